@@ -1,0 +1,58 @@
+//! What must hold in a readback.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Number, Place, Plan, View};
+
+/// What to do with a plan: run it once, and hold its readback against the checks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub plan: Plan,
+    pub checks: Vec<Check>,
+    /// What the checks take for granted although Vulkan does not promise it.
+    pub assumes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    /// The line of the case that asks for this.
+    pub place: Place,
+    pub snapshot: usize,
+    pub view: View,
+    pub copies: Option<Copies>,
+    pub rule: Rule,
+    pub tolerance: Tolerance,
+}
+
+/// The snapshot holds the view several times over, and the rule must hold in each copy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Copies {
+    /// What each copy belongs to: `invocation`, `workgroup` or `sample`.
+    pub owner: String,
+    pub indices: std::ops::Range<usize>,
+    pub stride: usize,
+}
+
+/// One entry for each scalar of the view, in order; `None` leaves that scalar free. A list that
+/// covers one element stands for every element.
+pub type Wanted = Vec<Option<Number>>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Rule {
+    Equal(Wanted),
+    /// Each element equals one of these, whole.
+    OneOf(Vec<Wanted>),
+    AtLeast(Wanted),
+    AtMost(Wanted),
+    /// For each scalar of the element type, its total over all elements.
+    Sum(Wanted),
+    /// The elements are these, in any order.
+    Permutation(Wanted),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    /// A value matches if it is within either bound.
+    pub ulp: Option<u64>,
+    pub abs: Option<f64>,
+}

@@ -1,0 +1,57 @@
+//! What a plan needs of a device, and what a device offers, both by Vulkan's own names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Needs {
+    /// Features, boolean properties, extensions and versions.
+    pub features: BTreeSet<String>,
+    /// The least value that each limit must have.
+    pub limits: BTreeMap<String, u64>,
+}
+
+impl Needs {
+    pub fn feature(&mut self, name: impl Into<String>) {
+        self.features.insert(name.into());
+    }
+
+    pub fn limit(&mut self, name: impl Into<String>, at_least: impl TryInto<u64>) {
+        let value = self.limits.entry(name.into()).or_default();
+        *value = at_least.try_into().unwrap_or(u64::MAX).max(*value);
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        self.features.extend(other.features.iter().cloned());
+        for (name, &at_least) in &other.limits {
+            self.limit(name, at_least);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Support {
+    pub features: BTreeSet<String>,
+    pub limits: BTreeMap<String, u64>,
+}
+
+impl Support {
+    pub fn has(&self, feature: &str) -> bool {
+        self.features.contains(feature)
+    }
+
+    pub fn limit(&self, name: &str) -> u64 {
+        self.limits.get(name).copied().unwrap_or(0)
+    }
+
+    /// Each need that is not met, in words.
+    pub fn lacks(&self, needs: &Needs) -> Vec<String> {
+        let limits = needs
+            .limits
+            .iter()
+            .filter(|&(name, &at_least)| self.limit(name) < at_least)
+            .map(|(name, at_least)| format!("{name} of {at_least} (it has {})", self.limit(name)));
+        needs.features.difference(&self.features).cloned().chain(limits).collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Takes a plan through its phases on one physical device, keeping logical devices between plans.
+
+use ash::vk;
+
+use super::commands::Recorder;
+use super::device::{Device, Options};
+use super::physical::{DeviceInfo, Physical};
+use super::pipelines::BoundPipeline;
+use super::resources::{Resources, Usage};
+use super::staging::Staging;
+use super::{Error, Instance, fit};
+use crate::plan::{Plan, Readback, Step};
+
+/// What the driver is about to be asked for. It is announced first, since the driver may never answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Resources,
+    Pipelines,
+    Execution,
+    Cleanup,
+}
+
+pub struct Engine<'i> {
+    instance: &'i Instance,
+    physical: Physical,
+    queue_family: u32,
+    can_draw: bool,
+    devices: Vec<Device<'i>>,
+}
+
+impl<'i> Engine<'i> {
+    /// `index` is a [`DeviceInfo::index`].
+    pub fn new(instance: &'i Instance, index: usize) -> Result<Self, Error> {
+        let raw = *instance
+            .physical_devices()?
+            .get(index)
+            .ok_or_else(|| Error::Unavailable(format!("device {index} is gone")))?;
+        let physical = instance.describe(index, raw)?;
+        let unusable = |why| Error::Unavailable(format!("{} {why}", physical.info.name));
+        if physical.offer.minor_version < 1 {
+            return Err(unusable("has Vulkan 1.0, and vkassay needs 1.1"));
+        }
+        // SAFETY: the device came from this instance.
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(raw) };
+        let with = |flags| families.iter().position(|family| family.queue_flags.contains(flags));
+        let universal = with(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
+        let family = universal.or(with(vk::QueueFlags::COMPUTE)).ok_or_else(|| unusable("has no compute queue"))?;
+
+        let mut engine = Self {
+            instance,
+            physical,
+            queue_family: family as u32,
+            can_draw: universal.is_some(),
+            devices: Vec::new(),
+        };
+        engine.open_device(&Plan::default())?;
+        Ok(engine)
+    }
+
+    pub fn info(&self) -> &DeviceInfo {
+        &self.physical.info
+    }
+
+    /// Returns the index of a logical device that suits the plan.
+    fn open_device(&mut self, plan: &Plan) -> Result<usize, Error> {
+        let options = Options {
+            robust_buffer_access: plan.robust_buffer_access,
+            // Without its device-scope feature, enabling the model forbids Device scope in every shader.
+            memory_model: self.physical.info.support.has("vulkanMemoryModelDeviceScope")
+                || plan.needs.features.contains("vulkanMemoryModel"),
+        };
+        if let Some(index) = self.devices.iter().position(|device| device.options == options) {
+            return Ok(index);
+        }
+        self.devices.push(Device::new(self.instance, &self.physical, self.queue_family, options)?);
+        Ok(self.devices.len() - 1)
+    }
+
+    pub fn execute(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Readback, Error> {
+        let usage = Usage::of(plan);
+        let lacks = fit::lacks(self.instance, &self.physical, self.can_draw, plan, &usage);
+        if !lacks.is_empty() {
+            return Err(Error::Lacks(lacks));
+        }
+        announce(Phase::Resources);
+        let device = self.open_device(plan)?;
+        let readback = run(&self.devices[device], plan, &usage, announce);
+        let validation_errors = self.instance.take_validation_errors();
+        Ok(Readback { validation_errors, ..readback? })
+    }
+}
+
+fn run(device: &Device, plan: &Plan, usage: &Usage, announce: &mut dyn FnMut(Phase)) -> Result<Readback, Error> {
+    let resources = Resources::new(device, plan, usage)?;
+    let staging = Staging::new(device, plan)?;
+    let draws = plan.steps.iter().filter(|step| matches!(step, Step::Draw { .. })).count() as u32;
+    let mut queries = None;
+    if draws > 0 && plan.counts_samples() {
+        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(draws);
+        // SAFETY: the count is not zero.
+        queries = Some(device.own("vkCreateQueryPool", unsafe { device.raw.create_query_pool(&info, None) })?);
+    }
+
+    announce(Phase::Pipelines);
+    let pipelines = plan.pipelines.iter().map(|pipeline| BoundPipeline::new(device, plan, pipeline, &resources));
+    let pipelines = pipelines.collect::<Result<Vec<_>, _>>()?;
+
+    announce(Phase::Execution);
+    device.submit(|commands| {
+        let queries = queries.as_ref().map(|pool| (pool.raw, draws));
+        Recorder {
+            device: &device.raw,
+            commands,
+            plan,
+            resources: &resources,
+            pipelines: &pipelines,
+            staging: &staging,
+            queries,
+        }
+        .record();
+    })?;
+    let readback = staging.read(plan);
+    announce(Phase::Cleanup);
+    Ok(readback)
+}

@@ -1,0 +1,114 @@
+//! The loader and its instance, with the validation layers where they are asked for.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Mutex, PoisonError};
+
+use ash::ext::debug_utils;
+use ash::vk;
+
+use super::{Called, Error};
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+/// The newest version whose rules this engine was written against.
+pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
+
+const NO_DRIVER: &str = "no Vulkan driver was found: install your GPU's, or lavapipe \
+    (Debian and Ubuntu: mesa-vulkan-drivers), and check --driver and VK_DRIVER_FILES";
+
+/// Layers may report from any thread. A process has one instance, so one list does.
+static VALIDATION_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub struct Instance {
+    pub(super) raw: ash::Instance,
+    pub(super) has_debug_utils: bool,
+    messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
+    /// Keeps the loader's library mapped; dropped last.
+    _entry: ash::Entry,
+}
+
+impl Instance {
+    pub fn new(validate: bool) -> Result<Self, Error> {
+        // SAFETY: loading the system's Vulkan loader runs its initialisers, which we must trust;
+        // `_entry` keeps it loaded for as long as anything made from it lives.
+        let entry = unsafe { ash::Entry::load() }.map_err(|error| {
+            Error::Unavailable(format!("no Vulkan loader ({error}): install it (Debian and Ubuntu: libvulkan1)"))
+        })?;
+
+        let application = vk::ApplicationInfo::default().application_name(c"vkassay").api_version(API_VERSION);
+        let mut synchronization = vk::ValidationFeaturesEXT::default()
+            .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let extensions = [debug_utils::NAME.as_ptr(), ash::ext::validation_features::NAME.as_ptr()];
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        if validate {
+            info =
+                info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut synchronization);
+        }
+        // SAFETY: everything that `info` points to lives until the call returns.
+        let raw = match unsafe { entry.create_instance(&info, None) } {
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(Error::Unavailable(NO_DRIVER.into())),
+            Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => {
+                return Err(Error::Unavailable(
+                    "--validate needs the layer VK_LAYER_KHRONOS_validation: install it \
+                     (Debian and Ubuntu: vulkan-validationlayers)"
+                        .into(),
+                ));
+            }
+            other => other.called("vkCreateInstance")?,
+        };
+
+        let messenger = if validate {
+            let utils = debug_utils::Instance::new(&entry, &raw);
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
+                .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+                .pfn_user_callback(Some(record_validation_error));
+            // SAFETY: the extension was enabled above, and the callback is a plain function.
+            let messenger = unsafe { utils.create_debug_utils_messenger(&info, None) };
+            Some((utils, messenger.called("vkCreateDebugUtilsMessengerEXT")?))
+        } else {
+            None
+        };
+        Ok(Self { raw, has_debug_utils: validate, messenger, _entry: entry })
+    }
+
+    pub(super) fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>, Error> {
+        // SAFETY: the instance is alive.
+        match unsafe { self.raw.enumerate_physical_devices() } {
+            Ok(devices) if !devices.is_empty() => Ok(devices),
+            // Drivers that are installed but find no hardware give the error.
+            Ok(_) | Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Err(Error::Unavailable(NO_DRIVER.into())),
+            Err(result) => Err(result).called("vkEnumeratePhysicalDevices"),
+        }
+    }
+
+    /// The errors that the layers reported since the last call.
+    pub(super) fn take_validation_errors(&self) -> Vec<String> {
+        std::mem::take(&mut VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: each device borrows the instance, so none is left; the messenger goes first.
+        unsafe {
+            if let Some((utils, messenger)) = &self.messenger {
+                utils.destroy_debug_utils_messenger(*messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
+
+unsafe extern "system" fn record_validation_error(
+    _severity: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _kind: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    _user: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: Vulkan passes valid callback data, whose message is null or a C string, for this call.
+    let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
+    let mut errors = VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner);
+    errors.push(message.to_string_lossy().into_owned());
+    vk::FALSE
+}

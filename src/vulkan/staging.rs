@@ -1,0 +1,132 @@
+//! The one host-visible buffer through which a plan's data goes up and its results come down.
+//!
+//! gpu-allocator gives only `HOST_COHERENT` memory for the host, which every device has, so nothing
+//! needs flushing even where other memory types are not coherent.
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+
+use super::Error;
+use super::device::Device;
+use super::objects::BoundBuffer;
+use super::resources::GUARD_BYTES;
+use crate::plan::{Plan, Readback, Source, Step, StrayWrite};
+
+/// A multiple of every texel size, and of the 8 bytes of a query result.
+const ALIGNMENT: usize = 16;
+/// Fills what the device should overwrite, so that an earlier plan's right answer cannot stand in
+/// for a copy that never happened.
+const UNWRITTEN: u8 = 0xcd;
+
+/// Varies, so that no stray fill or copied word is likely to match it.
+fn guard_byte(index: usize) -> u8 {
+    0xa5 ^ (index as u8).wrapping_mul(37)
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Region {
+    pub offset: u64,
+    pub size: u64,
+}
+
+impl Region {
+    fn range(self) -> std::ops::Range<usize> {
+        self.offset as usize..(self.offset + self.size) as usize
+    }
+}
+
+pub(super) struct Staging<'d> {
+    pub host: BoundBuffer<'d>,
+    /// Each buffer, between its guards.
+    pub buffers: Vec<Region>,
+    /// Each level of each image.
+    pub images: Vec<Vec<Region>>,
+    /// For an occlusion count, one `u64` for each draw so far.
+    pub snapshots: Vec<Region>,
+    /// For each buffer, its two guards after the last step.
+    pub guards: Vec<Region>,
+}
+
+impl<'d> Staging<'d> {
+    pub fn new(device: &'d Device, plan: &Plan) -> Result<Self, Error> {
+        let mut end = 0;
+        let mut reserve = |size: usize| {
+            let region = Region { offset: end as u64, size: size as u64 };
+            end = (end + size).next_multiple_of(ALIGNMENT);
+            region
+        };
+        let buffers: Vec<_> = plan.buffers.iter().map(|buffer| reserve(buffer.bytes.len() + 2 * GUARD_BYTES)).collect();
+        let images: Vec<Vec<_>> =
+            plan.images.iter().map(|image| image.levels.iter().map(|level| reserve(level.len())).collect()).collect();
+        let guards: Vec<_> = plan.buffers.iter().map(|_| reserve(2 * GUARD_BYTES)).collect();
+        let (mut snapshots, mut draws) = (Vec::new(), 0);
+        for step in &plan.steps {
+            match *step {
+                Step::Snapshot(Source::Buffer(buffer)) => snapshots.push(reserve(plan.buffers[buffer].bytes.len())),
+                Step::Snapshot(Source::Image(image)) => snapshots.push(reserve(plan.images[image].level_bytes(0))),
+                Step::Snapshot(Source::SamplesPassed) => snapshots.push(reserve(draws * size_of::<u64>())),
+                Step::Draw { .. } => draws += 1,
+                Step::Dispatch { .. } | Step::Clear { .. } => {}
+            }
+        }
+
+        let mut host =
+            BoundBuffer::new(device, "staging", end as u64, vk::BufferUsageFlags::empty(), MemoryLocation::GpuToCpu)?;
+        let bytes = host.memory.allocation.mapped_slice_mut().expect("host memory is mapped");
+        for (buffer, region) in plan.buffers.iter().zip(&buffers) {
+            let (before, rest) = bytes[region.range()].split_at_mut(GUARD_BYTES);
+            let (data, after) = rest.split_at_mut(buffer.bytes.len());
+            data.copy_from_slice(&buffer.bytes);
+            for (index, byte) in before.iter_mut().chain(after).enumerate() {
+                *byte = guard_byte(index);
+            }
+        }
+        for (level, region) in plan.images.iter().flat_map(|image| &image.levels).zip(images.iter().flatten()) {
+            bytes[region.range()].copy_from_slice(level);
+        }
+        for region in snapshots.iter().chain(&guards) {
+            bytes[region.range()].fill(UNWRITTEN);
+        }
+        Ok(Self { host, buffers, images, snapshots, guards })
+    }
+
+    /// Call once the submission has finished.
+    pub fn read(&self, plan: &Plan) -> Readback {
+        let bytes = self.host.memory.allocation.mapped_slice().expect("host memory is mapped");
+        let snapshots = plan.snapshots().zip(&self.snapshots).map(|(source, region)| match source {
+            Source::SamplesPassed => {
+                let counts = bytes[region.range()].as_chunks().0.iter().map(|count| u64::from_le_bytes(*count));
+                counts.fold(0, u64::saturating_add).to_le_bytes().to_vec()
+            }
+            Source::Buffer(_) | Source::Image(_) => bytes[region.range()].to_vec(),
+        });
+        // Robust buffer access lets a write out of bounds land anywhere in the buffer's memory.
+        let guards = if plan.robust_buffer_access { &[] } else { &self.guards[..] };
+        let stray_writes = guards.iter().enumerate().filter_map(|(buffer, region)| {
+            stray_write(buffer, plan.buffers[buffer].bytes.len(), &bytes[region.range()])
+        });
+        Readback { snapshots: snapshots.collect(), stray_writes: stray_writes.collect(), validation_errors: Vec::new() }
+    }
+}
+
+fn stray_write(buffer: usize, len: usize, guards: &[u8]) -> Option<StrayWrite> {
+    let mut changed = guards.iter().enumerate().filter(|&(index, &byte)| byte != guard_byte(index));
+    let (index, &got) = changed.next()?;
+    let offset = index as i64 - GUARD_BYTES as i64 + if index < GUARD_BYTES { 0 } else { len as i64 };
+    Some(StrayWrite { buffer, offset, want: guard_byte(index), got, count: changed.count() + 1 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_guard_byte_is_placed_relative_to_the_buffer() {
+        let mut guards: Vec<u8> = (0..2 * GUARD_BYTES).map(guard_byte).collect();
+        assert_eq!(stray_write(0, 16, &guards), None);
+        guards[GUARD_BYTES + 4] ^= 1;
+        assert_eq!(stray_write(0, 16, &guards).map(|write| write.offset), Some(20));
+        guards[GUARD_BYTES - 1] ^= 1;
+        assert_eq!(stray_write(0, 16, &guards).map(|write| (write.offset, write.count)), Some((-1, 2)));
+    }
+}

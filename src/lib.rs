@@ -1,4 +1,5 @@
 //! A Vulkan shader-conformance runner. `docs/architecture.md` maps the modules.
 
+pub mod judge;
 pub mod plan;
 pub mod vulkan;

@@ -1,0 +1,133 @@
+//! The rules that each element must meet on its own.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use super::scalars::{is_bounded, matches};
+use super::subject::{Subject, Wants};
+use super::{Held, Mismatch, Picture, Pixel, words};
+use crate::plan::{Axis, AxisKind, Number, Scalar};
+
+/// In texels, each way.
+const PICTURE_SIZE: usize = 8;
+
+pub(super) enum ElementRule<'a> {
+    Equal(Wants<'a>),
+    AtLeast(Wants<'a>),
+    AtMost(Wants<'a>),
+    OneOf(Vec<Wants<'a>>),
+}
+
+pub(super) fn hold(subject: &Subject, rule: &ElementRule) -> Held {
+    let mut wrong = subject
+        .copies()
+        .flat_map(|copy| (0..subject.elements).map(move |index| Element { subject, rule, copy, index }))
+        .filter(|element| element.is_wrong());
+    let Some(first) = wrong.next() else { return Ok(()) };
+    let of = subject.copies().len() * subject.elements;
+    Err(Mismatch { count: 1 + wrong.count(), of, picture: first.picture(), ..first.mismatch() }.into())
+}
+
+#[derive(Clone, Copy)]
+struct Element<'a> {
+    subject: &'a Subject<'a>,
+    rule: &'a ElementRule<'a>,
+    copy: usize,
+    index: usize,
+}
+
+impl Element<'_> {
+    fn choices(&self) -> &[Wants<'_>] {
+        match self.rule {
+            ElementRule::Equal(wants) | ElementRule::AtLeast(wants) | ElementRule::AtMost(wants) => {
+                std::slice::from_ref(wants)
+            }
+            ElementRule::OneOf(choices) => choices,
+        }
+    }
+
+    fn accepts(&self, scalar: Scalar, want: Number, got: Number) -> bool {
+        match self.rule {
+            ElementRule::Equal(_) | ElementRule::OneOf(_) => matches(scalar, want, got, self.subject.check.tolerance),
+            ElementRule::AtLeast(_) => is_bounded(scalar, want, got, Ordering::Greater),
+            ElementRule::AtMost(_) => is_bounded(scalar, want, got, Ordering::Less),
+        }
+    }
+
+    /// Its index in the element, what was wanted, and what came.
+    fn first_wrong_scalar(&self, wants: Wants) -> Option<(usize, Number, Number)> {
+        let pairs = wants.of(self.index).iter().zip(self.subject.read(self.copy, self.index));
+        pairs
+            .enumerate()
+            .filter_map(|(leaf, (&want, got))| Some((leaf, want?, got)))
+            .find(|&(leaf, want, got)| !self.accepts(self.subject.leaves[leaf].scalar, want, got))
+    }
+
+    fn is_wrong(&self) -> bool {
+        self.choices().iter().all(|&wants| self.first_wrong_scalar(wants).is_some())
+    }
+
+    fn got(&self) -> Vec<Number> {
+        self.subject.read(self.copy, self.index).collect()
+    }
+
+    fn wanted_words(&self) -> String {
+        let values = words::list(self.choices(), |wants| words::element(wants.of(self.index)));
+        match self.rule {
+            ElementRule::Equal(_) => values,
+            ElementRule::AtLeast(_) => format!("at least {values}"),
+            ElementRule::AtMost(_) => format!("at most {values}"),
+            ElementRule::OneOf(_) => format!("one of {values}"),
+        }
+    }
+
+    fn mismatch(&self) -> Mismatch {
+        let check = self.subject.check;
+        let path = check.view.element_path(self.index);
+        let wrong_scalar = match self.choices() {
+            &[only] => self.first_wrong_scalar(only),
+            _ => None,
+        };
+        // Among several choices no one scalar is at fault, so the whole element is quoted.
+        let Some((leaf, want, got)) = wrong_scalar else {
+            let got = match self.got()[..] {
+                [only] => words::json(only),
+                ref scalars => words::element(scalars).into(),
+            };
+            let want = self.wanted_words() + &words::within(check.tolerance);
+            return Mismatch::new(self.subject.path_in(self.copy, path), want, got);
+        };
+        let want = match self.rule {
+            ElementRule::Equal(_) | ElementRule::OneOf(_) => words::near(want, check.tolerance),
+            ElementRule::AtLeast(_) => format!("at least {want}").into(),
+            ElementRule::AtMost(_) => format!("at most {want}").into(),
+        };
+        let path = self.subject.path_in(self.copy, path + &check.view.element.leaf_path(leaf));
+        Mismatch::new(path, want, words::json(got))
+    }
+
+    /// `None` unless this is a texel. X and Y are the innermost axes of an image.
+    fn picture(&self) -> Option<Picture> {
+        let view = &self.subject.check.view;
+        let whole = |kind| Axis { kind, first: 0, len: 1, stride: 0 };
+        let columns = *view.axis(AxisKind::X)?;
+        let rows = view.axis(AxisKind::Y).copied().unwrap_or(whole(AxisKind::Y));
+        let in_layer = self.index % (rows.len * columns.len);
+        let xs = window(in_layer % columns.len, columns.len);
+        let ys = window(in_layer / columns.len, rows.len);
+        let pixel = |x: usize, y: usize| {
+            let texel = Self { index: self.index - in_layer + y * columns.len + x, ..*self };
+            Pixel { want: texel.wanted_words(), got: words::element(&texel.got()), wrong: texel.is_wrong() }
+        };
+        Some(Picture {
+            x: columns.first + xs.start,
+            y: rows.first + ys.start,
+            rows: ys.map(|y| xs.clone().map(|x| pixel(x, y)).collect()).collect(),
+        })
+    }
+}
+
+fn window(centre: usize, len: usize) -> Range<usize> {
+    let start = centre.saturating_sub(PICTURE_SIZE / 2).min(len.saturating_sub(PICTURE_SIZE));
+    start..len.min(start + PICTURE_SIZE)
+}

@@ -1,0 +1,61 @@
+//! Holds a readback against a job's checks.
+//!
+//! Whatever an engine brings back, the answer is a [`Verdict`]: missing bytes are a mismatch too.
+
+mod elements;
+mod permutation;
+mod scalars;
+mod subject;
+mod sum;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod words;
+
+pub use verdict::{Mismatch, Picture, Pixel, Verdict};
+
+use crate::plan::{Check, Job, Readback, Rule, StrayWrite};
+use elements::ElementRule;
+use subject::Subject;
+
+/// A case with thousands of checks can fail them all, and the first few tell the story.
+const MAX_MISMATCHES: usize = 16;
+
+pub fn judge(job: &Job, readback: &Readback) -> Verdict {
+    // These two come first, so that the cap never hides them behind the wrong values that they cause.
+    let validation = validation_mismatch(&readback.validation_errors);
+    let strays = readback.stray_writes.iter().map(|stray| stray_mismatch(job, stray));
+    let checks = job.checks.iter().filter_map(|check| {
+        hold(check, readback).err().map(|mismatch| Mismatch { place: Some(check.place.clone()), ..*mismatch })
+    });
+    let mismatches: Vec<_> = validation.into_iter().chain(strays).chain(checks).take(MAX_MISMATCHES).collect();
+    if mismatches.is_empty() { Verdict::Pass } else { Verdict::Fail(mismatches) }
+}
+
+type Held<T = ()> = Result<T, Box<Mismatch>>;
+
+fn hold(check: &Check, readback: &Readback) -> Held {
+    let subject = Subject::new(check, readback)?;
+    match &check.rule {
+        Rule::Equal(wanted) => elements::hold(&subject, &ElementRule::Equal(subject.wants(wanted)?)),
+        Rule::AtLeast(wanted) => elements::hold(&subject, &ElementRule::AtLeast(subject.wants(wanted)?)),
+        Rule::AtMost(wanted) => elements::hold(&subject, &ElementRule::AtMost(subject.wants(wanted)?)),
+        Rule::OneOf(choices) => {
+            let choices = choices.iter().map(|wanted| subject.wants(wanted)).collect::<Held<_>>()?;
+            elements::hold(&subject, &ElementRule::OneOf(choices))
+        }
+        Rule::Sum(wanted) => sum::hold(&subject, subject.wants(wanted)?.of(0)),
+        Rule::Permutation(wanted) => permutation::hold(&subject, subject.wants(wanted)?),
+    }
+}
+
+fn validation_mismatch(errors: &[String]) -> Option<Mismatch> {
+    let mismatch = Mismatch::new("validation layers", "no error", errors.first()?.as_str());
+    Some(Mismatch { count: errors.len(), of: errors.len(), ..mismatch })
+}
+
+fn stray_mismatch(job: &Job, stray: &StrayWrite) -> Mismatch {
+    let name = job.plan.buffers.get(stray.buffer).map_or("a buffer", |buffer| &buffer.name);
+    let path = format!("guard byte at offset {}, outside {name}", stray.offset);
+    Mismatch { count: stray.count, of: stray.count, ..Mismatch::new(path, stray.want, stray.got) }
+}

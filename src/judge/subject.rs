@@ -1,0 +1,80 @@
+//! The bytes that one check looks at, read as typed elements. Bounds are checked once, up front.
+
+use std::ops::Range;
+
+use super::{Held, Mismatch};
+use crate::plan::{Check, Leaf, Number, Readback, Wanted};
+
+pub(super) struct Subject<'a> {
+    pub check: &'a Check,
+    /// The scalars of one element.
+    pub leaves: Vec<Leaf>,
+    /// In one copy.
+    pub elements: usize,
+    bytes: &'a [u8],
+}
+
+/// A [`Wanted`] whose length fits its view.
+#[derive(Clone, Copy)]
+pub(super) struct Wants<'a> {
+    wanted: &'a [Option<Number>],
+    width: usize,
+}
+
+impl<'a> Wants<'a> {
+    pub fn of(self, element: usize) -> &'a [Option<Number>] {
+        if self.wanted.len() == self.width { self.wanted } else { &self.wanted[element * self.width..][..self.width] }
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(check: &'a Check, readback: &'a Readback) -> Held<Self> {
+        let view = &check.view;
+        let Some(bytes) = readback.snapshots.get(check.snapshot) else {
+            return Err(Mismatch::new(view.path(), "a snapshot", "none").into());
+        };
+        let subject = Self { check, leaves: view.element.leaves(), elements: view.element_count(), bytes };
+        match subject.end() {
+            end if end <= bytes.len() => Ok(subject),
+            end => Err(Mismatch::new(view.path(), format!("{end} bytes"), format!("{} bytes", bytes.len())).into()),
+        }
+    }
+
+    /// Just past the last byte that is read.
+    fn end(&self) -> usize {
+        let (Some(element), Some(copy)) = (self.elements.checked_sub(1), self.copies().next_back()) else { return 0 };
+        let element_bytes = self.leaves.iter().map(|leaf| leaf.end()).max().unwrap_or(0);
+        self.offset(copy, element).saturating_add(element_bytes)
+    }
+
+    fn offset(&self, copy: usize, element: usize) -> usize {
+        let stride = self.check.copies.as_ref().map_or(0, |copies| copies.stride);
+        self.check.view.element_offset(element).saturating_add(copy.saturating_mul(stride))
+    }
+
+    pub fn wants(&self, wanted: &'a Wanted) -> Held<Wants<'a>> {
+        let width = self.leaves.len();
+        if wanted.len() == width || (self.elements > 0 && wanted.len() == width * self.elements) {
+            return Ok(Wants { wanted, width });
+        }
+        let [want, got] = [wanted.len(), width * self.elements].map(|scalars| format!("{scalars} scalars"));
+        Err(Mismatch::new(self.check.view.path(), want, got).into())
+    }
+
+    pub fn copies(&self) -> Range<usize> {
+        self.check.copies.as_ref().map_or(0..1, |copies| copies.indices.clone())
+    }
+
+    pub fn read(&self, copy: usize, element: usize) -> impl Iterator<Item = Number> {
+        let bytes = &self.bytes[self.offset(copy, element)..];
+        self.leaves.iter().map(move |leaf| leaf.read(bytes))
+    }
+
+    /// `path`, with the copy that it lies in.
+    pub fn path_in(&self, copy: usize, path: String) -> String {
+        match &self.check.copies {
+            Some(copies) => format!("{path} ({} {copy})", copies.owner),
+            None => path,
+        }
+    }
+}

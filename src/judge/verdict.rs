@@ -1,0 +1,52 @@
+//! What the judge says of a readback, as data for reports to word.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::plan::Place;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Verdict {
+    Pass,
+    /// Never empty.
+    Fail(Vec<Mismatch>),
+}
+
+/// One check that did not hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mismatch {
+    /// The typed path of the first wrong scalar, with the owner and index of its copy.
+    pub path: String,
+    /// A number where JSON can hold it, else words.
+    pub want: Value,
+    pub got: Value,
+    /// Every wrong element, in all copies: it tells one stray write from a buffer never written.
+    pub count: usize,
+    pub of: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picture: Option<Picture>,
+}
+
+impl Mismatch {
+    /// Of a single value.
+    pub fn new(path: impl Into<String>, want: impl Into<Value>, got: impl Into<Value>) -> Self {
+        Self { path: path.into(), want: want.into(), got: got.into(), count: 1, of: 1, place: None, picture: None }
+    }
+}
+
+/// The texels round the first wrong one. `x` and `y` are those of the top left.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Picture {
+    pub x: usize,
+    pub y: usize,
+    pub rows: Vec<Vec<Pixel>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pixel {
+    pub want: String,
+    pub got: String,
+    pub wrong: bool,
+}

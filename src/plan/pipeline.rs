@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::Format;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pipeline {
     pub work: Work,
     pub bindings: Vec<Binding>,
     pub push_constants: Vec<u8>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Work {
-    Compute { program: Program, subgroup_size: Option<u32>, full_subgroups: bool },
+    Compute { program: Program, workgroup_size: [u32; 3], subgroup_size: Option<u32>, full_subgroups: bool },
     Graphics(Graphics),
 }
 
@@ -32,7 +32,7 @@ impl Pipeline {
 
 /// The viewport covers `size`, with depths 0 to 1. Nothing is culled or blended; counter-clockwise
 /// is the front.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Graphics {
     pub vertex: Program,
     pub fragment: Program,
@@ -43,7 +43,7 @@ pub struct Graphics {
     pub depth: Option<DepthTest>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DepthTest {
     pub image: usize,
     pub compare: Compare,
@@ -95,7 +95,7 @@ pub struct Constant {
     pub bytes: Vec<u8>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
     pub set: u32,
     pub binding: u32,

@@ -25,7 +25,7 @@ impl<'d> BoundPipeline<'d> {
         let descriptors = Descriptors::new(device, plan, planned, resources)?;
         let layout = descriptors.layout.raw;
         let (pipeline, render_pass) = match &planned.work {
-            Work::Compute { program, subgroup_size, full_subgroups } => {
+            Work::Compute { program, subgroup_size, full_subgroups, .. } => {
                 (compute(device, layout, program, *subgroup_size, *full_subgroups)?, None)
             }
             Work::Graphics(planned) => {

@@ -1,0 +1,16 @@
+//! The sizes past which a case is refused. `docs/cases.md` states each.
+
+pub const FILE_BYTES: u64 = 32 << 20;
+pub const VARIANTS_PER_CASE: usize = 250_000;
+/// The largest storage buffer that every Vulkan device takes.
+pub const RESOURCE_BYTES: usize = 128 << 20;
+pub const BYTES_PER_VARIANT: usize = 512 << 20;
+/// Of one step, its repeats included.
+pub const INVOCATIONS: u64 = 1 << 30;
+pub const VERTICES: u32 = 1 << 24;
+/// Repeats included.
+pub const STEPS: u32 = 10_000;
+/// minijinja's instructions, for one template or one evaluation of an expression.
+pub const TEMPLATE_FUEL: u64 = 5_000_000;
+/// Of lists and maps that an expression builds.
+pub const NESTING: usize = 64;

@@ -1,0 +1,78 @@
+//! Case files: from a selection to variants, and from a variant to a [`Job`].
+//!
+//! Selecting compiles nothing, so the supervisor can do it. Preparing compiles, and belongs in a worker.
+
+mod files;
+mod globs;
+pub mod limits;
+mod problem;
+mod select;
+mod toml;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Job;
+use files::Location;
+pub use globs::IdGlobs;
+pub use problem::{Problem, ProblemKind};
+pub use select::{SelectError, Selection, select};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CaseFile {
+    pub id: String,
+    /// In seconds.
+    pub timeout: Option<f64>,
+    /// The file or folder that the user named; `None` for the built-in suite.
+    pub selector: Option<String>,
+    location: Location,
+}
+
+/// One row of a case's matrix under one choice of lowerings. A file that cannot be expanded is one
+/// variant, which fails to prepare.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variant {
+    pub id: String,
+    pub case: Arc<CaseFile>,
+}
+
+impl Variant {
+    /// The `axis=value` segments of the id.
+    pub fn choices(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.id[self.case.id.len()..].split('/').filter_map(|segment| segment.split_once('='))
+    }
+
+    /// The arguments that select this variant alone, under the same id.
+    pub fn rerun_arguments(&self) -> Vec<String> {
+        let id = globset::escape(&self.id);
+        match &self.case.selector {
+            None => vec![id],
+            Some(selector) => vec![selector.clone(), "--only".into(), id],
+        }
+    }
+}
+
+pub struct Prepared {
+    pub job: Job,
+    pub about: String,
+    pub spec: Option<String>,
+    pub bug: Option<String>,
+    /// Each shader's file name and its text as it was compiled. A binary has none.
+    pub sources: Vec<(String, String)>,
+}
+
+/// Keeps the last file parsed, since its variants come in a row.
+#[derive(Default)]
+pub struct Preparer {
+    last: Option<(Location, Result<toml::Case, Problem>)>,
+}
+
+impl Preparer {
+    pub fn prepare(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
+        let location = &variant.case.location;
+        self.last.take_if(|(last, _)| last != location);
+        let (_, case) = self.last.get_or_insert_with(|| (location.clone(), toml::Case::load(location)));
+        case.as_ref().map_err(Problem::clone)?.prepare(&variant.choices().collect::<Vec<_>>())
+    }
+}

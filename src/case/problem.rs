@@ -1,0 +1,51 @@
+//! Why a variant has no job.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Place;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub place: Place,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ProblemKind {
+    /// The case is wrong.
+    Case,
+    /// The shader compiler panicked, or made invalid SPIR-V.
+    Compiler,
+    /// The case uses something that vkassay lacks.
+    Unsupported,
+}
+
+impl Problem {
+    pub fn new(place: Place, message: impl Into<String>) -> Self {
+        Self { kind: ProblemKind::Case, place, message: message.into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.message)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// The end of a message about the unknown name `given`: the nearest known one, or else the first few.
+pub(super) fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const LISTED: usize = 16;
+    let known: Vec<_> = known.into_iter().filter(|name| !name.is_empty()).collect();
+    let nearest = known.iter().map(|name| (strsim::damerau_levenshtein(given, name), name)).min();
+    match nearest {
+        None => String::new(),
+        Some((distance, name)) if distance <= 1 + given.len() / 4 => format!("; did you mean `{name}`?"),
+        Some(_) if known.len() > LISTED => format!("; there are `{}`, …", known[..LISTED].join("`, `")),
+        Some(_) => format!("; expected one of `{}`", known.join("`, `")),
+    }
+}

@@ -1,0 +1,156 @@
+//! Turns the files, folders and globs of a command line into variants with distinct ids.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use walkdir::WalkDir;
+
+use super::files::{CASES_FOLDER, Location};
+use super::{CaseFile, IdGlobs, Variant, toml};
+
+/// TOML files that live beside cases and are none.
+const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Files, folders, and globs over the built-in ids. With none, the built-in suite.
+    pub select: Vec<String>,
+    /// Keeps the ids that match any of these.
+    pub only: Vec<String>,
+    pub exclude: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SelectError {
+    #[error("nothing selected: `{0}` is no file or folder, and matches no built-in case (see `vkassay list`)")]
+    NoMatch(String),
+    #[error("nothing selected: the folder `{0}` holds no case file")]
+    NoCases(String),
+    #[error("nothing selected: no id is left after --only and --exclude")]
+    NothingLeft,
+    #[error("`{0}` is not a case file: those end in .toml")]
+    NotACase(String),
+    #[error("the path `{0}` is not UTF-8, so it cannot be an id")]
+    NotUtf8(PathBuf),
+    #[error("two cases have the id `{id}`: {first} and {second}; select a folder that holds both")]
+    SameId { id: String, first: String, second: String },
+    #[error(transparent)]
+    Glob(#[from] globset::Error),
+    #[error(transparent)]
+    Walk(#[from] walkdir::Error),
+}
+
+pub fn select(selection: &Selection) -> Result<Vec<Variant>, SelectError> {
+    let (paths, globs): (Vec<_>, Vec<_>) = selection.select.iter().cloned().partition(|word| Path::new(word).exists());
+    let mut variants = Vec::new();
+    if paths.is_empty() || !globs.is_empty() {
+        variants = built_in(&globs)?;
+    }
+    let mut seen = HashSet::new();
+    for selector in &paths {
+        for (id, path) in cases_at(selector)? {
+            // Naming a file twice, or a file and its folder, selects it once.
+            let is_new = seen.insert((id.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())));
+            if is_new && could_match(&selection.only, &id) {
+                variants.extend(expand(id, Location::Disk(path), Some(selector.clone())));
+            }
+        }
+    }
+    refuse_same_ids(&variants)?;
+
+    let (only, exclude) = (IdGlobs::new(&selection.only)?, IdGlobs::new(&selection.exclude)?);
+    variants.retain(|variant| {
+        // A broken file has no variants to match, and must not drop out of a run that asks for them.
+        let asked_for = || only.is_match(&variant.id) || stands_for_any(&selection.only, variant);
+        (selection.only.is_empty() || asked_for()) && !exclude.is_match(&variant.id)
+    });
+    if variants.is_empty() { Err(SelectError::NothingLeft) } else { Ok(variants) }
+}
+
+fn stands_for_any(globs: &[String], variant: &Variant) -> bool {
+    let below = format!("{}/", variant.id);
+    variant.id == variant.case.id && globs.iter().any(|glob| glob.starts_with(&below)) && {
+        toml::Case::load(&variant.case.location).and_then(|case| case.variants()).is_err()
+    }
+}
+
+/// Judges by each glob's literal start, which spares expanding cases that cannot be wanted.
+fn could_match(globs: &[String], case_id: &str) -> bool {
+    let mut starts = globs.iter().map(|glob| glob.split(['*', '?', '[', '{']).next().unwrap_or_default().trim_end_matches('/'));
+    globs.is_empty() || starts.any(|start| case_id.starts_with(start) || start.starts_with(case_id))
+}
+
+fn built_in(globs: &[String]) -> Result<Vec<Variant>, SelectError> {
+    let mut variants = Vec::new();
+    for location in Location::built_in_cases().into_iter().filter(|location| is_case(location.path())) {
+        let id = id_of(location.path(), Path::new(CASES_FOLDER))?;
+        if could_match(globs, &id) {
+            variants.extend(expand(id, location, None));
+        }
+    }
+    if !globs.is_empty() {
+        let wanted = IdGlobs::new(globs)?;
+        let mut matched = HashSet::new();
+        variants.retain(|variant| wanted.matches(&variant.id).map(|glob| matched.insert(glob)).count() > 0);
+        if let Some(unmatched) = (0..globs.len()).find(|glob| !matched.contains(glob)) {
+            return Err(SelectError::NoMatch(globs[unmatched].clone()));
+        }
+    }
+    Ok(variants)
+}
+
+fn is_case(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
+    let selected = Path::new(selector);
+    let folder = if selected.is_dir() { selected } else { selected.parent().unwrap_or(selected) };
+    let prefix = path_within_suite(folder);
+    let identify = |path: PathBuf| Ok((id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?, path));
+    if !selected.is_dir() {
+        return if is_case(selected) { Ok(vec![identify(selected.into())?]) } else { Err(SelectError::NotACase(selector.into())) };
+    }
+
+    let is_hidden = |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut cases = Vec::new();
+    for entry in WalkDir::new(selected).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry)) {
+        let entry = entry?;
+        if entry.file_type().is_file() && is_case(entry.path()) && !OTHER_TOML_FILES.iter().any(|name| entry.file_name() == *name) {
+            cases.push(identify(entry.into_path())?);
+        }
+    }
+    if cases.is_empty() { Err(SelectError::NoCases(selector.into())) } else { Ok(cases) }
+}
+
+/// A folder's path below the nearest `cts-cases` above it, so that the suite's files have the same
+/// ids on disk as in the binary.
+fn path_within_suite(folder: &Path) -> PathBuf {
+    let folder = Path::new(".").join(folder).canonicalize().unwrap_or_default();
+    let suite = folder.ancestors().find(|ancestor| ancestor.ends_with(CASES_FOLDER));
+    suite.and_then(|suite| folder.strip_prefix(suite).ok()).map(Path::to_owned).unwrap_or_default()
+}
+
+fn id_of(path: &Path, root: &Path) -> Result<String, SelectError> {
+    let relative = path.strip_prefix(root).unwrap_or(path).with_extension("");
+    let segments: Option<Vec<_>> = relative.iter().map(|segment| segment.to_str()).collect();
+    Ok(segments.ok_or_else(|| SelectError::NotUtf8(path.into()))?.join("/"))
+}
+
+fn expand(id: String, location: Location, selector: Option<String>) -> impl Iterator<Item = Variant> {
+    let expanded = toml::Case::load(&location).and_then(|case| Ok((case.timeout, case.variants()?)));
+    let (timeout, suffixes) = expanded.unwrap_or_else(|_| (None, vec![String::new()]));
+    let case = Arc::new(CaseFile { id, timeout, selector, location });
+    suffixes.into_iter().map(move |suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() })
+}
+
+fn refuse_same_ids(variants: &[Variant]) -> Result<(), SelectError> {
+    let mut owners = HashMap::with_capacity(variants.len());
+    for variant in variants {
+        if let Some(first) = owners.insert(&variant.id, &variant.case.location) {
+            return Err(SelectError::SameId { id: variant.id.clone(), first: first.name(), second: variant.case.location.name() });
+        }
+    }
+    Ok(())
+}

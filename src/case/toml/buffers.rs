@@ -1,0 +1,117 @@
+//! Sizes a buffer from its shader type and `[init]`, and fills it.
+
+use super::images;
+use super::node::Node;
+use super::path::{Part, Segment};
+use super::resources::{Draft, Reference, label};
+use super::scope::Scope;
+use super::values::Fill;
+use crate::case::Problem;
+use crate::plan::{Format, Layout, View};
+use crate::shader::{Texel, Variable, VariableKind};
+
+pub(super) fn declared_layout(variable: &Variable) -> Option<&Layout> {
+    match &variable.kind {
+        VariableKind::StorageBuffer(layout) | VariableKind::UniformBuffer(layout) | VariableKind::PushConstants(layout) => Some(layout),
+        _ => None,
+    }
+}
+
+pub(super) fn texel_format(texel: &Texel, init: &[Reference]) -> Result<Format, Problem> {
+    images::format(texel, false, init.iter().find_map(|reference| reference.value.get("format")))
+}
+
+/// The variable's type. A texel buffer is a runtime array of texels.
+pub(super) fn layout(variable: &Variable, init: &[Reference]) -> Result<Layout, Problem> {
+    Ok(match &variable.kind {
+        VariableKind::TexelBuffer { texel, .. } => {
+            let format = texel_format(texel, init)?;
+            Layout::array(format.texel(4), None, format.texel_bytes())
+        }
+        _ => declared_layout(variable).cloned().unwrap_or(Layout::Struct(Vec::new())),
+    })
+}
+
+fn with_length(mut layout: Layout, len: usize) -> Layout {
+    if let Some(open) = layout.open_length() {
+        *open = Some(len);
+    }
+    layout
+}
+
+/// The type with as long a runtime array as `bytes` hold.
+pub(super) fn fitted(layout: Layout, bytes: usize) -> Layout {
+    let [one, two] = [1, 2].map(|len| with_length(layout.clone(), len).size());
+    with_length(layout, bytes.checked_sub(one).map_or(0, |spare| 1 + spare / (two - one).max(1)))
+}
+
+/// The length that one entry of `[init]` gives the variable's runtime array, and where it says so.
+fn stated_length(layout: Layout, reference: &Reference, scope: &Scope) -> Result<Option<(usize, Node)>, Problem> {
+    let mut stated = None;
+    if reference.path.iter().any(|segment| !matches!(segment, Segment::Member(_))) {
+        return Ok(None);
+    }
+    let part = Part::new(View::whole(&reference.name, layout)).follow(&reference.path, reference.key)?;
+    let walked = part.walk(reference.value, scope, &mut |part, value| {
+        if matches!(part.view.element, Layout::Array { len: None, .. }) {
+            let value = scope.evaluate(value)?;
+            let data = scope.evaluate(value.get("data").unwrap_or(&value))?;
+            stated = match (value.get("len"), data.as_list()) {
+                (Some(len), _) => Some((scope.integer(len, 1..=usize::MAX)?, len.clone())),
+                (None, Some([])) => return Err(data.error("a runtime array needs at least one element")),
+                (None, Some(items)) => Some((items.len(), data.with(super::node::Value::None))),
+                // A misspelt `len` is better reported as that than as a missing one.
+                (None, None) if value.is_table() => return value.allow_keys(&[&super::values::FILL_KEYS[..], &["format"]].concat()),
+                (None, None) => None,
+            };
+        }
+        Ok(())
+    });
+    // A slice cannot be followed before the length is known; filling meets any real error again.
+    if stated.is_none() {
+        walked?;
+    }
+    Ok(stated)
+}
+
+/// `users` are the variables that see this buffer; `fallback` is where to report a missing length.
+pub(super) fn initial_bytes(users: &[&Variable], init: &[Reference], scope: &Scope, fallback: &Node, draft: &mut Draft) -> Result<Vec<u8>, Problem> {
+    let mut at = init.first().map_or(fallback, |reference| reference.key).clone();
+    let (mut size, mut has_length) = (0, false);
+    for reference in init {
+        let mut layout = layout(reference.variable, init)?;
+        if layout.open_length().is_some()
+            && let Some((len, stated_at)) = stated_length(layout.clone(), reference, scope)?
+        {
+            (size, has_length, at) = (size.max(with_length(layout, len).size()), true, stated_at);
+        }
+    }
+    for variable in users.iter().copied().chain(init.iter().map(|reference| reference.variable)) {
+        let mut layout = layout(variable, init)?;
+        let is_open = layout.open_length().is_some();
+        if is_open && !has_length {
+            let name = label(variable);
+            return Err(at.error(format!("`{name}` has a runtime array, so `[init]` must give its length: `{{ len = N }}`, or a list")));
+        }
+        let alignment = match variable.kind {
+            _ if is_open => 1,
+            VariableKind::UniformBuffer(_) => 16,
+            _ => 4,
+        };
+        size = size.max(with_length(layout, 1).size().max(1).checked_next_multiple_of(alignment).unwrap_or(usize::MAX));
+    }
+    draft.reserve(size, &format!("`{}`", label(users[0])), &at)?;
+
+    let mut fills = Vec::new();
+    for reference in init {
+        let whole = Part::new(View::whole(&reference.name, fitted(layout(reference.variable, init)?, size)));
+        let more_keys: &[_] = if declared_layout(reference.variable).is_none() { &["format"] } else { &[] };
+        whole.follow(&reference.path, reference.key)?.walk(reference.value, scope, &mut |part, value| {
+            fills.push(Fill::new(part, value, scope, more_keys)?);
+            Ok(())
+        })?;
+    }
+    let mut bytes = vec![0; size];
+    Fill::write_all(fills, &mut bytes);
+    Ok(bytes)
+}

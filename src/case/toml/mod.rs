@@ -1,0 +1,173 @@
+//! The TOML case format, which `docs/cases.md` describes. This file expands a case into variants.
+
+mod buffers;
+mod build;
+mod expect;
+mod images;
+mod jinja;
+mod matrix;
+mod node;
+mod path;
+mod resources;
+mod rules;
+mod samples;
+mod scope;
+mod source;
+mod steps;
+mod target;
+mod values;
+
+use minijinja::Environment;
+
+use super::files::Location;
+use super::{Prepared, Problem};
+use crate::shader::{self, Language, Lowering};
+use matrix::Axis;
+use node::Node;
+use scope::{Expressions, Scope};
+use source::Source;
+
+const KEYS: &[&str] = &[
+    "about", "spec", "bug", "timeout", "shader", "source", "vertex_shader", "assumes", "requires", "robust", "where",
+    "matrix", "define", "lowering", "init", "target", "step", "expect",
+];
+const DISCARD: &str = "discard";
+/// A day, in seconds.
+const LONGEST_TIMEOUT: f64 = 86_400.0;
+
+pub(super) struct Case {
+    pub timeout: Option<f64>,
+    location: Location,
+    root: Node,
+    environment: Environment<'static>,
+    matrix: Vec<Axis>,
+    /// The keys of `[lowering]` that hold lists.
+    lowerings: Vec<Axis>,
+}
+
+impl Case {
+    pub fn load(location: &Location) -> Result<Self, Problem> {
+        let root = Node::parse(location.read_text()?)?;
+        if root.entries()?.next().is_none() {
+            return Err(root.error("the file is empty; a case needs a `shader` or `source`, and an `[expect]` table"));
+        }
+        root.allow_keys(KEYS)?;
+        let timeout = root.get("timeout").map(|node| {
+            let seconds = node.number()?.as_f64();
+            let valid = seconds > 0.0 && seconds <= LONGEST_TIMEOUT;
+            valid.then_some(seconds).ok_or_else(|| node.unexpected(format!("more than 0 and at most {LONGEST_TIMEOUT} seconds")))
+        });
+
+        let mut matrix = Vec::new();
+        for (name, key, values) in root.get("matrix").map(Node::entries).transpose()?.into_iter().flatten() {
+            matrix.push(Axis::parse(name, key, values)?);
+        }
+        let mut lowerings = Vec::new();
+        if let Some(table) = root.get("lowering") {
+            table.allow_keys(Lowering::KEYS)?;
+            for (name, key, values) in table.entries()?.filter(|(.., values)| values.as_list().is_some()) {
+                for value in values.list()? {
+                    Lowering::default().set(name, &matrix::label(value)?).map_err(|message| value.error(message))?;
+                }
+                lowerings.push(Axis::parse(name, key, values)?);
+            }
+        }
+
+        let mut environment = jinja::environment(location);
+        source::register_inline(&root, &mut environment)?;
+        let case = Self { timeout: timeout.transpose()?, location: location.clone(), root, environment, matrix, lowerings };
+        case.refuse_past_limit(matrix::combination_count(&case.matrix).saturating_mul(matrix::combination_count(&case.lowerings)))?;
+        Ok(case)
+    }
+
+    fn refuse_past_limit(&self, variants: usize) -> Result<(), Problem> {
+        matrix::refuse_past_limit(variants, self.root.get("matrix").unwrap_or(&self.root))
+    }
+
+    fn scope<'e>(&self, expressions: &'e Expressions<'e>, row: &[usize]) -> Result<Scope<'e>, Problem> {
+        let values = self.matrix.iter().zip(row).map(|(axis, &position)| (axis.name.clone(), axis.values[position].clone()));
+        let mut scope = Scope::new(expressions, self.root.get("matrix").is_some(), values.collect());
+        for (name, _, value) in self.root.get("define").map(Node::entries).transpose()?.into_iter().flatten() {
+            scope.define(name, value)?;
+        }
+        Ok(scope)
+    }
+
+    /// What follows the case's id in each variant's id. A row that cannot be evaluated is kept, so
+    /// that it reports its own error and the other rows run.
+    pub fn variants(&self) -> Result<Vec<String>, Problem> {
+        let expressions = Expressions::new(&self.environment);
+        let lowerings: Vec<_> = matrix::combinations(&self.lowerings).map(|choice| matrix::segments(&self.lowerings, &choice)).collect();
+        let (condition, may_discard) = (self.root.get("where"), self.may_have_discard_axis());
+        let mut variants = Vec::new();
+        for row in matrix::combinations(&self.matrix) {
+            let scope = (condition.is_some() || may_discard).then(|| self.scope(&expressions, &row).ok()).flatten();
+            if scope.as_ref().zip(condition).is_some_and(|(scope, condition)| scope.holds(condition) == Ok(false)) {
+                continue;
+            }
+            let discards = scope.filter(|_| may_discard).and_then(|scope| self.default_discards(&scope).ok()).unwrap_or_default();
+            let row = matrix::segments(&self.matrix, &row);
+            if discards.is_empty() {
+                variants.extend(lowerings.iter().map(|lowering| format!("{row}{lowering}")));
+            }
+            for discard in discards {
+                variants.extend(lowerings.iter().map(|lowering| format!("{row}/{DISCARD}={discard}{lowering}")));
+            }
+            self.refuse_past_limit(variants.len())?;
+        }
+        match condition {
+            Some(condition) if variants.is_empty() => Err(condition.error("this holds for no row, so the case would never run")),
+            _ => Ok(variants),
+        }
+    }
+
+    /// A quick no, which spares rendering the shader of each row.
+    fn may_have_discard_axis(&self) -> bool {
+        let is_chosen = self.root.get("lowering").is_some_and(|table| table.get(DISCARD).is_some());
+        let steps = self.root.get("step").and_then(Node::as_list);
+        let inline = self.root.get("source").and_then(Node::as_str);
+        let may_draw = match steps {
+            Some(steps) => steps.iter().any(|step| step.get("draw").is_some()),
+            None => inline.is_none_or(|text| !text.contains("@compute") || text.contains("fragment") || text.contains("include")),
+        };
+        !is_chosen && may_draw
+    }
+
+    /// The lowerings that keep the meaning of a WGSL shader's `discard`; none if it has no `discard`.
+    fn default_discards(&self, scope: &Scope) -> Result<&'static [&'static str], Problem> {
+        let source = Source::main(self, scope)?;
+        let Some(text) = source.text().filter(|_| source.language == Language::Wgsl) else { return Ok(&[]) };
+        let mut draws = Vec::new();
+        for entry in self.root.get("step").and_then(Node::as_list).into_iter().flatten().filter_map(|step| step.get("draw")) {
+            draws.push(scope.render(entry)?.string()?.to_owned());
+        }
+        Ok(shader::discard_lowerings(text, &draws))
+    }
+
+    /// `choices` are the segments of a variant's id.
+    pub fn prepare(&self, choices: &[(&str, &str)]) -> Result<Prepared, Problem> {
+        let stale = || self.variants().err().unwrap_or_else(|| self.root.error("the file changed during the run"));
+        let (row, lowerings) = choices.split_at_checked(self.matrix.len()).ok_or_else(stale)?;
+        let row = self.matrix.iter().zip(row).map(|(axis, (_, label))| axis.values.get_index_of(*label));
+        let row: Vec<_> = row.collect::<Option<_>>().ok_or_else(stale)?;
+        let expressions = Expressions::new(&self.environment);
+        let scope = self.scope(&expressions, &row)?;
+        if !self.root.get("where").map_or(Ok(true), |condition| scope.holds(condition))? || lowerings.len() < self.lowerings.len() {
+            return Err(stale());
+        }
+
+        let mut lowering = Lowering::default();
+        let table = self.root.get("lowering");
+        for (key, _, value) in table.map(Node::entries).transpose()?.into_iter().flatten().filter(|(.., value)| value.as_list().is_none()) {
+            let mut value = scope.render(value)?;
+            if key == "loop_limit" && value.as_str() != Some("none") {
+                value = scope.evaluate(&value)?;
+            }
+            lowering.set(key, &matrix::label(&value)?).map_err(|message| value.error(message))?;
+        }
+        for (key, value) in lowerings {
+            lowering.set(key, value).map_err(|_| stale())?;
+        }
+        build::prepare(self, &scope, &lowering)
+    }
+}

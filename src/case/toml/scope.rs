@@ -1,0 +1,215 @@
+//! The names that one variant's templates and expressions see, and their evaluation.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use indexmap::IndexMap;
+use minijinja::value::{Enumerator, Object};
+use minijinja::{Environment, ErrorKind, Expression, Value as Jinja};
+
+use super::jinja;
+use super::node::{Node, Value};
+use crate::case::Problem;
+use crate::case::problem::suggestion;
+
+/// The names that say which element a rule is being evaluated for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Index {
+    I,
+    X,
+    Y,
+    Sample,
+    J,
+    Z,
+    Level,
+}
+
+const INDEX_NAMES: [&str; 7] = ["i", "x", "y", "s", "j", "z", "level"];
+const UNBOUND: usize = usize::MAX;
+
+#[derive(Debug)]
+struct Names {
+    values: IndexMap<String, Jinja>,
+    /// Changed in place, since a rule is evaluated once for each of millions of elements.
+    indices: [AtomicUsize; INDEX_NAMES.len()],
+}
+
+impl Object for Names {
+    fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
+        let name = key.as_str()?;
+        let index = INDEX_NAMES.iter().position(|index| *index == name).map(|index| self.indices[index].load(Relaxed));
+        match index {
+            None | Some(UNBOUND) => self.values.get(name).cloned(),
+            Some(index) => Some(Jinja::from(index as i64)),
+        }
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.values.keys().map(|key| Jinja::from(key.as_str())).collect())
+    }
+}
+
+struct Compiled<'e> {
+    expression: Expression<'e, 'static>,
+    names: HashSet<String>,
+}
+
+/// Compiles each expression once, however many scopes and elements evaluate it.
+pub(super) struct Expressions<'e> {
+    pub environment: &'e Environment<'static>,
+    compiled: RefCell<HashMap<String, Rc<Compiled<'e>>>>,
+}
+
+impl<'e> Expressions<'e> {
+    pub fn new(environment: &'e Environment<'static>) -> Self {
+        Self { environment, compiled: RefCell::default() }
+    }
+
+    fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'e>>, Problem> {
+        if let Some(compiled) = self.compiled.borrow().get(text) {
+            return Ok(compiled.clone());
+        }
+        let expression = self.environment.compile_expression_owned(text.to_owned()).map_err(|error| node.error(jinja::describe(&error)))?;
+        let compiled = Rc::new(Compiled { names: expression.undeclared_variables(false), expression });
+        self.compiled.borrow_mut().insert(text.to_owned(), compiled.clone());
+        Ok(compiled)
+    }
+}
+
+pub(super) struct Scope<'e> {
+    pub expressions: &'e Expressions<'e>,
+    /// Whether strings are templates, which they are with a `[matrix]`.
+    pub templated: bool,
+    names: Arc<Names>,
+}
+
+impl<'e> Scope<'e> {
+    pub fn new(expressions: &'e Expressions<'e>, templated: bool, values: IndexMap<String, Jinja>) -> Self {
+        Self { expressions, templated, names: Arc::new(Names { values, indices: [const { AtomicUsize::new(UNBOUND) }; _] }) }
+    }
+
+    pub fn context(&self) -> Jinja {
+        Jinja::from_dyn_object(self.names.clone())
+    }
+
+    /// Adds a name. A string is an expression, which may also give a string.
+    pub fn define(&mut self, name: &str, node: &Node) -> Result<(), Problem> {
+        let node = self.render(node)?;
+        let value = match node.as_str() {
+            Some(text) => self.evaluate_text(&node, text)?,
+            None => jinja::from_node(&node),
+        };
+        let mut values = self.names.values.clone();
+        if values.insert(name.into(), value).is_some() {
+            return Err(node.error(format!("`{name}` is already an axis of the matrix")));
+        }
+        *self = Self::new(self.expressions, self.templated, values);
+        Ok(())
+    }
+
+    /// `i`, `x`, `y` and `s` hide an axis of the same name; the other indices give way to one.
+    fn gives_way(&self, index: Index) -> bool {
+        matches!(index, Index::J | Index::Z | Index::Level) && self.names.values.contains_key(INDEX_NAMES[index as usize])
+    }
+
+    pub fn bind(&self, index: Index, value: Option<usize>) {
+        if !self.gives_way(index) {
+            self.names.indices[index as usize].store(value.unwrap_or(UNBOUND), Relaxed);
+        }
+    }
+
+    /// Whether any expression within `node` reads one of these indices.
+    pub fn reads(&self, node: &Node, indices: &[Index]) -> bool {
+        match &node.value {
+            Value::String(text) => self.expressions.compile(node, text).is_ok_and(|compiled| {
+                indices.iter().any(|&index| compiled.names.contains(INDEX_NAMES[index as usize]) && !self.gives_way(index))
+            }),
+            Value::List(items) => items.iter().any(|item| self.reads(item, indices)),
+            Value::Table(entries) => entries.iter().any(|(_, value)| self.reads(value, indices)),
+            _ => false,
+        }
+    }
+
+    /// `node` with every string and key rendered as a template.
+    pub fn render(&self, node: &Node) -> Result<Node, Problem> {
+        Ok(node.with(match &node.value {
+            Value::String(text) if self.templated && text.contains('{') => {
+                let rendered = self.expressions.environment.render_str(text, self.context());
+                Value::String(rendered.map_err(|error| node.error(self.describe(&error)))?)
+            }
+            Value::List(items) => Value::List(items.iter().map(|item| self.render(item)).collect::<Result<_, _>>()?),
+            Value::Table(entries) => {
+                Value::Table(entries.iter().map(|(key, value)| Ok((self.render(key)?, self.render(value)?))).collect::<Result<_, Problem>>()?)
+            }
+            other => other.clone(),
+        }))
+    }
+
+    pub fn describe(&self, error: &minijinja::Error) -> String {
+        let culprit = error.template_source().zip(error.range()).and_then(|(source, range)| source.get(range));
+        match culprit {
+            Some(culprit) if error.kind() == ErrorKind::UndefinedError && error.detail().is_none() => format!("undefined value in `{culprit}`"),
+            _ => jinja::describe(error),
+        }
+    }
+
+    fn evaluate_text(&self, node: &Node, text: &str) -> Result<Jinja, Problem> {
+        let compiled = self.expressions.compile(node, text)?;
+        // Checked on every branch: a misspelt name must not hide behind a condition.
+        let is_global = |name: &str| self.expressions.environment.globals().any(|(global, _)| global == name);
+        let is_bound = |name: &str| match INDEX_NAMES.iter().position(|index| *index == name) {
+            Some(index) if self.names.indices[index].load(Relaxed) != UNBOUND => true,
+            _ => self.names.values.contains_key(name),
+        };
+        if let Some(name) = compiled.names.iter().filter(|name| !is_bound(name) && !is_global(name)).min() {
+            let known = self.names.values.keys().map(String::as_str).chain(INDEX_NAMES.into_iter().filter(|name| is_bound(name)));
+            return Err(node.error(format!("undefined name `{name}`{}", suggestion(name, known))));
+        }
+        compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))
+    }
+
+    /// The value of `node` if it is an expression; anything else as it is.
+    pub fn evaluate(&self, node: &Node) -> Result<Node, Problem> {
+        match node.as_str() {
+            Some(text) => jinja::to_node(&self.evaluate_text(node, text)?, node, 0),
+            None => Ok(node.clone()),
+        }
+    }
+
+    /// For evaluating one expression many times: its names are checked once.
+    pub fn evaluator<'a>(&'a self, node: &'a Node) -> Result<impl Fn() -> Result<Node, Problem> + use<'a, 'e>, Problem> {
+        let text = node.string()?;
+        self.evaluate_text(node, text)?;
+        let compiled = self.expressions.compile(node, text)?;
+        Ok(move || jinja::to_node(&compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))?, node, 0))
+    }
+
+    pub fn holds(&self, node: &Node) -> Result<bool, Problem> {
+        self.evaluate(&self.render(node)?)?.boolean()
+    }
+
+    pub fn integer<T>(&self, node: &Node, range: RangeInclusive<T>) -> Result<T, Problem>
+    where
+        T: TryFrom<i128> + PartialOrd + std::fmt::Display,
+    {
+        self.evaluate(node)?.integer(range)
+    }
+
+    /// Up to `N` counts, such as a size; those left out are 1.
+    pub fn counts<const N: usize>(&self, node: &Node) -> Result<[u32; N], Problem> {
+        let node = self.evaluate(node)?;
+        let given = node.as_list().unwrap_or(std::slice::from_ref(&node));
+        if !(1..=N).contains(&given.len()) {
+            return Err(node.unexpected(format!("a list of up to {N} counts")));
+        }
+        let mut counts = [1; N];
+        for (count, given) in counts.iter_mut().zip(given) {
+            *count = self.integer(given, 1..=u32::MAX)?;
+        }
+        Ok(counts)
+    }
+}

@@ -2,4 +2,5 @@
 
 pub mod judge;
 pub mod plan;
+pub mod spirv;
 pub mod vulkan;

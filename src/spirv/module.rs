@@ -1,0 +1,92 @@
+//! Loads words into an rspirv module, and answers simple questions about one.
+
+use std::collections::{HashMap, HashSet};
+
+use rspirv::binary::{Consumer, ParseAction, parse_words};
+use rspirv::dr::{self, Instruction, Operand};
+use rspirv::spirv::{Op, Word};
+
+/// Loads a module that spirv-val has accepted.
+pub fn parse(words: &[u32]) -> Result<dr::Module, String> {
+    let mut loader = Loader::default();
+    parse_words(words, &mut loader).map_err(|error| error.to_string())?;
+    let mut module = loader.rest.module();
+    module.execution_modes = loader.execution_modes;
+    module.types_global_values = loader.globals;
+    Ok(module)
+}
+
+/// Sorts the instructions that rspirv's own loader refuses or misplaces, and hands it the rest.
+#[derive(Default)]
+struct Loader {
+    rest: dr::Loader,
+    execution_modes: Vec<Instruction>,
+    globals: Vec<Instruction>,
+    past_globals: bool,
+    in_block: bool,
+}
+
+impl Consumer for Loader {
+    fn initialize(&mut self) -> ParseAction {
+        self.rest.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.rest.finalize()
+    }
+
+    fn consume_header(&mut self, header: dr::ModuleHeader) -> ParseAction {
+        self.rest.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        let op = instruction.class.opcode;
+        self.past_globals |= op == Op::Function;
+        let is_debug = matches!(op, Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+        let is_global = is_debug
+            || op.is_type()
+            || op.is_constant()
+            || matches!(op, Op::Variable | Op::UntypedVariableKHR | Op::Undef);
+        if matches!(op, Op::ExecutionMode | Op::ExecutionModeId) {
+            self.execution_modes.push(instruction);
+        } else if is_global && !self.past_globals {
+            self.globals.push(instruction);
+        } else if is_debug && !self.in_block {
+            // Debug information between blocks or functions has no place in `dr::Module`, and no meaning.
+        } else {
+            self.in_block = op == Op::Label || (self.in_block && !rspirv::grammar::reflect::is_block_terminator(op));
+            return self.rest.consume_instruction(instruction);
+        }
+        ParseAction::Continue
+    }
+}
+
+/// The function `root`, then every function that it calls, directly or not.
+pub fn reachable_functions(module: &dr::Module, root: Word) -> Vec<&dr::Function> {
+    let by_id: HashMap<_, _> = module.functions.iter().filter_map(|found| Some((found.def_id()?, found))).collect();
+    let mut seen = HashSet::from([root]);
+    let mut reached: Vec<_> = by_id.get(&root).copied().into_iter().collect();
+    let mut next = 0;
+    while let Some(&function) = reached.get(next) {
+        let callees = function.all_inst_iter().filter_map(callee).filter(|&id| seen.insert(id));
+        reached.extend(callees.filter_map(|id| by_id.get(&id)));
+        next += 1;
+    }
+    reached
+}
+
+/// The function that an `OpFunctionCall` calls.
+pub fn callee(instruction: &Instruction) -> Option<Word> {
+    id_operand(instruction, 0).filter(|_| instruction.class.opcode == Op::FunctionCall)
+}
+
+pub fn id_operand(instruction: &Instruction, index: usize) -> Option<Word> {
+    instruction.operands.get(index)?.id_ref_any()
+}
+
+pub fn string_operand(instruction: &Instruction, index: usize) -> Option<&str> {
+    match instruction.operands.get(index)? {
+        Operand::LiteralString(text) => Some(text),
+        _ => None,
+    }
+}

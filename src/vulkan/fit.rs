@@ -19,10 +19,12 @@ pub(super) fn lacks(
     lacks.extend(plan.images.iter().zip(&usage.images).filter_map(|(image, &usage)| fit.image(image, usage)));
     for pipeline in &plan.pipelines {
         fit.descriptor_formats(pipeline, &mut lacks);
-        if let Work::Compute { workgroup_size: [width, ..], subgroup_size: None, full_subgroups: true, .. } = pipeline.work
- && !u64::from(width).is_multiple_of(physical.info.support.limit("subgroupSize")) {
- lacks.push(format!("a subgroup size that divides {width}"));
-}
+        if let Work::Compute { workgroup_size: [width, ..], subgroup_size: None, full_subgroups: true, .. } =
+            pipeline.work
+            && !u64::from(width).is_multiple_of(physical.info.support.limit("subgroupSize"))
+        {
+            lacks.push(format!("a subgroup size that divides {width}"));
+        }
         if let Work::Graphics(graphics) = &pipeline.work {
             let bare = graphics.depth.is_none() && graphics.colors.iter().all(Option::is_none);
             let samples = vk::SampleCountFlags::from_raw(graphics.samples);
@@ -62,7 +64,10 @@ fn needs(plan: &Plan) -> Needs {
                 if let Some(size) = subgroup_size {
                     needs.feature("subgroupSizeControl");
                     needs.feature(format!("subgroup size {size}"));
-needs.limit("maxComputeWorkgroupSubgroups", workgroup_size.iter().map(|&len| u64::from(len)).product::<u64>().div_ceil((*size).into()));
+                    needs.limit(
+                        "maxComputeWorkgroupSubgroups",
+                        workgroup_size.iter().map(|&len| u64::from(len)).product::<u64>().div_ceil((*size).into()),
+                    );
                 }
                 if *full_subgroups {
                     needs.feature("computeFullSubgroups");

@@ -1,0 +1,19 @@
+//! Rewrites of a module. Each takes a valid module and leaves one; after an error it is of no use.
+
+mod call;
+mod coherent;
+mod copy_out;
+mod discard;
+mod dominance;
+mod flag;
+mod loops;
+mod probe;
+mod prune;
+
+pub use call::call;
+pub use coherent::make_coherent;
+pub use discard::{Discard, lower_discard, mark_discards};
+pub use dominance::repair_dominance;
+pub use loops::{LoopGuard, guard_loops};
+pub use probe::{ProbeRegion, ProbeRequest, probe};
+pub use prune::prune_dead_blocks;

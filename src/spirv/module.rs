@@ -9,11 +9,35 @@ use rspirv::spirv::{Op, Word};
 /// Loads a module that spirv-val has accepted.
 pub fn parse(words: &[u32]) -> Result<dr::Module, String> {
     let mut loader = Loader::default();
-    parse_words(words, &mut loader).map_err(|error| error.to_string())?;
+    parse_words(unwrap_spec_operations(words), &mut loader).map_err(|error| error.to_string())?;
     let mut module = loader.rest.module();
     module.execution_modes = loader.execution_modes;
     module.types_global_values = loader.globals;
     Ok(module)
+}
+
+/// The operations of `OpSpecConstantOp` that end in a list, of which rspirv reads only one item.
+const LIST_OPERATIONS: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::CompositeInsert];
+
+/// Turns each of the [`LIST_OPERATIONS`] into the plain instruction, which the loader wraps again.
+fn unwrap_spec_operations(words: &[u32]) -> Vec<u32> {
+    const HEADER_WORDS: usize = 5;
+    let (header, mut rest) = words.split_at(HEADER_WORDS.min(words.len()));
+    let mut plain = header.to_vec();
+    while let Some(&first) = rest.first() {
+        let (instruction, later) = rest.split_at((first as usize >> 16).clamp(1, rest.len()));
+        match *instruction {
+            [_, ty, id, op, ref operands @ ..]
+                if first & 0xffff == Op::SpecConstantOp as u32 && LIST_OPERATIONS.iter().any(|&it| it as u32 == op) =>
+            {
+                plain.extend([((first >> 16) - 1) << 16 | op, ty, id]);
+                plain.extend(operands);
+            }
+            _ => plain.extend(instruction),
+        }
+        rest = later;
+    }
+    plain
 }
 
 /// Sorts the instructions that rspirv's own loader refuses or misplaces, and hands it the rest.
@@ -49,6 +73,14 @@ impl Consumer for Loader {
             || matches!(op, Op::Variable | Op::UntypedVariableKHR | Op::Undef);
         if matches!(op, Op::ExecutionMode | Op::ExecutionModeId) {
             self.execution_modes.push(instruction);
+        } else if LIST_OPERATIONS.contains(&op) && !self.past_globals {
+            let operands = [vec![Operand::LiteralSpecConstantOpInteger(op)], instruction.operands].concat();
+            self.globals.push(Instruction::new(
+                Op::SpecConstantOp,
+                instruction.result_type,
+                instruction.result_id,
+                operands,
+            ));
         } else if is_global && !self.past_globals {
             self.globals.push(instruction);
         } else if is_debug && !self.in_block {

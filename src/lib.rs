@@ -1,5 +1,6 @@
 //! A Vulkan shader-conformance runner. `docs/architecture.md` maps the modules.
 
+pub mod case;
 pub mod judge;
 pub mod plan;
 pub mod spirv;

@@ -84,13 +84,15 @@ impl Location {
     }
 
     pub fn read(&self) -> Result<Cow<'static, [u8]>, Problem> {
-        self.bytes().map_err(|error| Problem::new(Place::start_of(&self.name()), format!("cannot read the file: {error}")))
+        self.bytes()
+            .map_err(|error| Problem::new(Place::start_of(&self.name()), format!("cannot read the file: {error}")))
     }
 
     pub fn read_text(&self) -> Result<Text, Problem> {
         let bytes = self.read()?;
         let text = str::from_utf8(&bytes).map_err(|error| {
-            let place = Place::new(&self.name(), &String::from_utf8_lossy(&bytes), error.valid_up_to()..error.valid_up_to());
+            let place =
+                Place::new(&self.name(), &String::from_utf8_lossy(&bytes), error.valid_up_to()..error.valid_up_to());
             Problem::new(place, "this is not UTF-8; save the file as UTF-8")
         })?;
         Ok(Text::new(self.name(), text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))

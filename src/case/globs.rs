@@ -12,7 +12,12 @@ impl IdGlobs {
     pub fn new(patterns: &[String]) -> Result<Self, SelectError> {
         let mut set = GlobSetBuilder::new();
         for pattern in patterns {
-            set.add(GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).backslash_escape(false).build()?);
+            set.add(
+                GlobBuilder::new(pattern.trim_end_matches('/'))
+                    .literal_separator(true)
+                    .backslash_escape(false)
+                    .build()?,
+            );
         }
         Ok(Self(set.build()?))
     }

@@ -77,7 +77,8 @@ fn stands_for_any(globs: &[String], variant: &Variant) -> bool {
 
 /// Judges by each glob's literal start, which spares expanding cases that cannot be wanted.
 fn could_match(globs: &[String], case_id: &str) -> bool {
-    let mut starts = globs.iter().map(|glob| glob.split(['*', '?', '[', '{']).next().unwrap_or_default().trim_end_matches('/'));
+    let mut starts =
+        globs.iter().map(|glob| glob.split(['*', '?', '[', '{']).next().unwrap_or_default().trim_end_matches('/'));
     globs.is_empty() || starts.any(|start| case_id.starts_with(start) || start.starts_with(case_id))
 }
 
@@ -108,16 +109,31 @@ fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
     let selected = Path::new(selector);
     let folder = if selected.is_dir() { selected } else { selected.parent().unwrap_or(selected) };
     let prefix = path_within_suite(folder);
-    let identify = |path: PathBuf| Ok((id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?, path));
+    let identify = |path: PathBuf| {
+        Ok::<_, SelectError>((id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?, path))
+    };
     if !selected.is_dir() {
-        return if is_case(selected) { Ok(vec![identify(selected.into())?]) } else { Err(SelectError::NotACase(selector.into())) };
+        return if is_case(selected) {
+            Ok(vec![identify(selected.into())?])
+        } else {
+            Err(SelectError::NotACase(selector.into()))
+        };
     }
 
-    let is_hidden = |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_hidden =
+        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut cases = Vec::new();
-    for entry in WalkDir::new(selected).follow_links(true).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry)) {
+    for entry in WalkDir::new(selected)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| !is_hidden(entry))
+    {
         let entry = entry?;
-        if entry.file_type().is_file() && is_case(entry.path()) && !OTHER_TOML_FILES.iter().any(|name| entry.file_name() == *name) {
+        if entry.file_type().is_file()
+            && is_case(entry.path())
+            && !OTHER_TOML_FILES.iter().any(|name| entry.file_name() == *name)
+        {
             cases.push(identify(entry.into_path())?);
         }
     }
@@ -149,7 +165,11 @@ fn refuse_same_ids(variants: &[Variant]) -> Result<(), SelectError> {
     let mut owners = HashMap::with_capacity(variants.len());
     for variant in variants {
         if let Some(first) = owners.insert(&variant.id, &variant.case.location) {
-            return Err(SelectError::SameId { id: variant.id.clone(), first: first.name(), second: variant.case.location.name() });
+            return Err(SelectError::SameId {
+                id: variant.id.clone(),
+                first: first.name(),
+                second: variant.case.location.name(),
+            });
         }
     }
     Ok(())

@@ -1,18 +1,20 @@
 //! Sizes a buffer from its shader type and `[init]`, and fills it.
 
 use super::images;
-use super::node::Node;
+use super::node::{Node, Value};
 use super::path::{Part, Segment};
 use super::resources::{Draft, Reference, label};
 use super::scope::Scope;
-use super::values::Fill;
+use super::values::{FILL_KEYS, Fill};
 use crate::case::Problem;
 use crate::plan::{Format, Layout, View};
 use crate::shader::{Texel, Variable, VariableKind};
 
 pub(super) fn declared_layout(variable: &Variable) -> Option<&Layout> {
     match &variable.kind {
-        VariableKind::StorageBuffer(layout) | VariableKind::UniformBuffer(layout) | VariableKind::PushConstants(layout) => Some(layout),
+        VariableKind::StorageBuffer(layout)
+        | VariableKind::UniformBuffer(layout)
+        | VariableKind::PushConstants(layout) => Some(layout),
         _ => None,
     }
 }
@@ -59,9 +61,9 @@ fn stated_length(layout: Layout, reference: &Reference, scope: &Scope) -> Result
             stated = match (value.get("len"), data.as_list()) {
                 (Some(len), _) => Some((scope.integer(len, 1..=usize::MAX)?, len.clone())),
                 (None, Some([])) => return Err(data.error("a runtime array needs at least one element")),
-                (None, Some(items)) => Some((items.len(), data.with(super::node::Value::None))),
+                (None, Some(items)) => Some((items.len(), data.with(Value::None))),
                 // A misspelt `len` is better reported as that than as a missing one.
-                (None, None) if value.is_table() => return value.allow_keys(&[&super::values::FILL_KEYS[..], &["format"]].concat()),
+                (None, None) if value.is_table() => return value.allow_keys(&[&FILL_KEYS[..], &["format"]].concat()),
                 (None, None) => None,
             };
         }
@@ -75,7 +77,13 @@ fn stated_length(layout: Layout, reference: &Reference, scope: &Scope) -> Result
 }
 
 /// `users` are the variables that see this buffer; `fallback` is where to report a missing length.
-pub(super) fn initial_bytes(users: &[&Variable], init: &[Reference], scope: &Scope, fallback: &Node, draft: &mut Draft) -> Result<Vec<u8>, Problem> {
+pub(super) fn initial_bytes(
+    users: &[&Variable],
+    init: &[Reference],
+    scope: &Scope,
+    fallback: &Node,
+    draft: &mut Draft,
+) -> Result<Vec<u8>, Problem> {
     let mut at = init.first().map_or(fallback, |reference| reference.key).clone();
     let (mut size, mut has_length) = (0, false);
     for reference in init {
@@ -91,7 +99,9 @@ pub(super) fn initial_bytes(users: &[&Variable], init: &[Reference], scope: &Sco
         let is_open = layout.open_length().is_some();
         if is_open && !has_length {
             let name = label(variable);
-            return Err(at.error(format!("`{name}` has a runtime array, so `[init]` must give its length: `{{ len = N }}`, or a list")));
+            return Err(at.error(format!(
+                "`{name}` has a runtime array, so `[init]` must give its length: `{{ len = N }}`, or a list"
+            )));
         }
         let alignment = match variable.kind {
             _ if is_open => 1,

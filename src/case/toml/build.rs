@@ -21,9 +21,20 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering) -> Result
 
     let main = Parsed::new(Source::main(case, scope)?)?;
     let vertex = root.get("vertex_shader").map(|name| Parsed::new(Source::file(case, scope, name)?)).transpose()?;
-    let expect = rendered("expect")?.ok_or_else(|| root.error("the case expects nothing: it needs an `[expect]` table"))?;
-    let expected_names: Vec<_> = expect.entries()?.filter_map(|(key, ..)| key.split(['.', '[']).next()).map(|name| name.trim().to_owned()).collect();
-    let compiler = StepCompiler { scope, main: &main, vertex: vertex.as_ref().unwrap_or(&main), lowering, expected_names: &expected_names };
+    let expect =
+        rendered("expect")?.ok_or_else(|| root.error("the case expects nothing: it needs an `[expect]` table"))?;
+    let expected_names: Vec<_> = expect
+        .entries()?
+        .filter_map(|(key, ..)| key.split(['.', '[']).next())
+        .map(|name| name.trim().to_owned())
+        .collect();
+    let compiler = StepCompiler {
+        scope,
+        main: &main,
+        vertex: vertex.as_ref().unwrap_or(&main),
+        lowering,
+        expected_names: &expected_names,
+    };
     let steps = compiler.compile_all(rendered("step")?.as_ref(), root)?;
 
     let robust_buffer_access = rendered("robust")?.map_or(Ok(false), |robust| scope.evaluate(&robust)?.boolean())?;
@@ -53,15 +64,23 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering) -> Result
             draft.reserve(probes.bytes, "the copy of the private and workgroup variables", &step.node)?;
             // Not zero, which is what an untouched variable is most often expected to hold.
             let buffer = draft.add_buffer("probes", vec![0xcd; probes.bytes]);
-            pipeline.bindings.push(Binding { set: probes.slot.0, binding: probes.slot.1, descriptors: vec![Descriptor::StorageBuffer(buffer)] });
+            pipeline.bindings.push(Binding {
+                set: probes.slot.0,
+                binding: probes.slot.1,
+                descriptors: vec![Descriptor::StorageBuffer(buffer)],
+            });
             probed = Some(Probed { buffer, probes });
         }
         add_step(step, pipeline, &mut draft.plan);
     }
 
     let local_names = steps.iter().flat_map(|step| step.main.local_names.iter().cloned()).collect();
-    let checks = Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft).read(&expect)?;
-    let sources = [Some(&main), vertex.as_ref()].into_iter().flatten().filter_map(|parsed| Some((parsed.source.name(), parsed.source.text()?.to_owned())));
+    let checks =
+        Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft).read(&expect)?;
+    let sources = [Some(&main), vertex.as_ref()]
+        .into_iter()
+        .flatten()
+        .filter_map(|parsed| Some((parsed.source.name(), parsed.source.text()?.to_owned())));
     Ok(Prepared {
         job: Job { plan: draft.plan, checks, assumes },
         about: string("about")?.unwrap_or_default(),
@@ -71,17 +90,33 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering) -> Result
     })
 }
 
-fn target(table: Option<Node>, root: &Node, steps: &[CompiledStep], scope: &Scope, draft: &mut Draft) -> Result<Option<Target>, Problem> {
+fn target(
+    table: Option<Node>,
+    root: &Node,
+    steps: &[CompiledStep],
+    scope: &Scope,
+    draft: &mut Draft,
+) -> Result<Option<Target>, Problem> {
     let draws: Vec<_> = steps.iter().filter(|step| matches!(step.work, StepWork::Draw { .. })).collect();
     let Some(first) = draws.first() else {
-        let lists_a_draw = root.get("step").and_then(Node::as_list).is_some_and(|steps| steps.iter().any(|step| step.get("draw").is_some()));
-        return table.filter(|_| !lists_a_draw).map_or(Ok(None), |table| Err(table.error("the case has a `[target]`, and no step draws")));
+        let lists_a_draw = root
+            .get("step")
+            .and_then(Node::as_list)
+            .is_some_and(|steps| steps.iter().any(|step| step.get("draw").is_some()));
+        return table
+            .filter(|_| !lists_a_draw)
+            .map_or(Ok(None), |table| Err(table.error("the case has a `[target]`, and no step draws")));
     };
     let outputs: Vec<_> = draws.iter().flat_map(|step| &step.main.outputs).collect();
     Target::new(&table.unwrap_or_else(|| first.node.with(Value::Table(Vec::new()))), &outputs, scope, draft).map(Some)
 }
 
-fn pipeline(step: &CompiledStep, target: Option<&Target>, resources: &mut Resources, draft: &mut Draft) -> Result<Pipeline, Problem> {
+fn pipeline(
+    step: &CompiledStep,
+    target: Option<&Target>,
+    resources: &mut Resources,
+    draft: &mut Draft,
+) -> Result<Pipeline, Problem> {
     let (mut bindings, mut push_constants) = (Vec::<Binding>::new(), Vec::new());
     for variable in step.shaders().flat_map(|shader| &shader.variables).filter(|variable| variable.used) {
         let Some(slot) = variable.slot else {
@@ -97,15 +132,23 @@ fn pipeline(step: &CompiledStep, target: Option<&Target>, resources: &mut Resour
         match bindings.iter().find(|other| (other.set, other.binding) == slot) {
             None => bindings.push(binding),
             Some(other) if other.descriptors == binding.descriptors => {}
-            Some(_) => return Err(step.node.error(format!("this step uses different kinds of resource at {}:{}", slot.0, slot.1))),
+            Some(_) => {
+                return Err(step
+                    .node
+                    .error(format!("this step uses different kinds of resource at {}:{}", slot.0, slot.1)));
+            }
         }
     }
     let program = step.main.program.clone();
     let work = match step.work {
-        StepWork::Dispatch { subgroup_size, full_subgroups, .. } => Work::Compute { program, workgroup_size: step.main.workgroup_size, subgroup_size, full_subgroups },
-        StepWork::Draw { ref vertex, .. } => {
-            Work::Graphics(target.expect("a case that draws has a target").graphics(vertex.program.clone(), program, &step.main.outputs))
+        StepWork::Dispatch { subgroup_size, full_subgroups, .. } => {
+            Work::Compute { program, workgroup_size: step.main.workgroup_size, subgroup_size, full_subgroups }
         }
+        StepWork::Draw { ref vertex, .. } => Work::Graphics(target.expect("a case that draws has a target").graphics(
+            vertex.program.clone(),
+            program,
+            &step.main.outputs,
+        )),
     };
     Ok(Pipeline { work, bindings, push_constants })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::node::{Node, Value};
+use super::node::Node;
 use super::path::{self, Part, Segment};
 use super::resources::{Draft, Resources};
 use super::scope::{Index, Scope};
@@ -40,8 +40,25 @@ pub(super) struct Expectations<'a, 'r> {
 }
 
 impl<'a, 'r> Expectations<'a, 'r> {
-    pub fn new(scope: &'a Scope<'a>, resources: &'r mut Resources<'a>, target: Option<&'r Target>, probed: Option<Probed<'a>>, local_names: Vec<String>, draft: &'r mut Draft) -> Self {
-        Self { scope, resources, target, probed, local_names, draft, snapshots: HashMap::new(), sample_copies: HashMap::new(), checks: Vec::new() }
+    pub fn new(
+        scope: &'a Scope<'a>,
+        resources: &'r mut Resources<'a>,
+        target: Option<&'r Target>,
+        probed: Option<Probed<'a>>,
+        local_names: Vec<String>,
+        draft: &'r mut Draft,
+    ) -> Self {
+        Self {
+            scope,
+            resources,
+            target,
+            probed,
+            local_names,
+            draft,
+            snapshots: HashMap::new(),
+            sample_copies: HashMap::new(),
+            checks: Vec::new(),
+        }
     }
 
     pub fn read(mut self, table: &'a Node) -> Result<Vec<Check>, Problem> {
@@ -77,7 +94,11 @@ impl<'a, 'r> Expectations<'a, 'r> {
             && let Some((name, region)) = probed.probes.regions.iter().find(|(name, _)| is_root(name))
         {
             let view = View { offset: region.offset, ..View::whole(name, region.layout.clone()) };
-            return Ok(Subject { source: Source::Buffer(probed.buffer), part: Part::new(view), copies: Some(region.copies.clone()) });
+            return Ok(Subject {
+                source: Source::Buffer(probed.buffer),
+                part: Part::new(view),
+                copies: Some(region.copies.clone()),
+            });
         }
         Err(if self.local_names.iter().any(is_root) {
             key.error("a private or workgroup variable can be expected only if the case's last compute step uses it")
@@ -92,15 +113,24 @@ impl<'a, 'r> Expectations<'a, 'r> {
         let (Some(target), Some(Segment::Member(name))) = (self.target, path.first()) else {
             return Err(key.error("name a result of the target, such as `target.color0`"));
         };
-        let mut images: Vec<_> = target.colors.iter().map(|(location, &color)| (format!("color{location}"), color)).collect();
+        let mut images: Vec<_> =
+            target.colors.iter().map(|(location, &color)| (format!("color{location}"), color)).collect();
         images.extend(target.depth.map(|depth| ("depth".into(), (depth.image, 1))));
         let full_name = format!("{TARGET}.{name}");
         let subject = match images.iter().find(|(known, _)| known == name) {
             Some(&(_, (image, components))) => self.image(&full_name, image, components as usize, key)?,
-            None if name == "samples_passed" => {
-                Subject { source: Source::SamplesPassed, part: Part::new(View::whole(full_name, Layout::scalar(Scalar::U64))), copies: None }
+            None if name == "samples_passed" => Subject {
+                source: Source::SamplesPassed,
+                part: Part::new(View::whole(full_name, Layout::scalar(Scalar::U64))),
+                copies: None,
+            },
+            None => {
+                return Err(key.unknown(
+                    "result of this target:",
+                    name,
+                    images.iter().map(|(name, _)| name.as_str()).chain(["samples_passed"]),
+                ));
             }
-            None => return Err(key.unknown("result of this target:", name, images.iter().map(|(name, _)| name.as_str()).chain(["samples_passed"]))),
         };
         self.add(subject, &path[1..], key, value)
     }
@@ -117,9 +147,14 @@ impl<'a, 'r> Expectations<'a, 'r> {
             };
             self.sample_copies.insert(image, (buffer, format));
             let stride = self.draft.plan.buffers[buffer].bytes.len() / sample_count;
-            (source, copies) = (Source::Buffer(buffer), Some(Copies { owner: "sample".into(), indices: 0..sample_count, stride }));
+            (source, copies) =
+                (Source::Buffer(buffer), Some(Copies { owner: "sample".into(), indices: 0..sample_count, stride }));
         }
-        Ok(Subject { source, part: Part::new(View::image(name, size, format.texel(components), format.texel_bytes())), copies })
+        Ok(Subject {
+            source,
+            part: Part::new(View::image(name, size, format.texel(components), format.texel_bytes())),
+            copies,
+        })
     }
 
     fn add(&mut self, subject: Subject, path: &[Segment], key: &Node, value: &Node) -> Result<(), Problem> {
@@ -127,14 +162,16 @@ impl<'a, 'r> Expectations<'a, 'r> {
         let is_image = !part.view.axes.is_empty();
         let scope = self.scope;
         part.follow(path, key)?.walk(value, scope, &mut |part, value| {
-            if matches!(&value.value, Value::Table(entries) if entries.is_empty()) {
+            if value.is_empty_table() {
                 return Err(value.error("this table expects nothing"));
             }
             // Rules that read `s` differ from sample to sample; others hold for all at once.
             let groups: Vec<_> = match &copies {
-                Some(copies) if is_image && scope.reads(value, &[Index::Sample]) => {
-                    copies.indices.clone().map(|sample| Some(Copies { indices: sample..sample + 1, ..copies.clone() })).collect()
-                }
+                Some(copies) if is_image && scope.reads(value, &[Index::Sample]) => copies
+                    .indices
+                    .clone()
+                    .map(|sample| Some(Copies { indices: sample..sample + 1, ..copies.clone() }))
+                    .collect(),
                 other => vec![other.clone()],
             };
             for copies in groups {

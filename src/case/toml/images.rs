@@ -1,6 +1,6 @@
 //! Makes images and samplers from their shader types and `[init]`.
 
-use super::node::Node;
+use super::node::{Node, Value};
 use super::path::Part;
 use super::resources::{Draft, Reference};
 use super::scope::{Index, Scope};
@@ -17,10 +17,11 @@ const DEFAULT_SAMPLES: u32 = 4;
 pub(super) fn compare(node: &Node) -> Result<Compare, Problem> {
     use Compare::*;
     let names = ["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"];
-    let options: Vec<_> = names.into_iter().zip([Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always]).collect();
+    let options: Vec<_> =
+        names.into_iter().zip([Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always]).collect();
     // WebGPU writes `less-equal`, Vulkan `less_or_equal`.
     let spelling = node.string()?.replace('-', "_").replace("_or_", "_");
-    node.with(super::node::Value::String(spelling)).choice("comparison", &options)
+    node.with(Value::String(spelling)).choice("comparison", &options)
 }
 
 pub(super) fn sample_count(node: &Node, scope: &Scope) -> Result<u32, Problem> {
@@ -33,7 +34,11 @@ pub(super) fn add_sampler(table: &Node, is_comparison: bool, draft: &mut Draft) 
     let addresses = [("clamp", Address::Clamp), ("repeat", Address::Repeat), ("mirror", Address::Mirror)];
     draft.plan.samplers.push(Sampler {
         filter: table.get("filter").map(|node| node.choice("filter", &filters)).transpose()?.unwrap_or_default(),
-        address: table.get("address").map(|node| node.choice("address mode", &addresses)).transpose()?.unwrap_or_default(),
+        address: table
+            .get("address")
+            .map(|node| node.choice("address mode", &addresses))
+            .transpose()?
+            .unwrap_or_default(),
         compare: table.get("compare").map(compare).transpose()?.or(is_comparison.then_some(Compare::Less)),
     });
     Ok(draft.plan.samplers.len() - 1)
@@ -45,7 +50,8 @@ pub(super) fn format(texel: &Texel, is_depth: bool, given: Option<&Node>) -> Res
         return Ok(texel.format.unwrap_or(if is_depth { Format::Depth32float } else { Format::wide(texel.kind, 4) }));
     };
     let name = given.string()?;
-    let format = Format::from_name(name).ok_or_else(|| given.unknown("format", name, Format::ALL.iter().map(|format| format.name())))?;
+    let format = Format::from_name(name)
+        .ok_or_else(|| given.unknown("format", name, Format::ALL.iter().map(|format| format.name())))?;
     match texel.format {
         Some(declared) if declared != format => Err(given.error(format!("the shader declares this as {declared}"))),
         _ if format.shader_kind() != texel.kind || (is_depth && !format.is_depth()) => {
@@ -64,7 +70,9 @@ pub(super) fn descriptor(image: usize, sampler: Option<usize>, kind: &VariableKi
     let (declared, descriptor) = match kind {
         VariableKind::Image { storage: true, image: declared } => (declared, Descriptor::StorageImage(image)),
         VariableKind::Image { storage: false, image: declared } => (declared, Descriptor::SampledImage(image)),
-        VariableKind::CombinedImageSampler(declared) => (declared, Descriptor::CombinedImageSampler { image, sampler: sampler? }),
+        VariableKind::CombinedImageSampler(declared) => {
+            (declared, Descriptor::CombinedImageSampler { image, sampler: sampler? })
+        }
         _ => return None,
     };
     let made = &plan.images[image];
@@ -98,11 +106,20 @@ fn size(dimension: Dimension, whole: &Node, scope: &Scope) -> Result<[u32; 3], P
         Dimension::Cube => (width == height && layers == 6, "[side, side]"),
         Dimension::CubeArray => (width == height && layers % 6 == 0, "[side, side, 6 × cubes]"),
     };
-    fits.then_some(size).ok_or_else(|| whole.get("size").unwrap_or(whole).error(format!("the size of this kind of image is {shape}")))
+    fits.then_some(size)
+        .ok_or_else(|| whole.get("size").unwrap_or(whole).error(format!("the size of this kind of image is {shape}")))
 }
 
 /// `whole` is the image's own entry of `[init]`, among all of `init`.
-pub(super) fn add(name: &str, declared: &ImageType, whole: &Node, init: &[Reference], sampler_keys: &[&str], scope: &Scope, draft: &mut Draft) -> Result<usize, Problem> {
+pub(super) fn add(
+    name: &str,
+    declared: &ImageType,
+    whole: &Node,
+    init: &[Reference],
+    sampler_keys: &[&str],
+    scope: &Scope,
+    draft: &mut Draft,
+) -> Result<usize, Problem> {
     let keys = [&IMAGE_KEYS, sampler_keys].concat();
     let samples = whole.get("samples").map(|node| sample_count(node, scope)).transpose()?;
     let mut image = Image {
@@ -123,22 +140,33 @@ pub(super) fn add(name: &str, declared: &ImageType, whole: &Node, init: &[Refere
     let longest = image.size[..if image.dimension == Dimension::D3 { 3 } else { 2 }].iter().copied().max().unwrap_or(1);
     let most_levels = if declared.multisampled { 1 } else { longest.ilog2() + 1 };
     let levels = match (&mips, per_level) {
-        (Some(mips), Some(list)) => mips.with(super::node::Value::Number(Number::Int(list.len() as i128))).integer(1..=most_levels)?,
+        (Some(mips), Some(list)) => {
+            mips.with(Value::Number(Number::Int(list.len() as i128))).integer(1..=most_levels)?
+        }
         (Some(count), None) => count.integer(1..=most_levels)?,
         (None, _) => 1,
     };
 
     let mut texels = Vec::new();
     for level in 0..levels {
-        draft.reserve(image.level_bytes(level).saturating_mul(image.samples as usize), &format!("`{name}`"), whole.get("size").unwrap_or(whole))?;
+        draft.reserve(
+            image.level_bytes(level).saturating_mul(image.samples as usize),
+            &format!("`{name}`"),
+            whole.get("size").unwrap_or(whole),
+        )?;
         scope.bind(Index::Level, Some(level as usize));
         let mut fills = Vec::new();
         for reference in init.iter().filter(|reference| level == 0 || reference.path.is_empty()) {
             let keys = if reference.path.is_empty() { &keys[..] } else { &[] };
-            fills.push(Fill::new(part(name, &image, level).follow(&reference.path, reference.key)?, reference.value, scope, keys)?);
+            fills.push(Fill::new(
+                part(name, &image, level).follow(&reference.path, reference.key)?,
+                reference.value,
+                scope,
+                keys,
+            )?);
         }
         if let Some(value) = per_level.map(|list| &list[level as usize]) {
-            let all = value.with(super::node::Value::Table(vec![(value.with(super::node::Value::String("each".into())), value.clone())]));
+            let all = value.with(Value::Table(vec![(value.with(Value::String("each".into())), value.clone())]));
             fills.push(Fill::new(part(name, &image, level), if value.is_table() { value } else { &all }, scope, &[])?);
         }
         scope.bind(Index::Level, None);
@@ -149,7 +177,10 @@ pub(super) fn add(name: &str, declared: &ImageType, whole: &Node, init: &[Refere
 
     if image.format.is_depth() {
         let leaf = image.format.channels()[0];
-        let mut depths = texels.iter().flat_map(|level| level.chunks(image.format.texel_bytes())).map(|texel| leaf.read(texel).as_f64());
+        let mut depths = texels
+            .iter()
+            .flat_map(|level| level.chunks(image.format.texel_bytes()))
+            .map(|texel| leaf.read(texel).as_f64());
         if depths.any(|depth| !(0.0..=1.0).contains(&depth)) {
             return Err(whole.error("a depth lies between 0 and 1"));
         }

@@ -40,7 +40,9 @@ pub(super) fn environment(case: &Location) -> Environment<'static> {
     ];
     for (name, operation) in binaries {
         let apply = move |a: &Jinja, b: &Jinja| {
-            operation(whole(a)?, whole(b)?).map(integer).ok_or_else(|| invalid(format!("{name}({a}, {b}) is out of range")))
+            operation(whole(a)?, whole(b)?)
+                .map(integer)
+                .ok_or_else(|| invalid(format!("{name}({a}, {b}) is out of range")))
         };
         environment.add_function(name, apply);
         environment.add_filter(name, apply);
@@ -103,9 +105,10 @@ pub(super) fn from_node(node: &Node) -> Jinja {
         Value::Number(Number::Float(float)) => Jinja::from(*float),
         Value::String(string) => Jinja::from(string.as_str()),
         Value::List(items) => Jinja::from(items.iter().map(from_node).collect::<Vec<_>>()),
-        Value::Table(entries) => {
-            Jinja::from_object(Row(entries.iter().map(|(key, value)| (key.as_str().unwrap_or_default().into(), from_node(value))).collect()))
-        }
+        Value::Table(entries) => Jinja::from_object(Row(entries
+            .iter()
+            .map(|(key, value)| (key.as_str().unwrap_or_default().into(), from_node(value)))
+            .collect())),
     }
 }
 
@@ -120,12 +123,18 @@ pub(super) fn to_node(value: &Jinja, origin: &Node, depth: usize) -> Result<Node
         ValueKind::None => Value::None,
         ValueKind::Bool => Value::Bool(value.is_true()),
         ValueKind::Number => Value::Number(number(value).ok_or_else(|| origin.error("this number is too large"))?),
-        ValueKind::Seq | ValueKind::Iterable => Value::List(items()?.map(|item| convert(&item)).collect::<Result<_, _>>()?),
+        ValueKind::Seq | ValueKind::Iterable => {
+            Value::List(items()?.map(|item| convert(&item)).collect::<Result<_, _>>()?)
+        }
         ValueKind::Map => {
-            let entry = |key: Jinja| Ok((origin.with(Value::String(key.to_string())), convert(&value.get_item(&key).unwrap_or_default())?));
+            let entry = |key: Jinja| {
+                Ok((origin.with(Value::String(key.to_string())), convert(&value.get_item(&key).unwrap_or_default())?))
+            };
             Value::Table(items()?.map(entry).collect::<Result<_, Problem>>()?)
         }
-        ValueKind::Undefined => return Err(origin.error("this has no value: a member or index is missing, or an `if` has no `else`")),
+        ValueKind::Undefined => {
+            return Err(origin.error("this has no value: a member or index is missing, or an `if` has no `else`"));
+        }
         _ => return Err(origin.error(format!("this gives `{value}`, which is not a number"))),
     }))
 }

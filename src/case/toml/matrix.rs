@@ -15,7 +15,10 @@ pub(super) struct Axis {
 
 impl Axis {
     pub fn parse(name: &str, key: &Node, list: &Node) -> Result<Self, Problem> {
-        if name.is_empty() || name.starts_with(|first: char| first.is_ascii_digit()) || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
+        if name.is_empty()
+            || name.starts_with(|first: char| first.is_ascii_digit())
+            || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        {
             return Err(key.error("an axis is a name in expressions, so it takes only letters, digits and `_`"));
         }
         let mut values = IndexMap::new();
@@ -39,7 +42,9 @@ pub(super) fn label(value: &Node) -> Result<String, Problem> {
         Value::Number(number) => number.to_string(),
         Value::String(string) => string.clone(),
         Value::List(items) => items.iter().map(label).collect::<Result<Vec<_>, _>>()?.join("x"),
-        Value::Table(_) => label(value.get("name").ok_or_else(|| value.error("a row of a matrix needs a `name`, for its id"))?)?,
+        Value::Table(_) => {
+            label(value.get("name").ok_or_else(|| value.error("a row of a matrix needs a `name`, for its id"))?)?
+        }
         Value::None => String::new(),
     };
     if label.is_empty() || label.contains(|letter: char| letter == '/' || letter.is_control()) {
@@ -50,7 +55,7 @@ pub(super) fn label(value: &Node) -> Result<String, Problem> {
 
 /// Every combination of the axes' values as their positions, the last axis changing fastest.
 pub(super) fn combinations(axes: &[Axis]) -> impl Iterator<Item = Vec<usize>> {
-    (0..combination_count(axes)).map(|mut rest| {
+    (0..combination_count(axes)).map(move |mut rest| {
         let mut positions = vec![0; axes.len()];
         for (position, axis) in positions.iter_mut().zip(axes).rev() {
             *position = rest % axis.values.len();

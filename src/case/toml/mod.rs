@@ -28,8 +28,24 @@ use scope::{Expressions, Scope};
 use source::Source;
 
 const KEYS: &[&str] = &[
-    "about", "spec", "bug", "timeout", "shader", "source", "vertex_shader", "assumes", "requires", "robust", "where",
-    "matrix", "define", "lowering", "init", "target", "step", "expect",
+    "about",
+    "spec",
+    "bug",
+    "timeout",
+    "shader",
+    "source",
+    "vertex_shader",
+    "assumes",
+    "requires",
+    "robust",
+    "where",
+    "matrix",
+    "define",
+    "lowering",
+    "init",
+    "target",
+    "step",
+    "expect",
 ];
 const DISCARD: &str = "discard";
 /// A day, in seconds.
@@ -55,7 +71,9 @@ impl Case {
         let timeout = root.get("timeout").map(|node| {
             let seconds = node.number()?.as_f64();
             let valid = seconds > 0.0 && seconds <= LONGEST_TIMEOUT;
-            valid.then_some(seconds).ok_or_else(|| node.unexpected(format!("more than 0 and at most {LONGEST_TIMEOUT} seconds")))
+            valid
+                .then_some(seconds)
+                .ok_or_else(|| node.unexpected(format!("more than 0 and at most {LONGEST_TIMEOUT} seconds")))
         });
 
         let mut matrix = Vec::new();
@@ -75,8 +93,11 @@ impl Case {
 
         let mut environment = jinja::environment(location);
         source::register_inline(&root, &mut environment)?;
-        let case = Self { timeout: timeout.transpose()?, location: location.clone(), root, environment, matrix, lowerings };
-        case.refuse_past_limit(matrix::combination_count(&case.matrix).saturating_mul(matrix::combination_count(&case.lowerings)))?;
+        let case =
+            Self { timeout: timeout.transpose()?, location: location.clone(), root, environment, matrix, lowerings };
+        case.refuse_past_limit(
+            matrix::combination_count(&case.matrix).saturating_mul(matrix::combination_count(&case.lowerings)),
+        )?;
         Ok(case)
     }
 
@@ -84,8 +105,9 @@ impl Case {
         matrix::refuse_past_limit(variants, self.root.get("matrix").unwrap_or(&self.root))
     }
 
-    fn scope<'e>(&self, expressions: &'e Expressions<'e>, row: &[usize]) -> Result<Scope<'e>, Problem> {
-        let values = self.matrix.iter().zip(row).map(|(axis, &position)| (axis.name.clone(), axis.values[position].clone()));
+    fn scope<'e>(&self, expressions: &'e Expressions<'_>, row: &[usize]) -> Result<Scope<'e>, Problem> {
+        let values =
+            self.matrix.iter().zip(row).map(|(axis, &position)| (axis.name.clone(), axis.values[position].clone()));
         let mut scope = Scope::new(expressions, self.root.get("matrix").is_some(), values.collect());
         for (name, _, value) in self.root.get("define").map(Node::entries).transpose()?.into_iter().flatten() {
             scope.define(name, value)?;
@@ -97,7 +119,8 @@ impl Case {
     /// that it reports its own error and the other rows run.
     pub fn variants(&self) -> Result<Vec<String>, Problem> {
         let expressions = Expressions::new(&self.environment);
-        let lowerings: Vec<_> = matrix::combinations(&self.lowerings).map(|choice| matrix::segments(&self.lowerings, &choice)).collect();
+        let lowerings: Vec<_> =
+            matrix::combinations(&self.lowerings).map(|choice| matrix::segments(&self.lowerings, &choice)).collect();
         let (condition, may_discard) = (self.root.get("where"), self.may_have_discard_axis());
         let mut variants = Vec::new();
         for row in matrix::combinations(&self.matrix) {
@@ -105,7 +128,8 @@ impl Case {
             if scope.as_ref().zip(condition).is_some_and(|(scope, condition)| scope.holds(condition) == Ok(false)) {
                 continue;
             }
-            let discards = scope.filter(|_| may_discard).and_then(|scope| self.default_discards(&scope).ok()).unwrap_or_default();
+            let discards =
+                scope.filter(|_| may_discard).and_then(|scope| self.default_discards(&scope).ok()).unwrap_or_default();
             let row = matrix::segments(&self.matrix, &row);
             if discards.is_empty() {
                 variants.extend(lowerings.iter().map(|lowering| format!("{row}{lowering}")));
@@ -116,7 +140,9 @@ impl Case {
             self.refuse_past_limit(variants.len())?;
         }
         match condition {
-            Some(condition) if variants.is_empty() => Err(condition.error("this holds for no row, so the case would never run")),
+            Some(condition) if variants.is_empty() => {
+                Err(condition.error("this holds for no row, so the case would never run"))
+            }
             _ => Ok(variants),
         }
     }
@@ -128,7 +154,8 @@ impl Case {
         let inline = self.root.get("source").and_then(Node::as_str);
         let may_draw = match steps {
             Some(steps) => steps.iter().any(|step| step.get("draw").is_some()),
-            None => inline.is_none_or(|text| !text.contains("@compute") || text.contains("fragment") || text.contains("include")),
+            None => inline
+                .is_none_or(|text| !text.contains("@compute") || text.contains("fragment") || text.contains("include")),
         };
         !is_chosen && may_draw
     }
@@ -138,7 +165,9 @@ impl Case {
         let source = Source::main(self, scope)?;
         let Some(text) = source.text().filter(|_| source.language == Language::Wgsl) else { return Ok(&[]) };
         let mut draws = Vec::new();
-        for entry in self.root.get("step").and_then(Node::as_list).into_iter().flatten().filter_map(|step| step.get("draw")) {
+        for entry in
+            self.root.get("step").and_then(Node::as_list).into_iter().flatten().filter_map(|step| step.get("draw"))
+        {
             draws.push(scope.render(entry)?.string()?.to_owned());
         }
         Ok(shader::discard_lowerings(text, &draws))
@@ -152,13 +181,17 @@ impl Case {
         let row: Vec<_> = row.collect::<Option<_>>().ok_or_else(stale)?;
         let expressions = Expressions::new(&self.environment);
         let scope = self.scope(&expressions, &row)?;
-        if !self.root.get("where").map_or(Ok(true), |condition| scope.holds(condition))? || lowerings.len() < self.lowerings.len() {
+        if !self.root.get("where").map_or(Ok(true), |condition| scope.holds(condition))?
+            || lowerings.len() < self.lowerings.len()
+        {
             return Err(stale());
         }
 
         let mut lowering = Lowering::default();
         let table = self.root.get("lowering");
-        for (key, _, value) in table.map(Node::entries).transpose()?.into_iter().flatten().filter(|(.., value)| value.as_list().is_none()) {
+        for (key, _, value) in
+            table.map(Node::entries).transpose()?.into_iter().flatten().filter(|(.., value)| value.as_list().is_none())
+        {
             let mut value = scope.render(value)?;
             if key == "loop_limit" && value.as_str() != Some("none") {
                 value = scope.evaluate(&value)?;

@@ -33,7 +33,8 @@ pub(super) enum Value {
 impl Node {
     pub fn parse(file: Text) -> Result<Self, Problem> {
         let file = Rc::new(file);
-        let table = DeTable::parse(&file.text).map_err(|error| Problem::new(file.place(error.span().unwrap_or(0..0)), error.message()))?;
+        let table = DeTable::parse(&file.text)
+            .map_err(|error| Problem::new(file.place(error.span().unwrap_or(0..0)), error.message()))?;
         Self::convert(&file, &Spanned::new(0..0, DeValue::Table(table.into_inner())))
     }
 
@@ -43,17 +44,25 @@ impl Node {
         let value = match parsed.get_ref() {
             DeValue::Boolean(boolean) => Value::Bool(*boolean),
             DeValue::String(string) => Value::String(string.to_string()),
-            DeValue::Integer(int) => {
-                Value::Number(Number::Int(i128::from_str_radix(int.as_str(), int.radix()).map_err(|_| refuse("this number is too large"))?))
-            }
+            DeValue::Integer(int) => Value::Number(Number::Int(
+                i128::from_str_radix(int.as_str(), int.radix()).map_err(|_| refuse("this number is too large"))?,
+            )),
             DeValue::Float(float) => {
-                let parsed = float.as_str().parse().ok().filter(|value: &f64| !value.is_infinite() || float.as_str().ends_with("inf"));
+                let parsed = float
+                    .as_str()
+                    .parse()
+                    .ok()
+                    .filter(|value: &f64| !value.is_infinite() || float.as_str().ends_with("inf"));
                 Value::Number(Number::Float(parsed.ok_or_else(|| refuse("this number is too large"))?))
             }
             DeValue::Datetime(_) => return Err(refuse("a case has no use for a date")),
-            DeValue::Array(items) => Value::List(items.iter().map(|item| Self::convert(file, item)).collect::<Result<_, _>>()?),
+            DeValue::Array(items) => {
+                Value::List(items.iter().map(|item| Self::convert(file, item)).collect::<Result<_, _>>()?)
+            }
             DeValue::Table(table) => {
-                let entries = table.iter().map(|(key, value)| Ok((at(key.span(), Value::String(key.get_ref().to_string())), Self::convert(file, value)?)));
+                let entries = table.iter().map(|(key, value)| {
+                    Ok((at(key.span(), Value::String(key.get_ref().to_string())), Self::convert(file, value)?))
+                });
                 Value::Table(entries.collect::<Result<_, Problem>>()?)
             }
         };
@@ -107,6 +116,10 @@ impl Node {
         matches!(self.value, Value::Table(_))
     }
 
+    pub fn is_empty_table(&self) -> bool {
+        matches!(&self.value, Value::Table(entries) if entries.is_empty())
+    }
+
     pub fn string(&self) -> Result<&str, Problem> {
         self.as_str().ok_or_else(|| self.unexpected("a string"))
     }
@@ -134,7 +147,9 @@ impl Node {
         T: TryFrom<i128> + PartialOrd + std::fmt::Display,
     {
         let int = self.number().ok().and_then(Number::as_int).and_then(|int| T::try_from(int).ok());
-        int.filter(|int| range.contains(int)).ok_or_else(|| self.unexpected(format!("a whole number from {} to the limit of {}", range.start(), range.end())))
+        int.filter(|int| range.contains(int)).ok_or_else(|| {
+            self.unexpected(format!("a whole number from {} to the limit of {}", range.start(), range.end()))
+        })
     }
 
     /// The option that this string names.
@@ -147,7 +162,9 @@ impl Node {
     /// Each key's text, the key, and its value.
     pub fn entries(&self) -> Result<impl Iterator<Item = (&str, &Self, &Self)>, Problem> {
         match &self.value {
-            Value::Table(entries) => Ok(entries.iter().map(|(key, value)| (key.as_str().unwrap_or_default(), key, value))),
+            Value::Table(entries) => {
+                Ok(entries.iter().map(|(key, value)| (key.as_str().unwrap_or_default(), key, value)))
+            }
             _ => Err(self.unexpected("a table")),
         }
     }

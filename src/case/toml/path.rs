@@ -1,7 +1,7 @@
 //! Paths such as `buf.data[4..8]`: parsed, and followed through a shader's types.
 
 use super::node::{Node, Value};
-use super::scope::Scope;
+use super::scope::{Index, Scope};
 use crate::case::Problem;
 use crate::plan::{Axis, AxisKind, Layout, Member, View};
 
@@ -16,7 +16,9 @@ pub(super) fn parse(key: &Node, scope: &Scope) -> Result<Vec<Segment>, Problem> 
     let malformed = || key.error("a path is a name, then `.member`, `[index]` or `[from..to]`");
     let index = |text: &str| match text.trim() {
         "" => Ok(None),
-        text => text.parse().or_else(|_| scope.integer(&key.with(Value::String(text.into())), 0..=usize::MAX)).map(Some),
+        text => {
+            text.parse().or_else(|_| scope.integer(&key.with(Value::String(text.into())), 0..=usize::MAX)).map(Some)
+        }
     };
     let mut rest = key.string()?;
     let mut segments = Vec::new();
@@ -69,7 +71,9 @@ impl Part {
             Layout::Array { element, len, stride } => ((**element).clone(), len.unwrap_or(0), *stride),
             Layout::Vector(leaves) => {
                 let stride = leaves[1].offset.wrapping_sub(leaves[0].offset);
-                let is_even = leaves.windows(2).all(|pair| pair[1].offset > pair[0].offset && pair[1].offset - pair[0].offset == stride && pair[1].shift == 0);
+                let is_even = leaves.windows(2).all(|pair| {
+                    pair[1].offset > pair[0].offset && pair[1].offset - pair[0].offset == stride && pair[1].shift == 0
+                });
                 if !is_even {
                     return self;
                 }
@@ -99,7 +103,9 @@ impl Part {
 
     /// Passes through structs of one member, as long as `names_it` says that the case leaves it out.
     fn skip_lone_members(&mut self, names_it: impl Fn(&str) -> bool) {
-        while let Some(Member { offset, layout, .. }) = self.only_member().filter(|member| !names_it(&member.name)).cloned() {
+        while let Some(Member { offset, layout, .. }) =
+            self.only_member().filter(|member| !names_it(&member.name)).cloned()
+        {
             self.step("", offset, layout);
         }
     }
@@ -125,8 +131,16 @@ impl Part {
         let outer = self.view.clone();
         self.skip_lone_members(|member| member == name);
         let found = match &self.view.element {
-            Layout::Struct(members) => members.iter().enumerate().find(|(index, member)| member.name == name || name.parse() == Ok(*index)).map(|(_, member)| member.clone()),
-            Layout::Vector(leaves) => ["x", "y", "z", "w"].iter().zip(leaves).find(|(letter, _)| **letter == name).map(|(_, leaf)| Member { name: name.into(), offset: 0, layout: Layout::Scalar(*leaf) }),
+            Layout::Struct(members) => members
+                .iter()
+                .enumerate()
+                .find(|(index, member)| member.name == name || name.parse() == Ok(*index))
+                .map(|(_, member)| member.clone()),
+            Layout::Vector(leaves) => ["x", "y", "z", "w"]
+                .iter()
+                .zip(leaves)
+                .find(|(letter, _)| **letter == name)
+                .map(|(_, leaf)| Member { name: name.into(), offset: 0, layout: Layout::Scalar(*leaf) }),
             _ => None,
         };
         let Some(Member { name, offset, layout }) = found else {
@@ -134,9 +148,17 @@ impl Part {
                 Layout::Struct(members) => Some(members),
                 _ => None,
             }) else {
-                return Err(key.error(format!("`{}` is {}, which has no member `{name}`", outer.path(), outer.element)));
+                return Err(key.error(format!(
+                    "`{}` is {}, which has no member `{name}`",
+                    outer.path(),
+                    outer.element
+                )));
             };
-            return Err(key.unknown(&format!("member of `{}`:", outer.path()), name, members.iter().map(|member| member.name.as_str())));
+            return Err(key.unknown(
+                &format!("member of `{}`:", outer.path()),
+                name,
+                members.iter().map(|member| member.name.as_str()),
+            ));
         };
         self.step(&format!(".{name}"), offset, layout);
         Ok(())
@@ -149,7 +171,9 @@ impl Part {
         }
         self.skip_lone_members(|_| false);
         let (offset, layout) = match &self.view.element {
-            Layout::Array { element, len, stride } if len.is_none_or(|len| index < len) => (index.saturating_mul(*stride), (**element).clone()),
+            Layout::Array { element, len, stride } if len.is_none_or(|len| index < len) => {
+                (index.saturating_mul(*stride), (**element).clone())
+            }
             Layout::Vector(leaves) if index < leaves.len() => (0, Layout::Scalar(leaves[index])),
             other => return Err(key.error(format!("`{}` is {other}, which has no element {index}", self.view.path()))),
         };
@@ -164,7 +188,9 @@ impl Part {
         };
         let (from, to) = (from.unwrap_or(0), to.unwrap_or(axis.len));
         if from >= to || to > axis.len {
-            return Err(key.error(format!("`{path}` has the elements 0..{}, and {from}..{to} is not a part of them", axis.len)));
+            return Err(
+                key.error(format!("`{path}` has the elements 0..{}, and {from}..{to} is not a part of them", axis.len))
+            );
         }
         self.view.offset += from * axis.stride;
         (axis.first, axis.len) = (from, to - from);
@@ -174,20 +200,27 @@ impl Part {
 
     /// Calls `visit` with each part that `value` gives a value or rules for: a table for a struct
     /// holds members.
-    pub fn walk(mut self, value: &Node, scope: &Scope, visit: &mut dyn FnMut(Part, &Node) -> Result<(), Problem>) -> Result<(), Problem> {
+    pub fn walk(
+        mut self,
+        value: &Node,
+        scope: &Scope,
+        visit: &mut dyn FnMut(Part, &Node) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
         if !self.view.axes.is_empty() || !matches!(self.view.element, Layout::Struct(_)) {
             return visit(self, value);
         }
         let evaluated;
-        let value = if value.as_str().is_some() && !scope.reads(value, &[super::scope::Index::Sample]) {
+        let value = if value.as_str().is_some() && !scope.reads(value, &[Index::Sample]) {
             evaluated = scope.evaluate(value)?;
             &evaluated
         } else {
             value
         };
         let starts_with = |key: &str, member: &str| key.split(['.', '[']).next() == Some(member);
-        self.skip_lone_members(|member| value.entries().is_ok_and(|mut entries| entries.all(|(key, ..)| starts_with(key, member))));
-        if !value.is_table() || !matches!(self.view.element, Layout::Struct(_)) {
+        self.skip_lone_members(|member| {
+            value.entries().is_ok_and(|mut entries| entries.all(|(key, ..)| starts_with(key, member)))
+        });
+        if !value.is_table() || value.is_empty_table() || !matches!(self.view.element, Layout::Struct(_)) {
             return visit(self, value);
         }
         for (_, key, value) in value.entries()? {

@@ -35,7 +35,9 @@ impl Storage {
     fn of(variable: &Variable, element: u32) -> Self {
         match (&variable.kind, variable.slot) {
             (_, None) => Self::PushConstants(variable.name.clone()),
-            (VariableKind::Image { .. } | VariableKind::CombinedImageSampler(_), Some(slot)) => Self::Image(slot, element),
+            (VariableKind::Image { .. } | VariableKind::CombinedImageSampler(_), Some(slot)) => {
+                Self::Image(slot, element)
+            }
             (VariableKind::Sampler { .. }, Some(slot)) => Self::Sampler(slot, element),
             (_, Some(slot)) => Self::Buffer(slot, element),
         }
@@ -57,10 +59,15 @@ impl Draft {
     pub fn reserve(&mut self, bytes: usize, what: &str, at: &Node) -> Result<(), Problem> {
         self.bytes = self.bytes.saturating_add(bytes);
         if bytes > limits::RESOURCE_BYTES {
-            return Err(at.error(format!("{what} takes {bytes} bytes, past the limit of {} MiB", limits::RESOURCE_BYTES >> 20)));
+            return Err(
+                at.error(format!("{what} takes {bytes} bytes, past the limit of {} MiB", limits::RESOURCE_BYTES >> 20))
+            );
         }
         if self.bytes > limits::BYTES_PER_VARIANT {
-            return Err(at.error(format!("with {what}, the case is past the limit of {} MiB in all", limits::BYTES_PER_VARIANT >> 20)));
+            return Err(at.error(format!(
+                "with {what}, the case is past the limit of {} MiB in all",
+                limits::BYTES_PER_VARIANT >> 20
+            )));
         }
         Ok(())
     }
@@ -110,9 +117,16 @@ fn global_members(variable: &Variable) -> impl Iterator<Item = &str> {
 }
 
 impl<'a> Resources<'a> {
-    pub fn new(scope: &'a Scope<'a>, mut variables: Vec<&'a Variable>, init: Option<&'a Node>, fallback: &'a Node, draft: &mut Draft) -> Result<Self, Problem> {
+    pub fn new(
+        scope: &'a Scope<'a>,
+        mut variables: Vec<&'a Variable>,
+        init: Option<&'a Node>,
+        fallback: &'a Node,
+        draft: &mut Draft,
+    ) -> Result<Self, Problem> {
         variables.sort_by_key(|variable| !variable.used);
-        let mut resources = Self { scope, variables, init: HashMap::new(), made: HashMap::new(), fallback: init.unwrap_or(fallback) };
+        let mut resources =
+            Self { scope, variables, init: HashMap::new(), made: HashMap::new(), fallback: init.unwrap_or(fallback) };
         let mut named = Vec::new();
         for (_, key, value) in init.map(Node::entries).transpose()?.into_iter().flatten() {
             let reference = resources.find(key, value)?.ok_or_else(|| resources.unknown(key, &[]))?;
@@ -133,7 +147,9 @@ impl<'a> Resources<'a> {
     pub fn find(&self, key: &'a Node, value: &'a Node) -> Result<Option<Reference<'a>>, Problem> {
         let mut path = path::parse(key, self.scope)?;
         let Segment::Member(mut name) = path.remove(0) else { return Ok(None) };
-        let slot = name.split_once(':').and_then(|(set, binding)| Some((set.trim().parse().ok()?, binding.trim().parse().ok()?)));
+        let slot = name
+            .split_once(':')
+            .and_then(|(set, binding)| Some((set.trim().parse().ok()?, binding.trim().parse().ok()?)));
         let with = |test: &dyn Fn(&Variable) -> bool| self.variables.iter().copied().find(|variable| test(variable));
         let named = with(&|variable| variable.name == name || (slot.is_some() && variable.slot == slot));
         let variable = if let Some(variable) = named {
@@ -154,7 +170,11 @@ impl<'a> Resources<'a> {
                 name = format!("{name}[{element}]");
                 element as u32
             }
-            (Some(len), _) => return Err(key.error(format!("`{name}` is an array of {len} descriptors; name one, as in \"{name}[0]\""))),
+            (Some(len), _) => {
+                return Err(
+                    key.error(format!("`{name}` is an array of {len} descriptors; name one, as in \"{name}[0]\""))
+                );
+            }
         };
         Ok(Some(Reference { variable, element, name, path, key, value }))
     }
@@ -173,8 +193,15 @@ impl<'a> Resources<'a> {
         self.init.get(storage).map_or(&[], Vec::as_slice)
     }
 
-    fn buffer_bytes(&self, variable: &Variable, storage: &Storage, element: u32, draft: &mut Draft) -> Result<Vec<u8>, Problem> {
-        let users = self.variables.iter().copied().filter(|other| other.used && Storage::of(other, element) == *storage);
+    fn buffer_bytes(
+        &self,
+        variable: &Variable,
+        storage: &Storage,
+        element: u32,
+        draft: &mut Draft,
+    ) -> Result<Vec<u8>, Problem> {
+        let users =
+            self.variables.iter().copied().filter(|other| other.used && Storage::of(other, element) == *storage);
         let users: Vec<_> = users.chain([variable]).collect();
         buffers::initial_bytes(&users, self.init_of(storage), self.scope, self.fallback, draft)
     }
@@ -186,7 +213,8 @@ impl<'a> Resources<'a> {
         }
         let init = self.init_of(&storage);
         let nothing = self.fallback.with(Value::Table(Vec::new()));
-        let whole = init.iter().find(|reference| reference.path.is_empty()).map_or(&nothing, |reference| reference.value);
+        let whole =
+            init.iter().find(|reference| reference.path.is_empty()).map_or(&nothing, |reference| reference.value);
         let name = label(variable);
         let made = match &variable.kind {
             VariableKind::Sampler { comparison } => {
@@ -196,7 +224,9 @@ impl<'a> Resources<'a> {
                 }
                 Made::Sampler(images::add_sampler(whole, *comparison, draft)?)
             }
-            VariableKind::Image { image, .. } => Made::Image { image: images::add(&name, image, whole, init, &[], self.scope, draft)?, sampler: None },
+            VariableKind::Image { image, .. } => {
+                Made::Image { image: images::add(&name, image, whole, init, &[], self.scope, draft)?, sampler: None }
+            }
             VariableKind::CombinedImageSampler(image) => Made::Image {
                 image: images::add(&name, image, whole, init, &images::SAMPLER_KEYS, self.scope, draft)?,
                 sampler: Some(images::add_sampler(whole, image.depth, draft)?),
@@ -214,19 +244,30 @@ impl<'a> Resources<'a> {
         self.buffer_bytes(variable, &Storage::of(variable, 0), 0, draft)
     }
 
-    pub fn binding(&mut self, variable: &Variable, (set, binding): (u32, u32), draft: &mut Draft) -> Result<Binding, Problem> {
+    pub fn binding(
+        &mut self,
+        variable: &Variable,
+        (set, binding): (u32, u32),
+        draft: &mut Draft,
+    ) -> Result<Binding, Problem> {
         let mut descriptors = Vec::new();
         for element in 0..variable.array_len.unwrap_or(1) {
             descriptors.push(match (self.make(variable, element, draft)?, &variable.kind) {
                 (Made::Buffer(buffer), VariableKind::TexelBuffer { storage, texel }) => {
                     let format = buffers::texel_format(texel, self.init_of(&Storage::of(variable, element)))?;
-                    if *storage { Descriptor::StorageTexelBuffer(buffer, format) } else { Descriptor::UniformTexelBuffer(buffer, format) }
+                    if *storage {
+                        Descriptor::StorageTexelBuffer(buffer, format)
+                    } else {
+                        Descriptor::UniformTexelBuffer(buffer, format)
+                    }
                 }
                 (Made::Buffer(buffer), VariableKind::UniformBuffer(_)) => Descriptor::UniformBuffer(buffer),
                 (Made::Buffer(buffer), _) => Descriptor::StorageBuffer(buffer),
                 (Made::Sampler(sampler), _) => Descriptor::Sampler(sampler),
                 (Made::Image { image, sampler }, kind) => images::descriptor(image, sampler, kind, &draft.plan)
-                    .ok_or_else(|| self.fallback.error(format!("the shader declares different kinds of image at {set}:{binding}")))?,
+                    .ok_or_else(|| {
+                        self.fallback.error(format!("the shader declares different kinds of image at {set}:{binding}"))
+                    })?,
             });
         }
         Ok(Binding { set, binding, descriptors })
@@ -235,7 +276,12 @@ impl<'a> Resources<'a> {
     /// Where a variable's final value is found, and its whole view there.
     pub fn result(&mut self, reference: &Reference, draft: &mut Draft) -> Result<(Source, Part), Problem> {
         let Reference { variable, element, name, key, .. } = reference;
-        let no_result = || key.error(format!("`{}` is an input that no shader can change, so there is nothing to expect of it", label(variable)));
+        let no_result = || {
+            key.error(format!(
+                "`{}` is an input that no shader can change, so there is nothing to expect of it",
+                label(variable)
+            ))
+        };
         if variable.slot.is_none() {
             return Err(no_result());
         }

@@ -30,7 +30,12 @@ pub(super) fn read(whole: &Part, node: &Node, scope: &Scope) -> Result<Vec<Expec
         for (name, _, operand) in node.entries()? {
             let Some((view, rule)) = rule(name, operand, whole, &elements, scope)? else { continue };
             let is_widened = name == "near" || (widens_all && TOLERANT_KEYS.contains(&name));
-            expected.push(Expected { at: operand.place(), view, rule, tolerance: if is_widened { tolerance } else { Tolerance::default() } });
+            expected.push(Expected {
+                at: operand.place(),
+                view,
+                rule,
+                tolerance: if is_widened { tolerance } else { Tolerance::default() },
+            });
         }
     } else {
         let rule = Rule::Equal(Values::literals(scope).data(whole, node)?);
@@ -44,7 +49,11 @@ fn constrains(rule: &Rule) -> bool {
     let any = |wanted: &Wanted| wanted.iter().any(Option::is_some);
     match rule {
         Rule::OneOf(options) => options.iter().all(any),
-        Rule::Equal(wanted) | Rule::AtLeast(wanted) | Rule::AtMost(wanted) | Rule::Sum(wanted) | Rule::Permutation(wanted) => any(wanted),
+        Rule::Equal(wanted)
+        | Rule::AtLeast(wanted)
+        | Rule::AtMost(wanted)
+        | Rule::Sum(wanted)
+        | Rule::Permutation(wanted) => any(wanted),
     }
 }
 
@@ -60,15 +69,21 @@ fn tolerance(table: &Node, layout: &Layout, scope: &Scope) -> Result<(Tolerance,
     let has_value = near.is_some_and(|near| !holds_bounds(near));
     let abs = bounds.get("abs").map(|node| {
         let abs = scope.evaluate(node)?.number()?.as_f64();
-        (abs.is_finite() && abs >= 0.0).then_some(abs).ok_or_else(|| node.error("a tolerance is a finite number, and not negative"))
+        (abs.is_finite() && abs >= 0.0)
+            .then_some(abs)
+            .ok_or_else(|| node.error("a tolerance is a finite number, and not negative"))
     });
     let ulp = bounds.get("ulp").map(|node| scope.integer(node, 0..=u64::MAX));
     let tolerance = Tolerance { ulp: ulp.transpose()?, abs: abs.transpose()? };
     match (near, bounds.get("ulp").or(bounds.get("abs"))) {
         (Some(near), None) => Err(near.error("`near` needs a tolerance: `ulp` or `abs`")),
         (None, Some(bound)) => Err(bound.error("a tolerance goes with `near`")),
-        (_, Some(bound)) if !has_value && !TOLERANT_KEYS.iter().any(|key| table.get(key).is_some()) => Err(bound.error("this tolerance has no value to be near")),
-        (_, Some(bound)) if !has_inexact_scalar(layout) => Err(bound.error(format!("a tolerance is for floats, and this is {layout}; use `min` and `max`"))),
+        (_, Some(bound)) if !has_value && !TOLERANT_KEYS.iter().any(|key| table.get(key).is_some()) => {
+            Err(bound.error("this tolerance has no value to be near"))
+        }
+        (_, Some(bound)) if !has_inexact_scalar(layout) => {
+            Err(bound.error(format!("a tolerance is for floats, and this is {layout}; use `min` and `max`")))
+        }
         _ => Ok((tolerance, !has_value)),
     }
 }
@@ -83,7 +98,13 @@ fn has_inexact_scalar(layout: &Layout) -> bool {
     }
 }
 
-fn rule(name: &str, operand: &Node, whole: &Part, elements: &Part, scope: &Scope) -> Result<Option<(View, Rule)>, Problem> {
+fn rule(
+    name: &str,
+    operand: &Node,
+    whole: &Part,
+    elements: &Part,
+    scope: &Scope,
+) -> Result<Option<(View, Rule)>, Problem> {
     let operands = Values::operands(scope);
     let mut view = elements.view.clone();
     let rule = match name {
@@ -98,14 +119,17 @@ fn rule(name: &str, operand: &Node, whole: &Part, elements: &Part, scope: &Scope
             if wanted.contains(&None) && constrains(&Rule::Equal(wanted.clone())) {
                 return Err(operand.error("a permutation needs every value of every element"));
             }
-            Rule::Permutation(wanted.iter().copied().cycle().take(view.element_count() * view.element.leaf_count()).collect())
+            Rule::Permutation(
+                wanted.iter().copied().cycle().take(view.element_count() * view.element.leaf_count()).collect(),
+            )
         }
         "one_of" => {
             let options = scope.evaluate(operand)?;
             let options = options.list()?;
             let first = options.first().ok_or_else(|| operand.error("`one_of` needs at least one value"))?;
             // Options as deep as the whole vector or array are for the whole of it.
-            let part = if first.depth() > depth(&view.element) && whole.view.axes.is_empty() { whole } else { elements };
+            let part =
+                if first.depth() > depth(&view.element) && whole.view.axes.is_empty() { whole } else { elements };
             view = part.view.clone();
             Rule::OneOf(options.iter().map(|option| operands.each(part, option)).collect::<Result<_, _>>()?)
         }

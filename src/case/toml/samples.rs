@@ -14,7 +14,10 @@ const WORKGROUP_WIDTH: u32 = 16;
 pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(usize, Format), Problem> {
     let planned = &draft.plan.images[image];
     if planned.dimension != Dimension::D2 {
-        return Err(Problem { kind: ProblemKind::Unsupported, ..at.error("vkassay cannot read back a layered multisampled image") });
+        return Err(Problem {
+            kind: ProblemKind::Unsupported,
+            ..at.error("vkassay cannot read back a layered multisampled image")
+        });
     }
     let ([width, height, _], samples) = (planned.size, planned.samples);
     let format = Format::wide(planned.format.shader_kind(), planned.format.channels().len());
@@ -39,12 +42,21 @@ pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(us
     let groups = [width.div_ceil(WORKGROUP_WIDTH), height, samples];
     let mut lowering = Lowering::default();
     let compiled = lowering.set("index", "unchecked").and_then(|()| {
-        let request = Request { entry: Entry::Named("copy_samples".into(), Stage::Compute), constants: &[], lowering: &lowering, probes: &[], groups };
-        Shader::parse(Language::Wgsl, source.as_bytes()).and_then(|shader| shader.compile(&request)).map_err(|error| error.message)
+        let request = Request {
+            entry: Entry::Named("copy_samples".into(), Stage::Compute),
+            constants: &[],
+            lowering: &lowering,
+            probes: &[],
+            groups,
+        };
+        Shader::parse(Language::Wgsl, source.as_bytes())
+            .and_then(|shader| shader.compile(&request))
+            .map_err(|error| error.message)
     });
     let compiled = compiled.map_err(|message| Problem { kind: ProblemKind::Compiler, ..at.error(message) })?;
 
-    let bytes = [width, height, samples].iter().fold(format.texel_bytes(), |bytes, &len| bytes.saturating_mul(len as usize));
+    let bytes =
+        [width, height, samples].iter().fold(format.texel_bytes(), |bytes, &len| bytes.saturating_mul(len as usize));
     draft.reserve(bytes, "the copy of these samples", at)?;
     // No clear value or colour that a case is likely to expect.
     let buffer = draft.add_buffer("samples", vec![0xcd; bytes]);
@@ -53,8 +65,16 @@ pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(us
     plan.needs.extend(&compiled.needs);
     plan.steps.push(Step::Dispatch { pipeline: plan.pipelines.len(), groups });
     plan.pipelines.push(Pipeline {
-        work: Work::Compute { program: compiled.program, workgroup_size: compiled.workgroup_size, subgroup_size: None, full_subgroups: false },
-        bindings: (0..).zip(bindings).map(|(binding, descriptor)| Binding { set: 0, binding, descriptors: vec![descriptor] }).collect(),
+        work: Work::Compute {
+            program: compiled.program,
+            workgroup_size: compiled.workgroup_size,
+            subgroup_size: None,
+            full_subgroups: false,
+        },
+        bindings: (0..)
+            .zip(bindings)
+            .map(|(binding, descriptor)| Binding { set: 0, binding, descriptors: vec![descriptor] })
+            .collect(),
         push_constants: Vec::new(),
     });
     Ok((buffer, format))

@@ -38,6 +38,12 @@ struct Names {
     indices: [AtomicUsize; INDEX_NAMES.len()],
 }
 
+impl Names {
+    fn new(values: IndexMap<String, Jinja>) -> Arc<Self> {
+        Arc::new(Self { values, indices: [const { AtomicUsize::new(UNBOUND) }; _] })
+    }
+}
+
 impl Object for Names {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
         let name = key.as_str()?;
@@ -60,7 +66,7 @@ struct Compiled<'e> {
 
 /// Compiles each expression once, however many scopes and elements evaluate it.
 pub(super) struct Expressions<'e> {
-    pub environment: &'e Environment<'static>,
+    environment: &'e Environment<'static>,
     compiled: RefCell<HashMap<String, Rc<Compiled<'e>>>>,
 }
 
@@ -68,12 +74,27 @@ impl<'e> Expressions<'e> {
     pub fn new(environment: &'e Environment<'static>) -> Self {
         Self { environment, compiled: RefCell::default() }
     }
+}
 
-    fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'e>>, Problem> {
+/// Hides the cache's lifetime, which as a `RefCell`'s could not shrink to that of each borrower.
+trait Compile {
+    fn environment(&self) -> &Environment<'static>;
+    fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'_>>, Problem>;
+}
+
+impl Compile for Expressions<'_> {
+    fn environment(&self) -> &Environment<'static> {
+        self.environment
+    }
+
+    fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'_>>, Problem> {
         if let Some(compiled) = self.compiled.borrow().get(text) {
             return Ok(compiled.clone());
         }
-        let expression = self.environment.compile_expression_owned(text.to_owned()).map_err(|error| node.error(jinja::describe(&error)))?;
+        let expression = self
+            .environment
+            .compile_expression_owned(text.to_owned())
+            .map_err(|error| node.error(jinja::describe(&error)))?;
         let compiled = Rc::new(Compiled { names: expression.undeclared_variables(false), expression });
         self.compiled.borrow_mut().insert(text.to_owned(), compiled.clone());
         Ok(compiled)
@@ -81,15 +102,15 @@ impl<'e> Expressions<'e> {
 }
 
 pub(super) struct Scope<'e> {
-    pub expressions: &'e Expressions<'e>,
+    expressions: &'e dyn Compile,
     /// Whether strings are templates, which they are with a `[matrix]`.
     pub templated: bool,
     names: Arc<Names>,
 }
 
 impl<'e> Scope<'e> {
-    pub fn new(expressions: &'e Expressions<'e>, templated: bool, values: IndexMap<String, Jinja>) -> Self {
-        Self { expressions, templated, names: Arc::new(Names { values, indices: [const { AtomicUsize::new(UNBOUND) }; _] }) }
+    pub fn new(expressions: &'e Expressions<'_>, templated: bool, values: IndexMap<String, Jinja>) -> Self {
+        Self { expressions, templated, names: Names::new(values) }
     }
 
     pub fn context(&self) -> Jinja {
@@ -107,13 +128,14 @@ impl<'e> Scope<'e> {
         if values.insert(name.into(), value).is_some() {
             return Err(node.error(format!("`{name}` is already an axis of the matrix")));
         }
-        *self = Self::new(self.expressions, self.templated, values);
+        self.names = Names::new(values);
         Ok(())
     }
 
     /// `i`, `x`, `y` and `s` hide an axis of the same name; the other indices give way to one.
     fn gives_way(&self, index: Index) -> bool {
-        matches!(index, Index::J | Index::Z | Index::Level) && self.names.values.contains_key(INDEX_NAMES[index as usize])
+        matches!(index, Index::J | Index::Z | Index::Level)
+            && self.names.values.contains_key(INDEX_NAMES[index as usize])
     }
 
     pub fn bind(&self, index: Index, value: Option<usize>) {
@@ -126,7 +148,9 @@ impl<'e> Scope<'e> {
     pub fn reads(&self, node: &Node, indices: &[Index]) -> bool {
         match &node.value {
             Value::String(text) => self.expressions.compile(node, text).is_ok_and(|compiled| {
-                indices.iter().any(|&index| compiled.names.contains(INDEX_NAMES[index as usize]) && !self.gives_way(index))
+                indices
+                    .iter()
+                    .any(|&index| compiled.names.contains(INDEX_NAMES[index as usize]) && !self.gives_way(index))
             }),
             Value::List(items) => items.iter().any(|item| self.reads(item, indices)),
             Value::Table(entries) => entries.iter().any(|(_, value)| self.reads(value, indices)),
@@ -138,13 +162,16 @@ impl<'e> Scope<'e> {
     pub fn render(&self, node: &Node) -> Result<Node, Problem> {
         Ok(node.with(match &node.value {
             Value::String(text) if self.templated && text.contains('{') => {
-                let rendered = self.expressions.environment.render_str(text, self.context());
+                let rendered = self.expressions.environment().render_str(text, self.context());
                 Value::String(rendered.map_err(|error| node.error(self.describe(&error)))?)
             }
             Value::List(items) => Value::List(items.iter().map(|item| self.render(item)).collect::<Result<_, _>>()?),
-            Value::Table(entries) => {
-                Value::Table(entries.iter().map(|(key, value)| Ok((self.render(key)?, self.render(value)?))).collect::<Result<_, Problem>>()?)
-            }
+            Value::Table(entries) => Value::Table(
+                entries
+                    .iter()
+                    .map(|(key, value)| Ok((self.render(key)?, self.render(value)?)))
+                    .collect::<Result<_, Problem>>()?,
+            ),
             other => other.clone(),
         }))
     }
@@ -152,7 +179,9 @@ impl<'e> Scope<'e> {
     pub fn describe(&self, error: &minijinja::Error) -> String {
         let culprit = error.template_source().zip(error.range()).and_then(|(source, range)| source.get(range));
         match culprit {
-            Some(culprit) if error.kind() == ErrorKind::UndefinedError && error.detail().is_none() => format!("undefined value in `{culprit}`"),
+            Some(culprit) if error.kind() == ErrorKind::UndefinedError && error.detail().is_none() => {
+                format!("undefined value in `{culprit}`")
+            }
             _ => jinja::describe(error),
         }
     }
@@ -160,13 +189,18 @@ impl<'e> Scope<'e> {
     fn evaluate_text(&self, node: &Node, text: &str) -> Result<Jinja, Problem> {
         let compiled = self.expressions.compile(node, text)?;
         // Checked on every branch: a misspelt name must not hide behind a condition.
-        let is_global = |name: &str| self.expressions.environment.globals().any(|(global, _)| global == name);
+        let is_global = |name: &str| self.expressions.environment().globals().any(|(global, _)| global == name);
         let is_bound = |name: &str| match INDEX_NAMES.iter().position(|index| *index == name) {
             Some(index) if self.names.indices[index].load(Relaxed) != UNBOUND => true,
             _ => self.names.values.contains_key(name),
         };
         if let Some(name) = compiled.names.iter().filter(|name| !is_bound(name) && !is_global(name)).min() {
-            let known = self.names.values.keys().map(String::as_str).chain(INDEX_NAMES.into_iter().filter(|name| is_bound(name)));
+            let known = self
+                .names
+                .values
+                .keys()
+                .map(String::as_str)
+                .chain(INDEX_NAMES.into_iter().filter(|name| is_bound(name)));
             return Err(node.error(format!("undefined name `{name}`{}", suggestion(name, known))));
         }
         compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))
@@ -181,11 +215,20 @@ impl<'e> Scope<'e> {
     }
 
     /// For evaluating one expression many times: its names are checked once.
-    pub fn evaluator<'a>(&'a self, node: &'a Node) -> Result<impl Fn() -> Result<Node, Problem> + use<'a, 'e>, Problem> {
+    pub fn evaluator<'a>(
+        &'a self,
+        node: &'a Node,
+    ) -> Result<impl Fn() -> Result<Node, Problem> + use<'a, 'e>, Problem> {
         let text = node.string()?;
         self.evaluate_text(node, text)?;
         let compiled = self.expressions.compile(node, text)?;
-        Ok(move || jinja::to_node(&compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))?, node, 0))
+        Ok(move || {
+            jinja::to_node(
+                &compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))?,
+                node,
+                0,
+            )
+        })
     }
 
     pub fn holds(&self, node: &Node) -> Result<bool, Problem> {

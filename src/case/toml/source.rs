@@ -29,9 +29,9 @@ pub(super) struct Source<'a> {
 
 pub(super) fn register_inline(root: &Node, environment: &mut Environment<'static>) -> Result<(), Problem> {
     if let Some(inline) = root.get("source").filter(|_| root.get("matrix").is_some()) {
-        environment
-            .add_template_owned(INLINE, inline.string()?.to_owned())
-            .map_err(|error| Problem::new(inline_place(inline, error.range().unwrap_or(0..0)), jinja::describe(&error)))?;
+        environment.add_template_owned(INLINE, inline.string()?.to_owned()).map_err(|error| {
+            Problem::new(inline_place(inline, error.range().unwrap_or(0..0)), jinja::describe(&error))
+        })?;
     }
     Ok(())
 }
@@ -49,7 +49,14 @@ impl<'a> Source<'a> {
         match (case.root.get("shader"), case.root.get("source")) {
             (Some(name), None) => Self::file(case, scope, name),
             (None, Some(inline)) => {
-                let source = Self { language: Language::Wgsl, bytes: Cow::default(), template: INLINE.into(), location: case.location.clone(), case, scope };
+                let source = Self {
+                    language: Language::Wgsl,
+                    bytes: Cow::default(),
+                    template: INLINE.into(),
+                    location: case.location.clone(),
+                    case,
+                    scope,
+                };
                 source.with_text(|| Ok(inline.string()?.to_owned()))
             }
             (Some(name), Some(_)) => Err(name.error("a case has a `shader` file or an inline `source`, not both")),
@@ -60,8 +67,12 @@ impl<'a> Source<'a> {
     pub fn file(case: &'a Case, scope: &'a Scope<'a>, name: &Node) -> Result<Self, Problem> {
         let name = scope.render(name)?;
         let template = name.string()?.to_owned();
-        let language = Language::of_file(&template).ok_or_else(|| name.error("a shader's name ends in .wgsl, .spvasm, .spv, .comp, .frag or .vert"))?;
-        let location = case.location.find(&template).ok_or_else(|| name.error(format!("no file `{template}` beside the case or under `shaders`")))?;
+        let language = Language::of_file(&template)
+            .ok_or_else(|| name.error("a shader's name ends in .wgsl, .spvasm, .spv, .comp, .frag or .vert"))?;
+        let location = case
+            .location
+            .find(&template)
+            .ok_or_else(|| name.error(format!("no file `{template}` beside the case or under `shaders`")))?;
         let source = Self { language, bytes: Cow::default(), template, location: location.clone(), case, scope };
         match language {
             Language::Binary => Ok(Self { bytes: location.read()?, ..source }),
@@ -71,7 +82,11 @@ impl<'a> Source<'a> {
 
     fn with_text(self, plain: impl FnOnce() -> Result<String, Problem>) -> Result<Self, Problem> {
         let text = if self.scope.templated {
-            let rendered = self.case.environment.get_template(&self.template).and_then(|template| template.render(self.scope.context()));
+            let rendered = self
+                .case
+                .environment
+                .get_template(&self.template)
+                .and_then(|template| template.render(self.scope.context()));
             rendered.map_err(|error| self.template_problem(&error))?
         } else {
             plain()?
@@ -84,7 +99,10 @@ impl<'a> Source<'a> {
         while let Some(cause) = std::error::Error::source(error).and_then(|cause| cause.downcast_ref()) {
             error = cause;
         }
-        Problem::new(self.place_in(error.name().unwrap_or(&self.template), error.range().unwrap_or(0..0)), self.scope.describe(error))
+        Problem::new(
+            self.place_in(error.name().unwrap_or(&self.template), error.range().unwrap_or(0..0)),
+            self.scope.describe(error),
+        )
     }
 
     pub fn name(&self) -> String {
@@ -106,7 +124,10 @@ impl<'a> Source<'a> {
             ErrorKind::Compiler => (ProblemKind::Compiler, None),
             ErrorKind::Unsupported => (ProblemKind::Unsupported, None),
             ErrorKind::Request => (ProblemKind::Case, asked_by),
-            ErrorKind::Constant(name) => (ProblemKind::Case, asked_by.map(|step| step.get("constants").and_then(|table| table.get(name)).unwrap_or(step))),
+            ErrorKind::Constant(name) => (
+                ProblemKind::Case,
+                asked_by.map(|step| step.get("constants").and_then(|table| table.get(name)).unwrap_or(step)),
+            ),
         };
         let place = culprit.map_or_else(|| self.place(error.span.unwrap_or(0..0)), Node::place);
         Problem { kind, place, message: error.message }
@@ -117,10 +138,16 @@ impl<'a> Source<'a> {
         if !self.scope.templated || self.language == Language::Binary {
             return self.place_in(&self.template, span);
         }
-        let rendered = self.case.environment.get_template(&self.template).and_then(|template| template.render_with_spans(self.scope.context()));
+        let rendered = self
+            .case
+            .environment
+            .get_template(&self.template)
+            .and_then(|template| template.render_with_spans(self.scope.context()));
         let pieces = rendered.map(|(_, pieces)| pieces).unwrap_or_default();
         match pieces.iter().rfind(|piece| piece.output_range().start <= span.start) {
-            Some(piece) if piece.kind() == OutputSpanKind::Expression => self.place_in(piece.name(), piece.source_range()),
+            Some(piece) if piece.kind() == OutputSpanKind::Expression => {
+                self.place_in(piece.name(), piece.source_range())
+            }
             Some(piece) => {
                 let start = piece.source_range().start + (span.start - piece.output_range().start);
                 self.place_in(piece.name(), start..start + span.len())

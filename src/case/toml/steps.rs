@@ -55,7 +55,11 @@ impl<'a> Parsed<'a> {
         }
         Err(match entries.iter().find(|entry| entry.0 == given) {
             Some((_, other)) => name.error(format!("`{given}` is a {other} entry point, and this needs a {stage} one")),
-            None => name.unknown(&format!("{stage} entry point"), given, entries.iter().filter(|entry| entry.1 == stage).map(|entry| entry.0.as_str())),
+            None => name.unknown(
+                &format!("{stage} entry point"),
+                given,
+                entries.iter().filter(|entry| entry.1 == stage).map(|entry| entry.0.as_str()),
+            ),
         })
     }
 }
@@ -75,7 +79,9 @@ impl StepCompiler<'_> {
     pub fn compile_all(&self, steps: Option<&Node>, root: &Node) -> Result<Vec<CompiledStep>, Problem> {
         let implied;
         let listed = match steps {
-            Some(steps) => steps.as_list().ok_or_else(|| steps.error("steps are a list of tables: write `[[step]]`"))?,
+            Some(steps) => {
+                steps.as_list().ok_or_else(|| steps.error("steps are a list of tables: write `[[step]]`"))?
+            }
             None => {
                 implied = [self.only_entry_point(root)?];
                 &implied
@@ -100,7 +106,9 @@ impl StepCompiler<'_> {
         let compile = |(index, (step, repeat)): (usize, (&Node, u32))| {
             let (main, work) = match step.get("draw") {
                 Some(entry) => self.draw(step, entry)?,
-                None => self.dispatch(step, repeat, if Some(index) == last_compute { self.expected_names } else { &[] })?,
+                None => {
+                    self.dispatch(step, repeat, if Some(index) == last_compute { self.expected_names } else { &[] })?
+                }
             };
             Ok(CompiledStep { main, work, repeat, node: step.clone() })
         };
@@ -113,15 +121,27 @@ impl StepCompiler<'_> {
         match &self.main.shader.entry_points()[..] {
             [(name, Stage::Compute)] => Ok(at.with(Value::Table(vec![(string("dispatch"), string(name))]))),
             [(name, Stage::Fragment)] => Ok(at.with(Value::Table(vec![(string("draw"), string(name))]))),
-            [] | [_] => Err(at.error("the shader has no compute or fragment entry point; add one, or a `[[step]]` that calls a function")),
+            [] | [_] => Err(at.error(
+                "the shader has no compute or fragment entry point; add one, or a `[[step]]` that calls a function",
+            )),
             several => {
                 let names: Vec<_> = several.iter().map(|entry| entry.0.as_str()).collect();
-                Err(at.error(format!("the shader has the entry points `{}`; say in a `[[step]]` which to run", names.join("`, `"))))
+                Err(at.error(format!(
+                    "the shader has the entry points `{}`; say in a `[[step]]` which to run",
+                    names.join("`, `")
+                )))
             }
         }
     }
 
-    fn compile(&self, parsed: &Parsed, step: &Node, entry: Entry, probes: &[String], groups: [u32; 3]) -> Result<Compiled, Problem> {
+    fn compile(
+        &self,
+        parsed: &Parsed,
+        step: &Node,
+        entry: Entry,
+        probes: &[String],
+        groups: [u32; 3],
+    ) -> Result<Compiled, Problem> {
         let mut constants = Vec::new();
         for (name, key, value) in step.get("constants").map(Node::entries).transpose()?.into_iter().flatten() {
             let known = [self.main, self.vertex].map(|parsed| parsed.shader.constant_names()).concat();
@@ -130,7 +150,10 @@ impl StepCompiler<'_> {
             }
             if parsed.shader.constant_names().iter().any(|known| known == name) {
                 let value = self.scope.evaluate(value)?;
-                constants.push((name.to_owned(), value.boolean().map(|boolean| Number::Int(boolean.into())).or_else(|_| value.number())?));
+                constants.push((
+                    name.to_owned(),
+                    value.boolean().map(|boolean| Number::Int(boolean.into())).or_else(|_| value.number())?,
+                ));
             }
         }
         let request = Request { entry, constants: &constants, lowering: self.lowering, probes, groups };
@@ -144,9 +167,15 @@ impl StepCompiler<'_> {
         };
         let groups = step.get("groups").map_or(Ok([1; 3]), |groups| self.scope.counts(groups))?;
         let refuse_past_limit = |workgroup_size: [u32; 3]| {
-            let invocations = groups.iter().chain(&workgroup_size).fold(u64::from(repeat), |total, &count| total.saturating_mul(count.into()));
+            let invocations = groups
+                .iter()
+                .chain(&workgroup_size)
+                .fold(u64::from(repeat), |total, &count| total.saturating_mul(count.into()));
             if invocations > limits::INVOCATIONS {
-                return Err(step.get("groups").unwrap_or(step).error(format!("this dispatch is past the limit of {} invocations", limits::INVOCATIONS)));
+                return Err(step
+                    .get("groups")
+                    .unwrap_or(step)
+                    .error(format!("this dispatch is past the limit of {} invocations", limits::INVOCATIONS)));
             }
             Ok(())
         };
@@ -154,7 +183,8 @@ impl StepCompiler<'_> {
         let compiled = self.compile(self.main, step, entry, probes, groups)?;
         refuse_past_limit(compiled.workgroup_size)?;
 
-        let full_subgroups = step.get("full_subgroups").map_or(Ok(false), |full| self.scope.evaluate(full)?.boolean())?;
+        let full_subgroups =
+            step.get("full_subgroups").map_or(Ok(false), |full| self.scope.evaluate(full)?.boolean())?;
         let mut subgroup_size = None;
         if let Some(node) = step.get("subgroup_size") {
             let size = *subgroup_size.insert(self.scope.integer(node, 1..=128_u32)?);
@@ -162,7 +192,10 @@ impl StepCompiler<'_> {
                 return Err(node.error("a subgroup size is a power of two"));
             }
             if full_subgroups && compiled.workgroup_size[0] % size != 0 {
-                return Err(node.error(format!("full subgroups of {size} cannot make up a workgroup {} wide", compiled.workgroup_size[0])));
+                return Err(node.error(format!(
+                    "full subgroups of {size} cannot make up a workgroup {} wide",
+                    compiled.workgroup_size[0]
+                )));
             }
         }
         Ok((compiled, StepWork::Dispatch { groups, subgroup_size, full_subgroups }))
@@ -173,7 +206,9 @@ impl StepCompiler<'_> {
         let own_vertex = step.get("vertex");
         let misplaced: &[_] = if own_vertex.is_some() { &["inputs", "z"] } else { &["vertices"] };
         if let Some(node) = misplaced.iter().find_map(|key| step.get(key)) {
-            return Err(node.error("`vertices` goes with a `vertex` entry point; `inputs` and `z` go with the generated triangle"));
+            return Err(node.error(
+                "`vertices` goes with a `vertex` entry point; `inputs` and `z` go with the generated triangle",
+            ));
         }
         let vertices = step.get("vertices").map_or(Ok(3), |count| self.scope.integer(count, 3..=limits::VERTICES))?;
         let vertex = match own_vertex {
@@ -191,10 +226,14 @@ impl StepCompiler<'_> {
         }
         for input in &fragment.inputs {
             let feeds = |output: &shader::Varying| {
-                (output.location, output.component, output.scalar) == (input.location, input.component, input.scalar) && output.components >= input.components
+                (output.location, output.component, output.scalar) == (input.location, input.component, input.scalar)
+                    && output.components >= input.components
             };
             if !vertex.outputs.iter().any(feeds) {
-                return Err(name.error(format!("this has no output that matches the fragment shader's input at location {}", input.location)));
+                return Err(name.error(format!(
+                    "this has no output that matches the fragment shader's input at location {}",
+                    input.location
+                )));
             }
         }
         Ok(vertex)
@@ -213,7 +252,8 @@ impl StepCompiler<'_> {
                 components => Layout::vector(input.scalar, components as usize, input.scalar.bytes()),
             };
             let absent = step.with(Value::None);
-            let values = Values::literals(self.scope).one(&layout, given.and_then(|given| given.get(name)).unwrap_or(&absent))?;
+            let values = Values::literals(self.scope)
+                .one(&layout, given.and_then(|given| given.get(name)).unwrap_or(&absent))?;
             inputs.push((input.clone(), values.into_iter().map(|value| value.unwrap_or(Number::Int(0))).collect()));
         }
         let z = step.get("z").map_or(Ok(0.0), |z| target::unit_depth(z, self.scope))?;

@@ -24,7 +24,12 @@ pub(super) struct Target {
 
 /// How many components the outputs at `location` cover.
 fn components(outputs: &[&Varying], location: u32) -> u32 {
-    outputs.iter().filter(|output| output.location == location).map(|output| output.component + output.components).max().unwrap_or(0)
+    outputs
+        .iter()
+        .filter(|output| output.location == location)
+        .map(|output| output.component + output.components)
+        .max()
+        .unwrap_or(0)
 }
 
 impl Target {
@@ -38,7 +43,9 @@ impl Target {
             depth: None,
         };
         for (location, key) in (0..).zip(COLOR_KEYS) {
-            if let Some(setting) = table.get(key).filter(|setting| setting.boolean() != Ok(false) && components(outputs, location) == 0) {
+            if let Some(setting) =
+                table.get(key).filter(|setting| setting.boolean() != Ok(false) && components(outputs, location) == 0)
+            {
                 return Err(setting.error(format!("no fragment shader has an output at location {location}")));
             }
         }
@@ -58,7 +65,15 @@ impl Target {
         Ok(target)
     }
 
-    fn add_color(&mut self, table: &Node, location: u32, format: Format, components: u32, scope: &Scope, draft: &mut Draft) -> Result<(), Problem> {
+    fn add_color(
+        &mut self,
+        table: &Node,
+        location: u32,
+        format: Format,
+        components: u32,
+        scope: &Scope,
+        draft: &mut Draft,
+    ) -> Result<(), Problem> {
         let name = format!("color{location}");
         let mut clear = table.get("clear");
         match table.get(&name) {
@@ -71,7 +86,9 @@ impl Target {
         }
         let mut value = [Number::Int(0); 4];
         if let Some(clear) = clear {
-            for (value, given) in value.iter_mut().zip(Values::literals(scope).one(&format.texel(components as usize), clear)?) {
+            for (value, given) in
+                value.iter_mut().zip(Values::literals(scope).one(&format.texel(components as usize), clear)?)
+            {
                 *value = given.unwrap_or(*value);
             }
         }
@@ -96,10 +113,28 @@ impl Target {
         Ok(())
     }
 
-    fn add_image(&self, name: &str, format: Format, value: [Number; 4], at: &Node, draft: &mut Draft) -> Result<usize, Problem> {
+    fn add_image(
+        &self,
+        name: &str,
+        format: Format,
+        value: [Number; 4],
+        at: &Node,
+        draft: &mut Draft,
+    ) -> Result<usize, Problem> {
         let [width, height] = self.size;
-        let image = Image { name: format!("target.{name}"), format, dimension: Dimension::D2, size: [width, height, 1], samples: self.samples, levels: Vec::new() };
-        draft.reserve(image.level_bytes(0).saturating_mul(self.samples as usize), &format!("`{}`", image.name), at.get("size").unwrap_or(at))?;
+        let image = Image {
+            name: format!("target.{name}"),
+            format,
+            dimension: Dimension::D2,
+            size: [width, height, 1],
+            samples: self.samples,
+            levels: Vec::new(),
+        };
+        draft.reserve(
+            image.level_bytes(0).saturating_mul(self.samples as usize),
+            &format!("`{}`", image.name),
+            at.get("size").unwrap_or(at),
+        )?;
         let image = draft.add_image(image);
         draft.plan.steps.push(Step::Clear { image, value });
         Ok(image)
@@ -109,7 +144,8 @@ impl Target {
     pub fn graphics(&self, vertex: Program, fragment: Program, outputs: &[Varying]) -> Graphics {
         let outputs: Vec<_> = outputs.iter().collect();
         let mut colors = Vec::new();
-        for (&location, &(image, _)) in self.colors.iter().filter(|(location, _)| components(&outputs, **location) > 0) {
+        for (&location, &(image, _)) in self.colors.iter().filter(|(location, _)| components(&outputs, **location) > 0)
+        {
             colors.resize(location as usize, None);
             colors.push(Some((image, components(&outputs, location))));
         }

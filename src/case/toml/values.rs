@@ -60,10 +60,15 @@ impl<'a> Values<'a> {
         let node = &self.scope.evaluate(node)?;
         let mut shape = part.literal_shape();
         let count = part.view.element_count();
-        if shape.len() > 1 && node.as_list().is_some_and(|items| items.len() == count && (count != shape[0] || node.depth() < shape.len())) {
+        if shape.len() > 1
+            && node
+                .as_list()
+                .is_some_and(|items| items.len() == count && (count != shape[0] || node.depth() < shape.len()))
+        {
             shape = vec![count];
         }
-        let layout = shape.iter().rfold(part.view.element.clone(), |element, &len| Layout::array(element, Some(len), 0));
+        let layout =
+            shape.iter().rfold(part.view.element.clone(), |element, &len| Layout::array(element, Some(len), 0));
         self.one(&layout, node)
     }
 
@@ -73,7 +78,11 @@ impl<'a> Values<'a> {
         let view = &part.view;
         if !self.scope.reads(node, &ELEMENT_INDICES) {
             let node = self.scope.evaluate(node)?;
-            return if node.depth() > depth(&view.element) && !view.axes.is_empty() { self.data(part, &node) } else { self.one(&view.element, &node) };
+            return if node.depth() > depth(&view.element) && !view.axes.is_empty() {
+                self.data(part, &node)
+            } else {
+                self.one(&view.element, &node)
+            };
         }
         let values = self.for_every_element(view, node);
         for index in ELEMENT_INDICES {
@@ -106,7 +115,10 @@ impl<'a> Values<'a> {
                     Some(evaluate) => evaluate().and_then(|value| self.push(piece, &value, &mut values)),
                     None => self.push(piece, node, &mut values),
                 };
-                pushed.map_err(|problem| Problem { message: format!("{}, for {}", problem.message, view.element_path(element)), ..problem })?;
+                pushed.map_err(|problem| Problem {
+                    message: format!("{}, for {}", problem.message, view.element_path(element)),
+                    ..problem
+                })?;
             }
         }
         Ok(values)
@@ -157,7 +169,8 @@ impl<'a> Values<'a> {
                 }
             }
             (Layout::Array { .. }, Value::Number(number)) => {
-                return Err(node.error(format!("expected a list for {layout}; for every element, write `{{ all = {number} }}`")));
+                return Err(node
+                    .error(format!("expected a list for {layout}; for every element, write `{{ all = {number} }}`")));
             }
             (Layout::Struct(members), Value::Table(_)) => {
                 node.allow_keys(&members.iter().map(|member| member.name.as_str()).collect::<Vec<_>>())?;
@@ -207,7 +220,10 @@ impl Fill {
         let evaluated = node.as_str().map(|_| scope.evaluate(node)).transpose()?;
         let node = evaluated.as_ref().unwrap_or(node);
         if !node.is_table() {
-            return Ok(Self { layers: vec![Layer::Values(Values::literals(scope).data(&part, node)?)], view: part.view });
+            return Ok(Self {
+                layers: vec![Layer::Values(Values::literals(scope).data(&part, node)?)],
+                view: part.view,
+            });
         }
         node.allow_keys(&[&FILL_KEYS, more_keys].concat())?;
         let part = part.into_elements();

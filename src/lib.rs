@@ -3,5 +3,6 @@
 pub mod case;
 pub mod judge;
 pub mod plan;
+pub mod shader;
 pub mod spirv;
 pub mod vulkan;

@@ -7,3 +7,4 @@ mod module;
 pub mod passes;
 
 pub use module::{callee, id_operand, parse, reachable_functions, string_operand};
+pub mod reflect;

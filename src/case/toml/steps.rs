@@ -254,7 +254,7 @@ impl StepCompiler<'_> {
             let absent = step.with(Value::None);
             let values = Values::literals(self.scope)
                 .one(&layout, given.and_then(|given| given.get(name)).unwrap_or(&absent))?;
-            inputs.push((input.clone(), values.into_iter().map(|value| value.unwrap_or(Number::Int(0))).collect()));
+            inputs.push((*input, values.into_iter().map(|value| value.unwrap_or(Number::Int(0))).collect()));
         }
         let z = step.get("z").map_or(Ok(0.0), |z| target::unit_depth(z, self.scope))?;
         shader::covering_triangle(&inputs, z).map_err(|error| self.main.source.problem(error, Some(step)))

@@ -1,0 +1,57 @@
+//! Compiles GLSL with glslang, for Vulkan 1.1.
+
+use std::ops::Range;
+
+use glslang::error::GlslangError;
+use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
+
+use super::Error;
+use super::validate::{Valid, validate};
+use crate::plan::Stage;
+
+pub(super) fn compile(text: &str, stage: Stage) -> Result<Valid, Error> {
+    if let Some(at) = text.find('\0') {
+        return Err(Error::invalid("GLSL cannot hold a NUL character").at(Some(at..at + 1)));
+    }
+    let compiler = Compiler::acquire().ok_or_else(|| Error::compiler("glslang did not start"))?;
+    let stage = match stage {
+        Stage::Compute => ShaderStage::Compute,
+        Stage::Vertex => ShaderStage::Vertex,
+        Stage::Fragment => ShaderStage::Fragment,
+    };
+    let target = Target::Vulkan { version: VulkanVersion::Vulkan1_1, spirv_version: SpirvVersion::SPIRV1_3 };
+    let options = CompilerOptions { target, ..CompilerOptions::default() };
+    let source = ShaderSource::from(text);
+    let words = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, None)
+        .and_then(|input| compiler.create_shader(input)?.compile())
+        .map_err(|error| explain(&error, text))?;
+    validate(words).map_err(|rejection| rejection.made_by("glslang"))
+}
+
+fn explain(error: &GlslangError, text: &str) -> Error {
+    use GlslangError as E;
+    match error {
+        E::PreprocessError(log) | E::ParseError(log) | E::MapIoError(log) | E::LinkError(log) => {
+            // Such as `ERROR: 0:12: 'x' : undeclared identifier`. Later errors mostly follow from the first.
+            let first = log.log.lines().find_map(|line| line.strip_prefix("ERROR: ")).unwrap_or(&log.log);
+            let placed = first.strip_prefix("0:").and_then(|rest| rest.split_once(':'));
+            match placed.and_then(|(line, message)| Some((line.parse().ok()?, message))) {
+                Some((line, message)) => Error::invalid(message.trim()).at(line_span(text, line)),
+                None => Error::invalid(first.trim()),
+            }
+        }
+        E::InvalidProfile(_, version, _) | E::VersionUnsupported(version, _) => {
+            let span = text.find("#version").map(|start| start..start + "#version".len());
+            Error::invalid(format!("Vulkan does not take this profile of GLSL {version}")).at(span)
+        }
+        other => Error::compiler(format!("glslang failed: {other}")),
+    }
+}
+
+/// Line `number`, counted from 1, without the blanks round it.
+fn line_span(text: &str, number: usize) -> Option<Range<usize>> {
+    let mut lines = text.split_inclusive('\n');
+    let start: usize = lines.by_ref().take(number.checked_sub(1)?).map(str::len).sum();
+    let line = lines.next()?.trim_end();
+    Some(start + line.len() - line.trim_start().len()..start + line.len())
+}

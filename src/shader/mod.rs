@@ -1,0 +1,153 @@
+//! WGSL, GLSL, assembly or binary, to SPIR-V that has passed spirv-val.
+//!
+//! [`Shader::parse`] does what all variants of a source share. [`Shader::compile`] makes one entry
+//! point ready for a driver, and describes it.
+
+mod assembly;
+mod compile;
+mod constants;
+mod discard_axis;
+mod error;
+mod glsl;
+mod lowering;
+mod native;
+mod optimizer;
+mod triangle;
+mod validate;
+mod wgsl;
+
+use crate::plan::{Needs, Number, Program, Stage};
+
+pub use crate::spirv::passes::{Discard, ProbeRegion};
+pub use crate::spirv::reflect::{ImageType, Texel, Variable, VariableKind, Varying};
+pub use assembly::disassemble;
+pub use discard_axis::discard_lowerings;
+pub use error::{Error, ErrorKind};
+pub use lowering::{Index, Loops, Lowering, Memory, Optimize, WorkgroupInit};
+pub use triangle::covering_triangle;
+
+use native::Native;
+use wgsl::Wgsl;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    Wgsl,
+    Assembly,
+    Binary,
+    Glsl(Stage),
+}
+
+impl Language {
+    pub fn of_file(name: &str) -> Option<Self> {
+        Some(match name.rsplit_once('.')?.1 {
+            "wgsl" => Self::Wgsl,
+            "spvasm" => Self::Assembly,
+            "spv" => Self::Binary,
+            "comp" => Self::Glsl(Stage::Compute),
+            "frag" => Self::Glsl(Stage::Fragment),
+            "vert" => Self::Glsl(Stage::Vertex),
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Entry {
+    Named(String, Stage),
+    /// A function without parameters, run by one compute invocation.
+    Call(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    pub entry: Entry,
+    /// By the names of [`Shader::constant_names`]. A bool is 0 or 1.
+    pub constants: &'a [(String, Number)],
+    pub lowering: &'a Lowering,
+    /// Private and workgroup variables to copy out of a compute shader. Other names are ignored.
+    pub probes: &'a [String],
+    pub groups: [u32; 3],
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub program: Program,
+    pub needs: Needs,
+    /// Every declared resource, used or not. The probes' buffer is not among them.
+    pub variables: Vec<Variable>,
+    /// The private and workgroup variables.
+    pub local_names: Vec<String>,
+    pub workgroup_size: [u32; 3],
+    pub inputs: Vec<Varying>,
+    pub outputs: Vec<Varying>,
+    pub probes: Option<Probes>,
+}
+
+/// The storage buffer that probed variables are copied to.
+#[derive(Clone, Debug)]
+pub struct Probes {
+    pub slot: (u32, u32),
+    pub bytes: usize,
+    pub regions: Vec<(String, ProbeRegion)>,
+}
+
+/// A source that is valid in its language.
+#[derive(Debug)]
+pub struct Shader(Parsed);
+
+#[derive(Debug)]
+enum Parsed {
+    Wgsl(Box<Wgsl>),
+    Native(Box<Native>),
+}
+
+impl Shader {
+    pub fn parse(language: Language, source: &[u8]) -> Result<Self, Error> {
+        if source.trim_ascii().is_empty() {
+            return Err(Error::invalid("the shader is empty"));
+        }
+        let text = || {
+            str::from_utf8(source).map_err(|error| {
+                Error::invalid("the shader is not UTF-8 text").at(Some(error.valid_up_to()..error.valid_up_to()))
+            })
+        };
+        let native = match language {
+            Language::Wgsl => return Ok(Self(Parsed::Wgsl(Box::new(Wgsl::parse(text()?)?)))),
+            Language::Assembly => assembly::assemble(text()?)?,
+            Language::Binary => validate::binary(source)?,
+            Language::Glsl(stage) => glsl::compile(text()?, stage)?,
+        };
+        Ok(Self(Parsed::Native(Box::new(Native::new(native)?))))
+    }
+
+    pub fn entry_points(&self) -> Vec<(String, Stage)> {
+        match &self.0 {
+            Parsed::Wgsl(wgsl) => wgsl.entry_points(),
+            Parsed::Native(native) => native.entry_points(),
+        }
+    }
+
+    /// Overrides or specialization constants, each by its name and by its id.
+    pub fn constant_names(&self) -> Vec<String> {
+        let declared = match &self.0 {
+            Parsed::Wgsl(wgsl) => &wgsl.constants,
+            Parsed::Native(native) => &native.constants,
+        };
+        declared.iter().flat_map(constants::Declared::names).collect()
+    }
+
+    pub fn compile(&self, request: &Request<'_>) -> Result<Compiled, Error> {
+        if let Entry::Named(name, stage) = &request.entry
+            && !self.entry_points().iter().any(|found| (&found.0, &found.1) == (name, stage))
+        {
+            return Err(Error::request(format!("the shader has no {stage} entry point `{name}`")));
+        }
+        compile::finish(
+            match &self.0 {
+                Parsed::Wgsl(wgsl) => wgsl.draft(request)?,
+                Parsed::Native(native) => native.draft(request)?,
+            },
+            request,
+        )
+    }
+}

@@ -1,0 +1,58 @@
+//! A shader that is SPIR-V already: from assembly, a binary or glslang.
+
+use rspirv::dr;
+
+use super::compile::Draft;
+use super::constants::{self, Declared};
+use super::validate::Valid;
+use super::{Error, Request};
+use crate::plan::Stage;
+use crate::spirv::reflect::{self, Reflection};
+
+#[derive(Debug)]
+pub(super) struct Native {
+    valid: Valid,
+    module: dr::Module,
+    pub constants: Vec<Declared>,
+}
+
+impl Native {
+    pub fn new(valid: Valid) -> Result<Self, Error> {
+        let module = crate::spirv::parse(&valid.words)
+            .map_err(|error| Error::unsupported(format_args!("an instruction of this module: {error}")))?;
+        if reflect::entry_points(&module).all(|(_, stage)| stage.is_err())
+            && let Some((_, Err(model))) = reflect::entry_points(&module).next()
+        {
+            return Err(Error::unsupported(format_args!("{model:?} shaders")));
+        }
+        let constants = Reflection::new(&module)
+            .spec_constants()
+            .into_iter()
+            .map(|found| Declared { name: found.name, id: Some(found.spec_id), scalar: found.scalar })
+            .collect();
+        Ok(Self { valid, module, constants })
+    }
+
+    pub fn entry_points(&self) -> Vec<(String, Stage)> {
+        reflect::entry_points(&self.module).filter_map(|(name, stage)| Some((name.into(), stage.ok()?))).collect()
+    }
+
+    pub fn draft<'a>(&'a self, request: &Request<'a>) -> Result<Draft<'a>, Error> {
+        let lowering = request.lowering;
+        for (key, is_set) in
+            [("index", lowering.index.is_some()), ("workgroup_init", lowering.workgroup_init.is_some())]
+        {
+            if is_set {
+                return Err(Error::request(format!("the lowering `{key}` applies only to WGSL")));
+            }
+        }
+        Ok(Draft {
+            module: self.module.clone(),
+            original: Some(&self.valid),
+            entry: request.entry.clone(),
+            lowering: lowering.clone(),
+            constants: constants::resolve(&self.constants, request.constants)?,
+            declarations: None,
+        })
+    }
+}

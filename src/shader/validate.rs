@@ -1,0 +1,126 @@
+//! Runs spirv-val, and finds the least Vulkan under whose rules a module is valid.
+
+use std::cell::OnceCell;
+
+use rspirv::spirv::MAGIC_NUMBER;
+use spirv_tools::TargetEnv;
+use spirv_tools::error::SpirvResult;
+use spirv_tools::val::compiled::CompiledValidator;
+use spirv_tools::val::{Validator, ValidatorOptions};
+
+use super::Error;
+use crate::plan::Needs;
+
+pub(super) const VERSION_WORD: usize = 1;
+pub(super) const LAST_MINOR_VERSION: u32 = 6;
+const HEADER_WORDS: usize = 5;
+
+/// Each target, with what it needs and the last SPIR-V 1.x that it takes.
+const TARGETS: [(TargetEnv, &str, u32); 5] = [
+    (TargetEnv::Vulkan_1_0, "Vulkan 1.0", 0),
+    (TargetEnv::Vulkan_1_1, "Vulkan 1.1", 3),
+    (TargetEnv::Vulkan_1_1_Spirv_1_4, "VK_KHR_spirv_1_4", 4),
+    (TargetEnv::Vulkan_1_2, "Vulkan 1.2", 5),
+    (TargetEnv::Vulkan_1_3, "Vulkan 1.3", LAST_MINOR_VERSION),
+];
+
+thread_local! {
+    static VALIDATORS: [OnceCell<CompiledValidator>; TARGETS.len()] = Default::default();
+}
+
+/// From the strictest to the loosest.
+#[derive(Clone, Copy, PartialEq)]
+enum BlockLayout {
+    Standard,
+    UniformLikeStorage,
+    Scalar,
+}
+
+/// Words that spirv-val has accepted.
+#[derive(Clone, Debug)]
+pub(super) struct Valid {
+    pub words: Vec<u32>,
+    /// The version of Vulkan, and the layout rules, that they were accepted for.
+    pub needs: Needs,
+}
+
+#[derive(Debug)]
+pub(super) struct Rejection {
+    pub message: String,
+    /// Counted from 0.
+    pub instruction: Option<usize>,
+    /// Whether another version of SPIR-V might have what is missing.
+    pub is_about_version: bool,
+}
+
+pub(super) fn version_word(minor: u32) -> u32 {
+    1 << 16 | minor << 8
+}
+
+pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
+    let loosest = TARGETS.len() - 1;
+    let version = words.get(VERSION_WORD).copied().unwrap_or(0);
+    let first = TARGETS.iter().position(|&(_, _, minor)| version <= version_word(minor)).unwrap_or(loosest);
+    let mut rules = (first, BlockLayout::Standard);
+    if check(&words, rules).is_err() {
+        check(&words, (loosest, BlockLayout::Scalar))?;
+        let layouts = [BlockLayout::Standard, BlockLayout::UniformLikeStorage, BlockLayout::Scalar];
+        let mut candidates =
+            layouts.into_iter().flat_map(|layout| (first..=loosest).map(move |target| (target, layout)));
+        rules = candidates.find(|&rules| check(&words, rules).is_ok()).unwrap_or((loosest, BlockLayout::Scalar));
+    }
+    let mut needs = Needs::default();
+    needs.feature(TARGETS[rules.0].1);
+    match rules.1 {
+        BlockLayout::Standard => {}
+        BlockLayout::UniformLikeStorage => needs.feature("uniformBufferStandardLayout"),
+        BlockLayout::Scalar => needs.feature("scalarBlockLayout"),
+    }
+    Ok(Valid { words, needs })
+}
+
+fn check(words: &[u32], (target, layout): (usize, BlockLayout)) -> Result<(), Rejection> {
+    let options = ValidatorOptions {
+        uniform_buffer_standard_layout: layout == BlockLayout::UniformLikeStorage,
+        scalar_block_layout: layout == BlockLayout::Scalar,
+        ..ValidatorOptions::default()
+    };
+    let result = VALIDATORS.with(|validators| {
+        validators[target].get_or_init(|| CompiledValidator::with_env(TARGETS[target].0)).validate(words, Some(options))
+    });
+    result.map_err(|error| {
+        let is_about_version = matches!(error.inner, SpirvResult::WrongVersion | SpirvResult::MissingExtension);
+        match error.diagnostic {
+            Some(found) => {
+                let lines =
+                    found.message.lines().chain(found.notes.lines()).map(str::trim).filter(|line| !line.is_empty());
+                let message = lines.collect::<Vec<_>>().join(" ");
+                Rejection { message, instruction: found.index.checked_sub(1), is_about_version }
+            }
+            None => Rejection { message: error.to_string(), instruction: None, is_about_version },
+        }
+    })
+}
+
+/// Reads a `.spv` file, in either byte order.
+pub(super) fn binary(bytes: &[u8]) -> Result<Valid, Error> {
+    let (chunks, rest) = bytes.as_chunks::<4>();
+    let read = [u32::from_le_bytes, u32::from_be_bytes]
+        .into_iter()
+        .find(|read| chunks.first().is_some_and(|first| read(*first) == MAGIC_NUMBER))
+        .ok_or_else(|| Error::invalid("the file does not start with SPIR-V's magic number"))?;
+    if !rest.is_empty() || chunks.len() < HEADER_WORDS {
+        return Err(Error::invalid(format!("the SPIR-V is truncated after {} bytes", bytes.len())));
+    }
+    validate(chunks.iter().copied().map(read).collect()).map_err(|rejection| rejection.into_invalid())
+}
+
+impl Rejection {
+    pub fn into_invalid(self) -> Error {
+        Error::invalid(format!("invalid SPIR-V: {}", self.message))
+    }
+
+    pub fn made_by(self, maker: &str) -> Error {
+        Error::compiler(format!("{maker} made invalid SPIR-V: {}", self.message))
+    }
+}

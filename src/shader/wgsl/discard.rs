@@ -1,0 +1,59 @@
+//! Hides `discard` from naga's back end, which would emit `OpKill` and drop the rest of the block.
+//!
+//! Each one becomes a call of an empty function, which a SPIR-V pass then lowers in place.
+
+use naga::{Block, Expression, Function, Module, Span, Statement};
+
+/// WGSL keeps names that start with two underscores from its users, so this one is free.
+pub(super) const MARKER: &str = "__discard";
+
+/// Returns whether there was a `discard`; if not, the module is unchanged.
+pub(super) fn replace_with_calls(module: &mut Module) -> bool {
+    let mut found = false;
+    for function in functions(module) {
+        visit(&mut function.body, &mut |statement| found |= matches!(statement, Statement::Kill));
+    }
+    if !found {
+        return false;
+    }
+
+    // A callee must precede its callers, so the marker goes first and every handle moves up by one.
+    let mut old = module.functions.take();
+    let body = Block::from_vec(vec![Statement::Return { value: None }]);
+    let marker = Function { name: Some(MARKER.into()), body, ..Function::default() };
+    let marker = module.functions.append(marker, Span::UNDEFINED);
+    let moved: Vec<_> = old.drain().map(|(_, function, span)| module.functions.append(function, span)).collect();
+    for function in functions(module) {
+        for (_, expression) in function.expressions.iter_mut() {
+            if let Expression::CallResult(callee) = expression {
+                *callee = moved[callee.index()];
+            }
+        }
+        visit(&mut function.body, &mut |statement| match statement {
+            Statement::Call { function: callee, .. } => *callee = moved[callee.index()],
+            Statement::Kill => *statement = Statement::Call { function: marker, arguments: Vec::new(), result: None },
+            _ => {}
+        });
+    }
+    true
+}
+
+fn functions(module: &mut Module) -> impl Iterator<Item = &mut Function> {
+    let entries = module.entry_points.iter_mut().map(|entry| &mut entry.function);
+    module.functions.iter_mut().map(|(_, function)| function).chain(entries)
+}
+
+fn visit(block: &mut Block, action: &mut impl FnMut(&mut Statement)) {
+    for statement in block.iter_mut() {
+        match statement {
+            Statement::Block(inner) => visit(inner, action),
+            Statement::If { accept: first, reject: second, .. }
+            | Statement::Loop { body: first, continuing: second, .. } => {
+                visit(first, action);
+                visit(second, action);
+            }
+            Statement::Switch { cases, .. } => cases.iter_mut().for_each(|case| visit(&mut case.body, action)),
+            simple => action(simple),
+        }
+    }
+}

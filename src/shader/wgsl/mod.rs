@@ -1,0 +1,149 @@
+//! Compiles WGSL with naga. Every option is set here, since naga's defaults vary with the build.
+
+mod discard;
+mod entry;
+mod faults;
+mod resources;
+
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::back::{PipelineConstants, spv};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Module, TypeInner};
+
+use super::compile::Draft;
+use super::constants::{self, Declared, Given};
+use super::{Discard, Entry, Error, ErrorKind, Index, Lowering, Memory, Request, WorkgroupInit};
+use crate::plan::Stage;
+use crate::spirv::passes;
+
+#[derive(Debug)]
+pub(super) struct Wgsl {
+    module: Module,
+    pub constants: Vec<Declared>,
+}
+
+impl Wgsl {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let module = faults::catch_panic(|| {
+            let module = naga::front::wgsl::parse_str(text).map_err(|error| faults::of_parsing(&error))?;
+            analyse(&module)?;
+            Ok(module)
+        })?;
+        if let Some(first) = module.entry_points.first()
+            && module.entry_points.iter().all(|found| entry::stage(found).is_none())
+        {
+            return Err(Error::unsupported(format_args!("{:?} shaders", first.stage)));
+        }
+        let declare = |(_, found): (_, &naga::Override)| match module.types[found.ty].inner {
+            TypeInner::Scalar(scalar) => Some(Declared {
+                name: found.name.clone(),
+                id: found.id.map(u32::from),
+                scalar: resources::scalar(scalar),
+            }),
+            _ => None,
+        };
+        let constants = module.overrides.iter().filter_map(declare).collect();
+        Ok(Self { module, constants })
+    }
+
+    pub fn entry_points(&self) -> Vec<(String, Stage)> {
+        self.module.entry_points.iter().filter_map(|found| Some((found.name.clone(), entry::stage(found)?))).collect()
+    }
+
+    pub fn draft(&self, request: &Request<'_>) -> Result<Draft<'static>, Error> {
+        let given = constants::resolve(&self.constants, request.constants)?;
+        let mut module = self.module.clone();
+        let (name, stage) = faults::catch_panic(|| entry::isolate(&mut module, request))?;
+        let declarations = resources::declarations(&self.module, &module).map_err(Error::unsupported)?;
+        let discards = discard::replace_with_calls(&mut module);
+        if discards && stage != Stage::Fragment {
+            return Err(Error::request("the called function discards, which only a fragment shader may do"));
+        }
+        let words = faults::catch_panic(|| write(&module, &given, request))?;
+        let mut module = crate::spirv::parse(&words)
+            .map_err(|error| Error::compiler(format!("naga made SPIR-V that does not load: {error}")))?;
+        if discards {
+            passes::mark_discards(&mut module, discard::MARKER).map_err(Error::compiler)?;
+        }
+        let lowering = Lowering {
+            discard: discards.then(|| request.lowering.discard.unwrap_or(Discard::Demote)),
+            memory: request.lowering.memory.or(Some(Memory::Coherent)),
+            ..request.lowering.clone()
+        };
+        let (entry, declarations) = (Entry::Named(name, stage), Some(declarations));
+        Ok(Draft { module, original: None, entry, lowering, constants: Vec::new(), declarations })
+    }
+}
+
+/// Allows every capability: whether a device has it is a question for the plan's needs.
+fn analyse(module: &Module) -> Result<ModuleInfo, Error> {
+    let result = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+    result.map_err(|error| faults::of_validation(&error))
+}
+
+/// `module` has one entry point, and only what that uses.
+fn write(module: &Module, given: &[Given<'_>], request: &Request<'_>) -> Result<Vec<u32>, Error> {
+    let info = analyse(module).map_err(|error| match request.entry {
+        Entry::Call(_) => Error { kind: ErrorKind::Request, ..error },
+        Entry::Named(..) => error,
+    })?;
+    let mut values = PipelineConstants::default();
+    for Given { key, declared, value } in given {
+        if !value.as_f64().is_finite() {
+            return Err(Error::new(ErrorKind::Constant((*key).into()), format!("an override cannot be {value}")));
+        }
+        if module.overrides.iter().any(|(_, found)| found.name == declared.name) {
+            // naga knows an override that has an id by that alone.
+            values.extend(declared.names().last().zip(Some(value.as_f64())));
+        }
+    }
+    let (module, info) = process_overrides(module, &info, None, &values).map_err(|error| match error {
+        PipelineConstantError::MissingValue(key) => {
+            Error::request(format!("the override `{key}` has no default, so `constants` must give it a value"))
+        }
+        PipelineConstantError::ValidationError(error) => {
+            Error { kind: constants::blame(given), ..faults::of_validation(&error) }
+        }
+        other => Error::new(constants::blame(given), faults::with_causes(&other)),
+    })?;
+    spv::write_vec(&module, &info, &options(request.lowering), None).map_err(|error| match error {
+        spv::Error::FeatureNotImplemented(what) => Error::unsupported(format_args!("{what}, which naga lacks")),
+        other => Error::compiler(format!("naga wrote no SPIR-V: {}", faults::with_causes(&other))),
+    })
+}
+
+fn options(lowering: &Lowering) -> spv::Options<'static> {
+    let policy = match lowering.index.unwrap_or(Index::Clamp) {
+        Index::Clamp => BoundsCheckPolicy::Restrict,
+        Index::Guard => BoundsCheckPolicy::ReadZeroSkipWrite,
+        Index::Unchecked => BoundsCheckPolicy::Unchecked,
+    };
+    spv::Options {
+        lang_version: (1, 3),
+        // Probes and the discard marker are found by their debug names.
+        flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS | spv::WriterFlags::CLAMP_FRAG_DEPTH,
+        fake_missing_bindings: true,
+        binding_map: spv::BindingMap::default(),
+        capabilities: None,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: policy,
+            buffer: policy,
+            image_load: policy,
+            binding_array: policy,
+        },
+        zero_initialize_workgroup_memory: match lowering.workgroup_init.unwrap_or(WorkgroupInit::Shader) {
+            WorkgroupInit::Shader => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
+            WorkgroupInit::Native => spv::ZeroInitializeWorkgroupMemoryMode::Native,
+            WorkgroupInit::None => spv::ZeroInitializeWorkgroupMemoryMode::None,
+        },
+        force_loop_bounding: false,
+        ray_query_initialization_tracking: true,
+        trace_ray_argument_validation: true,
+        use_storage_input_output_16: true,
+        debug_info: None,
+        task_dispatch_limits: None,
+        mesh_shader_primitive_indices_clamp: true,
+        emit_int_div_checks: true,
+    }
+}

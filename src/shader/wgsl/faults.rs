@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::sync::{LazyLock, Once};
 
 use naga::WithSpan;
 use naga::front::wgsl::ParseError;
 use naga::valid::ValidationError;
+use regex::Regex;
 
 use crate::shader::{Error, ErrorKind};
 
@@ -36,18 +37,22 @@ pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<
 }
 
 pub(super) fn of_parsing(error: &ParseError) -> Error {
-    let labels = error.labels().map(|(_, label)| label).take(1);
-    let details = labels.chain(error.notes()).filter(|detail| !error.message().contains(detail));
-    let message = std::iter::once(error.message()).chain(details).collect::<Vec<_>>().join("; ");
+    let span = error.labels().find_map(|(span, _)| span.to_range());
     // naga has no error code for the standard extensions that it knows of and lacks.
-    let kind = if error.message().contains("not yet supported") { ErrorKind::Unsupported } else { ErrorKind::Invalid };
-    Error::new(kind, message).at(error.labels().find_map(|(span, _)| span.to_range()))
+    if error.message().contains("not yet supported") {
+        return Error::new(ErrorKind::Unsupported, format!("{} by naga", error.message())).at(span);
+    }
+    let label = error.labels().map(|(_, label)| label).take(1).filter(|&label| label != "see msg");
+    let details = label.chain(error.notes()).filter(|detail| !error.message().contains(detail));
+    Error::invalid(std::iter::once(error.message()).chain(details).collect::<Vec<_>>().join("; ")).at(span)
 }
 
 pub(super) fn of_validation(error: &WithSpan<ValidationError>) -> Error {
     // The spans run from the function round the fault to the fault itself.
     let narrowest = error.spans().filter_map(|(span, _)| span.to_range()).min_by_key(ExactSizeIterator::len);
-    Error::invalid(with_causes(error.as_inner())).at(narrowest)
+    // An index into one of naga's arenas means nothing to the shader's author.
+    static HANDLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" \[\d+\]").expect("the pattern is valid"));
+    Error::invalid(HANDLE.replace_all(&with_causes(error.as_inner()), "")).at(narrowest)
 }
 
 pub(super) fn with_causes(error: &dyn std::error::Error) -> String {

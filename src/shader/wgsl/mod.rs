@@ -4,6 +4,9 @@ mod discard;
 mod entry;
 mod faults;
 mod resources;
+mod sample_mask;
+mod subgroups;
+mod workgroup_types;
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::{PipelineConstants, spv};
@@ -26,7 +29,11 @@ pub(super) struct Wgsl {
 impl Wgsl {
     pub fn parse(text: &str) -> Result<Self, Error> {
         let module = faults::catch_panic(|| {
-            let module = naga::front::wgsl::parse_str(text).map_err(|error| faults::of_parsing(&error))?;
+            let parse = |text: &str| naga::front::wgsl::parse_str(text).map_err(|error| faults::of_parsing(&error));
+            let module = parse(text).or_else(|error| {
+                let lacked = error.span.clone().filter(|_| error.kind == ErrorKind::Unsupported);
+                parse(&lacked.and_then(|span| subgroups::without_directive(text, span)).ok_or(error)?)
+            })?;
             analyse(&module)?;
             Ok(module)
         })?;
@@ -63,6 +70,8 @@ impl Wgsl {
         let words = faults::catch_panic(|| write(&module, &given, request))?;
         let mut module = crate::spirv::parse(&words)
             .map_err(|error| Error::compiler(format!("naga made SPIR-V that does not load: {error}")))?;
+        workgroup_types::remove_layout(&mut module).map_err(Error::unsupported)?;
+        sample_mask::make_array(&mut module);
         if discards {
             passes::mark_discards(&mut module, discard::MARKER).map_err(Error::compiler)?;
         }

@@ -7,7 +7,6 @@ use super::{Reflection, Subject, literal};
 use crate::plan::{Layout, Member, Scalar, ScalarKind};
 use crate::spirv::id_operand;
 
-const MAX_TYPE_PARTS: usize = 1 << 18;
 const MAX_TYPE_DEPTH: usize = 255;
 
 /// Bounds a walk over types: forty structs that each hold the last one twice unfold to 2^40 members.
@@ -17,10 +16,12 @@ pub struct TypeBudget {
 }
 
 impl TypeBudget {
+    pub const PARTS: usize = 1 << 18;
+
     pub fn spend(&mut self, depth: usize) -> Result<(), String> {
         self.parts += 1;
-        if self.parts > MAX_TYPE_PARTS || depth > MAX_TYPE_DEPTH {
-            return Err(format!("types of more than {MAX_TYPE_PARTS} parts or {MAX_TYPE_DEPTH} levels"));
+        if self.parts > Self::PARTS || depth > MAX_TYPE_DEPTH {
+            return Err(format!("types of more than {} parts or {MAX_TYPE_DEPTH} levels", Self::PARTS));
         }
         Ok(())
     }

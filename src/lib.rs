@@ -1,8 +1,11 @@
 //! A Vulkan shader-conformance runner. `docs/architecture.md` maps the modules.
 
 pub mod case;
+pub mod cli;
 pub mod judge;
 pub mod plan;
+pub mod report;
+pub mod run;
 pub mod shader;
 pub mod spirv;
 pub mod vulkan;

@@ -1,3 +1,5 @@
-fn main() {
-    println!("Hello, world!");
+//! The `vkassay` command.
+
+fn main() -> std::process::ExitCode {
+    vkassay::cli::main()
 }

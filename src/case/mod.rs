@@ -29,6 +29,12 @@ pub struct CaseFile {
     location: Location,
 }
 
+impl CaseFile {
+    pub fn file(&self) -> String {
+        self.location.name()
+    }
+}
+
 /// One row of a case's matrix under one choice of lowerings. A file that cannot be expanded is one
 /// variant, which fails to prepare.
 #[derive(Clone, Debug, Serialize, Deserialize)]

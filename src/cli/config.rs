@@ -1,0 +1,79 @@
+//! Reads a profile from `runner.toml`: the built-in one, with the user's over it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+
+use super::options::Options;
+use crate::plan::Place;
+
+const FILE_NAME: &str = "runner.toml";
+const BUILT_IN: &str = include_str!("../../runner.toml");
+const DEFAULT_PROFILE: &str = "default";
+
+#[derive(clap::Args)]
+pub(super) struct ProfileArguments {
+    /// Take defaults from this profile of runner.toml
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Read this file in place of ./runner.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    profile: BTreeMap<String, Options>,
+}
+
+impl ProfileArguments {
+    pub fn name(&self) -> &str {
+        self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
+    }
+
+    pub fn load(&self) -> Result<Options> {
+        let mut built_in = parse(Path::new(FILE_NAME), BUILT_IN)?;
+        // What the user exported outranks our defaults, though not the user's own file.
+        for options in built_in.profile.values_mut() {
+            options.env.retain(|name, _| std::env::var_os(name).is_none());
+        }
+        let files = [built_in, self.user_config()?];
+
+        if !files.iter().any(|file| file.profile.contains_key(self.name())) {
+            let names: BTreeSet<_> = files.iter().flat_map(|file| file.profile.keys().map(String::as_str)).collect();
+            bail!("no profile `{}`; there are: {}", self.name(), Vec::from_iter(names).join(", "));
+        }
+        let mut names = vec![DEFAULT_PROFILE, self.name()];
+        names.dedup();
+        let layers = names.into_iter().flat_map(|name| files.iter().filter_map(move |file| file.profile.get(name)));
+        Ok(layers.fold(Options::default(), |base, layer| layer.clone().over(base)))
+    }
+
+    fn user_config(&self) -> Result<Config> {
+        let path = self.config.as_deref().unwrap_or(Path::new(FILE_NAME));
+        if self.config.is_none() && !path.exists() {
+            return Ok(Config::default());
+        }
+        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // In a checkout, ./runner.toml is the built-in file, and must not outrank the environment.
+        if text == BUILT_IN { Ok(Config::default()) } else { parse(path, &text) }
+    }
+}
+
+fn parse(path: &Path, text: &str) -> Result<Config> {
+    let mut config: Config = toml::from_str(text).map_err(|error| {
+        let place = Place::new(&path.to_string_lossy(), text, error.span().unwrap_or_default());
+        anyhow!("{place}: {}", error.message())
+    })?;
+    let folder = path.parent().unwrap_or(Path::new(""));
+    for options in config.profile.values_mut() {
+        for relative in [&mut options.driver, &mut options.out].into_iter().flatten() {
+            *relative = folder.join(&relative);
+        }
+    }
+    Ok(config)
+}

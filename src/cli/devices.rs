@@ -1,0 +1,37 @@
+//! `vkassay devices`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::config::ProfileArguments;
+use super::options::Options;
+use super::{Exit, print};
+use crate::report::inert_line;
+use crate::run;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Use this driver alone
+    #[arg(long, value_name = "ICD.json")]
+    driver: Option<PathBuf>,
+    /// Also print each device's features and limits, by the names that `requires` and skips use
+    #[arg(long)]
+    features: bool,
+    #[command(flatten)]
+    profile: ProfileArguments,
+}
+
+pub(super) fn main(arguments: Arguments) -> Result<Exit> {
+    let options = Options { driver: arguments.driver, ..Options::default() }.over(arguments.profile.load()?);
+    let mut lines = Vec::new();
+    for device in run::devices(&options.launcher()?)? {
+        lines.push(device.to_string());
+        if arguments.features {
+            lines.extend(device.support.features.iter().map(|feature| format!("  {feature}")));
+            lines.extend(device.support.limits.iter().map(|(limit, value)| format!("  {limit} = {value}")));
+        }
+    }
+    print(&lines.iter().map(|line| inert_line(line) + "\n").collect::<String>())?;
+    Ok(Exit::AsExpected)
+}

@@ -1,0 +1,75 @@
+//! The command line: one file a command.
+
+mod config;
+mod devices;
+mod list;
+mod options;
+mod rerun;
+mod run;
+mod selection;
+mod show;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::report::inert_lines;
+use crate::run::worker;
+
+const EXIT_STATUS: &str = "Exit status: 0 if every result is as expected, 1 if some result is not, 2 if the run says \
+    nothing (bad usage, no such device, nothing selected, everything skipped, interrupted).";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXIT_STATUS)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run cases on a Vulkan device and judge what comes back
+    #[command(after_help = EXIT_STATUS)]
+    Run(run::Arguments),
+    /// Print the id of each selected variant
+    List(list::Arguments),
+    /// Print a variant's source, SPIR-V and plan; needs no device
+    Show(show::Arguments),
+    /// List the Vulkan devices
+    Devices(devices::Arguments),
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    Worker { supervisor: u32 },
+}
+
+/// How a command that has something to say ends. An `Err` is exit status 2.
+enum Exit {
+    AsExpected = 0,
+    Unexpected = 1,
+}
+
+pub fn main() -> ExitCode {
+    let exit = match Arguments::parse().command {
+        Command::Run(arguments) => run::main(arguments),
+        Command::List(arguments) => list::main(arguments),
+        Command::Show(arguments) => show::main(arguments),
+        Command::Devices(arguments) => devices::main(arguments),
+        Command::Worker { supervisor } => worker::serve(supervisor).map(|()| Exit::AsExpected),
+    };
+    match exit {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: {}", inert_lines(format!("{error:#}").trim_end()));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Returns whether anyone still reads: `vkassay list | head` is no error, but a full disk is.
+fn print(text: &str) -> anyhow::Result<bool> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(anyhow::Error::new(error).context("cannot write to standard output")),
+    }
+}

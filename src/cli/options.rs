@@ -1,0 +1,128 @@
+//! The options that both a flag and a profile can set. Each field is a flag and a key of `runner.toml`.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+
+use crate::run::{DeviceChoice, Launcher};
+
+#[derive(Clone, Default, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Options {
+    /// An index, part of a name, `hardware` or `software` [default: the best present]
+    #[arg(long)]
+    pub device: Option<DeviceChoice>,
+    /// Use this driver alone
+    #[arg(long, value_name = "ICD.json")]
+    pub driver: Option<PathBuf>,
+    /// Write run.json and results.jsonl to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// How many workers run at once [default: one a core; at most 4 on a GPU]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<Jobs>,
+    /// The driver's time for a variant whose case sets no timeout [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<Seconds>,
+    /// Shuffle the order of the cases; 0 keeps the listed order [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Stop at the first unexpected result
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub fail_fast: Option<bool>,
+    /// Load the validation layers, and fail a variant on any error of theirs
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub validate: Option<bool>,
+    /// The flag is among the selection's, since commands that run nothing take it too.
+    #[arg(skip)]
+    pub exclude: Vec<String>,
+    #[arg(skip)]
+    pub env: BTreeMap<String, String>,
+}
+
+impl Options {
+    /// These options, with `base` filling their gaps.
+    pub fn over(self, base: Self) -> Self {
+        Self {
+            device: self.device.or(base.device),
+            driver: self.driver.or(base.driver),
+            out: self.out.or(base.out),
+            jobs: self.jobs.or(base.jobs),
+            timeout: self.timeout.or(base.timeout),
+            seed: self.seed.or(base.seed),
+            fail_fast: self.fail_fast.or(base.fail_fast),
+            validate: self.validate.or(base.validate),
+            exclude: [base.exclude, self.exclude].concat(),
+            env: base.env.into_iter().chain(self.env).collect(),
+        }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.expect("the built-in default profile sets it").0
+    }
+
+    pub fn launcher(&self) -> Result<Launcher> {
+        let mut environment: BTreeMap<String, OsString> =
+            self.env.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+        if let Some(driver) = &self.driver {
+            ensure!(driver.is_file(), "no such driver manifest: {}", driver.display());
+            // Loaders before 1.3.207 know only the second name.
+            for name in ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"] {
+                environment.insert(name.into(), path::absolute(driver)?.into());
+            }
+        }
+        let program = std::env::current_exe().context("cannot find this program, to start it as a worker")?;
+        Ok(Launcher { program, environment, stop: Default::default() })
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let is_valid = seconds > 0.0 && seconds <= 1e6;
+        is_valid.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("expected seconds above 0, at most 1000000")
+    }
+}
+
+impl FromStr for Seconds {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "usize")]
+pub(super) struct Jobs(pub usize);
+
+impl Jobs {
+    /// Each takes two file descriptors, of the usual 1024.
+    pub const MOST: usize = 256;
+}
+
+impl TryFrom<usize> for Jobs {
+    type Error = String;
+
+    fn try_from(jobs: usize) -> Result<Self, Self::Error> {
+        (1..=Self::MOST).contains(&jobs).then_some(Self(jobs)).ok_or_else(|| format!("expected 1 to {}", Self::MOST))
+    }
+}
+
+impl FromStr for Jobs {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(0).try_into()
+    }
+}

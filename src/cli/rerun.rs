@@ -1,0 +1,41 @@
+//! Makes the command that runs one variant again, under the flags that can change its result.
+
+use std::path::PathBuf;
+
+use super::config::ProfileArguments;
+use super::options::Options;
+use crate::case::Variant;
+
+pub(super) struct Rerun {
+    program: String,
+    flags: Vec<String>,
+}
+
+impl Rerun {
+    pub fn new(given: &Options, defaults: &Options, profile: &ProfileArguments) -> Self {
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.to_string_lossy().into_owned());
+        let valued = [
+            ("--device", given.device.as_ref().map(|device| device.as_str().to_owned())),
+            ("--driver", path(&given.driver)),
+            ("--timeout", given.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
+            ("--seed", given.seed.map(|seed| seed.to_string())),
+            ("--profile", profile.profile.clone()),
+            ("--config", path(&profile.config)),
+        ];
+        let mut flags: Vec<_> =
+            valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
+        flags.extend(given.validate.map(|on| if on { "--validate" } else { "--validate=false" }.to_owned()));
+        // Running one variant again must not replace the results of the whole run.
+        flags.extend(defaults.out.as_ref().map(|_| "--no-out".to_owned()));
+        // As it was typed, since the binary need not be on the PATH.
+        let program = std::env::args_os().next().unwrap_or_else(|| env!("CARGO_PKG_NAME").into());
+        Self { program: program.to_string_lossy().into_owned(), flags }
+    }
+
+    pub fn command(&self, variant: &Variant) -> String {
+        let selection = variant.rerun_arguments();
+        let words = selection.iter().chain(&self.flags).map(String::as_str);
+        let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, "run"].into_iter().chain(words));
+        quoted.expect("only a NUL cannot be quoted, and it is allowed")
+    }
+}

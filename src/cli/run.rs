@@ -1,0 +1,119 @@
+//! `vkassay run`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Result, ensure};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::Exit;
+use super::config::ProfileArguments;
+use super::options::{Jobs, Options};
+use super::rerun::Rerun;
+use super::selection::SelectionArguments;
+use crate::case::{Selection, Variant};
+use crate::report::Terminal;
+use crate::run::{Bench, Event, Journal, Manifest, Record, Schedule, Tally, supervise};
+use crate::vulkan::DeviceInfo;
+
+/// Each worker holds a context on the GPU, and they all take turns on it.
+const DEFAULT_JOBS_ON_A_GPU: usize = 4;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    selection: SelectionArguments,
+    #[command(flatten)]
+    flags: Options,
+    /// Write no files, whatever the profile says
+    #[arg(long, conflicts_with = "out")]
+    no_out: bool,
+    #[command(flatten)]
+    profile: ProfileArguments,
+}
+
+pub(super) fn main(Arguments { selection, flags, no_out, profile }: Arguments) -> Result<Exit> {
+    let defaults = profile.load()?;
+    let rerun = Rerun::new(&flags, &defaults, &profile);
+    let mut options = flags.over(defaults);
+    options.out.take_if(|_| no_out);
+    let (selection, variants) = selection.resolve(&options)?;
+    let launcher = options.launcher()?;
+    let interrupted = stop_on_signals(&launcher.stop)?;
+    let bench = Bench::open(launcher, options.device.clone(), options.validate == Some(true))?;
+
+    let manifest = manifest(&bench.device, selection, variants.len(), &options, profile.name());
+    let mut journal = options.out.as_deref().map(|folder| Journal::create(folder, manifest)).transpose()?;
+    let mut tally = Tally { selected: variants.len(), ..Tally::default() };
+    let terminal = Terminal::start(&bench.device, variants.len());
+    let schedule = schedule(variants, &options, &bench.device);
+
+    let supervised = supervise(bench, &schedule, |event| {
+        match event {
+            Event::Started(variant) => terminal.started(&variant.id),
+            Event::Finished(variant, outcome) => {
+                let (id, rerun) = (variant.id.clone(), rerun.command(variant));
+                let record = Record { id, status: outcome.status, outcome: *outcome, rerun };
+                let journalled = journal.as_mut().map_or(Ok(()), |journal| journal.append(&record));
+                tally.add(&record);
+                terminal.finished(&record);
+                journalled?;
+            }
+        }
+        Ok(())
+    });
+    let closed = journal.map_or(Ok(()), Journal::close);
+    terminal.summarise(&tally);
+    supervised.and(closed)?;
+
+    let failed_fast = !tally.unexpected.is_empty() && !interrupted.load(Ordering::Relaxed);
+    ensure!(tally.is_complete() || failed_fast, "the run was interrupted");
+    ensure!(!tally.all_skipped(), "every variant was skipped, so nothing was tested");
+    Ok(if tally.unexpected.is_empty() { Exit::AsExpected } else { Exit::Unexpected })
+}
+
+/// A signal ends the run in good order, and a second Ctrl-C at once. Returns the flag that records one.
+fn stop_on_signals(stop: &Arc<AtomicBool>) -> Result<Arc<AtomicBool>> {
+    let interrupted = Arc::<AtomicBool>::default();
+    signal_hook::flag::register_conditional_shutdown(SIGINT, 2, interrupted.clone())?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(interrupted)
+}
+
+fn schedule(variants: Vec<Variant>, options: &Options, device: &DeviceInfo) -> Schedule {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let most = if device.kind.is_hardware() { DEFAULT_JOBS_ON_A_GPU } else { Jobs::MOST };
+    let jobs = options.jobs.map_or(cores.min(most), |jobs| jobs.0);
+    let mut schedule =
+        Schedule { variants, jobs, timeout: options.timeout(), fail_fast: options.fail_fast == Some(true) };
+    if let Some(seed @ 1..) = options.seed {
+        schedule.shuffle(seed);
+    }
+    schedule
+}
+
+fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options: &Options, profile: &str) -> Manifest {
+    Manifest {
+        complete: false,
+        started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+        device: device.name.clone(),
+        device_kind: device.kind,
+        driver: device.driver(),
+        vulkan: device.vulkan.clone(),
+        seed: options.seed.unwrap_or(0),
+        validate: options.validate == Some(true),
+        profile: profile.to_owned(),
+        selection: selection.select,
+        only: selection.only,
+        exclude: selection.exclude,
+        shard: None,
+        selected,
+        counts: Default::default(),
+        features: device.support.features.clone(),
+        limits: device.support.limits.clone(),
+    }
+}

@@ -1,0 +1,89 @@
+//! Reports a run as it goes: a progress bar on a terminal, a line a variant elsewhere.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use console::style;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{diagnostic, inert_line};
+use crate::run::{Record, Status, Tally};
+use crate::vulkan::DeviceInfo;
+
+/// Of unexpected results, and of reasons for skips, in the summary.
+const SUMMARY_LINES: usize = 20;
+
+pub struct Terminal {
+    bar: ProgressBar,
+    started: Instant,
+}
+
+impl Terminal {
+    pub fn start(device: &DeviceInfo, variants: usize) -> Self {
+        let bar = if io::stdout().is_terminal() { ProgressBar::new(variants as u64) } else { ProgressBar::hidden() };
+        let template = ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {pos}/{len} {wide_msg}");
+        bar.set_style(template.expect("the template is valid").progress_chars("=> "));
+        let terminal = Self { bar, started: Instant::now() };
+        terminal.print(&format!("running {} on device {}\n", counted(variants), inert_line(&device.to_string())));
+        if !terminal.bar.is_hidden() {
+            terminal.bar.enable_steady_tick(Duration::from_millis(250));
+        }
+        terminal
+    }
+
+    pub fn started(&self, id: &str) {
+        self.bar.set_message(inert_line(id));
+    }
+
+    pub fn finished(&self, record: &Record) {
+        self.bar.inc(1);
+        let Record { id, status, outcome, rerun } = record;
+        if !status.is_expected() {
+            self.print(&(diagnostic(id, *status, outcome, Some(rerun)) + "\n"));
+        } else if self.bar.is_hidden() {
+            let detail =
+                if *status == Status::Skip { outcome.message.clone() } else { format!("{:.0} ms", outcome.ms) };
+            self.print(&format!("{status}: {} ({})\n", inert_line(id), inert_line(&detail)));
+        }
+    }
+
+    pub fn summarise(self, tally: &Tally) {
+        self.bar.finish_and_clear();
+        let skips = tally.skips_by_reason.iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
+        self.list("skipped", skips);
+        self.list("unexpected", tally.unexpected.iter().map(|(status, id)| format!("{status:>7}  {}", inert_line(id))));
+
+        let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
+        if !tally.is_complete() {
+            counts.push(format!("{} not run (the run was cut short)", tally.selected - tally.finished()));
+        }
+        let counts = style(counts.join(", ")).bold();
+        let is_good = tally.is_complete() && tally.unexpected.is_empty() && !tally.all_skipped();
+        let counts = if is_good { counts.green() } else { counts.red() };
+        self.print(&format!(
+            "{} in {:.1} s: {counts}\n",
+            counted(tally.selected),
+            self.started.elapsed().as_secs_f64()
+        ));
+    }
+
+    fn list(&self, title: &str, lines: impl ExactSizeIterator<Item = String>) {
+        let count = lines.len();
+        if count > 0 {
+            let shown: String = lines.take(SUMMARY_LINES).map(|line| format!("  {line}\n")).collect();
+            self.print(&format!("{title}:\n{shown}"));
+        }
+        if count > SUMMARY_LINES {
+            self.print(&format!("  and {} more\n", count - SUMMARY_LINES));
+        }
+    }
+
+    /// A run outlasts its reader: the journal and the exit status are still wanted.
+    fn print(&self, text: &str) {
+        let _ = self.bar.suspend(|| io::stdout().write_all(text.as_bytes()));
+    }
+}
+
+fn counted(variants: usize) -> String {
+    format!("{variants} variant{}", if variants == 1 { "" } else { "s" })
+}

@@ -1,0 +1,37 @@
+//! What supervisor and worker say to each other: one JSON value a line.
+//!
+//! The supervisor sends a [`Role`], then variants, one at a time. They talk over a socket that is the
+//! worker's stdin, because drivers print to stdout.
+
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceChoice, Outcome, Phase};
+use crate::vulkan::DeviceInfo;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Role {
+    /// Answered by `Devices` or `Unavailable`.
+    ListDevices,
+    /// Each variant is answered by `Listing` or `Done`. No driver is loaded.
+    Show,
+    /// Answered by `Opened` or `Unavailable`; then each variant by its phases and `Done`.
+    Run { device: Option<DeviceChoice>, validate: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Reply {
+    Devices(Vec<DeviceInfo>),
+    Opened(Box<DeviceInfo>),
+    Unavailable(String),
+    Entering(Phase),
+    Listing(String),
+    Done(Box<Outcome>),
+}
+
+pub(super) fn send(mut socket: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    socket.write_all(&line)
+}

@@ -1,0 +1,172 @@
+//! The result of one variant: a line of `results.jsonl`.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::case::{Problem, ProblemKind};
+use crate::judge::Mismatch;
+use crate::plan::Place;
+use crate::vulkan;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    Crash,
+    Timeout,
+    #[default]
+    Error,
+    Skip,
+}
+
+impl Status {
+    pub fn is_expected(self) -> bool {
+        match self {
+            Self::Pass | Self::Skip => true,
+            Self::Fail | Self::Crash | Self::Timeout | Self::Error => false,
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Blame {
+    Driver,
+    Compiler,
+    Case,
+    Unknown,
+}
+
+/// What a worker is doing for a variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Prepare,
+    Resources,
+    Pipelines,
+    Execution,
+    Cleanup,
+    Judge,
+}
+
+impl Phase {
+    pub fn is_in_driver(self) -> bool {
+        match self {
+            Self::Resources | Self::Pipelines | Self::Execution | Self::Cleanup => true,
+            Self::Prepare | Self::Judge => false,
+        }
+    }
+
+    pub fn activity(self) -> &'static str {
+        match self {
+            Self::Prepare => "reading the case and compiling its shaders",
+            Self::Resources => "the driver was creating resources",
+            Self::Pipelines => "the driver was creating pipelines",
+            Self::Execution => "the driver was executing the steps",
+            Self::Cleanup => "the driver was destroying objects",
+            Self::Judge => "judging the readback",
+        }
+    }
+}
+
+impl From<vulkan::Phase> for Phase {
+    fn from(phase: vulkan::Phase) -> Self {
+        match phase {
+            vulkan::Phase::Resources => Self::Resources,
+            vulkan::Phase::Pipelines => Self::Pipelines,
+            vulkan::Phase::Execution => Self::Execution,
+            vulkan::Phase::Cleanup => Self::Cleanup,
+        }
+    }
+}
+
+/// What one attempt at a variant came to, with its evidence.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    /// In a record, this is the status before any expectation of the run is applied.
+    #[serde(rename = "outcome")]
+    pub status: Status,
+    pub ms: f64,
+    /// The part of `ms` spent in the engine.
+    pub driver_ms: f64,
+    /// Stands alone: it repeats what a reader needs of `place` and `mismatches`.
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Blame>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mismatches: Vec<Mismatch>,
+    /// Of an error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
+    /// In which the worker died or hung, or a call failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+    /// The end of what the worker printed during a failure.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub about: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bug: Option<String>,
+}
+
+impl Outcome {
+    pub(super) fn new(status: Status, blame: Option<Blame>, message: impl Into<String>) -> Self {
+        Self { status, blame, message: message.into(), ..Self::default() }
+    }
+
+    /// A wrong value alone does not tell a driver's bug from a compiler's or from a wrong expectation.
+    pub(super) fn mismatched(mismatches: Vec<Mismatch>) -> Self {
+        let message = mismatches.iter().map(difference).collect::<Vec<_>>().join("\n");
+        Self { mismatches, ..Self::new(Status::Fail, Some(Blame::Unknown), message) }
+    }
+
+    pub(super) fn error(blame: Blame, place: Place, message: &str) -> Self {
+        let message = format!("{place}: {message}");
+        Self { place: Some(place), ..Self::new(Status::Error, Some(blame), message) }
+    }
+}
+
+impl From<Problem> for Outcome {
+    fn from(problem: Problem) -> Self {
+        match problem.kind {
+            ProblemKind::Case => Self::error(Blame::Case, problem.place, &problem.message),
+            ProblemKind::Compiler => Self::error(Blame::Compiler, problem.place, &problem.message),
+            ProblemKind::Unsupported => Self::new(Status::Skip, None, problem.message),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub status: Status,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// A shell command that runs just this variant again.
+    pub rerun: String,
+}
+
+/// A mismatch in one line.
+pub fn difference(mismatch: &Mismatch) -> String {
+    let words = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let Mismatch { path, want, got, count, of, .. } = mismatch;
+    let extent = if *of > 1 { format!(" (wrong: {count} of {of} elements)") } else { String::new() };
+    format!("{path}: expected {}, got {}{extent}", words(want), words(got))
+}
+
+pub(super) fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
+}

@@ -1,0 +1,37 @@
+//! Counts the results of a run.
+
+use std::collections::BTreeMap;
+
+use super::{Record, Status};
+
+#[derive(Default)]
+pub struct Tally {
+    pub selected: usize,
+    pub counts: BTreeMap<Status, usize>,
+    pub skips_by_reason: BTreeMap<String, usize>,
+    pub unexpected: Vec<(Status, String)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, record: &Record) {
+        *self.counts.entry(record.status).or_default() += 1;
+        if record.status == Status::Skip {
+            *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
+        }
+        if !record.status.is_expected() {
+            self.unexpected.push((record.status, record.id.clone()));
+        }
+    }
+
+    pub fn finished(&self) -> usize {
+        self.counts.values().sum()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.finished() == self.selected
+    }
+
+    pub fn all_skipped(&self) -> bool {
+        self.counts.get(&Status::Skip) == Some(&self.selected)
+    }
+}

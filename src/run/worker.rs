@@ -1,0 +1,119 @@
+//! The worker process: it does everything that can crash or hang.
+
+use std::io::{self, BufRead, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
+
+use super::protocol::{self, Reply, Role};
+use super::record::milliseconds;
+use super::{Blame, DeviceChoice, Outcome, Phase, Status, device, listing};
+use crate::case::{Preparer, Variant};
+use crate::judge::{Verdict, judge};
+use crate::vulkan::{self, Engine, Instance};
+
+/// The hidden subcommand that leads to [`serve`]. Its argument is the supervisor's process id.
+pub const SUBCOMMAND: &str = "worker";
+
+/// Answers the supervisor until it closes the socket.
+pub fn serve(supervisor: u32) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    // The signal never comes if the supervisor died before it was asked for.
+    ensure!(std::os::unix::process::parent_id() == supervisor, "a worker is started by vkassay itself");
+
+    let mut link = Link(BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into()));
+    let served = match link.receive()? {
+        Some(Role::ListDevices) => list_devices(&link),
+        Some(Role::Show) => show(&mut link),
+        Some(Role::Run { device, validate }) => run(&mut link, device.as_ref(), validate),
+        None => Ok(()),
+    };
+    served.or_else(|error| Ok(link.send(&Reply::Unavailable(format!("{error:#}")))?))
+}
+
+struct Link(BufReader<UnixStream>);
+
+impl Link {
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        let mut line = String::new();
+        Ok(if self.0.read_line(&mut line)? == 0 { None } else { Some(serde_json::from_str(&line)?) })
+    }
+
+    fn send(&self, reply: &Reply) -> io::Result<()> {
+        protocol::send(self.0.get_ref(), reply)
+    }
+
+    fn announce(&self, phase: Phase) {
+        // If the supervisor has gone, sending the outcome fails too, and that ends the worker.
+        let _ = self.send(&Reply::Entering(phase));
+    }
+}
+
+fn list_devices(link: &Link) -> Result<()> {
+    Ok(link.send(&Reply::Devices(Instance::new(false)?.devices()?))?)
+}
+
+fn show(link: &mut Link) -> Result<()> {
+    let mut preparer = Preparer::default();
+    while let Some(variant) = link.receive::<Variant>()? {
+        link.send(&match preparer.prepare(&variant) {
+            Ok(prepared) => Reply::Listing(listing::describe(&prepared)),
+            Err(problem) => Reply::Done(Box::new(problem.into())),
+        })?;
+    }
+    Ok(())
+}
+
+fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool) -> Result<()> {
+    let instance = Instance::new(validate)?;
+    let index = device::choose(choice, &instance.devices()?).map_err(anyhow::Error::msg)?;
+    let mut engine = Engine::new(&instance, index)?;
+    link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
+
+    let mut preparer = Preparer::default();
+    while let Some(variant) = link.receive::<Variant>()? {
+        link.send(&Reply::Done(Box::new(attempt(link, &mut preparer, &mut engine, &variant))))?;
+    }
+    Ok(())
+}
+
+fn attempt(link: &Link, preparer: &mut Preparer, engine: &mut Engine, variant: &Variant) -> Outcome {
+    link.announce(Phase::Prepare);
+    let prepared = match preparer.prepare(variant) {
+        Ok(prepared) => prepared,
+        Err(problem) => return problem.into(),
+    };
+
+    // The engine queries the driver's formats before it announces anything.
+    let mut phase = Phase::Resources;
+    link.announce(phase);
+    let started = Instant::now();
+    let readback = engine.execute(&prepared.job.plan, &mut |next| {
+        phase = next.into();
+        link.announce(phase);
+    });
+    let driver_ms = milliseconds(started.elapsed());
+
+    let outcome = match readback {
+        Ok(readback) => {
+            link.announce(Phase::Judge);
+            match judge(&prepared.job, &readback) {
+                Verdict::Pass => Outcome::new(Status::Pass, None, ""),
+                Verdict::Fail(mismatches) => Outcome::mismatched(mismatches),
+            }
+        }
+        Err(lack @ vulkan::Error::Lacks(_)) => Outcome::new(Status::Skip, None, lack.to_string()),
+        Err(error) => {
+            let status = if error.is_fatal() { Status::Crash } else { Status::Fail };
+            Outcome { phase: Some(phase), ..Outcome::new(status, Some(Blame::Driver), error.to_string()) }
+        }
+    };
+    if outcome.status.is_expected() {
+        return Outcome { driver_ms, ..outcome };
+    }
+    Outcome { driver_ms, about: prepared.about, spec: prepared.spec, bug: prepared.bug, ..outcome }
+}

@@ -1,5 +1,9 @@
 //! The jobs that spirv-opt does for vkassay.
 
+use std::collections::HashSet;
+
+use rspirv::binary::Assemble;
+use rspirv::spirv::{Capability, Op};
 use spirv_tools::TargetEnv;
 use spirv_tools::error::Message;
 use spirv_tools::opt::compiled::CompiledOptimizer;
@@ -14,6 +18,32 @@ pub(super) enum Task {
     Performance,
 }
 
+/// spirv-opt's constant folding fails assertions on some arithmetic narrower than 32 bits, which
+/// would end the worker. Its stock list has no way to leave a pass out, so such modules get this one.
+const WITHOUT_FOLDING: [Passes; 15] = [
+    Passes::WrapOpKill,
+    Passes::DeadBranchElim,
+    Passes::MergeReturn,
+    Passes::InlineExhaustive,
+    Passes::EliminateDeadFunctions,
+    Passes::PrivateToLocal,
+    Passes::LocalAccessChainConvert,
+    Passes::LocalSingleBlockLoadStoreElim,
+    Passes::LocalSingleStoreElim,
+    Passes::SSARewrite,
+    Passes::RedundancyElimination,
+    Passes::DeadBranchElim,
+    Passes::IfConversion,
+    Passes::AggressiveDCE,
+    Passes::BlockMerge,
+];
+
+fn has_narrow_arithmetic(words: &[u32]) -> Result<bool, String> {
+    let capabilities = crate::spirv::parse(words)?.capabilities;
+    let narrow = [Capability::Float16, Capability::Int16, Capability::Int8].map(Into::into);
+    Ok(capabilities.iter().flat_map(|declared| &declared.operands).any(|capability| narrow.contains(capability)))
+}
+
 pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
     let mut optimizer = CompiledOptimizer::with_env(TargetEnv::Universal_1_6);
     match task {
@@ -21,6 +51,9 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
             .register_pass(Passes::FreezeSpecConstantValue)
             .register_pass(Passes::FoldSpecConstantOpAndComposite),
         Task::UpgradeMemoryModel => optimizer.register_pass(Passes::UpgradeMemoryModel),
+        Task::Performance if has_narrow_arithmetic(words)? => {
+            WITHOUT_FOLDING.into_iter().fold(&mut optimizer, |optimizer, pass| optimizer.register_pass(pass))
+        }
         Task::Performance => optimizer.register_performance_passes(),
     };
     let options = Options {
@@ -32,5 +65,23 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
     };
     let mut last_message = None;
     let result = optimizer.optimize(words, &mut |found: Message| last_message = Some(found.message), Some(options));
-    result.map(|binary| binary.as_words().to_vec()).map_err(|error| last_message.unwrap_or_else(|| error.to_string()))
+    let binary = result.map_err(|error| last_message.unwrap_or_else(|| error.to_string()))?;
+    match task {
+        Task::UpgradeMemoryModel => load_handles_plainly(binary.as_words()),
+        Task::FoldConstants | Task::Performance => Ok(binary.as_words().to_vec()),
+    }
+}
+
+/// The upgrade marks the texel accesses of a coherent image, as it should, but also the load of the
+/// image's handle, which is invalid.
+fn load_handles_plainly(words: &[u32]) -> Result<Vec<u32>, String> {
+    let mut module = crate::spirv::parse(words)?;
+    let types = module.types_global_values.iter().filter(|global| global.class.opcode == Op::TypeImage);
+    let images: HashSet<_> = types.map(|image| image.result_id).collect();
+    for instruction in module.all_inst_iter_mut() {
+        if instruction.class.opcode == Op::Load && images.contains(&instruction.result_type) {
+            instruction.operands.truncate(1);
+        }
+    }
+    Ok(module.assemble())
 }

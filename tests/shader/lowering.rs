@@ -172,3 +172,21 @@ fn a_sample_mask_is_an_array_in_both_directions() {
     let source = "@fragment fn main(@builtin(sample_mask) mask: u32) -> @builtin(sample_mask) u32 { return mask; }";
     assert_eq!(text(&compile(Language::Wgsl, source).unwrap()).matches("OpAccessChain").count(), 2);
 }
+
+#[test]
+fn under_the_vulkan_model_a_storage_image_stays_coherent() {
+    let source = "@group(0) @binding(0) var image: texture_storage_1d<r32uint, read_write>;
+        @compute @workgroup_size(1) fn main() { textureStore(image, 0, textureLoad(image, 1)); }";
+    let ask = Ask { lowering: &[("memory", "vulkan")], ..Ask::default() };
+    let text = text(&ask.compile(Language::Wgsl, source).unwrap());
+    assert!(text.contains("MakeTexelAvailable") && text.contains("MakeTexelVisible"), "{text}");
+}
+
+#[test]
+fn the_optimiser_survives_half_floats_that_it_cannot_fold() {
+    let source = "enable f16; @group(0) @binding(0) var<storage, read_write> out: vec2h;
+        fn logarithm() -> vec2h { var x = vec2h(1); return log(x); }
+        @compute @workgroup_size(1) fn main() { out = logarithm(); }";
+    let ask = Ask { lowering: &[("optimize", "performance")], ..Ask::default() };
+    assert!(!text(&ask.compile(Language::Wgsl, source).unwrap()).contains("OpFunctionCall"));
+}

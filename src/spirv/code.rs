@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{FunctionControl, LoopControl, Op, SelectionControl, Word};
 
-use super::cfg::{label, loop_targets, phi_count, successors};
+use super::cfg::{label, loop_targets, phi_count};
 use super::edit::{Editor, id_operands, statement};
 
 /// A run of blocks, of which the last is being written.
@@ -172,7 +172,6 @@ impl<'m> Editor<'m> {
             for instruction in instructions {
                 if wanted(code, &instruction) { write(code, instruction, label) } else { code.push(instruction) }
             }
-            code.label
         });
     }
 
@@ -181,13 +180,11 @@ impl<'m> Editor<'m> {
     pub fn empty_loop_headers(&mut self, function: &mut Function, wanted: impl Fn(&Self, &Block) -> bool) {
         self.split_blocks(function, |code, instructions| {
             let header = block(code.label, instructions);
-            let Some((merge, continuing)) = loop_targets(&header).filter(|_| wanted(code, &header)) else {
+            let Some((_, continuing)) = loop_targets(&header).filter(|_| wanted(code, &header)) else {
                 code.instructions = header.instructions;
-                return code.label;
+                return;
             };
             let body = code.fresh_id();
-            let stays_inside = |target: &Word| ![merge, continuing].contains(target);
-            let is_selection = successors(&header).iter().filter(|target| stays_inside(target)).count() > 1;
             let phis = phi_count(&header);
             let mut instructions = header.instructions;
             let mut loop_merge = instructions.remove(instructions.len() - 2);
@@ -200,27 +197,17 @@ impl<'m> Editor<'m> {
             code.run(Op::Branch, &[body]);
             code.begin(body);
             code.instructions = rest;
-            if is_selection {
-                // Only a loop header may branch two ways into the loop without a merge of its own.
-                let never = code.fresh_id();
-                code.instructions.insert(code.instructions.len() - 1, selection_merge(never));
-                code.begin(never);
-                code.run(Op::Unreachable, &[]);
-            }
-            body
         });
     }
 
-    /// Rewrites each block as one or more. `write` returns the one that has the old terminator.
-    fn split_blocks(
-        &mut self,
-        function: &mut Function,
-        mut write: impl FnMut(&mut Code<'_, 'm>, Vec<Instruction>) -> Word,
-    ) {
+    /// Rewrites each block as one or more. The last must end in the old terminator.
+    fn split_blocks(&mut self, function: &mut Function, mut write: impl FnMut(&mut Code<'_, 'm>, Vec<Instruction>)) {
         let mut exits = HashMap::new();
         for old in std::mem::take(&mut function.blocks) {
             let mut code = Code::new(self, label(&old));
-            exits.insert(label(&old), write(&mut code, old.instructions));
+            let entrance = code.label;
+            write(&mut code, old.instructions);
+            exits.insert(entrance, code.label);
             function.blocks.extend(code.into_blocks());
         }
         // Phis in new blocks already name the right parents.

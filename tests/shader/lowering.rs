@@ -190,3 +190,12 @@ fn the_optimiser_survives_half_floats_that_it_cannot_fold() {
     let ask = Ask { lowering: &[("optimize", "performance")], ..Ask::default() };
     assert!(!text(&ask.compile(Language::Wgsl, source).unwrap()).contains("OpFunctionCall"));
 }
+
+#[test]
+fn unsigned_texel_coordinates_are_clamped() {
+    let source = "@group(0) @binding(0) var image: texture_2d<f32>;
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            return textureLoad(image, vec2u(at.xy), 0) + textureLoad(image, vec2i(at.xy), 0);
+        }";
+    assert!(text(&compile(Language::Wgsl, source).unwrap()).contains("OpConstantComposite %v2uint %uint_1 %uint_1"));
+}

@@ -6,6 +6,7 @@ mod faults;
 mod resources;
 mod sample_mask;
 mod subgroups;
+mod texel_clamp;
 mod workgroup_types;
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
@@ -72,6 +73,7 @@ impl Wgsl {
             .map_err(|error| Error::compiler(format!("naga made SPIR-V that does not load: {error}")))?;
         workgroup_types::remove_layout(&mut module).map_err(Error::unsupported)?;
         sample_mask::make_array(&mut module);
+        texel_clamp::retype_ones(&mut module);
         if discards {
             passes::mark_discards(&mut module, discard::MARKER).map_err(Error::compiler)?;
         }

@@ -12,6 +12,14 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 /// The newest version whose rules this engine was written against.
 pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
 
+/// The extensions in use that came after Vulkan 1.3, with the header revision that brought each.
+const RECENT_EXTENSIONS: &[(&str, u32)] = &[
+    ("VK_KHR_maintenance5", 260),
+    ("VK_KHR_shader_maximal_reconvergence", 276),
+    ("VK_KHR_shader_quad_control", 276),
+    ("VK_KHR_shader_subgroup_rotate", 276),
+];
+
 const NO_DRIVER: &str = "no Vulkan driver was found: install your GPU's, or lavapipe \
     (Debian and Ubuntu: mesa-vulkan-drivers), and check --driver and VK_DRIVER_FILES";
 
@@ -21,6 +29,8 @@ static VALIDATION_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 pub struct Instance {
     pub(super) raw: ash::Instance,
     pub(super) has_debug_utils: bool,
+    /// The Vulkan header revision that the validation layer was built from, where it is on.
+    layer_revision: Option<u32>,
     messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Keeps the loader's library mapped; dropped last.
     _entry: ash::Entry,
@@ -69,7 +79,15 @@ impl Instance {
         } else {
             None
         };
-        Ok(Self { raw, has_debug_utils: validate, messenger, _entry: entry })
+        let mut layer_revision = None;
+        if validate {
+            // SAFETY: the loader is loaded.
+            let layers =
+                unsafe { entry.enumerate_instance_layer_properties() }.called("vkEnumerateInstanceLayerProperties")?;
+            let layer = layers.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
+            layer_revision = layer.map(|layer| vk::api_version_patch(layer.spec_version));
+        }
+        Ok(Self { raw, has_debug_utils: validate, layer_revision, messenger, _entry: entry })
     }
 
     pub(super) fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>, Error> {
@@ -80,6 +98,13 @@ impl Instance {
             Ok(_) | Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Err(Error::Unavailable(NO_DRIVER.into())),
             Err(result) => Err(result).called("vkEnumeratePhysicalDevices"),
         }
+    }
+
+    /// A layer reports the structures of an extension that is newer than itself as errors, so under
+    /// an old layer such an extension counts as absent.
+    pub(super) fn can_use(&self, extension: &str) -> bool {
+        let since = RECENT_EXTENSIONS.iter().find(|(name, _)| *name == extension).map(|(_, revision)| *revision);
+        self.layer_revision.zip(since).is_none_or(|(layer, since)| layer >= since)
     }
 
     /// The errors that the layers reported since the last call.

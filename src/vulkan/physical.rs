@@ -79,7 +79,11 @@ impl Instance {
         let extensions = extensions.called("vkEnumerateDeviceExtensionProperties")?;
         let offer = Offer {
             minor_version: vk::api_version_minor(properties.api_version.min(API_VERSION)),
-            extensions: extensions.iter().map(|extension| text(extension.extension_name_as_c_str())).collect(),
+            extensions: extensions
+                .iter()
+                .map(|extension| text(extension.extension_name_as_c_str()))
+                .filter(|name| self.can_use(name))
+                .collect(),
         };
 
         let mut features = Features::default();

@@ -1,14 +1,84 @@
-//! The built-in suite, on each test driver.
+//! The built-in suite: its size, and its results on each test driver.
 
 mod common;
 
-use common::{Scratch, drivers};
+use std::collections::{BTreeSet, HashMap};
+
+use common::{Scratch, drivers, text};
+use vkassay::case::{IdGlobs, Preparer, Selection, select};
+use vkassay::plan::{Plan, Work};
+
+/// What a driver gets, without the names that it ignores.
+fn as_the_driver_sees(mut plan: Plan) -> u128 {
+    const NAME_OPCODES: [u32; 2] = [5, 6];
+    for pipeline in &mut plan.pipelines {
+        let program = match &mut pipeline.work {
+            Work::Compute { program, .. } => program,
+            Work::Graphics(graphics) => &mut graphics.fragment,
+        };
+        let (mut rest, mut kept) = (&program.words[5..], Vec::new());
+        while let Some(first) = rest.first() {
+            let instruction = rest.split_off(..(first >> 16) as usize).unwrap();
+            kept.extend(instruction.iter().filter(|_| !NAME_OPCODES.contains(&(first & 0xffff))));
+        }
+        program.words = kept;
+    }
+    plan.buffers.iter_mut().for_each(|buffer| buffer.name.clear());
+    xxhash_rust::xxh3::xxh3_128(&serde_json::to_vec(&plan).unwrap())
+}
 
 #[test]
-fn the_suite_passes_from_an_empty_folder_under_the_validation_layers() {
+fn every_variant_is_documented_and_differs_from_every_other() {
+    let variants = select(&Selection::default()).unwrap();
+    let (mut preparer, mut seen, mut faults) = (Preparer::default(), HashMap::new(), Vec::new());
+    for variant in &variants {
+        assert!(!variant.id.contains([',', ' ', '*', '?', '[', ']', '{', '}', '\\']), "{}", variant.id);
+        // What the compiler gets wrong is a result, which the runs below hold against the known failures.
+        let Ok(prepared) = preparer.prepare(variant) else { continue };
+        if prepared.about.is_empty() || prepared.spec.is_none() {
+            faults.push(format!("{} lacks `about` or `spec`", variant.id));
+        }
+        if let Some(twin) = seen.insert(as_the_driver_sees(prepared.job.plan), &variant.id) {
+            faults.push(format!("{} repeats {twin}", variant.id));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(seen.len() >= 5000, "{} variants", seen.len());
+    assert!(variants.chunk_by(|one, next| one.case.id == next.case.id).count() <= 300);
+}
+
+#[test]
+fn the_quick_profile_touches_every_case_file() {
+    let cases = |arguments: &[&str]| -> (usize, BTreeSet<String>) {
+        let listed = Scratch::new().vkassay(arguments).exits(0).stdout;
+        let case = |id: &str| id.split('/').filter(|segment| !segment.contains('=')).collect::<Vec<_>>().join("/");
+        (listed.lines().count(), listed.lines().map(case).collect())
+    };
+    let ((_, all), (count, quick)) = (cases(&["list"]), cases(&["list", "--profile", "quick"]));
+    assert_eq!(quick, all);
+    assert!(count <= 2 * all.len());
+}
+
+#[test]
+fn only_the_known_failures_fail() {
     for driver in drivers() {
         let scratch = Scratch::new();
-        scratch.run(&["--driver", driver.to_str().unwrap(), "--validate"]).exits(0);
-        assert_eq!(scratch.records().len(), scratch.vkassay(&["list"]).exits(0).stdout.lines().count());
+        scratch.run(&["--driver", driver.to_str().unwrap()]);
+        let manifest = scratch.manifest();
+        assert_eq!(manifest["complete"], true);
+        let release = if text(&manifest["driver"]).contains("Mesa 22.") { 22 } else { 26 };
+        let known = std::fs::read_to_string(format!("{}/baselines/lavapipe-{release}.csv", env!("CARGO_MANIFEST_DIR")))
+            .unwrap();
+        let known: Vec<_> = known
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| Some(line.split_once(',')?.0.to_owned()))
+            .collect();
+        let known = IdGlobs::new(&known).unwrap();
+        let mut surprises = scratch.records();
+        surprises.retain(|record| {
+            record["status"] != "skip" && (record["status"] == "pass") == known.is_match(text(&record["id"]))
+        });
+        assert!(surprises.is_empty(), "{surprises:#?}");
     }
 }

@@ -49,6 +49,11 @@ impl Variant {
         self.id[self.case.id.len()..].split('/').filter_map(|segment| segment.split_once('='))
     }
 
+    /// A hash of the id that is the same on every machine and in every release.
+    pub fn stable_hash(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.id.as_bytes())
+    }
+
     /// The arguments that select this variant alone, under the same id.
     pub fn rerun_arguments(&self) -> Vec<String> {
         let id = globset::escape(&self.id);

@@ -1,6 +1,7 @@
 //! Turns the files, folders and globs of a command line into variants with distinct ids.
 
 use std::collections::{HashMap, HashSet};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ pub struct Selection {
     /// Keeps the ids that match any of these.
     pub only: Vec<String>,
     pub exclude: Vec<String>,
+    /// Keeps at most this many variants of each case file.
+    pub sample: Option<NonZeroUsize>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +68,34 @@ pub fn select(selection: &Selection) -> Result<Vec<Variant>, SelectError> {
         let asked_for = || only.is_match(&variant.id) || stands_for_any(&selection.only, variant);
         (selection.only.is_empty() || asked_for()) && !exclude.is_match(&variant.id)
     });
+    if let Some(most) = selection.sample {
+        variants = variants
+            .chunk_by(|one, next| one.case.id == next.case.id)
+            .flat_map(|case| sample(case, most.get()))
+            .collect();
+    }
     if variants.is_empty() { Err(SelectError::NothingLeft) } else { Ok(variants) }
+}
+
+/// Each pick is the variant with the most axis values that no earlier pick has. Ties go by a hash of
+/// the id, so that different cases try different lowerings, and every run tries the same ones.
+fn sample(variants: &[Variant], most: usize) -> Vec<Variant> {
+    if variants.len() <= most {
+        return variants.to_vec();
+    }
+    let mut left: Vec<_> = (0..variants.len()).collect();
+    left.sort_by_cached_key(|&index| variants[index].stable_hash());
+    let (mut picked, mut seen) = (Vec::new(), HashSet::new());
+    while picked.len() < most {
+        let novelty = |&index: &usize| variants[index].choices().filter(|choice| !seen.contains(choice)).count();
+        let Some((at, 1..)) = left.iter().map(novelty).enumerate().max_by_key(|&(_, novelty)| novelty) else { break };
+        let index = left.remove(at);
+        seen.extend(variants[index].choices());
+        picked.push(index);
+    }
+    picked.extend(left.into_iter().take(most - picked.len()));
+    picked.sort_unstable();
+    picked.into_iter().map(|index| variants[index].clone()).collect()
 }
 
 fn stands_for_any(globs: &[String], variant: &Variant) -> bool {

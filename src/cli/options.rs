@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{self, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -38,7 +39,9 @@ pub(super) struct Options {
     /// Load the validation layers, and fail a variant on any error of theirs
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub validate: Option<bool>,
-    /// The flag is among the selection's, since commands that run nothing take it too.
+    /// This flag and the next are among the selection's, since commands that run nothing take them too.
+    #[arg(skip)]
+    pub sample: Option<NonZeroUsize>,
     #[arg(skip)]
     pub exclude: Vec<String>,
     #[arg(skip)]
@@ -57,6 +60,7 @@ impl Options {
             seed: self.seed.or(base.seed),
             fail_fast: self.fail_fast.or(base.fail_fast),
             validate: self.validate.or(base.validate),
+            sample: self.sample.or(base.sample),
             exclude: [base.exclude, self.exclude].concat(),
             env: base.env.into_iter().chain(self.env).collect(),
         }

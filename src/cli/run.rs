@@ -110,6 +110,7 @@ fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options:
         selection: selection.select,
         only: selection.only,
         exclude: selection.exclude,
+        sample: selection.sample.map(usize::from),
         shard: None,
         selected,
         counts: Default::default(),

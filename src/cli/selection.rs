@@ -1,5 +1,7 @@
 //! The arguments that pick variants.
 
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
 
 use super::options::Options;
@@ -15,13 +17,17 @@ pub(super) struct SelectionArguments {
     /// Leave out the variants whose id matches; can be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Keep at most N variants of each case file: always the same ones, as unlike each other as possible
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
 }
 
 impl SelectionArguments {
     /// Never gives an empty list.
     pub fn resolve(self, options: &Options) -> Result<(Selection, Vec<Variant>)> {
         let exclude = [options.exclude.clone(), self.exclude].concat();
-        let selection = Selection { select: self.select, only: self.only, exclude };
+        let selection =
+            Selection { select: self.select, only: self.only, exclude, sample: self.sample.or(options.sample) };
         let variants = case::select(&selection)?;
         Ok((selection, variants))
     }

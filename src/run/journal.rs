@@ -36,6 +36,7 @@ pub struct Manifest {
     pub selection: Vec<String>,
     pub only: Vec<String>,
     pub exclude: Vec<String>,
+    pub sample: Option<usize>,
     /// `K/N`; none for a whole run.
     pub shard: Option<String>,
     pub selected: usize,

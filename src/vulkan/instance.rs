@@ -133,10 +133,6 @@ unsafe extern "system" fn record_validation_error(
 ) -> vk::Bool32 {
     // SAFETY: Vulkan passes valid callback data, whose message is null or a C string, for this call.
     let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
-    let message = message.to_string_lossy();
-    // A layer that is older than the driver says this of the structures of newer extensions.
-    if !message.contains("includes a structure with unknown VkStructureType") {
-        VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).push(message.into_owned());
-    }
+    VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_string_lossy().into_owned());
     vk::FALSE
 }

@@ -1,0 +1,102 @@
+//! Measures the suite: rewrites its SPIR-V as faulty drivers would, and reports which faults it kills.
+//! `docs/mutation.md` is the manual.
+
+mod device;
+mod faults;
+mod hunt;
+mod table;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use vkassay::case::{self, Selection};
+
+use device::Device;
+use faults::Fault;
+use hunt::Hunt;
+
+#[derive(Parser)]
+#[command(name = "mutation", about = "Reports which driver faults a selection of cases kills")]
+struct Arguments {
+    /// A case file, a folder of cases, or a glob over built-in ids [default: the built-in suite]
+    select: Vec<String>,
+    /// Keep only the variants whose id matches; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+    /// Leave out the variants whose id matches; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// A glob over the catalogue, or any `rewrite@context+context`; can be repeated [default: all]
+    #[arg(long)]
+    fault: Vec<String>,
+    /// Give up on a fault after running this many mutants
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    tries: usize,
+    /// Use this driver alone
+    #[arg(long, value_name = "ICD.json")]
+    driver: Option<PathBuf>,
+    /// The driver's time for one mutant
+    #[arg(long, value_name = "SECONDS", default_value_t = 20)]
+    timeout: u64,
+    /// One row for each rewrite, in place of one for each fault
+    #[arg(long)]
+    grouped: bool,
+    /// Print the names of the faults, and run nothing
+    #[arg(long)]
+    list: bool,
+    #[arg(long, hide = true)]
+    serve: bool,
+}
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn run(arguments: Arguments) -> Result<ExitCode> {
+    if arguments.serve {
+        return device::serve().map(|()| ExitCode::SUCCESS);
+    }
+    let faults = chosen_faults(&arguments.fault)?;
+    if arguments.list {
+        faults.iter().for_each(|fault| println!("{}", fault.name()));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let Arguments { select, only, exclude, .. } = arguments;
+    let variants = case::select(&Selection { select, only, exclude, ..Selection::default() })?;
+    let device = Device::open(arguments.driver, Duration::from_secs(arguments.timeout))?;
+    println!("{} variants on {}.\n", variants.len(), device.name);
+
+    let mut hunt = Hunt::new(variants, device, arguments.tries);
+    let mut results = Vec::new();
+    for fault in faults {
+        let result = hunt.pursue(fault)?;
+        eprintln!("{}: {}", result.fault.name(), table::describe(&result));
+        results.push(result);
+    }
+    print!("{}", if arguments.grouped { table::by_rewrite(&results) } else { table::by_fault(&results) });
+    println!("\n{}", table::summary(&results));
+    Ok(ExitCode::from(u8::from(!results.iter().all(hunt::Pursuit::is_acceptable))))
+}
+
+fn chosen_faults(patterns: &[String]) -> Result<Vec<Fault>> {
+    let catalogue = faults::catalogue();
+    if patterns.is_empty() {
+        return Ok(catalogue);
+    }
+    let mut chosen = Vec::new();
+    for pattern in patterns {
+        let (glob, before) = (globset::Glob::new(pattern)?.compile_matcher(), chosen.len());
+        match Fault::named(pattern) {
+            Some(fault) => chosen.push(fault),
+            None => chosen.extend(catalogue.iter().filter(|fault| glob.is_match(fault.name())).cloned()),
+        }
+        ensure!(chosen.len() > before, "no fault matches `{pattern}` (see --list)");
+    }
+    Ok(chosen)
+}

@@ -1,6 +1,30 @@
-//! Rebuilds when the built-in suite changes: `include_dir!` cannot tell Cargo about new files.
+//! Tells Cargo about the built-in suite, and links the C++ runtime statically.
 
-fn main() {
-    println!("cargo::rerun-if-changed=cts-cases");
-    println!("cargo::rerun-if-changed=shaders");
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    // `include_dir!` cannot report files that are added later.
+    for folder in ["cts-cases", "shaders"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+    if env::var_os("HOST") == env::var_os("TARGET") {
+        link_cpp_runtime_statically()?;
+    }
+    Ok(())
+}
+
+/// A test machine then needs no libstdc++, and a driver can load its own, which may be newer. The
+/// bundled compilers ask for `-lstdc++`, so the archive is put alone in a folder that is searched first.
+fn link_cpp_runtime_statically() -> io::Result<()> {
+    const ARCHIVE: &str = "libstdc++.a";
+    let compiler = env::var_os("CXX").unwrap_or_else(|| "c++".into());
+    let Ok(answer) = Command::new(compiler).arg(format!("-print-file-name={ARCHIVE}")).output() else { return Ok(()) };
+    let archive = PathBuf::from(String::from_utf8_lossy(&answer.stdout).trim());
+    if let Some(folder) = env::var_os("OUT_DIR").filter(|_| archive.is_file()) {
+        fs::copy(archive, Path::new(&folder).join(ARCHIVE))?;
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    Ok(())
 }

@@ -55,7 +55,7 @@ fn an_expectation_that_cannot_be_checked_is_refused_where_it_stands() {
         ("data.count = »true", "expected u32"),
         ("data.ratio = »1e39", "f32 cannot hold"),
         ("data.items = »[1, 2, 3]", "array<i32, 4>"),
-        ("data.items = »0", "all = 0"),
+        ("data.items = »0", "all = VALUE"),
         ("data.items = { each = »'2147483646 + i' }", "data.items[2]"),
         ("data.items = { each = »'1 if true else typo' }", "undefined name `typo`"),
         ("data.items = { each = »'1 if i == 0' }", "no `else`"),
@@ -85,10 +85,22 @@ fn a_case_that_checks_no_value_is_refused() {
 }
 
 #[test]
+fn a_case_that_checks_only_what_no_step_can_write_is_refused() {
+    let shader = SHADER.replace("data.count = 1;", "");
+    assert_refused(&format!("{shader}{INIT}»[expect]\ndata.count = 0"), "no step can write");
+}
+
+#[test]
+fn an_axis_that_an_index_would_hide_is_refused() {
+    assert_refused(&format!("{SHADER}{INIT}[matrix]\ni = [3]\n[expect]\ndata.items = {{ all = »'i' }}"), "rename");
+}
+
+#[test]
 fn a_mistake_outside_the_expectations_is_refused_where_it_stands() {
     let huge_axis = format!("{:?}", (0..100).collect::<Vec<_>>());
     for (head, tables, words) in [
         ("»abuot = ''\n", INIT.into(), "did you mean `about`?"),
+        ("requires = [»'shaderInt644']\n", INIT.into(), "did you mean `shaderInt64`?"),
         ("timeout = »0\n", INIT.into(), "seconds"),
         ("assumes = [»'single']\n", INIT.into(), "single_shading"),
         ("", "[init]\n»data.count = 1\n".into(), "runtime array"),

@@ -14,3 +14,7 @@ pub const STEPS: u32 = 10_000;
 pub const TEMPLATE_FUEL: u64 = 5_000_000;
 /// Of lists and maps that an expression builds.
 pub const NESTING: usize = 64;
+/// Of a list that an expression builds.
+pub const LIST_ITEMS: usize = 1 << 20;
+/// Drivers size their tables by the highest binding number.
+pub const BINDING: u32 = 65_535;

@@ -10,17 +10,16 @@ const ROUNDING_STEPS: f64 = 1.0 - 1e-3;
 
 /// An expected NaN matches any NaN.
 pub(super) fn matches(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance) -> bool {
-    if want.as_f64().is_nan() { got.as_f64().is_nan() } else { is_close(scalar, want, got, tolerance, 1) }
+    if want.as_f64().is_nan() { got.as_f64().is_nan() } else { is_close(scalar, want, got, tolerance) }
 }
 
 /// Whether `got` lies on `side` of `bound`, or on it.
 pub(super) fn is_bounded(scalar: Scalar, bound: Number, got: Number, side: Ordering) -> bool {
-    got.compare(bound) == Some(side) || is_close(scalar, bound, got, Tolerance::default(), 1)
+    got.compare(bound) == Some(side) || is_close(scalar, bound, got, Tolerance::default())
 }
 
-/// `got` is the total of `terms` stored values, each rounded on its own. A NaN is close to nothing,
-/// and an infinity only to itself.
-pub(super) fn is_close(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance, terms: usize) -> bool {
+/// A NaN is close to nothing, and an infinity only to itself.
+pub(super) fn is_close(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance) -> bool {
     if want.compare(got) == Some(Ordering::Equal) {
         return true;
     }
@@ -37,7 +36,10 @@ pub(super) fn is_close(scalar: Scalar, want: Number, got: Number, tolerance: Tol
         return true;
     }
     if let Some(one) = scalar.normalised_one() {
-        return distance * one < ROUNDING_STEPS * terms as f64 + tolerance.ulp.unwrap_or(0) as f64;
+        return distance * one < ROUNDING_STEPS + tolerance.ulp.unwrap_or(0) as f64;
+    }
+    if scalar.kind == ScalarKind::Float && is_rounding(scalar, want.as_f64(), got) {
+        return true;
     }
     tolerance.ulp.is_some_and(|ulp| match scalar.kind {
         ScalarKind::Float => {
@@ -45,6 +47,16 @@ pub(super) fn is_close(scalar: Scalar, want: Number, got: Number, tolerance: Tol
         }
         _ => distance <= ulp as f64,
     })
+}
+
+/// A wanted value that the type cannot hold is a total, or a channel of a narrow float format, where
+/// Vulkan does not say which way it rounds. Either neighbour is right.
+fn is_rounding(float: Scalar, want: f64, got: Number) -> bool {
+    let code = float.encode(Number::Float(want));
+    let nearest = float.decode(code).as_f64();
+    let other = if nearest.abs() < want.abs() { code + 1 } else { code.saturating_sub(1) };
+    let rounded = float.decode(float.encode(got));
+    nearest != want && (rounded.as_f64() == nearest || (float.bits < 32 && float.decode(other) == rounded))
 }
 
 /// The position of `number` among the finite floats of this width. Both zeros are at 0.

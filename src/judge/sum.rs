@@ -26,9 +26,10 @@ fn first_wrong_total(subject: &Subject, copy: usize, wanted: &[Option<Number>]) 
             *total = *total + term;
         }
     }
-    wanted.iter().zip(totals).enumerate().filter_map(|(leaf, (&want, got))| Some((leaf, want?, got))).find(
-        |&(leaf, want, got)| {
-            !is_close(subject.leaves[leaf].scalar, want, got, subject.check.tolerance, subject.elements)
-        },
-    )
+    wanted
+        .iter()
+        .zip(totals)
+        .enumerate()
+        .filter_map(|(leaf, (&want, got))| Some((leaf, want?, got)))
+        .find(|&(leaf, want, got)| !is_close(subject.leaves[leaf].scalar, want, got, subject.check.tolerance))
 }

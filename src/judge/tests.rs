@@ -228,3 +228,12 @@ fn validation_errors_and_stray_writes_lead_a_capped_list() {
     assert_eq!(found[1].path, "guard byte at offset -4, outside out");
     assert_eq!((&found[2].want, &found[2].place), (&json!("a snapshot"), &Some(Place::start_of("case.toml"))));
 }
+
+#[test]
+fn a_narrow_float_channel_may_round_either_way_but_an_exact_one_may_not_move() {
+    let codes = |want: f64| {
+        let check = check(Format::R16float.texel(1), 1, Rule::Equal(floats(&[want])));
+        (0x3000..0x4000u16).filter(|&code| mismatch(check.clone(), &[code]).is_none()).collect::<Vec<_>>()
+    };
+    assert_eq!([codes(0.7), codes(0.5)], [vec![0x3999, 0x399a], vec![0x3800]]);
+}

@@ -84,6 +84,21 @@ impl Plan {
         })
     }
 
+    /// Whether any pipeline has write access to it.
+    pub fn can_change(&self, source: Source) -> bool {
+        let writes = |descriptor: &Descriptor| match *descriptor {
+            Descriptor::StorageBuffer(buffer) | Descriptor::StorageTexelBuffer(buffer, _) => {
+                source == Source::Buffer(buffer)
+            }
+            Descriptor::StorageImage(image) => source == Source::Image(image),
+            _ => false,
+        };
+        self.pipelines.iter().any(|pipeline| {
+        let draws_to = matches!(&pipeline.work, Work::Graphics(graphics) if source == Source::SamplesPassed || graphics.attachments().any(|image| source == Source::Image(image)));
+        draws_to || pipeline.bindings.iter().flat_map(|binding| &binding.descriptors).any(writes)
+    })
+    }
+
     pub fn counts_samples(&self) -> bool {
         self.snapshots().any(|source| source == Source::SamplesPassed)
     }

@@ -43,6 +43,12 @@ pub struct Graphics {
     pub depth: Option<DepthTest>,
 }
 
+impl Graphics {
+    pub fn attachments(&self) -> impl Iterator<Item = usize> {
+        self.colors.iter().flatten().map(|&(image, _)| image).chain(self.depth.map(|depth| depth.image))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DepthTest {
     pub image: usize,

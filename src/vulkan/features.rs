@@ -24,6 +24,12 @@ pub(super) struct Offer {
 }
 
 impl Offer {
+    /// As if a device had everything.
+    pub fn everything() -> Self {
+        let extensions = FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS);
+        Self { minor_version: 3, extensions: extensions.map(|(name, _)| name.to_string_lossy().into_owned()).collect() }
+    }
+
     pub fn has(&self, extension: &CStr, core_since: Option<u32>) -> bool {
         self.is_core(core_since) || self.extensions.contains(extension.to_string_lossy().as_ref())
     }
@@ -72,12 +78,11 @@ macro_rules! features {
                 (values, result)
             }
 
-            /// Vulkan's names for the features that are true.
-            pub fn names(&self) -> impl Iterator<Item = String> {
+            /// Each feature by Vulkan's name, and whether it is on.
+            pub fn named(&self) -> impl Iterator<Item = (String, bool)> {
                 [$((stringify!($core), self.core.$core),)* $($((stringify!($field), self.$group.$field),)*)*]
                     .into_iter()
-                    .filter(|(_, value)| *value == vk::TRUE)
-                    .map(|(name, _)| name.to_lower_camel_case())
+                    .map(|(name, value)| (name.to_lower_camel_case(), value == vk::TRUE))
             }
         }
     };

@@ -26,7 +26,7 @@ use ash::vk;
 
 pub use engine::{Engine, Phase};
 pub use instance::Instance;
-pub use physical::{DeviceInfo, DeviceKind};
+pub use physical::{DeviceInfo, DeviceKind, known_features};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

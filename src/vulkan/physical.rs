@@ -95,10 +95,12 @@ impl Instance {
             more.query(self, raw, &offer);
         }
 
-        let mut support =
-            Support { features: features.names().chain(offer.usable_extensions()).collect(), ..Support::default() };
-        support.features.extend((0..=offer.minor_version).map(|minor| format!("Vulkan 1.{minor}")));
-        more.add_to(&mut support);
+        let present = named_features(&features, &offer, &more, &properties.limits).filter(|(_, has)| *has);
+        let mut support = Support { features: present.map(|(name, _)| name).collect(), ..Support::default() };
+        support.limits.insert("subgroupSize".into(), more.subgroup.subgroup_size.into());
+        support
+            .limits
+            .insert("maxComputeWorkgroupSubgroups".into(), more.subgroup_size.max_compute_workgroup_subgroups.into());
         add_limits(&properties.limits, &mut support);
 
         let info = DeviceInfo {
@@ -141,12 +143,11 @@ struct MoreProperties {
     maintenance5: vk::PhysicalDeviceMaintenance5PropertiesKHR<'static>,
 }
 
-macro_rules! true_names {
+macro_rules! named_booleans {
     ($structure:expr => $($field:ident)*) => {
         [$((stringify!($field), $structure.$field)),*]
             .into_iter()
-            .filter(|(_, value)| *value == vk::TRUE)
-            .map(|(name, _)| name.to_lower_camel_case().replace("Rte", "RTE").replace("Rtz", "RTZ"))
+            .map(|(name, value)| (name.to_lower_camel_case().replace("Rte", "RTE").replace("Rtz", "RTZ"), value == vk::TRUE))
     };
 }
 
@@ -169,51 +170,68 @@ impl MoreProperties {
         unsafe { instance.raw.get_physical_device_properties2(raw, &mut chain) }
     }
 
-    fn add_to(&self, support: &mut Support) {
-        let features: &mut BTreeSet<String> = &mut support.features;
+    /// Each boolean property by name, and whether it holds.
+    fn named(&self) -> Vec<(String, bool)> {
+        use vk::SubgroupFeatureFlags as Operations;
+        let mut features = Vec::new();
         for (operation, name) in [
-            (vk::SubgroupFeatureFlags::BASIC, "basic"),
-            (vk::SubgroupFeatureFlags::VOTE, "vote"),
-            (vk::SubgroupFeatureFlags::ARITHMETIC, "arithmetic"),
-            (vk::SubgroupFeatureFlags::BALLOT, "ballot"),
-            (vk::SubgroupFeatureFlags::SHUFFLE, "shuffle"),
-            (vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE, "relative shuffle"),
-            (vk::SubgroupFeatureFlags::CLUSTERED, "clustered"),
-            (vk::SubgroupFeatureFlags::QUAD, "quad"),
+            (Operations::BASIC, "basic"),
+            (Operations::VOTE, "vote"),
+            (Operations::ARITHMETIC, "arithmetic"),
+            (Operations::BALLOT, "ballot"),
+            (Operations::SHUFFLE, "shuffle"),
+            (Operations::SHUFFLE_RELATIVE, "relative shuffle"),
+            (Operations::CLUSTERED, "clustered"),
+            (Operations::QUAD, "quad"),
         ] {
-            if self.subgroup.supported_operations.contains(operation) {
-                features.insert(format!("subgroup {name} operations"));
-            }
+            features
+                .push((format!("subgroup {name} operations"), self.subgroup.supported_operations.contains(operation)));
         }
         for stage in [Stage::Compute, Stage::Vertex, Stage::Fragment] {
-            if self.subgroup.supported_stages.contains(stage_flag(stage)) {
-                features.insert(format!("subgroups in {stage} shaders"));
-            }
+            features.push((
+                format!("subgroups in {stage} shaders"),
+                self.subgroup.supported_stages.contains(stage_flag(stage)),
+            ));
         }
         let sizes = &self.subgroup_size;
-        if sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE) {
-            let allowed = (0..8)
-                .map(|power| 1 << power)
-                .filter(|size| (sizes.min_subgroup_size..=sizes.max_subgroup_size).contains(size));
-            features.extend(allowed.map(|size| format!("subgroup size {size}")));
+        let can_require = sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        for size in (0..8).map(|power| 1 << power) {
+            features.push((
+                format!("subgroup size {size}"),
+                can_require && (sizes.min_subgroup_size..=sizes.max_subgroup_size).contains(&size),
+            ));
         }
-        features.extend(true_names!(self.subgroup => quad_operations_in_all_stages));
-        features.extend(true_names!(self.maintenance5 =>
+        features.extend(named_booleans!(self.subgroup => quad_operations_in_all_stages));
+        features.extend(named_booleans!(self.maintenance5 =>
             early_fragment_multisample_coverage_after_sample_counting early_fragment_sample_mask_test_before_sample_counting));
-        features.extend(true_names!(self.floats =>
+        features.extend(named_booleans!(self.floats =>
             shader_signed_zero_inf_nan_preserve_float16 shader_signed_zero_inf_nan_preserve_float32
             shader_signed_zero_inf_nan_preserve_float64 shader_denorm_preserve_float16 shader_denorm_preserve_float32
             shader_denorm_preserve_float64 shader_denorm_flush_to_zero_float16 shader_denorm_flush_to_zero_float32
             shader_denorm_flush_to_zero_float64 shader_rounding_mode_rte_float16 shader_rounding_mode_rte_float32
             shader_rounding_mode_rte_float64 shader_rounding_mode_rtz_float16 shader_rounding_mode_rtz_float32
             shader_rounding_mode_rtz_float64));
-        for (name, value) in [
-            ("subgroupSize", self.subgroup.subgroup_size),
-            ("maxComputeWorkgroupSubgroups", sizes.max_compute_workgroup_subgroups),
-        ] {
-            support.limits.insert(name.into(), value.into());
-        }
+        features
     }
+}
+
+/// Everything that a plan can need by name, and whether this device has it.
+fn named_features(
+    features: &Features,
+    offer: &Offer,
+    more: &MoreProperties,
+    limits: &vk::PhysicalDeviceLimits,
+) -> impl Iterator<Item = (String, bool)> {
+    let versions = (0..=offer.minor_version).map(|minor| format!("Vulkan 1.{minor}"));
+    let offered = offer.usable_extensions().chain(versions).map(|name| (name, true));
+    features.named().chain(offered).chain(more.named()).chain(named_booleans!(limits => standard_sample_locations))
+}
+
+/// The names that a device can be found to have. This loads no driver.
+pub fn known_features() -> BTreeSet<String> {
+    named_features(&Features::default(), &Offer::everything(), &MoreProperties::default(), &Default::default())
+        .map(|(name, _)| name)
+        .collect()
 }
 
 pub(super) fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
@@ -243,5 +261,4 @@ fn add_limits(limits: &vk::PhysicalDeviceLimits, support: &mut Support) {
             .limits
             .insert(format!("maxComputeWorkGroupSize[{axis}]"), limits.max_compute_work_group_size[axis].into());
     }
-    support.features.extend(true_names!(limits => standard_sample_locations));
 }

@@ -8,7 +8,7 @@ use super::scope::Scope;
 use super::source::Source;
 use super::steps::{CompiledStep, Parsed, StepCompiler, StepWork};
 use super::target::Target;
-use crate::case::{Prepared, Problem};
+use crate::case::{Prepared, Problem, limits};
 use crate::plan::{Binding, Descriptor, Job, Pipeline, Plan, Step, Work};
 use crate::shader::Lowering;
 
@@ -41,8 +41,13 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering) -> Result
     let mut draft = Draft::new(Plan { robust_buffer_access, ..Plan::default() });
     for feature in rendered("requires")?.as_ref().map(Node::list).transpose()?.into_iter().flatten() {
         // A template can make a requirement empty for the rows that do not have it.
-        if !feature.string()?.is_empty() {
-            draft.plan.needs.feature(feature.string()?);
+        let name = feature.string()?;
+        if !name.is_empty() {
+            let known = crate::vulkan::known_features();
+            if !known.contains(name) {
+                return Err(feature.unknown("feature", name, known.iter().map(String::as_str)));
+            }
+            draft.plan.needs.feature(name);
         }
     }
     let mut assumes = Vec::new();
@@ -128,6 +133,13 @@ fn pipeline(
             }
             continue;
         };
+        if slot.1 > limits::BINDING {
+            return Err(step.node.error(format!(
+                "the binding number {} is past the limit of {}",
+                slot.1,
+                limits::BINDING
+            )));
+        }
         let binding = resources.binding(variable, slot, draft)?;
         match bindings.iter().find(|other| (other.set, other.binding) == slot) {
             None => bindings.push(binding),

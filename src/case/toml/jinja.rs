@@ -119,6 +119,9 @@ pub(super) fn to_node(value: &Jinja, origin: &Node, depth: usize) -> Result<Node
     if depth > limits::NESTING {
         return Err(origin.error(format!("this value is nested past the limit of {}", limits::NESTING)));
     }
+    if value.len().is_some_and(|len| len > limits::LIST_ITEMS) {
+        return Err(origin.error(format!("this list is past the limit of {} items", limits::LIST_ITEMS)));
+    }
     Ok(origin.with(match value.kind() {
         ValueKind::None => Value::None,
         ValueKind::Bool => Value::Bool(value.is_true()),

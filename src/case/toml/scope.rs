@@ -132,7 +132,7 @@ impl<'e> Scope<'e> {
         Ok(())
     }
 
-    /// `i`, `x`, `y` and `s` hide an axis of the same name; the other indices give way to one.
+    /// The rarer indices give way to an axis of the same name. With the others, that is an error.
     fn gives_way(&self, index: Index) -> bool {
         matches!(index, Index::J | Index::Z | Index::Level)
             && self.names.values.contains_key(INDEX_NAMES[index as usize])
@@ -202,6 +202,12 @@ impl<'e> Scope<'e> {
                 .map(String::as_str)
                 .chain(INDEX_NAMES.into_iter().filter(|name| is_bound(name)));
             return Err(node.error(format!("undefined name `{name}`{}", suggestion(name, known))));
+        }
+        let is_ambiguous = |&(name, index): &(&str, &AtomicUsize)| {
+            index.load(Relaxed) != UNBOUND && compiled.names.contains(name) && self.names.values.contains_key(name)
+        };
+        if let Some((name, _)) = INDEX_NAMES.into_iter().zip(&self.names.indices).find(is_ambiguous) {
+            return Err(node.error(format!("`{name}` is both an index here and a name of the case; rename the latter")));
         }
         compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))
     }

@@ -24,6 +24,8 @@ pub(super) struct Values<'a> {
     reach: Reach,
     /// A sum is not bound by its elements' range.
     is_total: bool,
+    /// Floats for an image stay exact, since Vulkan may round them either way.
+    is_texel: bool,
 }
 
 /// How many lists deep a literal of this type is.
@@ -37,7 +39,7 @@ pub(super) fn depth(layout: &Layout) -> usize {
 
 impl<'a> Values<'a> {
     pub fn literals(scope: &'a Scope<'a>) -> Self {
-        Self { scope, reach: Reach::Vector, is_total: false }
+        Self { scope, reach: Reach::Vector, is_total: false, is_texel: false }
     }
 
     pub fn operands(scope: &'a Scope<'a>) -> Self {
@@ -46,6 +48,10 @@ impl<'a> Values<'a> {
 
     pub fn totals(scope: &'a Scope<'a>) -> Self {
         Self { is_total: true, ..Self::operands(scope) }
+    }
+
+    fn for_view(self, view: &View) -> Self {
+        Self { is_texel: view.axis(AxisKind::X).is_some(), ..self }
     }
 
     /// One value of the type `layout`.
@@ -69,13 +75,14 @@ impl<'a> Values<'a> {
         }
         let layout =
             shape.iter().rfold(part.view.element.clone(), |element, &len| Layout::array(element, Some(len), 0));
-        self.one(&layout, node)
+        self.for_view(&part.view).one(&layout, node)
     }
 
     /// A rule's operand for each element of `part`, or once if it is the same for all. A list that
     /// is too deep for an element is literal data.
-    pub fn each(self, part: &Part, node: &Node) -> Result<Wanted, Problem> {
+    pub fn each(mut self, part: &Part, node: &Node) -> Result<Wanted, Problem> {
         let view = &part.view;
+        self = self.for_view(view);
         if !self.scope.reads(node, &ELEMENT_INDICES) {
             let node = self.scope.evaluate(node)?;
             return if node.depth() > depth(&view.element) && !view.axes.is_empty() {
@@ -168,9 +175,10 @@ impl<'a> Values<'a> {
                     values.push(Some(self.scalar(leaf.scalar, node)?));
                 }
             }
-            (Layout::Array { .. }, Value::Number(number)) => {
-                return Err(node
-                    .error(format!("expected a list for {layout}; for every element, write `{{ all = {number} }}`")));
+            (Layout::Array { .. }, Value::Number(_)) => {
+                return Err(
+                    node.error(format!("expected a list for {layout}; for every element, write `{{ all = VALUE }}`"))
+                );
             }
             (Layout::Struct(members), Value::Table(_)) => {
                 node.allow_keys(&members.iter().map(|member| member.name.as_str()).collect::<Vec<_>>())?;
@@ -192,6 +200,9 @@ impl<'a> Values<'a> {
             _ => return Err(node.unexpected(scalar)),
         };
         let held = match (self.is_total, scalar.is_integer()) {
+            (false, false) if self.is_texel && scalar.bits < 32 => {
+                scalar.hold(number).map(|_| Number::Float(number.as_f64()))
+            }
             (false, _) => scalar.hold(number),
             (true, true) => number.as_int().map(Number::Int),
             (true, false) => Some(Number::Float(number.as_f64())),

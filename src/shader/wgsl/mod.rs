@@ -151,7 +151,8 @@ fn options(lowering: &Lowering) -> spv::Options<'static> {
         force_loop_bounding: false,
         ray_query_initialization_tracking: true,
         trace_ray_argument_validation: true,
-        use_storage_input_output_16: true,
+        // Otherwise every f16 shader, compute ones too, would need `storageInputOutput16`.
+        use_storage_input_output_16: false,
         debug_info: None,
         task_dispatch_limits: None,
         mesh_shader_primitive_indices_clamp: true,

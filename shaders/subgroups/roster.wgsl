@@ -25,8 +25,10 @@ fn main(
     var want = {{ op.start | default("T()") }};
     var defined = {{ op.source is undefined }};
     var lowest = place;
+    var all_posted = true;
     for (var other = 0u; other < SIZE; other++) {
         let mate = posts[other];
+        all_posted &= all(mate.value == values[other]);
         if mate.subgroup != subgroup { continue; }
         lowest = min(lowest, mate.place);
         {% if op.source is defined -%}
@@ -35,6 +37,6 @@ fn main(
         {{ op.fold }}
         {%- endif %}
     }
-    verdicts[lane] = 1;
-    if defined { verdicts[lane] = select(2u, 1u, all(got == want)); }
+    verdicts[lane] = select(3u, 1u, all_posted);
+    if all_posted && defined { verdicts[lane] = select(2u, 1u, all(got == want)); }
 }

@@ -17,16 +17,17 @@ var<workgroup> staged: array<atomic<{{ T }}>, {{ length }}>;
 {{ callees(body) }}
 {% if stage is not defined %}
 @compute @workgroup_size({{ size }})
-fn main(@builtin(global_invocation_id) id: vec3u) {
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let lane = id.x;
 {% if staged %}
-    for (var n = lane; n < {{ length }}u; n += {{ size }}u) { atomicStore(&staged[n], cells[n]); }
+    let stride = {{ size }}u * groups.x;  // Not a constant: an unrolled copy takes long to compile.
+    for (var n = lane; n < {{ length }}u; n += stride) { atomicStore(&staged[n], cells[n]); }
     {{ "workgroupBarrier();" if contended else "" }}
 {% endif %}
 {{ site(body) }}
 {% if staged %}
     {{ "workgroupBarrier();" if contended else "" }}
-    for (var n = lane; n < {{ length }}u; n += {{ size }}u) { cells[n] = atomicLoad(&staged[n]); }
+    for (var n = lane; n < {{ length }}u; n += stride) { cells[n] = atomicLoad(&staged[n]); }
 {% endif %}
 }
 {% elif stage == "fragment" %}

@@ -54,7 +54,8 @@ pub(super) fn main(Arguments { selection, flags, no_out, profile }: Arguments) -
             Event::Started(variant) => terminal.started(&variant.id),
             Event::Finished(variant, outcome) => {
                 let (id, rerun) = (variant.id.clone(), rerun.command(variant));
-                let record = Record { id, status: outcome.status, outcome: *outcome, rerun };
+                let (status, unexpected) = (outcome.status, !outcome.status.is_expected());
+                let record = Record { id, status, unexpected, outcome: *outcome, rerun, ..Record::default() };
                 let journalled = journal.as_mut().map_or(Ok(()), |journal| journal.append(&record));
                 tally.add(&record);
                 terminal.finished(&record);
@@ -113,7 +114,10 @@ fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options:
         sample: selection.sample.map(usize::from),
         shard: None,
         selected,
+        digest: String::new(),
         counts: Default::default(),
+        skips: Default::default(),
+        problems: Vec::new(),
         features: device.support.features.clone(),
         limits: device.support.limits.clone(),
     }

@@ -37,8 +37,8 @@ impl Terminal {
 
     pub fn finished(&self, record: &Record) {
         self.bar.inc(1);
-        let Record { id, status, outcome, rerun } = record;
-        if !status.is_expected() {
+        let Record { id, status, outcome, rerun, .. } = record;
+        if record.unexpected {
             self.print(&(diagnostic(id, *status, outcome, Some(rerun)) + "\n"));
         } else if self.bar.is_hidden() {
             let detail =

@@ -15,13 +15,13 @@ use serde::{Deserialize, Serialize};
 use super::{Record, Status};
 use crate::vulkan::DeviceKind;
 
-const MANIFEST: &str = "run.json";
-const RESULTS: &str = "results.jsonl";
+pub(super) const MANIFEST: &str = "run.json";
+pub(super) const RESULTS: &str = "results.jsonl";
 const TOOL: &str = env!("CARGO_PKG_NAME");
 const FORMAT_VERSION: u32 = 1;
 
 /// What was run, on what.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub complete: bool,
     /// Seconds since 1970.
@@ -39,10 +39,27 @@ pub struct Manifest {
     pub sample: Option<usize>,
     /// `K/N`; none for a whole run.
     pub shard: Option<String>,
+    /// Of the ids of the whole selection, before sharding.
+    pub digest: String,
+    /// In this shard.
     pub selected: usize,
     pub counts: BTreeMap<Status, usize>,
+    /// The number of skips for each reason.
+    pub skips: BTreeMap<String, usize>,
+    /// Reasons for exit status 1 that belong to no single variant.
+    pub problems: Vec<String>,
     pub features: BTreeSet<String>,
     pub limits: BTreeMap<String, u64>,
+}
+
+impl Manifest {
+    pub(super) fn load(folder: &Path) -> Result<Self> {
+        let text = fs::read(folder.join(MANIFEST))?;
+        let stamp = serde_json::from_slice(&text).ok().filter(|stamp: &Stamp| stamp.tool == TOOL);
+        let Stamp { version, .. } = stamp.with_context(|| format!("its {MANIFEST} is not from a run of {TOOL}"))?;
+        ensure!(version <= FORMAT_VERSION, "its format is version {version}, which takes a newer {TOOL}");
+        serde_json::from_slice(&text).context(MANIFEST)
+    }
 }
 
 /// What tells our `run.json` from another program's, in any version of the format.
@@ -99,6 +116,9 @@ impl Journal {
         }
         self.length += line.len() as u64;
         *self.manifest.counts.entry(record.status).or_default() += 1;
+        if record.status == Status::Skip {
+            *self.manifest.skips.entry(record.outcome.message.clone()).or_default() += 1;
+        }
         Ok(())
     }
 

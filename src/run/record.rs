@@ -18,16 +18,23 @@ pub enum Status {
     Fail,
     Crash,
     Timeout,
+    /// Failed, and passed when it was repeated.
+    Flake,
     #[default]
     Error,
     Skip,
+    /// The baseline expected this very failure.
+    Xfail,
+    /// The baseline expected a failure.
+    Xpass,
 }
 
 impl Status {
+    /// Without a baseline. Of a finished variant, ask [`Record::unexpected`].
     pub fn is_expected(self) -> bool {
         match self {
-            Self::Pass | Self::Skip => true,
-            Self::Fail | Self::Crash | Self::Timeout | Self::Error => false,
+            Self::Pass | Self::Skip | Self::Xfail => true,
+            Self::Fail | Self::Crash | Self::Timeout | Self::Flake | Self::Error | Self::Xpass => false,
         }
     }
 }
@@ -111,6 +118,9 @@ pub struct Outcome {
     /// In which the worker died or hung, or a call failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
+    /// That killed the worker, such as `SIGSEGV`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
     /// The end of what the worker printed during a failure.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
@@ -120,6 +130,9 @@ pub struct Outcome {
     pub spec: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bug: Option<String>,
+    /// Of a failure: each shader's file and text, cut short if it is long.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub source: Vec<(String, String)>,
 }
 
 impl Outcome {
@@ -149,12 +162,26 @@ impl From<Problem> for Outcome {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub id: String,
     pub status: Status,
+    /// Whether it makes the run's exit status 1.
+    pub unexpected: bool,
+    /// The reason that the baseline gives, with its link.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<String>,
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// How often it ran, if more than once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs: Option<u32>,
+    /// How many of `runs` did not pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<u32>,
+    /// The variants that must run before it, in the same worker, for it to fail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
     /// A shell command that runs just this variant again.
     pub rerun: String,
 }

@@ -18,7 +18,7 @@ impl Tally {
         if record.status == Status::Skip {
             *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
         }
-        if !record.status.is_expected() {
+        if record.unexpected {
             self.unexpected.push((record.status, record.id.clone()));
         }
     }

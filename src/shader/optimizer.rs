@@ -8,7 +8,7 @@ use spirv_tools::TargetEnv;
 use spirv_tools::error::Message;
 use spirv_tools::opt::compiled::CompiledOptimizer;
 use spirv_tools::opt::{Optimizer, Options, Passes};
-use spirv_tools::val::ValidatorOptions;
+use spirv_tools::val::{Validator, ValidatorOptions};
 
 #[derive(Clone, Copy)]
 pub(super) enum Task {
@@ -16,11 +16,14 @@ pub(super) enum Task {
     FoldConstants,
     UpgradeMemoryModel,
     Performance,
+    /// The passes of [`CAUTIOUS`], for a module that the stock list breaks.
+    Cautious,
 }
 
-/// spirv-opt's constant folding fails assertions on some arithmetic narrower than 32 bits, which
-/// would end the worker. Its stock list has no way to leave a pass out, so such modules get this one.
-const WITHOUT_FOLDING: [Passes; 15] = [
+/// Inlining and SSA form without two faults of the stock list, which has no way to leave a pass out:
+/// its constant folding fails assertions on some arithmetic narrower than 32 bits, which would end the
+/// worker, and its block merging breaks a continue construct that holds a loop or a switch.
+const CAUTIOUS: [Passes; 14] = [
     Passes::WrapOpKill,
     Passes::DeadBranchElim,
     Passes::MergeReturn,
@@ -35,13 +38,21 @@ const WITHOUT_FOLDING: [Passes; 15] = [
     Passes::DeadBranchElim,
     Passes::IfConversion,
     Passes::AggressiveDCE,
-    Passes::BlockMerge,
 ];
 
 fn has_narrow_arithmetic(words: &[u32]) -> Result<bool, String> {
     let capabilities = crate::spirv::parse(words)?.capabilities;
     let narrow = [Capability::Float16, Capability::Int16, Capability::Int8].map(Into::into);
     Ok(capabilities.iter().flat_map(|declared| &declared.operands).any(|capability| narrow.contains(capability)))
+}
+
+/// Layout is checked on the final module, under Vulkan's rules.
+fn any_layout() -> ValidatorOptions {
+    ValidatorOptions { skip_block_layout: true, ..ValidatorOptions::default() }
+}
+
+fn is_valid(words: &[u32]) -> bool {
+    spirv_tools::val::create(Some(TargetEnv::Universal_1_6)).validate(words, Some(any_layout())).is_ok()
 }
 
 pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
@@ -51,24 +62,23 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
             .register_pass(Passes::FreezeSpecConstantValue)
             .register_pass(Passes::FoldSpecConstantOpAndComposite),
         Task::UpgradeMemoryModel => optimizer.register_pass(Passes::UpgradeMemoryModel),
-        Task::Performance if has_narrow_arithmetic(words)? => {
-            WITHOUT_FOLDING.into_iter().fold(&mut optimizer, |optimizer, pass| optimizer.register_pass(pass))
-        }
+        Task::Cautious => CAUTIOUS.into_iter().fold(&mut optimizer, |optimizer, pass| optimizer.register_pass(pass)),
+        Task::Performance if has_narrow_arithmetic(words)? => return run(Task::Cautious, words),
         Task::Performance => optimizer.register_performance_passes(),
     };
     let options = Options {
-        // Layout is checked on the result, under Vulkan's rules.
-        validator_options: Some(ValidatorOptions { skip_block_layout: true, ..ValidatorOptions::default() }),
+        validator_options: Some(any_layout()),
         max_id_bound: None,
         preserve_bindings: true,
-        preserve_spec_constants: matches!(task, Task::Performance),
+        preserve_spec_constants: matches!(task, Task::Performance | Task::Cautious),
     };
     let mut last_message = None;
     let result = optimizer.optimize(words, &mut |found: Message| last_message = Some(found.message), Some(options));
     let binary = result.map_err(|error| last_message.unwrap_or_else(|| error.to_string()))?;
     match task {
         Task::UpgradeMemoryModel => load_handles_plainly(binary.as_words()),
-        Task::FoldConstants | Task::Performance => Ok(binary.as_words().to_vec()),
+        Task::Performance if !is_valid(binary.as_words()) => run(Task::Cautious, words),
+        Task::FoldConstants | Task::Performance | Task::Cautious => Ok(binary.as_words().to_vec()),
     }
 }
 

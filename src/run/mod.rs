@@ -8,6 +8,7 @@
 //!      └─ events ─► Journal, Tally, reports
 //! ```
 
+pub mod baseline;
 mod device;
 mod inspect;
 mod journal;

@@ -3,12 +3,17 @@
 // Each test file uses its own part of this.
 #![allow(dead_code)]
 
+mod faulty;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+#[allow(unused_imports)]
+pub use faulty::{faulty_case, faulty_driver};
 
 /// The system's lavapipe.
 pub fn lavapipe() -> PathBuf {

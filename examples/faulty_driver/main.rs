@@ -1,0 +1,102 @@
+//! A Vulkan driver for the tests: it passes every call to lavapipe, and misbehaves on request.
+//!
+//! A shader asks for a fault by its names (see `fault.rs`). The environment asks for the rest:
+//!
+//! | variable | meaning |
+//! |---|---|
+//! | `FAULTY_DRIVER_REAL` | the library to wrap; by default the system's `libvulkan_lvp.so` |
+//! | `FAULTY_DRIVER_STATE` | a folder for what processes share, and for `faults.log` |
+//! | `FAULTY_DRIVER_SHARE` | `PERCENT:FAULT,…`: that share of all shaders, picked by hash, gets one of the faults |
+//! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: core features to deny, of those in `identity.rs` |
+//! | `FAULTY_DRIVER_DISCRETE` | if set, the device is a discrete GPU |
+//! | `FAULTY_DRIVER_VERSION` | the driver's version text, such as `Mesa 99.1.0` |
+//! | `FAULTY_DRIVER_ALIGNMENT` | `minStorageBufferOffsetAlignment`; above 256, validation layers object to vkassay |
+
+// A driver is a table of C functions.
+#![allow(unsafe_code)]
+
+mod fault;
+mod identity;
+mod shader;
+mod shared;
+mod work;
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char};
+use std::sync::{LazyLock, Mutex};
+
+use ash::vk;
+use libloading::Library;
+
+type Function = unsafe extern "system" fn();
+
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    let path = setting("REAL").unwrap_or("libvulkan_lvp.so".into());
+    // SAFETY: the library is a Vulkan driver, whose initialisers the loader would run too.
+    unsafe { Library::new(path) }.expect("FAULTY_DRIVER_REAL names a Vulkan driver's library")
+});
+
+/// The real driver's function for each hook that was handed out.
+static REAL: Mutex<BTreeMap<String, Function>> = Mutex::new(BTreeMap::new());
+
+fn setting(name: &str) -> Option<String> {
+    std::env::var(format!("FAULTY_DRIVER_{name}")).ok()
+}
+
+/// The real driver's function `name`.
+///
+/// # Safety
+/// `F` is that function's pointer type.
+unsafe fn real<F: Copy>(name: &str) -> F {
+    // SAFETY: the caller names the type that the pointer had.
+    unsafe { std::mem::transmute_copy(&REAL.lock().unwrap()[name]) }
+}
+
+/// Our hook for the function `name` if there is one, else the real driver's `function`.
+unsafe fn intercept(name: *const c_char, function: Option<Function>) -> Option<Function> {
+    let function = function?;
+    // SAFETY: Vulkan names a function with a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_str().ok()?.trim_end_matches("KHR");
+    let hook = match name {
+        "vkGetDeviceProcAddr" => get_device_proc_addr as *const (),
+        "vkGetPhysicalDeviceProperties" => identity::get_properties as _,
+        "vkGetPhysicalDeviceProperties2" => identity::get_properties2 as _,
+        "vkGetPhysicalDeviceFeatures" => identity::get_features as _,
+        "vkGetPhysicalDeviceFeatures2" => identity::get_features2 as _,
+        "vkCreateDevice" => work::create_device as _,
+        "vkUpdateDescriptorSets" => work::update_descriptor_sets as _,
+        "vkCreateShaderModule" => work::create_shader_module as _,
+        "vkCreateComputePipelines" => work::create_compute_pipelines as _,
+        "vkCreateGraphicsPipelines" => work::create_graphics_pipelines as _,
+        "vkWaitForFences" => work::wait_for_fences as _,
+        _ => return Some(function),
+    };
+    REAL.lock().unwrap().insert(name.into(), function);
+    // SAFETY: the loader casts the pointer back to the type of the function that it asked for, which each hook has.
+    Some(unsafe { std::mem::transmute::<*const (), Function>(hook) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: *mut u32) -> vk::Result {
+    type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
+    // SAFETY: the loader passes a valid pointer, and every driver exports this function with this type.
+    unsafe {
+        // Later versions add entry points that would lead round the hooks.
+        *version = (*version).min(5);
+        LIBRARY.get::<Negotiate>(b"vk_icdNegotiateLoaderICDInterfaceVersion").unwrap()(version)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdGetInstanceProcAddr(instance: vk::Instance, name: *const c_char) -> Option<Function> {
+    // SAFETY: every driver exports this function with this type, and the arguments are the loader's.
+    unsafe {
+        let get = LIBRARY.get::<vk::PFN_vkGetInstanceProcAddr>(b"vk_icdGetInstanceProcAddr").unwrap();
+        intercept(name, get(instance, name))
+    }
+}
+
+unsafe extern "system" fn get_device_proc_addr(device: vk::Device, name: *const c_char) -> Option<Function> {
+    // SAFETY: the type fits the name, and the arguments are the loader's.
+    unsafe { intercept(name, real::<vk::PFN_vkGetDeviceProcAddr>("vkGetDeviceProcAddr")(device, name)) }
+}

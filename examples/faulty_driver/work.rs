@@ -1,0 +1,218 @@
+//! Hooks that carry out a shader's faults. They rely on vkassay's order of calls: for each pipeline its descriptors,
+//! its shader modules and the pipeline itself; then one submission, and a wait for it.
+
+use std::io::Write;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+use std::{mem, ptr, slice, thread};
+
+use ash::vk;
+use rustix::process::{self, Resource, Rlimit, Signal};
+
+use crate::fault::{self, Fault};
+use crate::shader::Shader;
+use crate::{real, shared};
+
+type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// The faults of the shaders compiled since the last wait.
+static PENDING: Mutex<Vec<Fault>> = Mutex::new(Vec::new());
+/// The storage buffers bound since the last pipeline was made, with set, binding and array element.
+static BOUND: Mutex<Vec<(vk::DescriptorSet, u32, u32, vk::DescriptorBufferInfo)>> = Mutex::new(Vec::new());
+static POISONED: AtomicBool = AtomicBool::new(false);
+static LOST: AtomicBool = AtomicBool::new(false);
+
+fn hang() -> ! {
+    loop {
+        thread::park();
+    }
+}
+
+fn wait_a_second_for(event: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !event() && started.elapsed() < Duration::from_secs(1) {
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
+pub unsafe extern "system" fn create_device(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo<'_>,
+    allocator: Allocator<'_>,
+    out: *mut vk::Device,
+) -> vk::Result {
+    // A core file for each intended crash would be slow.
+    process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
+    if shared::count("dead") > 0 {
+        return vk::Result::ERROR_DEVICE_LOST;
+    }
+    // SAFETY: the type fits the name, and the arguments are the caller's.
+    unsafe { real::<vk::PFN_vkCreateDevice>("vkCreateDevice")(physical, info, allocator, out) }
+}
+
+pub unsafe extern "system" fn update_descriptor_sets(
+    device: vk::Device,
+    count: u32,
+    writes: *const vk::WriteDescriptorSet<'_>,
+    copy_count: u32,
+    copies: *const vk::CopyDescriptorSet<'_>,
+) {
+    // SAFETY: the type fits the name. Vulkan requires `count` writes, and buffer info in one of a buffer.
+    unsafe {
+        for write in (0..count as usize).map(|index| &*writes.add(index)) {
+            if write.descriptor_type == vk::DescriptorType::STORAGE_BUFFER {
+                let bound = (write.dst_set, write.dst_binding, write.dst_array_element, *write.p_buffer_info);
+                BOUND.lock().unwrap().push(bound);
+            }
+        }
+        real::<vk::PFN_vkUpdateDescriptorSets>("vkUpdateDescriptorSets")(device, count, writes, copy_count, copies);
+    }
+}
+
+fn bind_too_low(device: vk::Device) {
+    for &(set, binding, element, buffer) in BOUND.lock().unwrap().iter() {
+        let shifted = [buffer.offset(buffer.offset - 16)];
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .dst_binding(binding)
+            .dst_array_element(element)
+            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+            .buffer_info(&shifted);
+        // SAFETY: the set was just written and is not in use; the range moves into the buffer's own guard bytes.
+        unsafe { real::<vk::PFN_vkUpdateDescriptorSets>("vkUpdateDescriptorSets")(device, 1, &write, 0, ptr::null()) }
+    }
+}
+
+pub unsafe extern "system" fn create_shader_module(
+    device: vk::Device,
+    info: *const vk::ShaderModuleCreateInfo<'_>,
+    allocator: Allocator<'_>,
+    out: *mut vk::ShaderModule,
+) -> vk::Result {
+    // SAFETY: Vulkan requires valid info, with `code_size` bytes of code.
+    let (info, words) = unsafe { (*info, slice::from_raw_parts((*info).p_code, (*info).code_size / 4)) };
+    let mut shader = Shader(words.to_vec());
+    let hash = shader.hash();
+    for fault in fault::of(&shader) {
+        match fault {
+            Fault::Noise => {
+                println!("faulty: noise on stdout");
+                std::io::stderr().write_all(b"faulty: noise on stderr <b>\x1b[31m\xff\n").unwrap();
+            }
+            Fault::Segfault => {
+                eprintln!("faulty: about to segfault");
+                // SAFETY: none; the first page is never mapped, so this ends the process. A raised signal would not,
+                // as Rust's stack-overflow handler takes the first.
+                unsafe { ptr::dangling_mut::<u32>().write_volatile(0) }
+            }
+            Fault::Abort => {
+                eprintln!("faulty: assertion `shader is sane' failed");
+                std::process::abort()
+            }
+            Fault::HangCompile => {
+                eprintln!("faulty: the compiler hangs");
+                hang()
+            }
+            Fault::Corrupt => shader.corrupt(),
+            Fault::Flaky if shared::increment(&format!("flaky-{hash:x}")) % 2 == 1 => shader.corrupt(),
+            Fault::Poison => POISONED.store(true, Relaxed),
+            Fault::Victim if POISONED.load(Relaxed) => shader.corrupt(),
+            Fault::StrayWrite => bind_too_low(device),
+            later => PENDING.lock().unwrap().push(later),
+        }
+    }
+    // SAFETY: the type fits the name, and the code is as valid as the caller's.
+    unsafe {
+        real::<vk::PFN_vkCreateShaderModule>("vkCreateShaderModule")(device, &info.code(&shader.0), allocator, out)
+    }
+}
+
+/// The error that the pipeline being made is to fail with.
+fn refusal() -> Option<vk::Result> {
+    BOUND.lock().unwrap().clear();
+    let mut pending = PENDING.lock().unwrap();
+    let error = pending.iter().find_map(|fault| match fault {
+        Fault::OutOfMemory => Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+        Fault::Refuse => Some(vk::Result::ERROR_UNKNOWN),
+        _ => None,
+    })?;
+    pending.clear();
+    Some(error)
+}
+
+pub unsafe extern "system" fn create_compute_pipelines(
+    device: vk::Device,
+    cache: vk::PipelineCache,
+    count: u32,
+    infos: *const vk::ComputePipelineCreateInfo<'_>,
+    allocator: Allocator<'_>,
+    out: *mut vk::Pipeline,
+) -> vk::Result {
+    // SAFETY: the type fits the name, and the arguments are the caller's.
+    refusal().unwrap_or_else(|| unsafe {
+        real::<vk::PFN_vkCreateComputePipelines>("vkCreateComputePipelines")(
+            device, cache, count, infos, allocator, out,
+        )
+    })
+}
+
+pub unsafe extern "system" fn create_graphics_pipelines(
+    device: vk::Device,
+    cache: vk::PipelineCache,
+    count: u32,
+    infos: *const vk::GraphicsPipelineCreateInfo<'_>,
+    allocator: Allocator<'_>,
+    out: *mut vk::Pipeline,
+) -> vk::Result {
+    // SAFETY: the type fits the name, and the arguments are the caller's.
+    refusal().unwrap_or_else(|| unsafe {
+        real::<vk::PFN_vkCreateGraphicsPipelines>("vkCreateGraphicsPipelines")(
+            device, cache, count, infos, allocator, out,
+        )
+    })
+}
+
+pub unsafe extern "system" fn wait_for_fences(
+    device: vk::Device,
+    count: u32,
+    fences: *const vk::Fence,
+    all: vk::Bool32,
+    timeout: u64,
+) -> vk::Result {
+    let resets = shared::count("resets");
+    // The real work ends first, so that the caller may free its objects whatever we answer.
+    // SAFETY: the type fits the name, and the arguments are the caller's.
+    let result = unsafe { real::<vk::PFN_vkWaitForFences>("vkWaitForFences")(device, count, fences, all, timeout) };
+    for fault in mem::take(&mut *PENDING.lock().unwrap()) {
+        match fault {
+            Fault::HangQueue => {
+                eprintln!("faulty: the queue hangs");
+                hang()
+            }
+            Fault::LoseDevice => LOST.store(true, Relaxed),
+            Fault::KillDevice => _ = shared::increment("dead"),
+            Fault::Slow => {
+                shared::increment("slow-began");
+                wait_a_second_for(|| shared::count("resets") > resets);
+                shared::increment("slow-ended");
+            }
+            Fault::ResetAll => {
+                wait_a_second_for(|| shared::count("slow-began") > shared::count("slow-ended"));
+                shared::increment("resets");
+            }
+            Fault::KillSupervisor => {
+                process::kill_process(process::getppid().unwrap(), Signal::KILL).unwrap();
+                hang()
+            }
+            _ => {}
+        }
+    }
+    if LOST.load(Relaxed) || shared::count("dead") > 0 || shared::count("resets") > resets {
+        eprintln!("faulty: the device is lost");
+        LOST.store(true, Relaxed);
+        return vk::Result::ERROR_DEVICE_LOST;
+    }
+    result
+}

@@ -15,7 +15,7 @@ use crate::faults::{Census, Fault};
 /// A fault that is marked unobservable still gets this many tries, in case the mark is wrong.
 const TOKEN_TRIES: usize = 5;
 /// Each mutant that breaks may cost a whole timeout.
-const MAX_BROKEN: usize = 8;
+const MAX_BROKEN: usize = 4;
 
 pub enum Fate {
     /// This variant passes as it is, and gives wrong values with the fault.

@@ -4,6 +4,7 @@ use rspirv::dr::{Function, Operand};
 use rspirv::spirv::{Op, Word};
 use vkassay::spirv::cfg::{Cfg, declared_targets, exit_position, label, loop_targets, phi_count};
 use vkassay::spirv::edit::Editor;
+use vkassay::spirv::id_operand;
 
 use super::Rewrite;
 use super::context::Context::{self, *};
@@ -43,8 +44,10 @@ pub const REWRITES: &[Rewrite] = &[
     })
     .needs(&[Loop, OutsideContinuing])
     .across(&[STAGES, &[Callee]]),
-    Rewrite::new("short_circuit_lost", &[Op::Phi], |m| m.edit(evaluate_both))
+    Rewrite::new("short_circuit_lost", &[Op::Store], |m| m.edit(evaluate_both_into_variable))
+        .needs(&[Local])
         .across(&[&[Loop, Continuing, Callee], STAGES]),
+    Rewrite::new("short_circuit_phi_lost", &[Op::Phi], |m| m.edit(evaluate_both)),
 ];
 
 /// The 32-bit literals of a switch, with their labels.
@@ -133,6 +136,27 @@ fn evaluate_both(editor: &mut Editor, function: &mut Function, (block, at): At) 
         let [if_true, if_false] = if enters_if { [long, short] } else { [short, long] };
         let result = select(code, boolean, condition, if_true, if_false);
         define(code, &phi, result);
+    });
+    Some(())
+}
+
+/// The same for the form in which the short side only stores a constant: that store follows the long side.
+fn evaluate_both_into_variable(editor: &mut Editor, function: &mut Function, (block, _): At) -> Option<()> {
+    let [store, jump] = &function.blocks[block].instructions.clone()[..] else { return None };
+    let (variable, short) = (operand(store, 0), operand(store, 1));
+    editor.global(short).filter(|it| matches!(it.class.opcode, Op::ConstantTrue | Op::ConstantFalse))?;
+    let (cfg, merge) = (Cfg::new(function), id_operand(jump, 0).filter(|_| jump.class.opcode == Op::Branch)?);
+    let header = cfg.predecessors(block).find(|&it| declared_targets(&function.blocks[it]) == [merge])?;
+    let loads_first = function.blocks[cfg.position(merge)].instructions[0].operands == [Operand::IdRef(variable)];
+    let own = label(&function.blocks[block]);
+    let branch = function.blocks[header].instructions.last_mut()?;
+    (loads_first && branch.class.opcode == Op::BranchConditional && operand(branch, 2) == own).then_some(())?;
+    let (condition, boolean) = (operand(branch, 0), editor.bool_type());
+    branch.operands[0] = Operand::IdRef(editor.bool(true));
+    insert(editor, function, (cfg.position(merge), 0), |code| {
+        let long = code.compute(Op::Load, boolean, &[variable]);
+        let result = select(code, boolean, condition, long, short);
+        code.run(Op::Store, &[variable, result]);
     });
     Some(())
 }

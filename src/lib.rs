@@ -4,6 +4,7 @@ pub mod case;
 pub mod cli;
 pub mod judge;
 pub mod plan;
+pub mod reference;
 pub mod report;
 pub mod run;
 pub mod shader;

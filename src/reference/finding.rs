@@ -1,0 +1,37 @@
+//! What the interpreter finds wrong with a case itself.
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Stage;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub message: String,
+    /// The cause first. A race names both accesses.
+    pub sites: Vec<Site>,
+    /// It reached a live invocation's branch, address or barrier, so every result is in doubt.
+    pub steers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum FindingKind {
+    Race,
+    DivergentBarrier,
+    Undefined,
+    OutOfBounds,
+    Endless,
+    Inexact,
+}
+
+/// One instruction of a plan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    pub pipeline: usize,
+    pub stage: Stage,
+    /// Its ordinal in the module.
+    pub instruction: usize,
+    pub text: String,
+    /// Line and column, from `OpLine`.
+    pub line: Option<(u32, u32)>,
+}

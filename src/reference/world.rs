@@ -1,0 +1,28 @@
+//! The choices that Vulkan leaves to a device.
+
+use crate::plan::Plan;
+
+/// One legal device. A case must hold in all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct World {
+    /// Decides the order of workgroups, fragments and shared accesses. With 0 everything runs in order.
+    pub seed: u64,
+    /// For pipelines that do not require one.
+    pub subgroup_size: u32,
+    /// WGSL's weak compare-exchange sometimes fails although the values are equal.
+    pub spurious_failures: bool,
+    /// Under early fragment tests, samples are counted before the shader can discard them.
+    pub counts_samples_early: bool,
+}
+
+impl World {
+    /// World 0 is plain. The next few differ from it, and from each other, as much as they can.
+    pub fn nth(n: usize, _plan: &Plan) -> Self {
+        Self {
+            seed: n as u64,
+            subgroup_size: [32, 4, 128, 8, 64, 16][n % 6],
+            spurious_failures: n % 3 != 0,
+            counts_samples_early: n % 2 == 1,
+        }
+    }
+}

@@ -1,9 +1,11 @@
 //! The command line: one file a command.
 
+mod compare;
 mod config;
 mod devices;
 mod list;
 mod options;
+mod report;
 mod rerun;
 mod run;
 mod selection;
@@ -36,6 +38,10 @@ enum Command {
     List(list::Arguments),
     /// Print a variant's source, SPIR-V and plan; needs no device
     Show(show::Arguments),
+    /// Say what changed between two runs, or two devices
+    Compare(compare::Arguments),
+    /// Write a run's JUnit, CSV, Markdown and HTML reports again
+    Report(report::Arguments),
     /// List the Vulkan devices
     Devices(devices::Arguments),
     #[command(name = worker::SUBCOMMAND, hide = true)]
@@ -53,6 +59,8 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::main(arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Show(arguments) => show::main(arguments),
+        Command::Compare(arguments) => compare::main(arguments),
+        Command::Report(arguments) => report::main(arguments),
         Command::Devices(arguments) => devices::main(arguments),
         Command::Worker { supervisor } => worker::serve(supervisor).map(|()| Exit::AsExpected),
     };

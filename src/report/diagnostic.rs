@@ -13,13 +13,47 @@
 
 use console::{measure_text_width, style};
 
+use super::text::clipped;
 use super::{inert_line, inert_lines, picture};
 use crate::plan::Place;
-use crate::run::{Outcome, Status, difference};
+use crate::run::{Outcome, Record, Status, difference};
 
 /// The records keep all mismatches, and more of the output.
 const SHOWN_MISMATCHES: usize = 8;
 const SHOWN_OUTPUT_LINES: usize = 20;
+const GIST_CHARACTERS: usize = 200;
+
+/// A result in one line.
+pub(super) fn gist(record: &Record) -> String {
+    match record.status {
+        Status::Xpass => "passed, but the baseline expects a failure".to_owned(),
+        _ => first_line(&record.outcome.message),
+    }
+}
+
+pub(super) fn first_line(message: &str) -> String {
+    clipped(message.lines().next().unwrap_or_default(), GIST_CHARACTERS)
+}
+
+/// What the run, rather than one attempt, learned of a variant.
+pub(super) fn notes(record: &Record) -> Vec<(&'static str, String)> {
+    let rate = record.failures.zip(record.runs).map(|(failures, runs)| format!("{failures} of {runs} runs"));
+    let after = (!record.after.is_empty()).then(|| record.after.join(", "));
+    let xpass = (record.status == Status::Xpass).then(|| gist(record));
+    let notes = [("note", xpass), ("failed", rate), ("only after", after), ("baseline", record.known.clone())];
+    notes.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+/// The diagnostic of a finished variant.
+pub(super) fn evidence(record: &Record) -> String {
+    let notes = notes(record).into_iter().chain([("rerun", record.rerun.clone())]);
+    let notes: String = notes.map(|(label, text)| format!("  {}\n", noted(label, &inert_line(&text)))).collect();
+    diagnostic(&record.id, record.status, &record.outcome, None) + &notes
+}
+
+fn noted(label: &str, text: &str) -> String {
+    format!("{} {text}", style(format!("{label}:")).cyan())
+}
 
 pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&str>) -> String {
     let mut lines = Vec::new();
@@ -39,7 +73,7 @@ pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&st
         lines.push(format!("and {} more mismatches", outcome.mismatches.len() - SHOWN_MISMATCHES));
     }
 
-    let mut note = |label: &str, text: &str| lines.push(format!("{} {text}", style(format!("{label}:")).cyan()));
+    let mut note = |label: &str, text: &str| lines.push(noted(label, text));
     let output = inert_lines(&outcome.output);
     for line in output.lines().skip(output.lines().count().saturating_sub(SHOWN_OUTPUT_LINES)) {
         note("output", line);

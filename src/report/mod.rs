@@ -1,10 +1,20 @@
 //! Puts a run's records into words.
 
+mod comparison;
+mod deqp;
 mod diagnostic;
+mod files;
+mod groups;
+mod html;
+mod junit;
+mod markdown;
+mod overview;
 mod picture;
 mod terminal;
 mod text;
 
+pub use comparison::{Change, Comparison};
 pub use diagnostic::diagnostic;
+pub use files::{FILES, write_all};
 pub use terminal::Terminal;
 pub use text::{inert_line, inert_lines};

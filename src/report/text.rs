@@ -5,11 +5,21 @@ pub fn inert_line(text: &str) -> String {
     inert_lines(text).replace(['\n', '\t'], " ")
 }
 
+/// As [`inert_line`], and cut to about so many characters.
+pub(super) fn clipped(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => inert_line(&text[..end]) + "…",
+        None => inert_line(text),
+    }
+}
+
 /// Drops escape sequences and control characters, apart from newlines and tabs.
 pub fn inert_lines(text: &str) -> String {
     let reorders_text = |character| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_illegal_in_xml = |character| matches!(character, '\u{fffe}' | '\u{ffff}');
     console::strip_ansi_codes(text)
         .chars()
+        .filter(|&character| !is_illegal_in_xml(character))
         .filter(|&character| matches!(character, '\n' | '\t') || !(character.is_control() || reorders_text(character)))
         .collect()
 }

@@ -1,0 +1,64 @@
+//! `vkassay compare`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{Exit, print};
+use crate::report::{Change, Comparison, inert_line};
+use crate::run::Results;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 1 on a regression, a new failure, a new skip or a missing variant; 2 if a run \
+    is unreadable or incomplete, or no variant ran in both; else 0.")]
+pub(super) struct Arguments {
+    /// The output folder of the earlier run, or of the device to compare with
+    before: PathBuf,
+    /// The output folder of the run to judge
+    after: PathBuf,
+    /// Changes that are listed, but do not make the exit status 1
+    #[arg(long, value_name = "CHANGE", value_delimiter = ',')]
+    allow: Vec<Allowance>,
+    /// List every change, not only the first of each kind
+    #[arg(long)]
+    all: bool,
+    /// Print a line of JSON for each change
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Allowance {
+    NewFailures,
+    NewSkips,
+    Missing,
+}
+
+pub(super) fn main(Arguments { before, after, allow, all, json }: Arguments) -> Result<Exit> {
+    let (old, new) = (load(&before)?, load(&after)?);
+    let comparison = Comparison::new(&old, &new)?;
+    if json {
+        print(&comparison.json_lines()?)?;
+    } else {
+        print(&(heading("before", &before, &old) + &heading("after", &after, &new) + &comparison.text(all)))?;
+    }
+    let is_worse = comparison.changes().any(|change| match change {
+        Change::Regression => true,
+        Change::NewFailure => !allow.contains(&Allowance::NewFailures),
+        Change::NewSkip => !allow.contains(&Allowance::NewSkips),
+        Change::Missing => !allow.contains(&Allowance::Missing),
+        Change::ChangedFailure | Change::Fix | Change::New => false,
+    });
+    Ok(if is_worse { Exit::Unexpected } else { Exit::AsExpected })
+}
+
+fn load(folder: &Path) -> Result<Results> {
+    let results = Results::load(folder)?;
+    let (folder, finished, selected) = (folder.display(), results.records.len(), results.manifest.selected);
+    ensure!(results.manifest.complete, "the run in {folder} is incomplete: it has {finished} of {selected} results");
+    Ok(results)
+}
+
+fn heading(label: &str, folder: &Path, Results { manifest, .. }: &Results) -> String {
+    inert_line(&format!("{label:>6}: {} on {} ({})", folder.display(), manifest.device, manifest.driver)) + "\n"
+}

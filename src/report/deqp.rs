@@ -1,0 +1,58 @@
+//! `results.csv` and `failures.csv`, in the form that Mesa's deqp-runner writes.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::inert_line;
+use super::overview::{Overview, WHOLE_RUN};
+use crate::run::{Record, Status};
+
+/// `id,Status,seconds`.
+pub(super) fn results(overview: &Overview, out: &mut dyn Write) -> Result<()> {
+    write(overview, overview.records.iter().copied(), 3, out)
+}
+
+/// `id,Status`. It is empty only if the run is green.
+pub(super) fn failures(overview: &Overview, out: &mut dyn Write) -> Result<()> {
+    write(overview, overview.records.iter().copied().filter(|record| record.unexpected), 2, out)
+}
+
+fn write<'r>(
+    overview: &Overview,
+    records: impl Iterator<Item = &'r Record>,
+    columns: usize,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    if !overview.problems.is_empty() {
+        let status = if overview.manifest.complete { "Fail" } else { "Missing" };
+        table.write_record(&[WHOLE_RUN, status, "0"][..columns])?;
+    }
+    for record in records {
+        let seconds = (record.outcome.ms / 1000.0) as f32;
+        table.write_record(&[&cell(&record.id), status(record), &seconds.to_string()][..columns])?;
+    }
+    Ok(table.flush()?)
+}
+
+fn status(record: &Record) -> &'static str {
+    match record.status {
+        Status::Pass => "Pass",
+        Status::Skip => "Skip",
+        Status::Xfail => "ExpectedFail",
+        Status::Xpass => "UnexpectedImprovement(Pass)",
+        // Only a list of flakes excuses a failure without making it an `xfail`.
+        _ if !record.unexpected => "KnownFlake",
+        Status::Flake => "Flake",
+        Status::Fail | Status::Error => "Fail",
+        Status::Crash => "Crash",
+        Status::Timeout => "Timeout",
+    }
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn cell(text: &str) -> String {
+    let text = inert_line(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}

@@ -1,0 +1,139 @@
+//! `index.html`: the results as JSON, with the script in `page/` that shows them. Its types are there too.
+
+use std::io::Write;
+
+use anyhow::Result;
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use super::diagnostic::{gist, notes};
+use super::inert_lines;
+use super::overview::Overview;
+use crate::judge::Mismatch;
+use crate::plan::Place;
+use crate::run::{Record, Status};
+
+/// Failures past this much distinct text give their first line and command. The journal has the rest.
+const EVIDENCE_BYTES: usize = 32 << 20;
+
+/// Each distinct text is in the page once.
+#[derive(Default)]
+struct Texts {
+    texts: IndexSet<String>,
+    bytes: usize,
+}
+
+impl Texts {
+    fn add(&mut self, text: &str) -> usize {
+        self.texts.get_index_of(text).unwrap_or_else(|| {
+            self.bytes += text.len();
+            self.texts.insert_full(text.to_owned()).0
+        })
+    }
+
+    /// The page parses it only when it is shown.
+    fn add_json(&mut self, value: &Value) -> usize {
+        self.add(&value.to_string())
+    }
+}
+
+pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
+    let mut texts = Texts::default();
+    let mut group = |label: &str, kind: &str, extent: &str, members: &[usize]| {
+        // Even past the limit, a group's first failure has its evidence.
+        let rows = members.iter().enumerate().map(|(n, &index)| {
+            let room = if n == 0 { EVIDENCE_BYTES + EVIDENCE_BYTES / 2 } else { EVIDENCE_BYTES };
+            row(overview.records[index], room, &mut texts)
+        });
+        json!({ "label": inert_lines(label), "kind": kind, "extent": extent, "rows": rows.collect::<Vec<_>>() })
+    };
+    let unexpected: Vec<_> =
+        overview.unexpected.iter().map(|it| group(&it.shared, &it.kind, &it.extent, &it.members)).collect();
+    let mut plain = |label: &str, members: &[usize]| group(label, "", &members.len().to_string(), members);
+    let [known, skips] = [&overview.known, &overview.skips]
+        .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
+    let passes = vec![plain("passed", &overview.passes)];
+
+    let sections = [("Unexpected", unexpected), ("Known failures", known), ("Skips", skips), ("Passes", passes)];
+    let facts: Vec<_> = overview.facts().into_iter().map(|(name, value)| (name, inert_lines(&value))).collect();
+    let mut data = json!({
+        "headline": overview.headline(),
+        "green": overview.is_green(),
+        "started": overview.manifest.started,
+        "facts": facts,
+        "counts": overview.counts.iter().collect::<Vec<_>>(),
+        "problems": overview.problems.iter().map(|problem| inert_lines(problem)).collect::<Vec<_>>(),
+    });
+    data["sections"] =
+        sections.into_iter().map(|(title, groups)| Value::from(vec![Value::from(title), groups.into()])).collect();
+    data["texts"] = texts.texts.iter().map(|text| inert_lines(text)).collect();
+
+    Ok(write!(
+        out,
+        include_str!("page/page.html"),
+        style = include_str!("page/page.css"),
+        script = include_str!("page/page.js"),
+        // Only `<` can end a script element, and JSON has it only in strings.
+        data = data.to_string().replace('<', "\\u003c"),
+    )?)
+}
+
+fn row(record: &Record, room: usize, texts: &mut Texts) -> Value {
+    let has_evidence = record.unexpected || !matches!(record.status, Status::Pass | Status::Skip);
+    let evidence = (has_evidence && texts.bytes < room).then(|| {
+        let evidence = evidence(record, texts);
+        texts.add_json(&evidence)
+    });
+    // Commands differ in little but the id, so what is round it is shared.
+    let rerun: Vec<_> = record.rerun.split(&record.id).map(|part| texts.add(part)).collect();
+    json!([
+        inert_lines(&record.id),
+        record.status,
+        record.outcome.ms.round() as u64,
+        texts.add(&gist(record)),
+        rerun,
+        evidence
+    ])
+}
+
+fn evidence(record: &Record, texts: &mut Texts) -> Value {
+    let outcome = &record.outcome;
+    let sources: Vec<_> = outcome.source.iter().map(|(file, text)| [texts.add(file), texts.add(text)]).collect();
+    let of_case =
+        [("about", Some(outcome.about.trim())), ("spec", outcome.spec.as_deref()), ("bug", outcome.bug.as_deref())];
+    let mut notes = notes(record);
+    notes.extend(of_case.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned()))));
+    notes.extend(outcome.phase.map(|phase| ("phase", phase.activity().to_owned())));
+    notes.extend(outcome.signal.clone().map(|signal| ("signal", signal)));
+    notes.retain(|(_, text)| !text.is_empty());
+    json!({
+        "message": texts.add(if outcome.mismatches.is_empty() { &outcome.message } else { "" }),
+        "place": outcome.place.as_ref().map(|at| texts.add(&place(at))),
+        "mismatches": outcome.mismatches.iter().map(|it| mismatch(it, texts)).collect::<Vec<_>>(),
+        "notes": notes.iter().map(|(label, text)| (label, texts.add(text))).collect::<Vec<_>>(),
+        "output": texts.add(&outcome.output),
+        "sources": sources,
+    })
+}
+
+fn mismatch(mismatch: &Mismatch, texts: &mut Texts) -> Value {
+    // As text, since JavaScript would round a 64-bit integer.
+    let words = |value: &Value| value.as_str().map_or_else(|| value.to_string(), inert_lines);
+    let picture = mismatch.picture.as_ref().map(|picture| {
+        let rows =
+            picture.rows.iter().map(|row| row.iter().map(|it| (&it.want, &it.got, it.wrong)).collect::<Vec<_>>());
+        texts.add_json(&json!({ "x": picture.x, "y": picture.y, "rows": rows.collect::<Vec<_>>() }))
+    });
+    json!({
+        "path": inert_lines(&mismatch.path),
+        "want": words(&mismatch.want),
+        "got": words(&mismatch.got),
+        "wrong": format!("{} of {}", mismatch.count, mismatch.of),
+        "place": mismatch.place.as_ref().map(|at| texts.add(&place(at))),
+        "picture": picture,
+    })
+}
+
+fn place(place: &Place) -> String {
+    format!("{place}\n{}", place.quote.trim())
+}

@@ -1,0 +1,67 @@
+//! `junit.xml`: a suite for each top folder, and a test case for each variant.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::diagnostic::{evidence, gist};
+use super::groups::case_of;
+use super::overview::{Overview, WHOLE_RUN};
+use super::{inert_line, inert_lines};
+use crate::run::{Record, Status};
+
+/// CI systems refuse large files. Failures past this much evidence give their first line and command.
+const EVIDENCE_BYTES: usize = 4 << 20;
+
+pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
+    let mut suites = BTreeMap::<&str, Vec<TestCase>>::new();
+    if !overview.problems.is_empty() {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_message(inert_line(&overview.problems[0]));
+        status.set_description(inert_lines(&overview.problems.join("\n")));
+        let mut case = TestCase::new(WHOLE_RUN, status);
+        case.set_classname(WHOLE_RUN);
+        suites.insert(WHOLE_RUN, vec![case]);
+    }
+    let mut room = EVIDENCE_BYTES;
+    for record in &overview.records {
+        let mut case = TestCase::new(inert_line(&record.id), status(record, &mut room));
+        case.set_classname(inert_line(case_of(&record.id)));
+        case.set_time(Duration::try_from_secs_f64(record.outcome.ms / 1000.0).unwrap_or_default());
+        suites.entry(record.id.split('/').next().unwrap_or_default()).or_default().push(case);
+    }
+
+    let mut report = Report::new(env!("CARGO_PKG_NAME"));
+    let facts = overview.facts();
+    for (name, cases) in suites {
+        let mut suite = TestSuite::new(inert_line(name));
+        suite.add_properties(facts.iter().map(|(name, value)| (name.to_string(), inert_line(value))));
+        suite.set_time(cases.iter().filter_map(|case| case.time).fold(Duration::ZERO, Duration::saturating_add));
+        suite.add_test_cases(cases);
+        report.add_test_suite(suite);
+    }
+    Ok(report.serialize(out)?)
+}
+
+/// What the baseline allows did not pass, so it is shown as skipped.
+fn status(record: &Record, room: &mut usize) -> TestCaseStatus {
+    let mut status = match (record.unexpected, record.status) {
+        (false, Status::Pass) => return TestCaseStatus::success(),
+        (false, _) => TestCaseStatus::skipped(),
+        (true, Status::Crash | Status::Timeout | Status::Error) => TestCaseStatus::non_success(NonSuccessKind::Error),
+        (true, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    };
+    let known = record.known.as_ref().filter(|_| !record.unexpected && record.status != Status::Skip);
+    let message =
+        known.map_or_else(|| gist(record), |reason| format!("known {}: {}", record.outcome.status, inert_line(reason)));
+    status.set_type(record.status.to_string()).set_message(message);
+    if record.unexpected {
+        let text = inert_lines(&if *room > 0 { evidence(record) } else { format!("rerun: {}", record.rerun) });
+        *room = room.saturating_sub(text.len());
+        status.set_description(text);
+    }
+    status
+}

@@ -1,0 +1,84 @@
+//! What every report says of a run, worked out once.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::groups::{Group, by_status};
+use crate::run::{Manifest, Record, Results, Status};
+
+/// The name under which JUnit and CSV list what is wrong with the run as a whole.
+pub(super) const WHOLE_RUN: &str = "(run)";
+
+pub(super) struct Overview<'r> {
+    pub manifest: &'r Manifest,
+    /// By id. The members of a group index this.
+    pub records: Vec<&'r Record>,
+    pub counts: BTreeMap<Status, usize>,
+    /// Why the run is red even if no result is unexpected.
+    pub problems: Vec<String>,
+    pub unexpected: Vec<Group>,
+    /// Failures and flakes that the baseline allows, by its reason.
+    pub known: Vec<(&'r str, Vec<usize>)>,
+    pub skips: Vec<(&'r str, Vec<usize>)>,
+    pub passes: Vec<usize>,
+}
+
+impl<'r> Overview<'r> {
+    pub fn new(Results { manifest, records }: &'r Results) -> Self {
+        let mut records: Vec<_> = records.iter().collect();
+        records.sort_by_key(|record| &record.id);
+
+        let (mut counts, mut passes) = (BTreeMap::new(), Vec::new());
+        let [mut known, mut skips] = [BTreeMap::<&str, Vec<usize>>::new(), BTreeMap::new()];
+        for (index, record) in records.iter().enumerate() {
+            *counts.entry(record.status).or_default() += 1;
+            match record.status {
+                _ if record.unexpected => {}
+                Status::Pass => passes.push(index),
+                Status::Skip => skips.entry(&record.outcome.message).or_default().push(index),
+                _ => known.entry(record.known.as_deref().unwrap_or("no reason given")).or_default().push(index),
+            }
+        }
+
+        let mut problems = Vec::new();
+        if !manifest.complete {
+            let (finished, selected) = (records.len(), manifest.selected);
+            problems.push(format!("the run was cut short: {finished} of {selected} variants have a result"));
+        } else if records.iter().all(|record| record.status == Status::Skip) {
+            problems.push("every variant was skipped, so nothing was tested".to_owned());
+        }
+        problems.extend(manifest.problems.iter().cloned());
+
+        let unexpected = by_status(records.iter().map(|record| (record.id.as_str(), record.status, record.unexpected)));
+        let [known, skips] = [known, skips].map(|by_reason| {
+            let mut reasons: Vec<_> = by_reason.into_iter().collect();
+            reasons.sort_by_key(|(_, members)| Reverse(members.len()));
+            reasons
+        });
+        Self { manifest, records, counts, problems, unexpected, known, skips, passes }
+    }
+
+    pub fn is_green(&self) -> bool {
+        self.problems.is_empty() && self.unexpected.is_empty()
+    }
+
+    pub fn headline(&self) -> String {
+        match self.unexpected.iter().map(|group| group.members.len()).sum() {
+            0 if self.is_green() => "As expected".to_owned(),
+            0 => "The run has a problem".to_owned(),
+            1 => "1 unexpected result".to_owned(),
+            count => format!("{count} unexpected results"),
+        }
+    }
+
+    /// What the run was on, and how it was asked for.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let Manifest { device, driver, vulkan, profile, seed, shard, validate, .. } = self.manifest;
+        let named = [("device", device), ("driver", driver), ("Vulkan", vulkan), ("profile", profile)];
+        let mut facts: Vec<_> = named.into_iter().map(|(name, value)| (name, value.clone())).collect();
+        facts.extend(shard.clone().map(|shard| ("shard", shard)));
+        facts.extend((*seed != 0).then(|| ("seed", seed.to_string())));
+        facts.extend(validate.then(|| ("validation", "on".to_owned())));
+        facts
+    }
+}

@@ -1,21 +1,27 @@
 //! Reports a run as it goes: a progress bar on a terminal, a line a variant elsewhere.
 
+use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{diagnostic, inert_line};
+use super::diagnostic::{evidence, gist};
+use super::groups::by_status;
+use super::inert_line;
 use crate::run::{Record, Status, Tally};
 use crate::vulkan::DeviceInfo;
 
-/// Of unexpected results, and of reasons for skips, in the summary.
+/// Of groups of unexpected results, and of reasons for skips, in the summary.
 const SUMMARY_LINES: usize = 20;
+/// Later unexpected results are reported as the expected ones are.
+const DIAGNOSTICS: usize = 50;
 
 pub struct Terminal {
     bar: ProgressBar,
     started: Instant,
+    unexpected: Cell<usize>,
 }
 
 impl Terminal {
@@ -23,7 +29,7 @@ impl Terminal {
         let bar = if io::stdout().is_terminal() { ProgressBar::new(variants as u64) } else { ProgressBar::hidden() };
         let template = ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(template.expect("the template is valid").progress_chars("=> "));
-        let terminal = Self { bar, started: Instant::now() };
+        let terminal = Self { bar, started: Instant::now(), unexpected: Cell::new(0) };
         terminal.print(&format!("running {} on device {}\n", counted(variants), inert_line(&device.to_string())));
         if !terminal.bar.is_hidden() {
             terminal.bar.enable_steady_tick(Duration::from_millis(250));
@@ -37,12 +43,15 @@ impl Terminal {
 
     pub fn finished(&self, record: &Record) {
         self.bar.inc(1);
-        let Record { id, status, outcome, rerun, .. } = record;
-        if record.unexpected {
-            self.print(&(diagnostic(id, *status, outcome, Some(rerun)) + "\n"));
+        let Record { id, status, outcome, .. } = record;
+        self.unexpected.update(|count| count + usize::from(record.unexpected));
+        if record.unexpected && self.unexpected.get() <= DIAGNOSTICS {
+            self.print(&(evidence(record) + "\n"));
+            if self.unexpected.get() == DIAGNOSTICS {
+                self.print("further unexpected results are not shown in full; --out keeps them all\n\n");
+            }
         } else if self.bar.is_hidden() {
-            let detail =
-                if *status == Status::Skip { outcome.message.clone() } else { format!("{:.0} ms", outcome.ms) };
+            let detail = if *status == Status::Pass { format!("{:.0} ms", outcome.ms) } else { gist(record) };
             self.print(&format!("{status}: {} ({})\n", inert_line(id), inert_line(&detail)));
         }
     }
@@ -51,7 +60,9 @@ impl Terminal {
         self.bar.finish_and_clear();
         let skips = tally.skips_by_reason.iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
         self.list("skipped", skips);
-        self.list("unexpected", tally.unexpected.iter().map(|(status, id)| format!("{status:>7}  {}", inert_line(id))));
+        let groups =
+            by_status(tally.results.iter().map(|(id, status, unexpected)| (id.as_str(), *status, *unexpected)));
+        self.list("unexpected", groups.iter().map(|group| format!("{:>7}  {}", group.kind, group.line())));
 
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         if !tally.is_complete() {

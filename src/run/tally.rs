@@ -10,6 +10,8 @@ pub struct Tally {
     pub counts: BTreeMap<Status, usize>,
     pub skips_by_reason: BTreeMap<String, usize>,
     pub unexpected: Vec<(Status, String)>,
+    /// Each id, its status and whether that is unexpected: what failures share shows against the rest.
+    pub results: Vec<(String, Status, bool)>,
 }
 
 impl Tally {
@@ -18,6 +20,7 @@ impl Tally {
         if record.status == Status::Skip {
             *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
         }
+        self.results.push((record.id.clone(), record.status, record.unexpected));
         if record.unexpected {
             self.unexpected.push((record.status, record.id.clone()));
         }

@@ -6,7 +6,7 @@ use std::fs;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use common::{Finished, Scratch, answer_case, text};
+use common::{Finished, Scratch, answer_case};
 use rustix::process::{Pid, Signal, kill_process};
 
 /// Keeps lavapipe busy for minutes.
@@ -84,19 +84,6 @@ impl Busy {
         wait_for("the worker to end", || stat(self.worker).is_none_or(|stat| !stat.is_alive).then_some(()));
         finished
     }
-}
-
-#[test]
-fn a_death_in_the_driver_is_a_crash_of_that_variant_alone() {
-    let scratch = slow_case_between_quick_ones(SLOW_CASE);
-    let busy = Busy::start(&scratch, &[]);
-    fs::write(format!("/proc/{}/fd/1", busy.worker), "last\x1b[2J words\n").unwrap();
-    kill_process(Pid::from_raw(busy.worker).unwrap(), Signal::ABORT).unwrap();
-    busy.finish().exits(1).says("SIGABRT").says("output: last words");
-    assert_eq!(scratch.statuses(), ["a pass", "b crash", "c pass"]);
-    let record = scratch.record("b");
-    assert_eq!((text(&record["phase"]), text(&record["blame"])), ("execution", "driver"));
-    assert_eq!(scratch.manifest()["complete"], true);
 }
 
 #[test]

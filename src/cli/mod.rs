@@ -4,6 +4,7 @@ mod compare;
 mod config;
 mod devices;
 mod list;
+mod merge;
 mod options;
 mod report;
 mod rerun;
@@ -34,6 +35,9 @@ enum Command {
     /// Run cases on a Vulkan device and judge what comes back
     #[command(after_help = EXIT_STATUS)]
     Run(run::Arguments),
+    /// Join the results of a run's shards into one folder
+    #[command(after_help = EXIT_STATUS)]
+    Merge(merge::Arguments),
     /// Print the id of each selected variant
     List(list::Arguments),
     /// Print a variant's source, SPIR-V and plan; needs no device
@@ -57,6 +61,7 @@ enum Exit {
 pub fn main() -> ExitCode {
     let exit = match Arguments::parse().command {
         Command::Run(arguments) => run::main(arguments),
+        Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Show(arguments) => show::main(arguments),
         Command::Compare(arguments) => compare::main(arguments),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{self, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::run::{DeviceChoice, Launcher};
+use crate::run::{DeviceChoice, Launcher, Shard};
 
 #[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,6 +33,12 @@ pub(super) struct Options {
     /// Shuffle the order of the cases; 0 keeps the listed order [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Run each variant N times, and report how often it fails [default: 1]
+    #[arg(long, value_name = "N")]
+    pub repeat: Option<NonZeroU32>,
+    /// Run only the Kth of N equal parts of the selection; K counts from 1
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
     /// Stop at the first unexpected result
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub fail_fast: Option<bool>,
@@ -57,6 +63,8 @@ impl Options {
             out: self.out.or(base.out),
             jobs: self.jobs.or(base.jobs),
             timeout: self.timeout.or(base.timeout),
+            repeat: self.repeat.or(base.repeat),
+            shard: self.shard.or(base.shard),
             seed: self.seed.or(base.seed),
             fail_fast: self.fail_fast.or(base.fail_fast),
             validate: self.validate.or(base.validate),
@@ -68,6 +76,10 @@ impl Options {
 
     pub fn timeout(&self) -> Duration {
         self.timeout.expect("the built-in default profile sets it").0
+    }
+
+    pub fn repeat(&self) -> u32 {
+        self.repeat.map_or(1, u32::from)
     }
 
     pub fn launcher(&self) -> Result<Launcher> {

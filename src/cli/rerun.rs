@@ -19,6 +19,7 @@ impl Rerun {
             ("--driver", path(&given.driver)),
             ("--timeout", given.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--seed", given.seed.map(|seed| seed.to_string())),
+            ("--repeat", given.repeat.map(|repeat| repeat.to_string())),
             ("--profile", profile.profile.clone()),
             ("--config", path(&profile.config)),
         ];
@@ -27,6 +28,7 @@ impl Rerun {
         flags.extend(given.validate.map(|on| if on { "--validate" } else { "--validate=false" }.to_owned()));
         // Running one variant again must not replace the results of the whole run.
         flags.extend(defaults.out.as_ref().map(|_| "--no-out".to_owned()));
+        flags.extend(defaults.shard.map(|_| "--shard=1/1".to_owned()));
         // As it was typed, since the binary need not be on the PATH.
         let program = std::env::args_os().next().unwrap_or_else(|| env!("CARGO_PKG_NAME").into());
         Self { program: program.to_string_lossy().into_owned(), flags }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
 use super::Exit;
 use super::config::ProfileArguments;
@@ -14,7 +14,8 @@ use super::rerun::Rerun;
 use super::selection::SelectionArguments;
 use crate::case::{Selection, Variant};
 use crate::report::Terminal;
-use crate::run::{Bench, Event, Journal, Manifest, Record, Schedule, Tally, supervise};
+use crate::run::baseline::Baseline;
+use crate::run::{Bench, Event, Journal, Manifest, Record, Schedule, Tally, digest, supervise};
 use crate::vulkan::DeviceInfo;
 
 /// Each worker holds a context on the GPU, and they all take turns on it.
@@ -29,33 +30,44 @@ pub(super) struct Arguments {
     /// Write no files, whatever the profile says
     #[arg(long, conflicts_with = "out")]
     no_out: bool,
+    /// Continue the run in --out, or start one if the folder has none
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     profile: ProfileArguments,
 }
 
-pub(super) fn main(Arguments { selection, flags, no_out, profile }: Arguments) -> Result<Exit> {
+pub(super) fn main(Arguments { selection, flags, no_out, resume, profile }: Arguments) -> Result<Exit> {
     let defaults = profile.load()?;
     let rerun = Rerun::new(&flags, &defaults, &profile);
     let mut options = flags.over(defaults);
     options.out.take_if(|_| no_out);
-    let (selection, variants) = selection.resolve(&options)?;
+    ensure!(!resume || options.out.is_some(), "--resume needs the folder of the run: give --out");
+    let (selection, mut variants) = selection.resolve(&options)?;
+    let digest = digest(variants.iter().map(|variant| &variant.id));
+    if let Some(shard) = options.shard {
+        shard.keep(&mut variants);
+    }
     let launcher = options.launcher()?;
     let interrupted = stop_on_signals(&launcher.stop)?;
     let bench = Bench::open(launcher, options.device.clone(), options.validate == Some(true))?;
 
-    let manifest = manifest(&bench.device, selection, variants.len(), &options, profile.name());
-    let mut journal = options.out.as_deref().map(|folder| Journal::create(folder, manifest)).transpose()?;
+    let manifest = Manifest { digest, ..manifest(&bench.device, selection, variants.len(), &options, profile.name()) };
     let mut tally = Tally { selected: variants.len(), ..Tally::default() };
-    let terminal = Terminal::start(&bench.device, variants.len());
-    let schedule = schedule(variants, &options, &bench.device);
+    let mut journal = match &options.out {
+        Some(folder) if resume => Some(Journal::resume(folder, manifest, &mut variants, &mut tally)?),
+        Some(folder) => Some(Journal::create(folder, manifest)?),
+        None => None,
+    };
+    let schedule = schedule(variants, Baseline::default(), &options, &bench.device);
+    let starts = journal.as_ref().map(|journal| journal.starts(schedule.jobs)).transpose()?;
+    let terminal = Terminal::start(&bench.device, schedule.variants.len());
 
-    let supervised = supervise(bench, &schedule, |event| {
+    let supervised = supervise(bench, &schedule, starts.as_ref(), |event| {
         match event {
             Event::Started(variant) => terminal.started(&variant.id),
-            Event::Finished(variant, outcome) => {
-                let (id, rerun) = (variant.id.clone(), rerun.command(variant));
-                let (status, unexpected) = (outcome.status, !outcome.status.is_expected());
-                let record = Record { id, status, unexpected, outcome: *outcome, rerun, ..Record::default() };
+            Event::Finished(variant, record) => {
+                let record = Record { rerun: rerun.command(variant), ..*record };
                 let journalled = journal.as_mut().map_or(Ok(()), |journal| journal.append(&record));
                 tally.add(&record);
                 terminal.finished(&record);
@@ -64,12 +76,16 @@ pub(super) fn main(Arguments { selection, flags, no_out, profile }: Arguments) -
         }
         Ok(())
     });
-    let closed = journal.map_or(Ok(()), Journal::close);
+    let closed = journal.as_mut().map_or(Ok(()), Journal::close);
     terminal.summarise(&tally);
     supervised.and(closed)?;
 
     let failed_fast = !tally.unexpected.is_empty() && !interrupted.load(Ordering::Relaxed);
     ensure!(tally.is_complete() || failed_fast, "the run was interrupted");
+    exit(&tally)
+}
+
+pub(super) fn exit(tally: &Tally) -> Result<Exit> {
     ensure!(!tally.all_skipped(), "every variant was skipped, so nothing was tested");
     Ok(if tally.unexpected.is_empty() { Exit::AsExpected } else { Exit::Unexpected })
 }
@@ -82,15 +98,23 @@ fn stop_on_signals(stop: &Arc<AtomicBool>) -> Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal, interrupted.clone())?;
         signal_hook::flag::register(signal, stop.clone())?;
     }
+    // Once it is handled, a limit on the size of files is an error like a full disk.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     Ok(interrupted)
 }
 
-fn schedule(variants: Vec<Variant>, options: &Options, device: &DeviceInfo) -> Schedule {
+fn schedule(variants: Vec<Variant>, baseline: Baseline, options: &Options, device: &DeviceInfo) -> Schedule {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let most = if device.kind.is_hardware() { DEFAULT_JOBS_ON_A_GPU } else { Jobs::MOST };
     let jobs = options.jobs.map_or(cores.min(most), |jobs| jobs.0);
-    let mut schedule =
-        Schedule { variants, jobs, timeout: options.timeout(), fail_fast: options.fail_fast == Some(true) };
+    let mut schedule = Schedule {
+        variants,
+        jobs,
+        timeout: options.timeout(),
+        repeat: options.repeat(),
+        baseline,
+        fail_fast: options.fail_fast == Some(true),
+    };
     if let Some(seed @ 1..) = options.seed {
         schedule.shuffle(seed);
     }
@@ -112,7 +136,8 @@ fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options:
         only: selection.only,
         exclude: selection.exclude,
         sample: selection.sample.map(usize::from),
-        shard: None,
+        repeat: options.repeat(),
+        shard: options.shard.map(|shard| shard.to_string()),
         selected,
         digest: String::new(),
         counts: Default::default(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::lane::Clock;
+use super::clock::Clock;
 use super::process::Process;
 use super::protocol::{Reply, Role};
 use super::{Launcher, Outcome};
@@ -34,7 +34,7 @@ impl Inspector {
         let mut worker = self.worker.take().map_or_else(|| self.launcher.spawn(&Role::Show), Ok)?;
         let clock = Clock::start(timeout);
         worker.send(variant);
-        let listing = match worker.receive(clock.since + clock.allowance()) {
+        let listing = match worker.receive(clock.deadline()) {
             Ok(Reply::Listing(text)) => Ok(text),
             Ok(Reply::Done(outcome)) => Err(outcome),
             Ok(Reply::Unavailable(reason)) => bail!(reason),

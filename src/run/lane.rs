@@ -1,149 +1,178 @@
-//! Gets an outcome for one variant after another, replacing the worker whenever it is lost.
+//! Makes one attempt after another, replacing the worker whenever it is lost.
 
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 
+use super::clock::Clock;
 use super::process::{Process, Silence};
-use super::protocol::{Reply, Role};
+use super::protocol::Reply;
 use super::record::milliseconds;
-use super::{Blame, DeviceChoice, Launcher, Outcome, Phase, Status};
+use super::sharing::{Access, Incident, Sharing, Span};
+use super::starts::Starts;
+use super::{Bench, Outcome, Status, Trouble};
 use crate::case::Variant;
-use crate::plan::Place;
-use crate::vulkan::DeviceInfo;
 
-/// A timeout is meant for the driver. However short it is, vkassay's own phases get this long.
-const LEAST_OWN_TIME: Duration = Duration::from_secs(20);
-/// The exit code of a Rust program that panicked: a bug in vkassay, whatever the phase.
-const PANIC_EXIT_CODE: i32 = 101;
+/// How many of a worker's variants are remembered, for a failure that needs one of them.
+const HISTORY: usize = 2048;
+/// How long a device gets to come back from a reset.
+const RECOVERY: Duration = Duration::from_secs(5);
+const BETWEEN_OPENINGS: Duration = Duration::from_millis(250);
 
-/// The device under test, and the way to get a worker on it.
-pub struct Bench {
-    pub device: DeviceInfo,
-    pub(super) launcher: Launcher,
-    role: Role,
-    /// The worker that found the device, until a lane takes it.
-    pub(super) first_worker: Option<Process>,
+/// Why an attempt has no outcome. None of it is the variant's fault.
+pub(super) enum Halt {
+    Stopped,
+    /// [`Sharing::death`] says how.
+    DeviceDead,
+    Broken(anyhow::Error),
 }
 
-impl Bench {
-    pub fn open(launcher: Launcher, device: Option<DeviceChoice>, validate: bool) -> Result<Self> {
-        let role = Role::Run { device, validate };
-        let (worker, device) = open_device(&launcher, &role)?;
-        Ok(Self { device, launcher, role, first_worker: Some(worker) })
-    }
-
-    fn new_worker(&self) -> Result<Process> {
-        let (worker, device) = open_device(&self.launcher, &self.role).context("cannot open the device again")?;
-        // When a GPU drops off the bus, the same choice can lead to another device.
-        ensure!(device == self.device, "the device changed during the run, from {} to {device}", self.device);
-        Ok(worker)
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Broken(error)
     }
 }
 
-fn open_device(launcher: &Launcher, role: &Role) -> Result<(Process, DeviceInfo)> {
-    match launcher.load_driver(role)? {
-        (worker, Reply::Opened(device)) => Ok((worker, *device)),
-        _ => bail!("a worker answered out of turn"),
+pub(super) struct Attempt<'s> {
+    pub outcome: Outcome,
+    /// From when the worker's device was last known to be sound. A reset reaches an idle worker too.
+    pub span: Span,
+    pub had_company: bool,
+    /// Present if the outcome may have harmed other lanes, or come from them.
+    pub incident: Option<Incident>,
+    /// If it failed, what the worker had run before, oldest first.
+    pub earlier: Vec<&'s Variant>,
+}
+
+struct Worker<'s> {
+    process: Process,
+    history: VecDeque<&'s Variant>,
+    sound_at: Instant,
+}
+
+pub(super) struct Lane<'r, 's> {
+    pub bench: &'r Bench,
+    pub sharing: &'r Sharing,
+    starts: Option<&'r Starts>,
+    number: usize,
+    worker: Option<Worker<'s>>,
+}
+
+impl<'s> Worker<'s> {
+    fn new(process: Process, sound_at: Instant) -> Self {
+        Self { process, history: VecDeque::new(), sound_at }
     }
 }
 
-pub(super) struct Lane<'b> {
-    pub bench: &'b Bench,
-    pub worker: Option<Process>,
-}
+impl<'r, 's> Lane<'r, 's> {
+    pub fn new(
+        number: usize,
+        bench: &'r Bench,
+        sharing: &'r Sharing,
+        starts: Option<&'r Starts>,
+        process: Option<Process>,
+    ) -> Self {
+        Self { bench, sharing, starts, number, worker: process.map(|process| Worker::new(process, sharing.began)) }
+    }
 
-impl Lane<'_> {
-    /// `None` if the run was stopped first. `Err` if no worker can be had, which is no fault of the variant's.
-    pub fn attempt(&mut self, variant: &Variant, timeout: Duration) -> Result<Option<Outcome>> {
+    /// Makes the next attempt the first of a new worker.
+    pub fn refresh(&mut self) {
+        self.worker = None;
+    }
+
+    pub fn dismiss(self) {
+        if let Some(worker) = self.worker {
+            worker.process.dismiss();
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.bench.launcher.stop.load(Ordering::Relaxed)
+    }
+
+    pub fn attempt(
+        &mut self,
+        variant: &'s Variant,
+        timeout: Duration,
+        mut access: Access,
+    ) -> Result<Attempt<'s>, Halt> {
         loop {
+            let turn = self.sharing.enter(access);
             let is_fresh = self.worker.is_none();
-            let mut worker = self.worker.take().map_or_else(|| self.bench.new_worker(), Ok)?;
+            let Some(mut worker) = self.take_worker(access)? else {
+                access = Access::Alone;
+                continue;
+            };
+            let note = |flight| self.starts.map_or(Ok(()), |starts| starts.note(self.number, flight));
+            note(Some((variant, access)))?;
             let mut clock = Clock::start(timeout);
-            worker.send(variant);
-            let (mut outcome, reusable) = match (follow(&mut worker, &mut clock)?, clock.phase) {
+            worker.process.send(variant);
+            let answer = follow(&mut worker.process, &mut clock);
+            let span = Span { from: worker.sound_at, to: Instant::now() };
+            note(None)?;
+            let (mut outcome, is_reusable) = match (answer?, clock.phase) {
                 (Ok(outcome), _) => {
-                    let reusable = outcome.status != Status::Crash;
-                    (outcome, reusable)
+                    let is_reusable = outcome.status != Status::Crash;
+                    (outcome, is_reusable)
                 }
-                (Err(Silence::Stopped), _) => return Ok(None),
+                (Err(Silence::Stopped), _) => return Err(Halt::Stopped),
                 // It was lost while idle, before it touched this variant.
                 (Err(_), None) if !is_fresh => continue,
                 (Err(silence), _) => (clock.lay_to_phase(&silence, variant), false),
             };
-            outcome.ms = milliseconds(clock.started.elapsed());
-            let output = worker.take_output();
+            outcome.ms = milliseconds(span.to - clock.started);
+            let (output, mut earlier) = (worker.process.take_output(), Vec::new());
             if !outcome.status.is_expected() {
                 outcome.output = output;
+                earlier.extend(&worker.history);
             }
-            self.worker = reusable.then_some(worker);
-            return Ok(Some(outcome));
+            if matches!(outcome.status, Status::Pass | Status::Fail) {
+                worker.sound_at = clock.started;
+                worker.history.drain(..(worker.history.len() + 1).saturating_sub(HISTORY));
+                worker.history.push_back(variant);
+            }
+            self.worker = is_reusable.then_some(worker);
+            let spreads = outcome.trouble.is_some_and(Trouble::spreads);
+            let incident = spreads.then(|| turn.report(variant, Span { from: clock.started, ..span }));
+            return Ok(Attempt { outcome, span, had_company: turn.had_company(), incident, earlier });
+        }
+    }
+
+    /// `None` if the device did not open while other lanes could be the reason.
+    fn take_worker(&mut self, access: Access) -> Result<Option<Worker<'s>>, Halt> {
+        let patience = Instant::now() + RECOVERY;
+        loop {
+            if self.is_stopped() {
+                return Err(Halt::Stopped);
+            }
+            if self.sharing.death.get().is_some() {
+                return Err(Halt::DeviceDead);
+            }
+            if self.worker.is_some() {
+                return Ok(self.worker.take());
+            }
+            let opening = Instant::now();
+            match self.bench.new_worker(self.sharing.has_had_incident()) {
+                Ok(process) => return Ok(Some(Worker::new(process, opening))),
+                Err(_) if access == Access::Shared => return Ok(None),
+                Err(_) if Instant::now() < patience || self.is_stopped() => thread::sleep(BETWEEN_OPENINGS),
+                Err(error) => drop(self.sharing.death.set(format!("{error:#}"))),
+            }
         }
     }
 }
 
 fn follow(worker: &mut Process, clock: &mut Clock) -> Result<Result<Outcome, Silence>> {
     loop {
-        match worker.receive(clock.since + clock.allowance()) {
+        match worker.receive(clock.deadline()) {
             Ok(Reply::Entering(phase)) => clock.enter(phase),
             Ok(Reply::Done(outcome)) => return Ok(Ok(*outcome)),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
             Ok(Reply::Devices(_) | Reply::Opened(_) | Reply::Listing(_)) => bail!("a worker answered out of turn"),
             Err(silence) => return Ok(Err(silence)),
         }
-    }
-}
-
-/// Times one attempt. The driver's phases share one allowance; preparing and judging each have their own.
-pub(super) struct Clock {
-    timeout: Duration,
-    started: Instant,
-    phase: Option<Phase>,
-    /// When the current allowance began.
-    pub since: Instant,
-}
-
-impl Clock {
-    pub fn start(timeout: Duration) -> Self {
-        let started = Instant::now();
-        Self { timeout, started, phase: None, since: started }
-    }
-
-    fn is_in_driver(&self) -> bool {
-        self.phase.is_some_and(Phase::is_in_driver)
-    }
-
-    fn enter(&mut self, phase: Phase) {
-        if phase.is_in_driver() != self.is_in_driver() {
-            self.since = Instant::now();
-        }
-        self.phase = Some(phase);
-    }
-
-    pub fn allowance(&self) -> Duration {
-        if self.is_in_driver() { self.timeout } else { self.timeout.max(LEAST_OWN_TIME) }
-    }
-
-    /// The outcome of a variant whose worker fell silent.
-    pub fn lay_to_phase(&self, silence: &Silence, variant: &Variant) -> Outcome {
-        let phase = self.phase.unwrap_or(Phase::Prepare);
-        let is_late = matches!(silence, Silence::Late);
-        let panicked = matches!(silence, Silence::Died(Some(status)) if status.code() == Some(PANIC_EXIT_CODE));
-        let what = match (is_late, panicked) {
-            (true, _) => format!("no answer after {} s", self.allowance().as_secs_f64()),
-            (_, true) => "vkassay panicked".to_owned(),
-            _ => silence.to_string(),
-        };
-        let message = format!("{what} while {}", phase.activity());
-        let outcome = if panicked || !phase.is_in_driver() {
-            Outcome::error(Blame::Unknown, Place::start_of(&variant.case.file()), &message)
-        } else if is_late {
-            // The shader may be endless, or merely slow.
-            Outcome::new(Status::Timeout, Some(Blame::Unknown), message)
-        } else {
-            Outcome::new(Status::Crash, Some(Blame::Driver), message)
-        };
-        let driver_ms = if phase.is_in_driver() { milliseconds(self.since.elapsed()) } else { 0.0 };
-        Outcome { phase: Some(phase), driver_ms, ..outcome }
     }
 }

@@ -4,31 +4,45 @@
 //! any instruction: it announces each phase first, so that its death costs one variant its result.
 //!
 //! ```text
-//! supervisor ─ thread ─ Lane ─ Process ══ socket ══ worker ─ Preparer, Engine, judge
+//! supervisor ─ Trial ─ Lane ─ Process ══ socket ══ worker ─ Preparer, Engine, judge
 //!      └─ events ─► Journal, Tally, reports
 //! ```
 
 pub mod baseline;
+mod bench;
+mod clock;
 mod device;
+mod folder;
 mod inspect;
 mod journal;
 mod lane;
 mod listing;
+mod manifest;
+mod merge;
 mod process;
 mod protocol;
 mod record;
+mod replay;
 mod results;
+mod shard;
+mod sharing;
+mod starts;
 mod supervisor;
 mod tail;
 mod tally;
+mod trial;
 pub mod worker;
 
+pub use bench::Bench;
 pub use device::DeviceChoice;
 pub use inspect::{Inspector, devices};
-pub use journal::{Journal, Manifest};
-pub use lane::Bench;
+pub use journal::Journal;
+pub use manifest::Manifest;
+pub use merge::merge;
 pub use process::Launcher;
-pub use record::{Blame, Outcome, Phase, Record, Status, difference};
+pub use record::{Blame, Outcome, Phase, Record, Status, Trouble, difference};
 pub use results::Results;
+pub use shard::{Shard, digest};
+pub use starts::Starts;
 pub use supervisor::{Event, Schedule, supervise};
 pub use tally::Tally;

@@ -17,7 +17,7 @@ pub(super) enum Role {
     /// Each variant is answered by `Listing` or `Done`. No driver is loaded.
     Show,
     /// Answered by `Opened` or `Unavailable`; then each variant by its phases and `Done`.
-    Run { device: Option<DeviceChoice>, validate: bool },
+    Run { device: Option<DeviceChoice>, validate: bool, probe: bool },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -97,6 +97,26 @@ impl From<vulkan::Phase> for Phase {
     }
 }
 
+/// What ended an attempt in the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trouble {
+    Death,
+    Hang,
+    LostDevice,
+    Memory,
+}
+
+impl Trouble {
+    /// Whether it can reach the other processes on the device.
+    pub(super) fn spreads(self) -> bool {
+        match self {
+            Self::Hang | Self::LostDevice | Self::Memory => true,
+            Self::Death => false,
+        }
+    }
+}
+
 /// What one attempt at a variant came to, with its evidence.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
@@ -118,6 +138,8 @@ pub struct Outcome {
     /// In which the worker died or hung, or a call failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<Trouble>,
     /// That killed the worker, such as `SIGSEGV`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::journal::RESULTS;
+use super::folder::RESULTS;
 use super::{Manifest, Record};
 
 pub struct Results {

@@ -1,15 +1,22 @@
 //! Shares the variants of a run among lanes, one thread each, and funnels their events to the caller.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::lane::Lane;
-use super::{Bench, Outcome};
+use super::baseline::{Baseline, Judgement};
+use super::lane::{Halt, Lane};
+use super::sharing::{Access, Sharing};
+use super::starts::Standing;
+use super::trial::Trial;
+use super::{Bench, Blame, Outcome, Record, Starts, Status};
 use crate::case::Variant;
+
+/// Lanes wait for a slow reader of the events, so that results do not pile up in memory.
+const WAITING_EVENTS: usize = 256;
 
 pub struct Schedule {
     /// In the order in which they start.
@@ -17,7 +24,10 @@ pub struct Schedule {
     pub jobs: usize,
     /// For a case that has none.
     pub timeout: Duration,
+    /// How often each variant runs at least.
+    pub repeat: u32,
     pub fail_fast: bool,
+    pub baseline: Baseline,
 }
 
 impl Schedule {
@@ -28,38 +38,63 @@ impl Schedule {
         self.variants = cases.concat();
     }
 
-    fn timeout_of(&self, variant: &Variant) -> Duration {
+    pub(super) fn timeout_of(&self, variant: &Variant) -> Duration {
         // Anything unfit for a deadline is reported as an error when the case is prepared.
         let own = variant.case.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         own.map_or(self.timeout, |own| own.min(Duration::from_secs(u32::MAX.into())))
+    }
+
+    pub(super) fn record(&self, variant: &Variant, outcome: Outcome) -> Record {
+        let Judgement { status, unexpected, known } = self.baseline.judge(&variant.id, &outcome);
+        Record { id: variant.id.clone(), status, unexpected, known, outcome, ..Record::default() }
     }
 }
 
 pub enum Event<'s> {
     Started(&'s Variant),
-    Finished(&'s Variant, Box<Outcome>),
+    /// The record lacks its `rerun`.
+    Finished(&'s Variant, Box<Record>),
 }
 
-/// Runs the schedule, calling `observe` on this thread. The stop flag, or an error from `observe` or
-/// from a lane, ends the run early; variants that were under way then get no result.
+/// The variants that no lane has taken yet.
+struct Queue<'s> {
+    variants: Vec<(&'s Variant, Standing)>,
+    next: AtomicUsize,
+}
+
+impl<'s> Queue<'s> {
+    /// Suspects come last, the likeliest at the very end: if one takes the machine down again, all else is done.
+    fn new(schedule: &'s Schedule, starts: Option<&Starts>) -> Self {
+        let standing = |variant| starts.map_or(Standing::Clear, |starts| starts.standing(variant));
+        let mut variants: Vec<_> = schedule.variants.iter().map(|variant| (variant, standing(variant))).collect();
+        variants.sort_by_key(|(_, standing)| if let Standing::Suspect(alone) = standing { Some(*alone) } else { None });
+        Self { variants, next: AtomicUsize::new(0) }
+    }
+
+    fn take(&self) -> Option<&(&'s Variant, Standing)> {
+        self.variants.get(self.next.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// Runs the schedule, calling `observe` on this thread. The stop flag, a dead device, or an error from
+/// `observe` or from a lane ends the run early; variants that were under way then get no result.
 pub fn supervise<'s>(
     mut bench: Bench,
     schedule: &'s Schedule,
+    starts: Option<&Starts>,
     mut observe: impl FnMut(Event<'s>) -> Result<()>,
 ) -> Result<()> {
     let mut first_worker = bench.first_worker.take();
-    let (bench, next) = (&bench, &AtomicUsize::new(0));
-    let (sender, events) = mpsc::channel();
+    let (bench, sharing, queue) = (&bench, &Sharing::new(), &Queue::new(schedule, starts));
+    let (sender, events) = mpsc::sync_channel(WAITING_EVENTS);
     thread::scope(|scope| {
-        let start_lane = |_| {
-            let (mut lane, sender) = (Lane { bench, worker: first_worker.take() }, sender.clone());
+        let start_lane = |number| {
+            let (mut lane, sender) = (Lane::new(number, bench, sharing, starts, first_worker.take()), sender.clone());
             let body = move || {
-                if let Err(error) = drive(&mut lane, schedule, next, &sender) {
+                if let Err(Halt::Broken(error)) = drive(&mut lane, schedule, queue, &sender) {
                     let _ = sender.send(Err(error));
                 }
-                if let Some(worker) = lane.worker {
-                    worker.dismiss();
-                }
+                lane.dismiss();
             };
             thread::Builder::new().spawn_scoped(scope, body).map(drop).context("cannot start a thread")
         };
@@ -75,32 +110,38 @@ pub fn supervise<'s>(
             }
         }
         first_error.map_or(Ok(()), Err)
-    })
+    })?;
+    if let Some(death) = sharing.death.get() {
+        bail!("the device stays dead, so the run ends here: {death}");
+    }
+    Ok(())
 }
 
 fn drive<'s>(
-    lane: &mut Lane,
+    lane: &mut Lane<'_, 's>,
     schedule: &'s Schedule,
-    next: &AtomicUsize,
-    events: &Sender<Result<Event<'s>>>,
-) -> Result<()> {
-    let stop = &lane.bench.launcher.stop;
+    queue: &Queue<'s>,
+    events: &SyncSender<Result<Event<'s>>>,
+) -> Result<(), Halt> {
     // The receiver outlives every lane.
     let emit = |event| drop(events.send(Ok(event)));
-    while !stop.load(Ordering::Relaxed)
-        && let Some(variant) = schedule.variants.get(next.fetch_add(1, Ordering::Relaxed))
+    while !lane.is_stopped()
+        && let Some((variant, standing)) = queue.take()
     {
         emit(Event::Started(variant));
-        let outcome = match lane.attempt(variant, schedule.timeout_of(variant)) {
-            Ok(Some(outcome)) => outcome,
-            // A stop also ends the wait for a new worker.
-            Err(error) if !stop.load(Ordering::Relaxed) => return Err(error),
-            Ok(None) | Err(_) => break,
+        let record = match (schedule.baseline.skips(&variant.id), standing) {
+            (Some(reason), _) => schedule.record(variant, Outcome::new(Status::Skip, None, reason)),
+            (None, Standing::Clear) => Trial::new(lane, schedule, variant, Access::Shared).hold()?,
+            (None, Standing::Suspect(_)) => Trial::new(lane, schedule, variant, Access::Alone).hold()?,
+            (None, Standing::Deadly) => {
+                let message = "the machine or the supervisor died twice while this ran, once with nothing else running";
+                schedule.record(variant, Outcome::new(Status::Crash, Some(Blame::Unknown), message))
+            }
         };
-        if schedule.fail_fast && !outcome.status.is_expected() {
-            stop.store(true, Ordering::Relaxed);
+        if schedule.fail_fast && record.unexpected {
+            lane.bench.launcher.stop.store(true, Ordering::Relaxed);
         }
-        emit(Event::Finished(variant, Box::new(outcome)));
+        emit(Event::Finished(variant, Box::new(record)));
     }
     Ok(())
 }

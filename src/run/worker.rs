@@ -10,13 +10,17 @@ use serde::de::DeserializeOwned;
 
 use super::protocol::{self, Reply, Role};
 use super::record::milliseconds;
-use super::{Blame, DeviceChoice, Outcome, Phase, Status, device, listing};
-use crate::case::{Preparer, Variant};
+use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing};
+use crate::case::{Prepared, Preparer, Variant};
 use crate::judge::{Verdict, judge};
+use crate::plan::Plan;
 use crate::vulkan::{self, Engine, Instance};
 
 /// The hidden subcommand that leads to [`serve`]. Its argument is the supervisor's process id.
 pub const SUBCOMMAND: &str = "worker";
+
+/// Of shader text in one record.
+const SOURCE_BYTES: usize = 16 * 1024;
 
 /// Answers the supervisor until it closes the socket.
 pub fn serve(supervisor: u32) -> Result<()> {
@@ -29,7 +33,7 @@ pub fn serve(supervisor: u32) -> Result<()> {
     let served = match link.receive()? {
         Some(Role::ListDevices) => list_devices(&link),
         Some(Role::Show) => show(&mut link),
-        Some(Role::Run { device, validate }) => run(&mut link, device.as_ref(), validate),
+        Some(Role::Run { device, validate, probe }) => run(&mut link, device.as_ref(), validate, probe),
         None => Ok(()),
     };
     served.or_else(|error| Ok(link.send(&Reply::Unavailable(format!("{error:#}")))?))
@@ -68,10 +72,13 @@ fn show(link: &mut Link) -> Result<()> {
     Ok(())
 }
 
-fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool) -> Result<()> {
+fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool, probe: bool) -> Result<()> {
     let instance = Instance::new(validate)?;
     let index = device::choose(choice, &instance.devices()?).map_err(anyhow::Error::msg)?;
     let mut engine = Engine::new(&instance, index)?;
+    if probe {
+        engine.execute(&Plan::default(), &mut drop)?;
+    }
     link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
 
     let mut preparer = Preparer::default();
@@ -103,17 +110,40 @@ fn attempt(link: &Link, preparer: &mut Preparer, engine: &mut Engine, variant: &
             link.announce(Phase::Judge);
             match judge(&prepared.job, &readback) {
                 Verdict::Pass => Outcome::new(Status::Pass, None, ""),
-                Verdict::Fail(mismatches) => Outcome::mismatched(mismatches),
+                Verdict::Fail(mismatches) => match loss_since(link, engine, &prepared.job.plan) {
+                    Some(loss) => refused(&loss, Phase::Execution),
+                    None => Outcome::mismatched(mismatches),
+                },
             }
         }
         Err(lack @ vulkan::Error::Lacks(_)) => Outcome::new(Status::Skip, None, lack.to_string()),
-        Err(error) => {
-            let status = if error.is_fatal() { Status::Crash } else { Status::Fail };
-            Outcome { phase: Some(phase), ..Outcome::new(status, Some(Blame::Driver), error.to_string()) }
-        }
+        Err(error) => refused(&error, phase),
     };
     if outcome.status.is_expected() {
         return Outcome { driver_ms, ..outcome };
     }
-    Outcome { driver_ms, about: prepared.about, spec: prepared.spec, bug: prepared.bug, ..outcome }
+    let Prepared { about, spec, bug, sources, .. } = prepared;
+    Outcome { driver_ms, about, spec, bug, source: shortened(sources), ..outcome }
+}
+
+/// A wait may succeed on a lost device, whose memory is then undefined. Such a readback is no wrong answer.
+fn loss_since(link: &Link, engine: &mut Engine, plan: &Plan) -> Option<vulkan::Error> {
+    link.announce(Phase::Cleanup);
+    let empty = Plan { needs: plan.needs.clone(), robust_buffer_access: plan.robust_buffer_access, ..Plan::default() };
+    engine.execute(&empty, &mut drop).err().filter(vulkan::Error::is_lost_device)
+}
+
+fn refused(error: &vulkan::Error, phase: Phase) -> Outcome {
+    let trouble = error.is_fatal().then(|| if error.is_lost_device() { Trouble::LostDevice } else { Trouble::Memory });
+    let status = if trouble.is_some() { Status::Crash } else { Status::Fail };
+    Outcome { phase: Some(phase), trouble, ..Outcome::new(status, Some(Blame::Driver), error.to_string()) }
+}
+
+fn shortened(mut sources: Vec<(String, String)>) -> Vec<(String, String)> {
+    let share = SOURCE_BYTES / sources.len().max(1);
+    for (_, text) in sources.iter_mut().filter(|(_, text)| text.len() > share) {
+        text.truncate(text.floor_char_boundary(share));
+        text.push_str("\n…");
+    }
+    sources
 }

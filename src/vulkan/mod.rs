@@ -41,6 +41,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn is_lost_device(&self) -> bool {
+        matches!(self, Self::Call { result: vk::Result::ERROR_DEVICE_LOST, .. })
+    }
+
     /// Whether the driver lost the device or ran out of memory, as opposed to refusing one call.
     pub fn is_fatal(&self) -> bool {
         match self {

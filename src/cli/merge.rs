@@ -1,0 +1,41 @@
+//! `vkassay merge`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::{Exit, print, run};
+use crate::report::inert_line;
+use crate::run::{Journal, Manifest, Tally, merge};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The --out folder of each shard
+    #[arg(value_name = "DIR", required = true)]
+    shards: Vec<PathBuf>,
+    /// Write the whole run's results and reports to this folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
+    let is_out = |shard: &PathBuf| out.canonicalize().is_ok_and(|out| shard.canonicalize().is_ok_and(|it| it == out));
+    ensure!(!shards.iter().any(is_out), "{} holds a shard, so --out must be another folder", out.display());
+    let mut whole = merge(&shards)?;
+
+    let mut tally = Tally { selected: whole.manifest.selected, ..Tally::default() };
+    let mut journal = Journal::create(&out, Manifest { counts: [].into(), skips: [].into(), ..whole.manifest })?;
+    for record in &whole.records {
+        journal.append(record)?;
+        tally.add(record);
+    }
+    journal.close()?;
+    whole.manifest = journal.manifest.clone();
+
+    let unexpected = tally.unexpected.iter().map(|(status, id)| format!("{status}: {id}"));
+    let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
+    let lines = unexpected.chain(whole.manifest.problems.clone()).chain([format!("merged: {}", counts.join(", "))]);
+    print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
+    let exit = run::exit(&tally)?;
+    Ok(if whole.manifest.problems.is_empty() { exit } else { Exit::Unexpected })
+}

@@ -1,0 +1,114 @@
+//! `run.json`: the description of a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::folder::{MANIFEST, replace};
+use super::{Record, Status};
+use crate::vulkan::DeviceKind;
+
+pub(super) const TOOL: &str = env!("CARGO_PKG_NAME");
+const FORMAT_VERSION: u32 = 1;
+
+/// What was run, on what.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    pub complete: bool,
+    /// Seconds since 1970.
+    pub started: u64,
+    pub device: String,
+    pub device_kind: DeviceKind,
+    pub driver: String,
+    pub vulkan: String,
+    pub seed: u64,
+    pub validate: bool,
+    pub repeat: u32,
+    pub profile: String,
+    pub selection: Vec<String>,
+    pub only: Vec<String>,
+    pub exclude: Vec<String>,
+    pub sample: Option<usize>,
+    /// `K/N`; none for a whole run.
+    pub shard: Option<String>,
+    /// Of the ids of the whole selection, before sharding.
+    pub digest: String,
+    /// In this shard.
+    pub selected: usize,
+    pub counts: BTreeMap<Status, usize>,
+    /// The number of skips for each reason.
+    pub skips: BTreeMap<String, usize>,
+    /// Reasons for exit status 1 that belong to no single variant.
+    pub problems: Vec<String>,
+    pub features: BTreeSet<String>,
+    pub limits: BTreeMap<String, u64>,
+}
+
+/// What tells our `run.json` from another program's, in any version of the format.
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    version: u32,
+    tool: String,
+    tool_version: String,
+}
+
+#[derive(Serialize)]
+struct Stamped<'m> {
+    #[serde(flatten)]
+    stamp: Stamp,
+    #[serde(flatten)]
+    manifest: &'m Manifest,
+}
+
+fn our_stamp(text: &[u8]) -> Option<Stamp> {
+    serde_json::from_slice(text).ok().filter(|stamp: &Stamp| stamp.tool == TOOL)
+}
+
+pub(super) fn is_ours(folder: &Path) -> bool {
+    fs::read(folder.join(MANIFEST)).is_ok_and(|text| our_stamp(&text).is_some())
+}
+
+impl Manifest {
+    pub(super) fn load(folder: &Path) -> Result<Self> {
+        let text = fs::read(folder.join(MANIFEST)).context(MANIFEST)?;
+        let stamp = our_stamp(&text).with_context(|| format!("its {MANIFEST} is not from a run of {TOOL}"))?;
+        ensure!(stamp.version <= FORMAT_VERSION, "its format is version {}, which takes a newer {TOOL}", stamp.version);
+        serde_json::from_slice(&text).context(MANIFEST)
+    }
+
+    pub(super) fn save(&self, folder: &Path) -> Result<()> {
+        let stamp =
+            Stamp { version: FORMAT_VERSION, tool: TOOL.into(), tool_version: env!("CARGO_PKG_VERSION").into() };
+        Ok(replace(folder, MANIFEST, &(serde_json::to_string_pretty(&Stamped { stamp, manifest: self })? + "\n"))?)
+    }
+
+    pub(super) fn count(&mut self, record: &Record) {
+        *self.counts.entry(record.status).or_default() += 1;
+        if record.status == Status::Skip {
+            *self.skips.entry(record.outcome.message.clone()).or_default() += 1;
+        }
+    }
+
+    /// The first thing, the shard aside, that makes these two different runs.
+    pub(super) fn difference_from(&self, other: &Self) -> Option<String> {
+        let identity = |run: &Self| {
+            [
+                ("device", run.device.clone()),
+                ("driver", run.driver.clone()),
+                ("Vulkan version", run.vulkan.clone()),
+                ("seed", run.seed.to_string()),
+                ("--validate", run.validate.to_string()),
+                ("--repeat", run.repeat.to_string()),
+            ]
+        };
+        let unequal = identity(self).into_iter().zip(identity(other)).find(|(ours, theirs)| ours != theirs);
+        let feature = self.features.symmetric_difference(&other.features).next();
+        unequal
+            .map(|((what, ours), (_, theirs))| format!("{what}: `{ours}` and `{theirs}`"))
+            .or_else(|| feature.map(|feature| format!("features: only one has {feature}")))
+            .or_else(|| (self.digest != other.digest).then(|| format!("selection, or release of {TOOL}")))
+    }
+}

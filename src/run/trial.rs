@@ -1,0 +1,179 @@
+//! Decides how often, and in whose company, a variant runs before its outcome is believed.
+//!
+//! A failure is only ever forgotten when something else explains it. Otherwise a later pass makes a flake.
+
+use std::time::Duration;
+
+use super::lane::{Attempt, Halt, Lane};
+use super::sharing::Access;
+use super::{Blame, Outcome, Record, Schedule, Status, Trouble, replay};
+use crate::case::Variant;
+
+/// How much later than a driver's abort the reset that caused it may be reported.
+const RESET_LAG: Duration = Duration::from_secs(1);
+/// Each costs the whole timeout, so `--repeat` stops here.
+const MOST_TIMEOUTS: u32 = 2;
+
+pub(super) struct Trial<'l, 'r, 's> {
+    lane: &'l mut Lane<'r, 's>,
+    schedule: &'s Schedule,
+    variant: &'s Variant,
+    timeout: Duration,
+    access: Access,
+    runs: u32,
+    failures: u32,
+    timeouts: u32,
+    /// The first failure, or else the first attempt.
+    evidence: Option<Attempt<'s>>,
+    /// Of the attempt after the first failure, if a new worker made it.
+    fresh: Option<(Status, f64)>,
+}
+
+impl<'l, 'r, 's> Trial<'l, 'r, 's> {
+    pub fn new(lane: &'l mut Lane<'r, 's>, schedule: &'s Schedule, variant: &'s Variant, access: Access) -> Self {
+        let timeout = schedule.timeout_of(variant);
+        Self {
+            lane,
+            schedule,
+            variant,
+            timeout,
+            access,
+            runs: 0,
+            failures: 0,
+            timeouts: 0,
+            evidence: None,
+            fresh: None,
+        }
+    }
+
+    pub fn hold(mut self) -> Result<Record, Halt> {
+        let mut is_fresh = self.access == Access::Alone;
+        let is_confirmed = loop {
+            let failures = self.failures;
+            match self.run(is_fresh) {
+                Ok(()) => {}
+                Err(Halt::DeviceDead) if self.failed_before_any_other() => break false,
+                Err(halt) => return Err(halt),
+            }
+            let Some(Attempt { outcome, .. }) = &self.evidence else { continue };
+            let is_news = self.runs == 1 || (failures, self.failures) == (0, 1) && self.fresh.is_none();
+            is_fresh = is_news && self.is_unexpected(outcome);
+            let is_enough = self.runs >= self.schedule.repeat && (self.runs > 1 || !is_fresh);
+            if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MOST_TIMEOUTS {
+                break true;
+            }
+        };
+        self.conclude(is_confirmed)
+    }
+
+    fn is_unexpected(&self, outcome: &Outcome) -> bool {
+        self.schedule.baseline.judge(&self.variant.id, outcome).unexpected
+    }
+
+    /// One attempt, and one more alone if its trouble may be another lane's doing.
+    fn run(&mut self, is_fresh: bool) -> Result<(), Halt> {
+        if is_fresh {
+            self.lane.refresh();
+        }
+        let mut first = self.lane.attempt(self.variant, self.timeout, self.access)?;
+        let incident = first.incident.take();
+        let is_last_timeout = first.outcome.status == Status::Timeout && self.timeouts + 1 >= MOST_TIMEOUTS;
+        let is_suspect = match first.outcome.trouble {
+            None => false,
+            Some(_) if self.access == Access::Alone || is_last_timeout => false,
+            Some(trouble) => {
+                !self.lane.sharing.incidents_during(first.span, self.variant).is_empty()
+                    || trouble.spreads() && (first.had_company || self.runs == 0) && self.is_unexpected(&first.outcome)
+            }
+        };
+        if !is_suspect {
+            incident.into_iter().for_each(|incident| incident.decide(true));
+            self.count(first, is_fresh);
+            return Ok(());
+        }
+
+        let mut alone = match self.lane.attempt(self.variant, self.timeout, Access::Alone) {
+            Ok(alone) => alone,
+            Err(halt) => {
+                self.count(first, is_fresh);
+                return Err(halt);
+            }
+        };
+        let is_cause = alone.incident.take().is_some();
+        incident.into_iter().for_each(|incident| incident.decide(is_cause));
+        if alone.outcome.status == first.outcome.status {
+            // What it did alone is the better evidence.
+            self.count(alone, true);
+            self.count(first, true);
+        } else {
+            if !self.is_explained(&first, &alone.outcome) {
+                self.count(first, is_fresh);
+            }
+            self.count(alone, true);
+        }
+        Ok(())
+    }
+
+    /// Whether sharing the device accounts for trouble that the variant did not have alone.
+    fn is_explained(&self, shared: &Attempt, alone: &Outcome) -> bool {
+        let trouble = shared.outcome.trouble;
+        let is_slow = alone.driver_ms * self.schedule.jobs as f64 >= self.timeout.as_secs_f64() * 1000.0;
+        let is_crowding = trouble == Some(Trouble::Memory) || trouble == Some(Trouble::Hang) && is_slow;
+        let mut others = self.lane.sharing.incidents_during(shared.span, self.variant);
+        if trouble == Some(Trouble::Death) {
+            // A hang nearby lasts long, and must not excuse every crash during it.
+            others.retain(|other| other.span.to <= shared.span.to + RESET_LAG);
+        }
+        // This wait ends: a lane decides its own incident before it waits for any other.
+        shared.had_company && is_crowding || others.iter().any(|other| *other.is_cause.wait())
+    }
+
+    fn count(&mut self, attempt: Attempt<'s>, is_fresh: bool) {
+        let status = attempt.outcome.status;
+        if is_fresh && self.failures == 1 && self.fresh.is_none() {
+            self.fresh = Some((status, attempt.outcome.driver_ms));
+        }
+        let failed = status != Status::Pass;
+        if self.runs == 0 || failed && self.failures == 0 {
+            self.evidence = Some(attempt);
+        }
+        self.runs += 1;
+        self.failures += u32::from(failed);
+        self.timeouts += u32::from(status == Status::Timeout);
+    }
+
+    /// On a dead device nothing can run alone. Whoever lost it first keeps that result, and the rest get none.
+    fn failed_before_any_other(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|Attempt { outcome, span, .. }| {
+            let others = self.lane.sharing.incidents_during(*span, self.variant);
+            self.failures > 0 && (outcome.trouble.is_none() || others.iter().all(|other| other.span.to > span.to))
+        })
+    }
+
+    fn conclude(self, is_confirmed: bool) -> Result<Record, Halt> {
+        let Self { runs, failures, .. } = self;
+        let Attempt { mut outcome, earlier, had_company, .. } =
+            self.evidence.expect("a trial ends after a counted run");
+        let (mut notes, mut after) = (Vec::new(), Vec::new());
+        if runs > 1 && (self.schedule.repeat > 1 || failures > 0 && failures < runs) {
+            let rate = 100.0 * f64::from(failures) / f64::from(runs);
+            notes.push(format!("failed {failures} of {runs} runs ({rate:.1}%)"));
+        }
+        if let Some((Status::Pass, pass_ms)) = self.fresh {
+            let needs = replay::find(self.lane, self.schedule, self.variant, &outcome, pass_ms, &earlier)?;
+            notes.extend(needs.as_ref().map(ToString::to_string));
+            after = needs.map(replay::Needs::ids).unwrap_or_default();
+        }
+        if !is_confirmed {
+            notes.push("the device stayed dead, so this could not be repeated".into());
+            outcome.blame = if had_company { Some(Blame::Unknown) } else { outcome.blame };
+        }
+        if failures > 0 && failures < runs {
+            outcome.status = Status::Flake;
+        }
+        notes.insert(0, std::mem::take(&mut outcome.message));
+        outcome.message = notes.join("\n").trim_start_matches('\n').to_owned();
+        let [runs, failures] = [runs, failures].map(|count| (runs > 1).then_some(count));
+        Ok(Record { runs, failures, after, ..self.schedule.record(self.variant, outcome) })
+    }
+}

@@ -18,6 +18,3 @@ pub use diagnostic::diagnostic;
 pub use files::{FILES, write_all};
 pub use terminal::Terminal;
 pub use text::{inert_line, inert_lines};
-
-/// The reports in an output folder, which a later run may replace.
-pub const FILES: [&str; 5] = ["junit.xml", "results.csv", "failures.csv", "summary.md", "index.html"];

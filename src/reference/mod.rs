@@ -1,6 +1,8 @@
 //! Runs a [`Plan`] by interpreting its SPIR-V, and finds what is wrong with the case itself.
 
+pub mod alu;
 mod finding;
+pub mod texture;
 mod value;
 mod world;
 

@@ -1,0 +1,72 @@
+//! The arithmetic inside atomics, subgroup operations and derivatives.
+
+use super::Code::{Core, Glsl as Ext};
+use super::{Doubt, Glsl, Op, Operation, Real, Shape, Word, mask};
+use crate::plan::{Number, Scalar};
+
+/// What an atomic read-modify-write stores over `old`, or one step of a subgroup reduction. Any
+/// other opcode gives an undefined result.
+pub fn combine(op: Op, scalar: Scalar, old: Word, value: Word) -> Word {
+    let one = Word::exact(1);
+    let (code, value) = match op {
+        Op::AtomicExchange | Op::AtomicStore => return value,
+        Op::AtomicFMinEXT | Op::GroupNonUniformFMin => return extreme(scalar, old, value, Real::min),
+        Op::AtomicFMaxEXT | Op::GroupNonUniformFMax => return extreme(scalar, old, value, Real::max),
+        Op::AtomicIIncrement => (Core(Op::IAdd), one),
+        Op::AtomicIDecrement => (Core(Op::ISub), one),
+        Op::AtomicIAdd | Op::GroupNonUniformIAdd => (Core(Op::IAdd), value),
+        Op::AtomicISub => (Core(Op::ISub), value),
+        Op::GroupNonUniformIMul => (Core(Op::IMul), value),
+        Op::AtomicFAddEXT | Op::GroupNonUniformFAdd => (Core(Op::FAdd), value),
+        Op::GroupNonUniformFMul => (Core(Op::FMul), value),
+        Op::AtomicSMin | Op::GroupNonUniformSMin => (Ext(Glsl::SMin), value),
+        Op::AtomicUMin | Op::GroupNonUniformUMin => (Ext(Glsl::UMin), value),
+        Op::AtomicSMax | Op::GroupNonUniformSMax => (Ext(Glsl::SMax), value),
+        Op::AtomicUMax | Op::GroupNonUniformUMax => (Ext(Glsl::UMax), value),
+        Op::AtomicAnd | Op::GroupNonUniformBitwiseAnd => (Core(Op::BitwiseAnd), value),
+        Op::AtomicOr | Op::GroupNonUniformBitwiseOr => (Core(Op::BitwiseOr), value),
+        Op::AtomicXor | Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => (Core(Op::BitwiseXor), value),
+        Op::GroupNonUniformLogicalAnd => (Core(Op::LogicalAnd), value),
+        Op::GroupNonUniformLogicalOr => (Core(Op::LogicalOr), value),
+        _ => (Core(Op::Nop), value),
+    };
+    let shape = Shape { scalar, rows: 1, columns: 1 };
+    let mut result = [Word { doubt: Doubt::UNDEFINED_RESULT, ..old }];
+    if let Some(operation) = Operation::new(code, shape, &[shape]) {
+        operation.apply(&[&[old], &[value]], &mut result);
+    }
+    result[0]
+}
+
+/// These instructions define what infinities do, which are their identities.
+fn extreme(scalar: Scalar, a: Word, b: Word, pick: fn(Real, Real) -> Real) -> Word {
+    let [x, y] = [a, b].map(|word| Real::read(word, scalar.bits));
+    let picked = pick(x, y).word();
+    let exact_infinity = |word: Word, real: Real| word.error == 0.0 && real.value.is_infinite();
+    if exact_infinity(a, x) || exact_infinity(b, y) {
+        Word { error: if picked.bits == a.bits { a.error } else { b.error }, ..picked }
+    } else {
+        picked
+    }
+}
+
+/// What an exclusive scan gives its first invocation.
+pub fn identity(op: Op, scalar: Scalar) -> Word {
+    let all = mask(scalar.bits);
+    let bits = match op {
+        Op::GroupNonUniformIMul | Op::GroupNonUniformLogicalAnd => 1,
+        Op::GroupNonUniformUMin | Op::GroupNonUniformBitwiseAnd => all,
+        Op::GroupNonUniformSMin => all >> 1,
+        Op::GroupNonUniformSMax => all ^ all >> 1,
+        Op::GroupNonUniformFMul => scalar.encode(Number::Float(1.0)),
+        Op::GroupNonUniformFMin => scalar.encode(Number::Float(f64::INFINITY)),
+        Op::GroupNonUniformFMax => scalar.encode(Number::Float(f64::NEG_INFINITY)),
+        _ => 0,
+    };
+    Word::exact(bits)
+}
+
+/// The float `a - b`.
+pub fn difference(scalar: Scalar, a: Word, b: Word) -> Word {
+    (Real::read(a, scalar.bits) - Real::read(b, scalar.bits)).word()
+}

@@ -1,0 +1,264 @@
+//! Floats with a bound on how far a device may be from them, after Vulkan's "Precision and Operation of
+//! SPIR-V Instructions". A device may round either way, skip a rounding, flush denormals, and assume
+//! that there is no NaN or infinity.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::{Doubt, Word};
+use crate::plan::{Number, Scalar, ScalarKind};
+
+/// `value` is one that the type can hold. If it is not finite, neither is `error`.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::reference) struct Real {
+    pub value: f64,
+    pub error: f64,
+    pub doubt: Doubt,
+    pub width: u8,
+}
+
+/// The bits after the point, and the exponent of the least normal number.
+pub(super) fn format(width: u8) -> (i32, i32) {
+    match width {
+        16 => (10, -14),
+        32 => (23, -126),
+        _ => (52, -1022),
+    }
+}
+
+/// 2 to the power `exponent`, which saturates at the denormals' least and at infinity.
+pub(super) fn power_of_two(exponent: i32) -> f64 {
+    match exponent {
+        ..-1022 => f64::from_bits(1 << (exponent + 1074).max(0)),
+        _ => f64::from_bits(((exponent.min(1024) + 1023) as u64) << 52),
+    }
+}
+
+/// Of a normal `f64`: the floor of the logarithm of its magnitude.
+pub(super) fn exponent(value: f64) -> i32 {
+    (value.abs().to_bits() >> 52) as i32 - 1023
+}
+
+pub(in crate::reference) fn ulp(magnitude: f64, width: u8) -> f64 {
+    let (fraction, least) = format(width);
+    power_of_two(exponent(magnitude).max(least) - fraction)
+}
+
+fn scalar(width: u8) -> Scalar {
+    Scalar::new(ScalarKind::Float, width)
+}
+
+fn nearest(value: f64, width: u8) -> f64 {
+    scalar(width).decode(scalar(width).encode(Number::Float(value))).as_f64()
+}
+
+impl Real {
+    pub fn read(word: Word, width: u8) -> Self {
+        let value = scalar(width).decode(word.bits).as_f64();
+        Self { value, error: word.error.into(), doubt: word.doubt, width }.settled()
+    }
+
+    pub fn word(self) -> Word {
+        let error = self.error as f32;
+        let error = if f64::from(error) < self.error { error.next_up() } else { error };
+        Word { bits: scalar(self.width).encode(Number::Float(self.value)), doubt: self.doubt, error }
+    }
+
+    pub fn constant(value: f64, width: u8) -> Self {
+        Self { value: 0.0, error: 0.0, doubt: Doubt::NONE, width }.rounded(value, 0.0)
+    }
+
+    /// A constant of this one's type.
+    pub fn like(self, value: f64) -> Self {
+        Self::constant(value, self.width)
+    }
+
+    /// Allows for flushing, overflow and what is not finite.
+    fn settled(mut self) -> Self {
+        let (fraction, least) = format(self.width);
+        let greatest = (2.0 - power_of_two(-fraction)) * power_of_two(1 - least);
+        let magnitude = self.value.abs();
+        if magnitude.is_nan() || self.error.is_nan() || magnitude + self.error > greatest {
+            self.error = f64::INFINITY;
+        } else if magnitude - self.error < power_of_two(least) {
+            self.error = self.error.max(magnitude);
+        }
+        self
+    }
+
+    /// The correctly rounded result of this type and doubt, where the precise one is within `spread` of `precise`.
+    pub fn rounded(self, precise: f64, spread: f64) -> Self {
+        let value = nearest(precise, self.width);
+        let step = ulp(precise.abs() + spread, self.width);
+        let error = match (spread == 0.0, value == precise) {
+            (true, true) => 0.0,
+            (true, false) => step,
+            (false, _) => spread + step + (value - precise).abs(),
+        };
+        Self { value, error, ..self }.settled()
+    }
+
+    /// Like `rounded`, where `precise` itself lost something in `f64` if `lossy`.
+    fn rounded_twice(self, precise: f64, spread: f64, lossy: bool) -> Self {
+        self.rounded(precise, if lossy { spread + ulp(precise, 64) } else { spread })
+    }
+
+    /// A result that is within `allowance` of the precise one, itself within `spread` of `precise`.
+    pub fn approximate(self, precise: f64, spread: f64, allowance: f64) -> Self {
+        let value = nearest(precise, self.width);
+        Self { value, error: spread + allowance + (value - precise).abs(), ..self }.settled()
+    }
+
+    /// For bounds given in ULP, where Vulkan asks no more of an `f64` than of an `f32`.
+    pub fn ulps(self, count: f64, magnitude: f64) -> f64 {
+        count * ulp(magnitude, self.width.min(32))
+    }
+
+    /// For a result whose precision is inherited from the formula that computed it. The allowed range is
+    /// symmetric about the precise result, so it reaches further than the formula's own.
+    pub fn inherited(self) -> Self {
+        Self { error: 2.0 * self.error, ..self }.settled()
+    }
+
+    /// The same range of results, about a better value.
+    pub fn centred_on(self, precise: f64) -> Self {
+        let value = nearest(precise, self.width);
+        Self { value, error: self.error + (value - self.value).abs(), ..self }.settled()
+    }
+
+    /// Allows the results of `other` too.
+    pub fn or(self, other: Self) -> Self {
+        let error = self.error.max(other.error + (other.value - self.value).abs());
+        Self { error, ..self.doubting(other.doubt) }.settled()
+    }
+
+    pub fn doubting(self, doubt: Doubt) -> Self {
+        Self { doubt: self.doubt.or(doubt), ..self }
+    }
+
+    pub fn undefined_if(self, undefined: bool) -> Self {
+        self.doubting(if undefined { Doubt::UNDEFINED_RESULT } else { Doubt::NONE })
+    }
+
+    pub fn unbounded_if(self, unbounded: bool) -> Self {
+        Self { error: if unbounded { f64::INFINITY } else { self.error }, ..self }
+    }
+
+    pub fn is_bounded(self) -> bool {
+        self.error.is_finite()
+    }
+
+    pub fn low(self) -> f64 {
+        -(-self).high()
+    }
+
+    pub fn high(self) -> f64 {
+        match self.value + self.error {
+            _ if !self.is_bounded() => f64::INFINITY,
+            high if high - self.value < self.error => high.next_up(),
+            high => high,
+        }
+    }
+
+    /// The greatest that a device may have.
+    pub fn magnitude(self) -> f64 {
+        self.value.abs() + self.error
+    }
+
+    /// A result that needs no rounding and lies between `low` and `high`.
+    pub fn between(self, value: f64, low: f64, high: f64) -> Self {
+        Self { value, error: (high - value).max(value - low), ..self }.unbounded_if(!self.is_bounded()).settled()
+    }
+
+    /// For a function that never decreases and whose results need no rounding.
+    pub fn stepped(self, function: impl Fn(f64) -> f64) -> Self {
+        self.between(function(self.value), function(self.low()), function(self.high()))
+    }
+
+    pub fn abs(self) -> Self {
+        Self { value: self.value.abs(), ..self }
+    }
+
+    pub fn min(self, other: Self) -> Self {
+        let both = self.doubting(other.doubt).unbounded_if(!other.is_bounded());
+        both.between(self.value.min(other.value), self.low().min(other.low()), self.high().min(other.high()))
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        -(-self).min(-other)
+    }
+
+    pub fn clamp(self, low: f64, high: f64) -> Self {
+        self.stepped(|value| value.clamp(low, high))
+    }
+
+    /// To a whole number, where a half may go either way.
+    pub fn round(self) -> Self {
+        let tie = |value: f64, direction: fn(f64) -> f64| match value.fract().abs() == 0.5 {
+            true => direction(value),
+            false => value.round(),
+        };
+        self.between(self.value.round_ties_even(), tie(self.low(), f64::floor), tie(self.high(), f64::ceil))
+    }
+
+    pub fn converted(self, width: u8) -> Self {
+        match width >= self.width {
+            true => Self { width, ..self },
+            false => Self { width, ..self }.rounded(self.value, self.error),
+        }
+    }
+}
+
+impl Neg for Real {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { value: -self.value, ..self }
+    }
+}
+
+impl Add for Real {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let sum = self.value + other.value;
+        let lossy = sum - self.value != other.value || sum - other.value != self.value;
+        self.doubting(other.doubt).rounded_twice(sum, self.error + other.error, lossy)
+    }
+}
+
+impl Sub for Real {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + -other
+    }
+}
+
+impl Mul for Real {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        let product = self.value * other.value;
+        let spread = self.error * other.magnitude() + other.error * self.value.abs();
+        // Near underflow the remainder and the spread vanish too.
+        let tiny = product.abs() < 1e-290 && self.magnitude() != 0.0 && other.magnitude() != 0.0;
+        let lossy = self.width == 64 && (tiny || self.value.mul_add(other.value, -product) != 0.0);
+        self.doubting(other.doubt).rounded_twice(product, spread, lossy)
+    }
+}
+
+impl Div for Real {
+    type Output = Self;
+
+    fn div(self, divisor: Self) -> Self {
+        let quotient = self.value / divisor.value;
+        let smallest = divisor.value.abs() - divisor.error;
+        let spread = (self.error + quotient.abs() * divisor.error) / smallest;
+        let least = format(self.width.min(32)).1;
+        let promised = smallest >= power_of_two(least) && divisor.magnitude() <= power_of_two(-least);
+        self.doubting(divisor.doubt)
+            .approximate(quotient, spread, self.ulps(2.5, quotient.abs() + spread))
+            .unbounded_if(!promised)
+            .undefined_if(self.value == 0.0 && divisor.value == 0.0)
+    }
+}

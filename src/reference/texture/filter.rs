@@ -1,0 +1,170 @@
+//! Filters, gathers and compares the texels of one level.
+
+use std::array;
+use std::cmp::Ordering;
+
+use super::{Fetch, Filter, Hull, Image, Real, Sampler, View, Word, axes, real, snapped};
+use crate::plan::{Address, Compare, Format};
+use crate::reference::alu::ulp;
+
+pub(super) struct Sampling<'s, 'f> {
+    pub image: &'s Image,
+    pub sampler: &'s Sampler,
+    pub offset: [i64; 3],
+    pub dref: Option<Real>,
+    pub gather: Option<u32>,
+    pub fetch: &'s mut Fetch<'f>,
+}
+
+/// One level of a layer, or of the cube whose first face is that layer.
+#[derive(Clone, Copy)]
+struct Surface<'v> {
+    level: u32,
+    layer: u32,
+    view: &'v View,
+}
+
+impl Sampling<'_, '_> {
+    pub fn level(&mut self, level: u32, layer: u32, view: &View) -> [Word; 4] {
+        let size = self.image.level_size(level);
+        let mut hull = Hull::new(self.image);
+        let [xs, ys, zs] = array::from_fn(|axis| {
+            // Every address mode makes one texel of an axis that has only one.
+            if axis >= axes(self.image) || (size[axis] == 1 && view.face.is_none()) {
+                return vec![0.0];
+            }
+            let x = view.position[axis] * view.position[axis].like(size[axis].into());
+            let (low, high) = snapped(x);
+            let [x, low, high] = [x.value, low, high].map(|x| match (self.gather, self.sampler.filter) {
+                (Some(_), _) => (x - 0.5).floor(),
+                (None, Filter::Linear) => x - 0.5,
+                (None, Filter::Nearest) if view.face.is_some() => x.floor().clamp(0.0, (size[axis] - 1).into()),
+                (None, Filter::Nearest) => x.floor(),
+            });
+            hull.choices(x, low, high)
+        });
+        let surface = Surface { level, layer, view };
+        for &z in &zs {
+            for &y in &ys {
+                for &x in &xs {
+                    hull.add(self.at(surface, [x, y, z]));
+                }
+            }
+        }
+        hull.finish()
+    }
+
+    /// Whole numbers are the centres of texels.
+    fn at(&mut self, surface: Surface, position: [f64; 3]) -> [Word; 4] {
+        let first: [i64; 3] = array::from_fn(|axis| position[axis].floor() as i64 + self.offset[axis]);
+        if let Some(component) = self.gather {
+            let component = if self.dref.is_some() { 0 } else { component.min(3) as usize };
+            let corners = [[0, 1], [1, 1], [1, 0], [0, 0]];
+            return corners.map(|[x, y]| self.texel(surface, [first[0] + x, first[1] + y, 0])[component]);
+        }
+        let shares = position.map(|x| x - x.floor());
+        let mut texels = Vec::new();
+        for corner in 0..8 {
+            let far = |axis: usize| corner >> axis & 1;
+            let weight: f64 =
+                (0..3).map(|axis| if far(axis) == 1 { shares[axis] } else { 1.0 - shares[axis] }).product();
+            if weight > 0.0 {
+                texels.push((weight, self.texel(surface, array::from_fn(|axis| first[axis] + far(axis)))));
+            }
+        }
+        match (self.sampler.filter, texels[0].1) {
+            (Filter::Nearest, only) => only,
+            (Filter::Linear, _) => weighted(&texels, self.image.format),
+        }
+    }
+
+    fn texel(&mut self, surface: Surface, index: [i64; 3]) -> [Word; 4] {
+        let size = self.image.level_size(surface.level).map(i64::from);
+        let Some(face) = surface.view.face else {
+            let wrapped = |axis: usize| wrap(self.sampler.address, index[axis], size[axis]);
+            let place = match axes(self.image) {
+                1 => [wrapped(0), 0, surface.layer],
+                2 => [wrapped(0), wrapped(1), surface.layer],
+                _ => array::from_fn(wrapped),
+            };
+            return self.compared(surface.level, place);
+        };
+        let [x, y, _] = index;
+        let [inner_x, inner_y] = [x, y].map(|i| i.clamp(0, size[0] - 1));
+        let (image, format) = (self.image, self.image.format);
+        let mut seamless = |x, y| {
+            let [x, y, face] = face.texel(x, y, size[0]);
+            self.compared(surface.level, [x, y, surface.layer + face])
+        };
+        if x == inner_x || y == inner_y {
+            return seamless(x, y);
+        }
+        // Only three texels meet at a corner. A device should average them, but need not.
+        let three = [seamless(inner_x, inner_y), seamless(x, inner_y), seamless(inner_x, y)];
+        let mut hull = Hull::new(image);
+        if hull.is_float {
+            hull.add(weighted(&three.map(|texel| (1.0 / 3.0, texel)), format));
+        }
+        three.into_iter().for_each(|texel| hull.add(texel));
+        hull.finish()
+    }
+
+    fn compared(&mut self, level: u32, place: [u32; 3]) -> [Word; 4] {
+        let texel = (self.fetch)(level, place);
+        let (Some(dref), Some(compare)) = (self.dref, self.sampler.compare) else { return texel };
+        let dref = match self.image.format {
+            // The comparison may be done in the format's own precision.
+            Format::Depth16unorm => {
+                let dref = dref.clamp(0.0, 1.0);
+                dref.rounded(dref.value, dref.error + if dref.value.fract() == 0.0 { 0.0 } else { 1.0 / 65535.0 })
+            }
+            _ => dref,
+        };
+        [dref.satisfies(real(texel[0]), |order| passes(compare, order)).word(); 4]
+    }
+}
+
+fn passes(compare: Compare, order: Ordering) -> bool {
+    match compare {
+        Compare::Never => false,
+        Compare::Less => order.is_lt(),
+        Compare::Equal => order.is_eq(),
+        Compare::LessEqual => order.is_le(),
+        Compare::Greater => order.is_gt(),
+        Compare::NotEqual => order.is_ne(),
+        Compare::GreaterEqual => order.is_ge(),
+        Compare::Always => true,
+    }
+}
+
+fn wrap(address: Address, index: i64, size: i64) -> u32 {
+    (match address {
+        Address::Clamp => index.clamp(0, size - 1),
+        Address::Repeat => index.rem_euclid(size),
+        Address::Mirror => index.rem_euclid(2 * size).min((-1 - index).rem_euclid(2 * size)),
+    }) as u32
+}
+
+/// The weights sum to 1. Vulkan names no precision for this arithmetic, and devices do it in about the
+/// format's own, so where the texels differ it is allowed two of the format's steps.
+pub(super) fn weighted(texels: &[(f64, [Word; 4])], format: Format) -> [Word; 4] {
+    let channels = format.channels();
+    array::from_fn(|i| {
+        let first = texels[0].1[i];
+        if texels.iter().all(|(_, texel)| texel[i] == first) {
+            return first;
+        }
+        let terms = texels.iter().map(|&(weight, texel)| (weight, real(texel[i])));
+        let magnitude = terms.clone().map(|(_, x)| x.magnitude()).fold(0.0, f64::max);
+        let scalar = channels[i.min(channels.len() - 1)].scalar;
+        let step = match (scalar.normalised_one(), scalar.bits) {
+            (Some(one), _) => one.recip(),
+            (None, 32) => 8.0 * ulp(magnitude, 32),
+            (None, 16) => ulp(magnitude, 16),
+            (None, bits) => ulp(magnitude, 16) * f64::from(1 << (15 - bits)),
+        };
+        let value = terms.clone().map(|(weight, x)| weight * x.value).sum();
+        let spread = terms.clone().map(|(weight, x)| weight * x.error).sum();
+        terms.fold(real(first), |all, (_, x)| all.doubting(x.doubt)).approximate(value, spread, 2.0 * step).word()
+    })
+}

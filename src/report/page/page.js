@@ -128,7 +128,11 @@ function showEvidence({ message, place, mismatches, notes, output, sources }) {
   const blocks = [message, place, output].flatMap((text) => (text !== null && texts[text] ? [texts[text]] : []));
   const listings = sources.map(([file, text]) => {
     const lines = () => texts[text].split(/^/m).map((line) => element("span", "", line));
-    return disclosure(["source ", element("code", "", texts[file])], () => [element("pre", "source", ...lines())], true);
+    return disclosure(
+      ["source ", element("code", "", texts[file])],
+      () => [element("pre", "source", ...lines())],
+      true,
+    );
   });
   return [
     ...(mismatches.length ? differences(mismatches) : []),
@@ -168,14 +172,16 @@ function showGroup(group, rows, open, openFirstRow) {
 /** Every word must match; `-word` must not. A status's name matches that status alone. @param {string} query */
 function matcher(query) {
   const words = query.toLowerCase().split(/\s+/);
-  const tests = words.filter((word) => word && word !== "-").map((word) => {
-    const wanted = !word.startsWith("-");
-    const part = wanted ? word : word.slice(1);
-    if (data.counts.some(([status]) => status === part)) {
-      return (/** @type {Row} */ row) => (row[1] === part) === wanted;
-    }
-    return (/** @type {Row} */ row) => `${row[0]} ${texts[row[3]]}`.toLowerCase().includes(part) === wanted;
-  });
+  const tests = words
+    .filter((word) => word && word !== "-")
+    .map((word) => {
+      const wanted = !word.startsWith("-");
+      const part = wanted ? word : word.slice(1);
+      if (data.counts.some(([status]) => status === part)) {
+        return (/** @type {Row} */ row) => (row[1] === part) === wanted;
+      }
+      return (/** @type {Row} */ row) => `${row[0]} ${texts[row[3]]}`.toLowerCase().includes(part) === wanted;
+    });
   return (/** @type {Row} */ row) => tests.every((test) => test(row));
 }
 
@@ -183,12 +189,17 @@ function matcher(query) {
 function showSections(query) {
   const matches = matcher(query);
   const sections = data.sections.flatMap(([title, groups], position) => {
-    const found = groups.map((group) => ({ group, rows: group.rows.filter(matches) })).filter(({ rows }) => rows.length);
+    const found = groups
+      .map((group) => ({ group, rows: group.rows.filter(matches) }))
+      .filter(({ rows }) => rows.length);
     const count = found.reduce((sum, { rows }) => sum + rows.length, 0);
     const opens = position === 0 || query !== "";
-    const list = inBatches(found, ({ group, rows }, index) =>
-      showGroup(group, rows, opens && index < OPEN_GROUPS && (found.length === 1 || rows.length <= FIRST_BATCH), (position === 0 && found.length === 1) || (opens && count === 1)),
-    );
+    // A long group would push the next ones out of sight.
+    const alone = opens && found.length === 1;
+    const list = inBatches(found, ({ group, rows }, index) => {
+      const open = alone || (opens && index < OPEN_GROUPS && rows.length <= FIRST_BATCH);
+      return showGroup(group, rows, open, alone && (position === 0 || count === 1));
+    });
     return count ? [element("section", "", element("h2", "", `${title} (${count})`), list)] : [];
   });
   return sections.length ? sections : [element("p", "dim", "No results match.")];

@@ -88,7 +88,7 @@ function definitions(pairs) {
 
 /** A value has one colour in both pictures, whatever its format. @param {Picture} picture */
 function pictures({ x, y, rows }) {
-  const values = [...new Set(rows.flat().flatMap(([want, got]) => [want, got]))];
+  const values = [...new Set(rows.flat().flatMap((pixel) => [pixel[0], pixel[1]]))];
   /** @param {Pixel} pixel @param {0 | 1} side */
   const cell = (pixel, side) => {
     const made = element("td", pixel[2] ? "wrong" : "", pixel[side]);

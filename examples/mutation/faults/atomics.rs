@@ -92,8 +92,7 @@ pub const REWRITES: &[Rewrite] = &[
     Rewrite::new("atomic_load_stale", &[AtomicLoad], |m| m.map_result(first_result))
         .needs(&[Used])
         .across(&[&[Loop, Continuing, Callee, Storage, Workgroup], STAGES]),
-    Rewrite::new("atomic_loads_reordered", &[AtomicLoad], |m| m.sink(|_, it| it.class.opcode == AtomicLoad))
-        .hidden(&[(&[], "needs another thread to write between two adjacent loads, which no case can force")]),
+    Rewrite::new("atomic_loads_reordered", &[AtomicLoad], |m| m.sink(|_, it| it.class.opcode == AtomicLoad)),
     Rewrite::new("atomic_load_passes_write", &[AtomicLoad], |m| {
         m.sink(|_, it| UPDATES.contains(&it.class.opcode) || it.class.opcode == AtomicStore);
     }),

@@ -37,7 +37,8 @@ pub const REWRITES: &[Rewrite] = &[
     Rewrite::new("subgroup_reduce_scans", ARITHMETIC, |m| regroup(m, Reduce, InclusiveScan)).across(SOME_PLACES),
     Rewrite::new("subgroup_exclusive_includes", ARITHMETIC, |m| regroup(m, ExclusiveScan, InclusiveScan)),
     Rewrite::new("subgroup_inclusive_excludes", ARITHMETIC, |m| regroup(m, InclusiveScan, ExclusiveScan)),
-    swap!("subgroup_min_max_unsigned": GroupNonUniformSMin => GroupNonUniformUMin, GroupNonUniformSMax => GroupNonUniformUMax),
+    Rewrite::new("subgroup_min_max_unsigned", &[GroupNonUniformSMin, GroupNonUniformSMax], as_unsigned)
+        .needs(&[Context::Integer]),
     swap!("subgroup_min_max_signed": GroupNonUniformUMin => GroupNonUniformSMin, GroupNonUniformUMax => GroupNonUniformSMax),
     swap!("subgroup_xor_ors": GroupNonUniformBitwiseXor => GroupNonUniformBitwiseOr),
     swap!("subgroup_all_is_any": GroupNonUniformAll => GroupNonUniformAny),
@@ -62,4 +63,18 @@ fn regroup(m: &mut Mutation, from: GroupOperation, to: GroupOperation) {
 
 fn own_value(m: &mut Mutation) {
     m.replace(|code, site| define(code, &site, operand(&site, 1)));
+}
+
+/// The unsigned operations take only an unsigned type.
+fn as_unsigned(m: &mut Mutation) {
+    m.replace(|code, site| {
+        let width = code.global(result_type(&site)).map_or(32u32.into(), |ty| ty.operands[0].clone());
+        let unsigned = code.find_or_declare(TypeInt, None, vec![width, 0u32.into()]);
+        let op = if site.class.opcode == GroupNonUniformSMin { GroupNonUniformUMin } else { GroupNonUniformUMax };
+        let mut operands = site.operands.clone();
+        operands[2] = rspirv::dr::Operand::IdRef(code.compute(Bitcast, unsigned, &[operand(&site, 2)]));
+        let result = code.compute_with(op, unsigned, operands);
+        let signed = code.compute(Bitcast, result_type(&site), &[result]);
+        define(code, &site, signed);
+    });
 }

@@ -17,7 +17,7 @@ use crate::plan::Job;
 use files::Location;
 pub use globs::IdGlobs;
 pub use problem::{Problem, ProblemKind};
-pub use select::{SelectError, Selection, select};
+pub use select::{SelectError, Selection, id_root, select};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseFile {

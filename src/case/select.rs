@@ -170,6 +170,15 @@ fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
     if cases.is_empty() { Err(SelectError::NoCases(selector.into())) } else { Ok(cases) }
 }
 
+/// What every id of a selected file or folder starts with; empty for a folder outside the suite.
+pub fn id_root(selector: &str) -> Result<String, SelectError> {
+    let selected = Path::new(selector);
+    if selected.is_dir() {
+        return Ok(path_within_suite(selected).to_string_lossy().into_owned());
+    }
+    Ok(cases_at(selector)?.into_iter().map(|(id, _)| id).collect())
+}
+
 /// A folder's path below the nearest `cts-cases` above it, so that the suite's files have the same
 /// ids on disk as in the binary.
 fn path_within_suite(folder: &Path) -> PathBuf {

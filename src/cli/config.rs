@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
+use super::expectations::BaselineRule;
 use super::options::Options;
 use crate::plan::Place;
 
@@ -28,6 +29,7 @@ pub(super) struct ProfileArguments {
 #[serde(default, deny_unknown_fields)]
 struct Config {
     profile: BTreeMap<String, Options>,
+    baseline: Vec<BaselineRule>,
 }
 
 impl ProfileArguments {
@@ -41,6 +43,7 @@ impl ProfileArguments {
         for options in built_in.profile.values_mut() {
             options.env.retain(|name, _| std::env::var_os(name).is_none());
         }
+        built_in.baseline.iter_mut().for_each(|rule| rule.is_built_in = true);
         let files = [built_in, self.user_config()?];
 
         if !files.iter().any(|file| file.profile.contains_key(self.name())) {
@@ -50,7 +53,8 @@ impl ProfileArguments {
         let mut names = vec![DEFAULT_PROFILE, self.name()];
         names.dedup();
         let layers = names.into_iter().flat_map(|name| files.iter().filter_map(move |file| file.profile.get(name)));
-        Ok(layers.fold(Options::default(), |base, layer| layer.clone().over(base)))
+        let baseline_rules = files.iter().rev().flat_map(|file| file.baseline.clone()).collect();
+        Ok(layers.fold(Options { baseline_rules, ..Options::default() }, |base, layer| layer.clone().over(base)))
     }
 
     fn user_config(&self) -> Result<Config> {
@@ -70,10 +74,12 @@ fn parse(path: &Path, text: &str) -> Result<Config> {
         anyhow!("{place}: {}", error.message())
     })?;
     let folder = path.parent().unwrap_or(Path::new(""));
-    for options in config.profile.values_mut() {
-        for relative in [&mut options.driver, &mut options.out].into_iter().flatten() {
-            *relative = folder.join(&relative);
-        }
+    let of_profiles =
+        config.profile.values_mut().flat_map(|Options { driver, out, baseline, skips, flakes, .. }| {
+            driver.iter_mut().chain(out).chain(baseline).chain(skips).chain(flakes)
+        });
+    for relative in of_profiles.chain(config.baseline.iter_mut().flat_map(BaselineRule::paths)) {
+        *relative = folder.join(&relative);
     }
     Ok(config)
 }

@@ -23,7 +23,8 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     ensure!(!shards.iter().any(is_out), "{} holds a shard, so --out must be another folder", out.display());
     let mut whole = merge(&shards)?;
 
-    let mut tally = Tally { selected: whole.manifest.selected, ..Tally::default() };
+    let problems = whole.manifest.problems.clone();
+    let mut tally = Tally { selected: whole.manifest.selected, problems, ..Tally::default() };
     let mut journal = Journal::create(&out, Manifest { counts: [].into(), skips: [].into(), ..whole.manifest })?;
     for record in &whole.records {
         journal.append(record)?;
@@ -36,6 +37,5 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
     let lines = unexpected.chain(whole.manifest.problems.clone()).chain([format!("merged: {}", counts.join(", "))]);
     print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
-    let exit = run::exit(&tally)?;
-    Ok(if whole.manifest.problems.is_empty() { exit } else { Exit::Unexpected })
+    run::exit(&tally)
 }

@@ -3,6 +3,7 @@
 mod compare;
 mod config;
 mod devices;
+mod expectations;
 mod list;
 mod merge;
 mod options;
@@ -34,7 +35,7 @@ struct Arguments {
 enum Command {
     /// Run cases on a Vulkan device and judge what comes back
     #[command(after_help = EXIT_STATUS)]
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     /// Join the results of a run's shards into one folder
     #[command(after_help = EXIT_STATUS)]
     Merge(merge::Arguments),
@@ -60,7 +61,7 @@ enum Exit {
 
 pub fn main() -> ExitCode {
     let exit = match Arguments::parse().command {
-        Command::Run(arguments) => run::main(arguments),
+        Command::Run(arguments) => run::main(*arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Show(arguments) => show::main(arguments),

@@ -10,6 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::expectations::{AllowedSkip, BaselineRule};
+use crate::run::baseline::Pattern;
 use crate::run::{DeviceChoice, Launcher, Shard};
 
 #[derive(Clone, Default, clap::Args, Deserialize)]
@@ -45,6 +47,30 @@ pub(super) struct Options {
     /// Load the validation layers, and fail a variant on any error of theirs
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub validate: Option<bool>,
+    /// Expect the failures in this file, in place of runner.toml's or the built-in one; can be repeated
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Vec<PathBuf>,
+    /// Do not run the ids that a regex in this file matches; can be repeated
+    #[arg(long, value_name = "FILE")]
+    pub skips: Vec<PathBuf>,
+    /// Excuse any failure of the ids that a regex in this file matches; can be repeated
+    #[arg(long, value_name = "FILE")]
+    pub flakes: Vec<PathBuf>,
+    /// Expect only the skips that the baseline or the profile's `allowed_skips` names
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub pin_skips: Option<bool>,
+    /// Run nothing unless the driver's name and version match
+    #[arg(long, value_name = "REGEX")]
+    pub expect_driver: Option<Pattern>,
+    #[arg(skip)]
+    pub allowed_skips: Vec<AllowedSkip>,
+    /// It has no flag, and `--device` does not lift it.
+    #[arg(skip)]
+    pub require_hardware: Option<bool>,
+    /// They belong to no profile. The first that fits is used.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub baseline_rules: Vec<BaselineRule>,
     /// This flag and the next are among the selection's, since commands that run nothing take them too.
     #[arg(skip)]
     pub sample: Option<NonZeroUsize>,
@@ -68,6 +94,14 @@ impl Options {
             seed: self.seed.or(base.seed),
             fail_fast: self.fail_fast.or(base.fail_fast),
             validate: self.validate.or(base.validate),
+            baseline: if self.baseline.is_empty() { base.baseline } else { self.baseline },
+            skips: [base.skips, self.skips].concat(),
+            flakes: [base.flakes, self.flakes].concat(),
+            pin_skips: self.pin_skips.or(base.pin_skips),
+            expect_driver: self.expect_driver.or(base.expect_driver),
+            allowed_skips: [base.allowed_skips, self.allowed_skips].concat(),
+            require_hardware: self.require_hardware.or(base.require_hardware),
+            baseline_rules: [self.baseline_rules, base.baseline_rules].concat(),
             sample: self.sample.or(base.sample),
             exclude: [base.exclude, self.exclude].concat(),
             env: base.env.into_iter().chain(self.env).collect(),

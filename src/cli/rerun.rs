@@ -26,6 +26,10 @@ impl Rerun {
         let mut flags: Vec<_> =
             valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
         flags.extend(given.validate.map(|on| if on { "--validate" } else { "--validate=false" }.to_owned()));
+        for (flag, files) in [("--baseline", &given.baseline), ("--flakes", &given.flakes)] {
+            flags.extend(files.iter().flat_map(|file| [flag.to_owned(), file.to_string_lossy().into_owned()]));
+        }
+        flags.extend(given.pin_skips.map(|on| format!("--pin-skips={on}")));
         // Running one variant again must not replace the results of the whole run.
         flags.extend(defaults.out.as_ref().map(|_| "--no-out".to_owned()));
         flags.extend(defaults.shard.map(|_| "--shard=1/1".to_owned()));

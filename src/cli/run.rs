@@ -7,13 +7,13 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Result, ensure};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
-use super::Exit;
 use super::config::ProfileArguments;
 use super::options::{Jobs, Options};
 use super::rerun::Rerun;
 use super::selection::SelectionArguments;
+use super::{Exit, expectations, print};
 use crate::case::{Selection, Variant};
-use crate::report::Terminal;
+use crate::report::{Terminal, inert_line};
 use crate::run::baseline::Baseline;
 use crate::run::{Bench, Event, Journal, Manifest, Record, Schedule, Tally, digest, supervise};
 use crate::vulkan::DeviceInfo;
@@ -33,11 +33,16 @@ pub(super) struct Arguments {
     /// Continue the run in --out, or start one if the folder has none
     #[arg(long)]
     resume: bool,
+    /// After a complete run, rewrite the baseline to expect its results
+    #[arg(long)]
+    update_baseline: bool,
     #[command(flatten)]
     profile: ProfileArguments,
 }
 
-pub(super) fn main(Arguments { selection, flags, no_out, resume, profile }: Arguments) -> Result<Exit> {
+pub(super) fn main(
+    Arguments { selection, flags, no_out, resume, update_baseline, profile }: Arguments,
+) -> Result<Exit> {
     let defaults = profile.load()?;
     let rerun = Rerun::new(&flags, &defaults, &profile);
     let mut options = flags.over(defaults);
@@ -45,21 +50,29 @@ pub(super) fn main(Arguments { selection, flags, no_out, resume, profile }: Argu
     ensure!(!resume || options.out.is_some(), "--resume needs the folder of the run: give --out");
     let (selection, mut variants) = selection.resolve(&options)?;
     let digest = digest(variants.iter().map(|variant| &variant.id));
-    if let Some(shard) = options.shard {
-        shard.keep(&mut variants);
-    }
     let launcher = options.launcher()?;
     let interrupted = stop_on_signals(&launcher.stop)?;
     let bench = Bench::open(launcher, options.device.clone(), options.validate == Some(true))?;
+    let sources = expectations::sources(&options, &bench.device, update_baseline)?;
+    let baseline = Baseline::load(sources, &selection, &variants)?;
+    if let Some(shard) = options.shard {
+        shard.keep(&mut variants);
+    }
 
-    let manifest = Manifest { digest, ..manifest(&bench.device, selection, variants.len(), &options, profile.name()) };
-    let mut tally = Tally { selected: variants.len(), ..Tally::default() };
+    let (baselines, problems) = (baseline.names(), baseline.problems());
+    let mut tally = Tally { selected: variants.len(), problems: problems.clone(), ..Tally::default() };
+    let manifest = Manifest {
+        digest,
+        baselines,
+        problems,
+        ..manifest(&bench.device, selection, variants.len(), &options, profile.name())
+    };
     let mut journal = match &options.out {
         Some(folder) if resume => Some(Journal::resume(folder, manifest, &mut variants, &mut tally)?),
         Some(folder) => Some(Journal::create(folder, manifest)?),
         None => None,
     };
-    let schedule = schedule(variants, Baseline::default(), &options, &bench.device);
+    let mut schedule = schedule(variants, baseline, &options, &bench.device);
     let starts = journal.as_ref().map(|journal| journal.starts(schedule.jobs)).transpose()?;
     let terminal = Terminal::start(&bench.device, schedule.variants.len());
 
@@ -77,7 +90,10 @@ pub(super) fn main(Arguments { selection, flags, no_out, resume, profile }: Argu
         Ok(())
     });
     let closed = journal.as_mut().map_or(Ok(()), Journal::close);
-    terminal.summarise(&tally);
+    terminal.summarise(&tally, &schedule.baseline.names());
+    if update_baseline {
+        update(&mut schedule.baseline, &tally)?;
+    }
     supervised.and(closed)?;
 
     let failed_fast = !tally.unexpected.is_empty() && !interrupted.load(Ordering::Relaxed);
@@ -85,9 +101,20 @@ pub(super) fn main(Arguments { selection, flags, no_out, resume, profile }: Argu
     exit(&tally)
 }
 
+fn update(baseline: &mut Baseline, tally: &Tally) -> Result<()> {
+    let notes = if !tally.is_complete() {
+        vec!["the baseline was not updated, since the run was cut short".to_owned()]
+    } else if tally.all_skipped() {
+        vec!["the baseline was not updated, since nothing was tested".to_owned()]
+    } else {
+        baseline.update(&tally.findings)?
+    };
+    print(&notes.iter().map(|note| inert_line(note) + "\n").collect::<String>()).map(drop)
+}
+
 pub(super) fn exit(tally: &Tally) -> Result<Exit> {
     ensure!(!tally.all_skipped(), "every variant was skipped, so nothing was tested");
-    Ok(if tally.unexpected.is_empty() { Exit::AsExpected } else { Exit::Unexpected })
+    Ok(if tally.is_as_expected() { Exit::AsExpected } else { Exit::Unexpected })
 }
 
 /// A signal ends the run in good order, and a second Ctrl-C at once. Returns the flag that records one.
@@ -132,6 +159,7 @@ fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options:
         seed: options.seed.unwrap_or(0),
         validate: options.validate == Some(true),
         profile: profile.to_owned(),
+        baselines: Vec::new(),
         selection: selection.select,
         only: selection.only,
         exclude: selection.exclude,

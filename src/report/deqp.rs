@@ -39,6 +39,8 @@ fn write<'r>(
 fn status(record: &Record) -> &'static str {
     match record.status {
         Status::Pass => "Pass",
+        // In a baseline, `Skip` would mean never to try it again.
+        Status::Skip if record.unexpected => "UnexpectedImprovement(Skip)",
         Status::Skip => "Skip",
         Status::Xfail => "ExpectedFail",
         Status::Xpass => "UnexpectedImprovement(Pass)",

@@ -76,6 +76,8 @@ impl<'r> Overview<'r> {
         let Manifest { device, driver, vulkan, profile, seed, shard, validate, .. } = self.manifest;
         let named = [("device", device), ("driver", driver), ("Vulkan", vulkan), ("profile", profile)];
         let mut facts: Vec<_> = named.into_iter().map(|(name, value)| (name, value.clone())).collect();
+        let baselines = &self.manifest.baselines;
+        facts.extend((!baselines.is_empty()).then(|| ("baseline", baselines.join(", "))));
         facts.extend(shard.clone().map(|shard| ("shard", shard)));
         facts.extend((*seed != 0).then(|| ("seed", seed.to_string())));
         facts.extend(validate.then(|| ("validation", "on".to_owned())));

@@ -56,20 +56,27 @@ impl Terminal {
         }
     }
 
-    pub fn summarise(self, tally: &Tally) {
+    pub fn summarise(self, tally: &Tally, baselines: &[String]) {
         self.bar.finish_and_clear();
+        let names = if baselines.is_empty() { "none".to_owned() } else { baselines.join(", ") };
+        self.print(&format!("baseline: {}\n", inert_line(&names)));
+        let known = tally.findings.known.iter().map(|(reason, (count, id))| {
+            inert_line(&format!("{count:>7}  {reason} ({id}{})", if *count > 1 { ", ..." } else { "" }))
+        });
+        self.list("known failures", known);
         let skips = tally.skips_by_reason.iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
         self.list("skipped", skips);
         let groups =
             by_status(tally.results.iter().map(|(id, status, unexpected)| (id.as_str(), *status, *unexpected)));
         self.list("unexpected", groups.iter().map(|group| format!("{:>7}  {}", group.kind, group.line())));
+        self.list("problems", tally.problems.iter().map(|problem| inert_line(problem)));
 
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         if !tally.is_complete() {
             counts.push(format!("{} not run (the run was cut short)", tally.selected - tally.finished()));
         }
         let counts = style(counts.join(", ")).bold();
-        let is_good = tally.is_complete() && tally.unexpected.is_empty() && !tally.all_skipped();
+        let is_good = tally.is_complete() && tally.is_as_expected() && !tally.all_skipped();
         let counts = if is_good { counts.green() } else { counts.red() };
         self.print(&format!(
             "{} in {:.1} s: {counts}\n",

@@ -28,6 +28,9 @@ pub struct Manifest {
     pub validate: bool,
     pub repeat: u32,
     pub profile: String,
+    /// The files and lists that said what to expect.
+    #[serde(default)]
+    pub baselines: Vec<String>,
     pub selection: Vec<String>,
     pub only: Vec<String>,
     pub exclude: Vec<String>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::baseline::Findings;
 use super::{Record, Status};
 
 #[derive(Default)]
@@ -9,6 +10,9 @@ pub struct Tally {
     pub selected: usize,
     pub counts: BTreeMap<Status, usize>,
     pub skips_by_reason: BTreeMap<String, usize>,
+    pub findings: Findings,
+    /// Reasons for exit status 1 that belong to no single variant.
+    pub problems: Vec<String>,
     pub unexpected: Vec<(Status, String)>,
     /// Each id, its status and whether that is unexpected: what failures share shows against the rest.
     pub results: Vec<(String, Status, bool)>,
@@ -21,6 +25,7 @@ impl Tally {
             *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
         }
         self.results.push((record.id.clone(), record.status, record.unexpected));
+        self.findings.add(record);
         if record.unexpected {
             self.unexpected.push((record.status, record.id.clone()));
         }
@@ -32,6 +37,10 @@ impl Tally {
 
     pub fn is_complete(&self) -> bool {
         self.finished() == self.selected
+    }
+
+    pub fn is_as_expected(&self) -> bool {
+        self.unexpected.is_empty() && self.problems.is_empty()
     }
 
     pub fn all_skipped(&self) -> bool {

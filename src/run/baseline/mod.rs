@@ -1,9 +1,61 @@
 //! What a run expects of each variant.
+//!
+//! Every line is matched against the selection once, before anything runs. Judging is then a lookup,
+//! and what each line covers is known for finding stale lines and for rewriting the files.
+
+mod expect;
+mod file;
+mod findings;
+mod index;
+mod pattern;
+mod regex_list;
+mod scope;
+mod update;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
 
 use super::{Outcome, Status};
+use crate::case::{Selection, Variant};
+use expect::Expect;
+pub use file::Source;
+use file::{Entry, File};
+pub use findings::Findings;
+use index::Index;
+pub use pattern::Pattern;
+use regex_list::RegexList;
+use scope::Scope;
+
+/// Where a run's expectations come from.
+#[derive(Clone, Default)]
+pub struct Sources {
+    /// A later file outranks an earlier one.
+    pub files: Vec<Source>,
+    pub skips: Vec<PathBuf>,
+    pub flakes: Vec<PathBuf>,
+    /// If skips are pinned, the texts that a skip's reason may contain.
+    pub allowed_skips: Option<Vec<String>>,
+    /// The files will be rewritten, so the last one need not exist yet.
+    pub for_update: bool,
+}
 
 #[derive(Default)]
-pub struct Baseline {}
+pub struct Baseline {
+    sources: Sources,
+    scope: Scope,
+    files: Vec<File>,
+    /// Of all the files, in order.
+    entries: Vec<Entry>,
+    /// The entry that decides each id which has one.
+    deciding: HashMap<String, usize>,
+    /// The entries that match no case, though this run would have seen one.
+    stale: Vec<usize>,
+    /// Each id that a list of regexes matches, with the reason.
+    listed_skips: HashMap<String, String>,
+    listed_flakes: HashMap<String, String>,
+}
 
 pub struct Judgement {
     pub status: Status,
@@ -13,14 +65,130 @@ pub struct Judgement {
 }
 
 impl Baseline {
+    /// `variants` are the whole selection's, before it is sharded.
+    pub fn load(sources: Sources, selection: &Selection, variants: &[Variant]) -> Result<Self> {
+        let listed = |paths| Ok::<_, anyhow::Error>(RegexList::read(paths)?.reasons(variants));
+        let (listed_skips, listed_flakes) = (listed(&sources.skips)?, listed(&sources.flakes)?);
+        let scope = if sources.files.is_empty() { Scope::default() } else { Scope::new(selection, variants)? };
+        let mut baseline = Self { sources, scope, listed_skips, listed_flakes, ..Self::default() };
+        baseline.adopt(baseline.read_files()?)?;
+        Ok(baseline)
+    }
+
+    fn read_files(&self) -> Result<Vec<File>> {
+        let Sources { files, for_update, .. } = &self.sources;
+        files.iter().zip(1..).map(|(source, nth)| File::read(source, *for_update && nth == files.len())).collect()
+    }
+
+    /// Makes these the baseline's files, and matches their lines against the selection.
+    fn adopt(&mut self, files: Vec<File>) -> Result<()> {
+        self.entries.clear();
+        for (position, file) in files.iter().enumerate() {
+            self.entries.extend(file.entries(position)?);
+        }
+        self.files = files;
+        self.deciding.clear();
+
+        let index = Index::new(&self.entries, &self.scope.variants);
+        let mut is_matched = vec![false; self.entries.len()];
+        for variant in &self.scope.variants {
+            let mut matches = index.matches(&variant.id);
+            matches.retain(|&entry| variant.case.selector.is_none() || !self.is_built_in(entry));
+            matches.iter().for_each(|&entry| is_matched[entry] = true);
+            let rank = |&entry: &usize| (self.entries[entry].text == variant.id, entry);
+            if let Some(entry) = matches.into_iter().max_by_key(rank) {
+                self.deciding.insert(variant.id.clone(), entry);
+            }
+        }
+        let is_unmatched = |&entry: &usize| !is_matched[entry] && self.entries[entry].expect != Expect::Missing;
+        self.stale = self.seen_whole(&index, (0..self.entries.len()).filter(is_unmatched))?;
+        Ok(())
+    }
+
+    /// Those of `entries` that can match nothing outside the selection.
+    fn seen_whole(&self, index: &Index, entries: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
+        let covers = |&entry: &usize| self.scope.covers(&self.entries[entry].text, self.is_built_in(entry));
+        let mut entries: Vec<_> = entries.filter(covers).collect();
+        if !entries.is_empty() {
+            let mut reaches_out = vec![false; self.entries.len()];
+            for variant in self.scope.other_built_in_variants()? {
+                index.matches(&variant.id).into_iter().for_each(|entry| reaches_out[entry] = true);
+            }
+            entries.retain(|&entry| !reaches_out[entry]);
+        }
+        Ok(entries)
+    }
+
+    fn is_built_in(&self, entry: usize) -> bool {
+        self.files[self.entries[entry].file].source.path().is_none()
+    }
+
+    fn entry(&self, id: &str) -> Option<&Entry> {
+        self.deciding.get(id).map(|&entry| &self.entries[entry])
+    }
+
+    fn place(&self, entry: &Entry) -> String {
+        format!("{}:{}", self.files[entry.file].source, entry.line + 1)
+    }
+
+    fn reason(&self, entry: &Entry) -> String {
+        match &*entry.reason {
+            "" => format!("listed in {}", self.files[entry.file].source),
+            reason => reason.to_owned(),
+        }
+    }
+
     /// Takes the whole outcome, since an error's blame and a skip's reason count too.
-    pub fn judge(&self, _id: &str, outcome: &Outcome) -> Judgement {
-        let status = outcome.status;
-        Judgement { status, unexpected: !matches!(status, Status::Pass | Status::Skip), known: None }
+    pub fn judge(&self, id: &str, outcome: &Outcome) -> Judgement {
+        if let (Status::Skip, Some(reason)) = (outcome.status, self.skips(id)) {
+            return Judgement { status: Status::Skip, unexpected: false, known: Some(reason) };
+        }
+        let (seen, entry) = (Expect::of(outcome), self.entry(id));
+        let (status, unexpected) = match (entry.map_or(Expect::Pass, |entry| entry.expect), seen) {
+            (_, None) => (outcome.status, true),
+            (Expect::Pass | Expect::Flake | Expect::Skip, Some(Expect::Pass)) => (Status::Pass, false),
+            (_, Some(Expect::Pass)) => (Status::Xpass, true),
+            (Expect::Pass | Expect::Flake, Some(Expect::Unsupported)) => (Status::Skip, !self.allows_skip(outcome)),
+            (Expect::Unsupported, Some(Expect::Unsupported)) => (Status::Skip, false),
+            (Expect::Flake, Some(Expect::Flake | Expect::Fail)) => (Status::Flake, false),
+            (Expect::FailOrCrash, Some(Expect::Fail | Expect::Crash)) => (Status::Xfail, false),
+            (expected, Some(seen)) if expected == seen => (Status::Xfail, false),
+            (_, Some(_)) => (outcome.status, true),
+        };
+        if unexpected
+            && seen.is_some_and(|seen| seen != Expect::Unsupported)
+            && let Some(reason) = self.listed_flakes.get(id)
+        {
+            return Judgement { status: Status::Flake, unexpected: false, known: Some(reason.clone()) };
+        }
+        let known = entry.filter(|entry| entry.expect != Expect::Pass && status != Status::Pass).map(|entry| {
+            let reason = self.reason(entry);
+            if unexpected { format!("{} expects {}: {reason}", self.place(entry), entry.expect) } else { reason }
+        });
+        Judgement { status, unexpected, known }
+    }
+
+    fn allows_skip(&self, skip: &Outcome) -> bool {
+        let allowed = self.sources.allowed_skips.as_ref();
+        allowed.is_none_or(|allowed| allowed.iter().any(|text| skip.message.contains(text)))
     }
 
     /// Why this variant must not be run.
-    pub fn skips(&self, _id: &str) -> Option<String> {
-        None
+    pub fn skips(&self, id: &str) -> Option<String> {
+        let entry = self.entry(id).filter(|entry| entry.expect == Expect::Skip);
+        self.listed_skips.get(id).cloned().or_else(|| entry.map(|entry| self.reason(entry)))
+    }
+
+    /// Of the files and lists in use.
+    pub fn names(&self) -> Vec<String> {
+        let Sources { files, skips, flakes, .. } = &self.sources;
+        let lists = skips.iter().chain(flakes).map(|path| path.display().to_string());
+        files.iter().map(Source::to_string).chain(lists).collect()
+    }
+
+    /// The reasons for exit status 1 that are known before anything runs.
+    pub fn problems(&self) -> Vec<String> {
+        let stale = self.stale.iter().map(|&entry| &self.entries[entry]);
+        stale.map(|entry| format!("{}: `{}` matches no case", self.place(entry), entry.text)).collect()
     }
 }

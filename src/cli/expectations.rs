@@ -1,0 +1,83 @@
+//! The options that say what a run must find: which driver, and which failures and skips.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::options::Options;
+use crate::run::baseline::{Pattern, Source, Sources};
+use crate::vulkan::DeviceInfo;
+
+/// A `[[baseline]]` of `runner.toml`: the files for the drivers that its regexes match.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct BaselineRule {
+    device: Option<Pattern>,
+    driver: Option<Pattern>,
+    version: Option<Pattern>,
+    file: Option<PathBuf>,
+    skips: Vec<PathBuf>,
+    flakes: Vec<PathBuf>,
+    #[serde(skip)]
+    pub is_built_in: bool,
+}
+
+impl BaselineRule {
+    pub fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.file.iter_mut().chain(&mut self.skips).chain(&mut self.flakes)
+    }
+
+    fn fits(&self, device: &DeviceInfo) -> bool {
+        [(&self.device, &device.name), (&self.driver, &device.driver_name), (&self.version, &device.driver_version)]
+            .into_iter()
+            .all(|(pattern, text)| pattern.as_ref().is_none_or(|pattern| pattern.0.is_match(text)))
+    }
+
+    fn source(&self, file: &Path) -> Source {
+        Source::built_in(file).filter(|_| self.is_built_in).unwrap_or_else(|| Source::Disk(file.to_owned()))
+    }
+}
+
+/// Part of the reason of a skip that a lane accepts.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct AllowedSkip(String);
+
+impl TryFrom<String> for AllowedSkip {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.trim().is_empty() { Err("an empty reason would allow every skip") } else { Ok(Self(text)) }
+    }
+}
+
+/// Refuses a device that is not the one the run is meant for, and picks the files for one that is.
+pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) -> Result<Sources> {
+    ensure!(
+        device.kind.is_hardware() || options.require_hardware != Some(true),
+        "this profile demands hardware (`require_hardware`), but the device is {device}"
+    );
+    if let Some(Pattern(expected)) = &options.expect_driver {
+        let driver = device.driver();
+        ensure!(expected.is_match(&driver), "the driver is `{driver}`, but --expect-driver is `{expected}`");
+    }
+
+    let rule = options.baseline_rules.iter().find(|rule| rule.fits(device)).cloned().unwrap_or_default();
+    let mut files: Vec<_> = options.baseline.iter().cloned().map(Source::Disk).collect();
+    if files.is_empty() {
+        files.extend(rule.file.as_deref().map(|file| rule.source(file)));
+    }
+    let allowed_skips = options.allowed_skips.iter().map(|reason| reason.0.clone()).collect();
+    let sources = Sources {
+        files,
+        skips: [rule.skips, options.skips.clone()].concat(),
+        flakes: [rule.flakes, options.flakes.clone()].concat(),
+        allowed_skips: (options.pin_skips == Some(true)).then_some(allowed_skips),
+        for_update,
+    };
+    if for_update {
+        sources.check_writable()?;
+    }
+    Ok(sources)
+}

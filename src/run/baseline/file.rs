@@ -1,0 +1,177 @@
+//! Reads a baseline file: lines of `ID-OR-GLOB,Status  # reason`.
+
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use regex::Regex;
+
+use super::Expect;
+use super::index::{self, Segment};
+use crate::plan::Place;
+
+const MOST_BYTES: u64 = 256 << 20;
+/// A comment block is the reason of every line below it, and of every result that those match.
+const MOST_REASON_BYTES: usize = 1000;
+pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// The id is the shortest start that leaves a status, so it can hold commas. `results.csv` adds a duration.
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let id = r#"(?:"(?<quoted>(?:[^"]|"")+)"|(?<plain>[^"\s].*?))"#;
+    Regex::new(&format!(r"^\s*{id}\s*,\s*(?<status>[A-Za-z()]+)\s*(?:,\s*[0-9.eE+-]*\s*)?(?:#(?<reason>.*))?$"))
+        .expect("the regex is valid")
+});
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Disk(PathBuf),
+    BuiltIn { name: &'static str, text: &'static str },
+}
+
+impl Source {
+    /// The compiled-in copy of a file of the repository.
+    pub fn built_in(path: &Path) -> Option<Self> {
+        let files = [
+            ("baselines/lavapipe-22.csv", include_str!("../../../baselines/lavapipe-22.csv")),
+            ("baselines/lavapipe-26.csv", include_str!("../../../baselines/lavapipe-26.csv")),
+        ];
+        files.into_iter().find(|(name, _)| path == Path::new(name)).map(|(name, text)| Self::BuiltIn { name, text })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Disk(path) => Some(path),
+            Self::BuiltIn { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Disk(path) => path.display().fmt(f),
+            Self::BuiltIn { name, .. } => write!(f, "built-in {name}"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct File {
+    pub source: Source,
+    /// Without a byte-order mark.
+    pub text: String,
+    pub had_byte_order_mark: bool,
+}
+
+pub(super) struct Entry {
+    pub file: usize,
+    /// From 0.
+    pub line: usize,
+    /// The id or glob, without quotes.
+    pub text: String,
+    /// Empty for a quoted id, which is no glob.
+    pub segments: Vec<Segment>,
+    pub expect: Expect,
+    pub reason: Arc<str>,
+    /// The bytes of the line that hold the id, with its quotes, and those that hold the status.
+    pub id_span: Range<usize>,
+    pub status_span: Range<usize>,
+}
+
+impl File {
+    pub fn read(source: &Source, may_be_missing: bool) -> Result<Self> {
+        let text = match source {
+            Source::BuiltIn { text, .. } => (*text).to_owned(),
+            Source::Disk(path) => match fs::File::open(path) {
+                Err(error) if may_be_missing && error.kind() == ErrorKind::NotFound => String::new(),
+                opened => decode(source, bytes(opened).with_context(|| format!("cannot read {source}"))?)?,
+            },
+        };
+        let bare = text.strip_prefix(BYTE_ORDER_MARK);
+        Ok(Self { source: source.clone(), had_byte_order_mark: bare.is_some(), text: bare.unwrap_or(&text).into() })
+    }
+
+    /// The lines that are neither blank nor comments: each one's number from 0, its text, and the
+    /// comment block above it, which holds until a blank line or the next block.
+    pub fn statements(&self) -> impl Iterator<Item = (usize, &str, Arc<str>)> {
+        let (mut block, mut above) = (String::new(), Arc::<str>::default());
+        self.text.lines().enumerate().filter_map(move |(number, line)| {
+            if line.trim().is_empty() {
+                (block, above) = Default::default();
+            } else if let Some(comment) = line.trim().strip_prefix('#') {
+                block.extend([" ", comment.trim_start_matches('#').trim()]);
+            } else {
+                if !block.is_empty() {
+                    above = block[..block.floor_char_boundary(MOST_REASON_BYTES)].trim().into();
+                    block.clear();
+                }
+                return Some((number, line, above.clone()));
+            }
+            None
+        })
+    }
+
+    /// `position` is this file's among the baseline's.
+    pub fn entries(&self, position: usize) -> Result<Vec<Entry>> {
+        let entry = |(number, line, above): (usize, &str, Arc<str>)| {
+            let place = || format!("{}:{}", self.source, number + 1);
+            let Some(parts) = LINE.captures(line).filter(|_| !line.contains('\r')) else {
+                bail!("{}: expected `ID,Status`, with an optional `# reason`", place());
+            };
+            let status = parts.name("status").expect("it is not optional");
+            let expect = Expect::named(status.as_str()).with_context(|| {
+                let known = "Fail, Crash, Timeout, Flake, Skip, Unsupported or Pass";
+                format!("{}: unknown status `{}`; expected {known}", place(), status.as_str())
+            })?;
+            let (text, segments, id_span) = match (parts.name("quoted"), parts.name("plain")) {
+                (Some(id), _) => (id.as_str().replace("\"\"", "\""), Vec::new(), id.start() - 1..id.end() + 1),
+                (None, id) => {
+                    let id = id.expect("an id is quoted or plain");
+                    ensure!(!ends_in_status(id.as_str()), "{}: a line has one status", place());
+                    (id.as_str().to_owned(), index::segments(id.as_str()).with_context(place)?, id.range())
+                }
+            };
+            let beside = parts.name("reason").map(|reason| reason.as_str().trim()).filter(|reason| !reason.is_empty());
+            let reason = beside.map_or(above, Arc::from);
+            Ok(Entry {
+                file: position,
+                line: number,
+                text,
+                segments,
+                expect,
+                reason,
+                id_span,
+                status_span: status.range(),
+            })
+        };
+        self.statements().map(entry).collect()
+    }
+}
+
+pub(super) fn ends_in_status(text: &str) -> bool {
+    text.rsplit_once(',').is_some_and(|(_, last)| Expect::named(last.trim()).is_some())
+}
+
+/// An id as a line must spell it to mean that id and no other.
+pub(super) fn spelled(id: &str) -> String {
+    let is_special = |character| index::is_glob_character(character) || matches!(character, ',' | '#' | '"');
+    if id.contains(is_special) || id.trim() != id { format!("\"{}\"", id.replace('"', "\"\"")) } else { id.to_owned() }
+}
+
+fn bytes(opened: std::io::Result<fs::File>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let length = opened?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(length as u64 <= MOST_BYTES, "it is past the limit of {} MiB", MOST_BYTES >> 20);
+    Ok(bytes)
+}
+
+fn decode(source: &Source, bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes).map_err(|error| {
+        let end = error.utf8_error().valid_up_to();
+        let place = Place::new(&source.to_string(), &String::from_utf8_lossy(&error.as_bytes()[..end]), end..end);
+        anyhow!("{place}: this is not UTF-8; save the file as UTF-8")
+    })
+}

@@ -1,0 +1,32 @@
+//! Collects how a run's results stand to its baseline.
+
+use std::collections::BTreeMap;
+
+use crate::run::{Outcome, Record, Status};
+
+/// Of a message that becomes a new line's reason.
+const MESSAGE_BYTES: usize = 300;
+
+#[derive(Default)]
+pub struct Findings {
+    /// For each reason, the number of failures that it excused and the least of their ids.
+    pub known: BTreeMap<String, (usize, String)>,
+    /// Each unexpected outcome by id, without its evidence.
+    pub(super) surprises: BTreeMap<String, Outcome>,
+}
+
+impl Findings {
+    pub fn add(&mut self, record: &Record) {
+        let Record { id, outcome, .. } = record;
+        if record.unexpected {
+            let message = &outcome.message[..outcome.message.floor_char_boundary(MESSAGE_BYTES)];
+            self.surprises.insert(id.clone(), Outcome::new(outcome.status, outcome.blame, message));
+        } else if let (Status::Xfail | Status::Flake, Some(reason)) = (record.status, &record.known) {
+            let (count, least) = self.known.entry(reason.clone()).or_insert_with(|| (0, id.clone()));
+            *count += 1;
+            if id < least {
+                least.clone_from(id);
+            }
+        }
+    }
+}

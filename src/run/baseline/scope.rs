@@ -1,0 +1,68 @@
+//! Says which lines of a baseline a selection can speak for.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::case::{self, IdGlobs, Selection, Variant};
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// The selection's, and those that it excludes: they exist, and their lines must stay.
+    pub variants: Vec<Variant>,
+    built_in: Region,
+    on_disk: Region,
+    excluded: IdGlobs,
+}
+
+/// The ids of which a selection has all that exist.
+#[derive(Default)]
+struct Region {
+    is_everything: bool,
+    globs: IdGlobs,
+}
+
+impl Region {
+    fn covers(&self, text: &str) -> bool {
+        self.is_everything || self.globs.is_match(text)
+    }
+}
+
+impl Scope {
+    pub fn new(selection: &Selection, selected: &[Variant]) -> Result<Self> {
+        let mut scope = Self { variants: selected.to_vec(), ..Self::default() };
+        if !selection.only.is_empty() || selection.sample.is_some() {
+            return Ok(scope);
+        }
+        if !selection.exclude.is_empty() {
+            scope.excluded = IdGlobs::new(&selection.exclude)?;
+            // Cases that clash are excluded for that very reason; then the selection speaks for no line.
+            let Ok(unexcluded) = case::select(&Selection { exclude: Vec::new(), ..selection.clone() }) else {
+                return Ok(scope);
+            };
+            scope.variants = unexcluded;
+        }
+        let (paths, globs): (Vec<_>, Vec<_>) =
+            selection.select.iter().cloned().partition(|word| Path::new(word).exists());
+        let is_everything = selection.select.is_empty();
+        scope.built_in = Region { is_everything, globs: IdGlobs::new(&globs)? };
+        let roots = paths.iter().map(|path| Ok(globset::escape(&case::id_root(path)?))).collect::<Result<Vec<_>>>()?;
+        scope.on_disk = Region { is_everything: roots.contains(&String::new()), globs: IdGlobs::new(&roots)? };
+        Ok(scope)
+    }
+
+    /// Whether the selection has every variant that this id or glob could mean.
+    pub fn covers(&self, text: &str, is_of_built_in_file: bool) -> bool {
+        let is_covered = self.built_in.covers(text) || (!is_of_built_in_file && self.on_disk.covers(text));
+        is_covered && !self.excluded.is_match(text)
+    }
+
+    /// One file can serve both the built-in suite and a team's own folder.
+    pub fn other_built_in_variants(&self) -> Result<Vec<Variant>> {
+        let mut others = if self.built_in.is_everything { Vec::new() } else { case::select(&Selection::default())? };
+        let selected: HashSet<_> = self.variants.iter().map(|variant| &variant.id).collect();
+        others.retain(|variant| !selected.contains(&variant.id));
+        Ok(others)
+    }
+}

@@ -1,0 +1,197 @@
+//! Rewrites the baseline's files to expect what a run found, changing as few lines as it can.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::file::{BYTE_ORDER_MARK, File, spelled};
+use super::{Baseline, Entry, Expect, Findings, Index, Outcome, Source, Sources};
+use crate::report::inert_line;
+
+/// From a file's position and a line's number to the lines that replace it.
+type Edits = HashMap<(usize, usize), Vec<String>>;
+
+impl Sources {
+    /// Fails now if an update would fail after a night's run.
+    pub fn check_writable(&self) -> Result<()> {
+        let is_on_disk = self.files.last().is_some_and(|source| source.path().is_some());
+        ensure!(
+            is_on_disk,
+            "--update-baseline needs --baseline FILE, or a file in runner.toml; a built-in one is never changed"
+        );
+        for path in self.files.iter().filter_map(Source::path) {
+            let check = || -> Result<()> {
+                ensure!(path.is_file() || !path.exists(), "it is not a regular file");
+                let path = resolved(path)?;
+                tempfile::tempfile_in(path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&path))?;
+                Ok(())
+            };
+            check().with_context(|| format!("cannot update {}", path.display()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Baseline {
+    /// Only for a run that reached its end. Returns a sentence about each file, and about what was left out.
+    pub fn update(&mut self, findings: &Findings) -> Result<Vec<String>> {
+        // Shards that share a file take turns, and each starts from what the one before wrote.
+        let _lock = self.lock().context("cannot update the baseline")?;
+        let before = self.read_files()?;
+        self.adopt(before.clone())?;
+
+        let surprises = findings.surprises.iter().filter(|(id, outcome)| self.judge(id, outcome).unexpected);
+        let (recordable, broken): (Vec<_>, Vec<_>) =
+            surprises.partition(|(id, outcome)| Expect::of(outcome).is_some() && !id.contains(['\n', '\r']));
+        let edits = self.edit_deciding_lines(&recordable, broken.is_empty())?;
+        self.adopt(self.edited(&edits, &[]))?;
+        // A removed line can uncover an older one, and a glob that was seen in part still stands.
+        let (edits, added) = self.state_exceptions(&recordable);
+        self.adopt(self.edited(&edits, &added))?;
+
+        let mut notes = Vec::new();
+        for (old, new) in before.iter().zip(&self.files) {
+            let Some(path) = new.source.path() else { continue };
+            if old.text == new.text && path.exists() {
+                notes.push(format!("{} is up to date", new.source));
+            } else {
+                replace(path, new).with_context(|| format!("cannot update {}", new.source))?;
+                notes.push(format!("updated {}", new.source));
+            }
+        }
+        notes.extend(broken.iter().map(|(id, _)| format!("not recorded, since the case needs mending: {id}")));
+        Ok(notes)
+    }
+
+    fn lock(&self) -> Result<fs::File> {
+        let path = resolved(self.sources.files.last().and_then(Source::path).context("it is built in")?)?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let folder = fs::File::open(folder)?;
+        // A file system without locks can still take a baseline.
+        let _ = folder.lock();
+        Ok(folder)
+    }
+
+    /// What a line should say of this outcome; `Pass` if it needs none.
+    fn wanted(&self, outcome: &Outcome) -> Expect {
+        let needs_line = |&seen: &Expect| seen != Expect::Unsupported || !self.allows_skip(outcome);
+        Expect::of(outcome).filter(needs_line).unwrap_or(Expect::Pass)
+    }
+
+    /// Removes stale lines, and rewrites each line that was wrong about an id, if all that it means is known.
+    /// A broken case hides its variants, so then a line is only changed if it spells an id that ran.
+    fn edit_deciding_lines(&self, surprises: &[(&String, &Outcome)], cases_are_sound: bool) -> Result<Edits> {
+        let mut changes = BTreeMap::<usize, HashMap<&str, Expect>>::new();
+        for (id, outcome) in surprises {
+            if let Some(&entry) = self.deciding.get(*id).filter(|&&entry| self.entries[entry].expect != Expect::Pass) {
+                changes.entry(entry).or_default().insert(id, self.wanted(outcome));
+            }
+        }
+        let mut decided = HashMap::<usize, Vec<&str>>::new();
+        for variant in &self.scope.variants {
+            if let Some(&entry) = self.deciding.get(&variant.id) {
+                decided.entry(entry).or_default().push(&variant.id);
+            }
+        }
+        let (mut editable, globs): (Vec<_>, Vec<_>) =
+            changes.keys().copied().partition(|entry| decided[entry] == [self.entries[*entry].text.as_str()]);
+        let mut edits = Edits::new();
+        if cases_are_sound {
+            editable.extend(self.seen_whole(&Index::new(&self.entries, &self.scope.variants), globs.into_iter())?);
+            edits.extend(self.stale.iter().map(|&entry| (key(&self.entries[entry]), Vec::new())));
+        }
+
+        let lines = self.lines();
+        for position in editable {
+            let entry = &self.entries[position];
+            let wanted = |id: &str| changes[&position].get(id).copied().unwrap_or(entry.expect);
+            let (ids, line) = (&decided[&position], lines[entry.file][entry.line]);
+            let mut new: Vec<_> = if ids.iter().all(|id| wanted(id) == wanted(ids[0])) {
+                vec![(line[entry.id_span.clone()].to_owned(), wanted(ids[0]))]
+            } else {
+                ids.iter().map(|id| (spelled(id), wanted(id))).collect()
+            };
+            new.retain(|(_, expect)| *expect != Expect::Pass);
+            edits.insert(key(entry), new.iter().map(|(id, expect)| reworded(line, entry, id, *expect)).collect());
+        }
+        Ok(edits)
+    }
+
+    /// Gives each outcome that is still unexpected a line with its exact id, which outranks every glob.
+    fn state_exceptions(&self, surprises: &[(&String, &Outcome)]) -> (Edits, Vec<String>) {
+        let (mut edits, mut added, lines) = (Edits::new(), Vec::new(), self.lines());
+        for (id, outcome) in surprises.iter().filter(|(id, outcome)| self.judge(id, outcome).unexpected) {
+            let expect = self.wanted(outcome);
+            if let Some(entry) = self.entry(id).filter(|entry| entry.text == **id) {
+                edits.insert(key(entry), vec![reworded(lines[entry.file][entry.line], entry, &spelled(id), expect)]);
+            } else {
+                let reason = inert_line(outcome.message.lines().next().unwrap_or("an exception to a glob"));
+                added.push(format!("{},{expect}  # {}", spelled(id), reason.trim()));
+            }
+        }
+        (edits, added)
+    }
+
+    fn lines(&self) -> Vec<Vec<&str>> {
+        self.files.iter().map(|file| file.text.lines().collect()).collect()
+    }
+
+    /// `added` go at the end of the last file.
+    fn edited(&self, edits: &Edits, added: &[String]) -> Vec<File> {
+        let edit = |(position, file): (usize, &File)| {
+            let usual_end = if file.text.contains("\r\n") { "\r\n" } else { "\n" };
+            let mut text = String::new();
+            for (number, line) in file.text.split_inclusive('\n').enumerate() {
+                let end = ["\r\n", "\n"].into_iter().find(|end| line.ends_with(end)).unwrap_or(usual_end);
+                match edits.get(&(position, number)) {
+                    Some(lines) => text.extend(lines.iter().flat_map(|line| [line, end])),
+                    None => text.push_str(line),
+                }
+            }
+            if position + 1 == self.files.len() && !added.is_empty() {
+                if !text.is_empty() && !text.ends_with('\n') {
+                    text.push_str(usual_end);
+                }
+                text.extend(added.iter().flat_map(|line| [line, usual_end]));
+            }
+            File { source: file.source.clone(), text, had_byte_order_mark: file.had_byte_order_mark }
+        };
+        self.files.iter().enumerate().map(edit).collect()
+    }
+}
+
+fn key(entry: &Entry) -> (usize, usize) {
+    (entry.file, entry.line)
+}
+
+/// The entry's line, with its spacing and its comment.
+fn reworded(line: &str, entry: &Entry, id: &str, expect: Expect) -> String {
+    let Entry { id_span, status_span, .. } = entry;
+    let (before, between) = (&line[..id_span.start], &line[id_span.end..status_span.start]);
+    format!("{before}{id}{between}{expect}{}", &line[status_span.end..])
+}
+
+/// Follows links, so that the file is replaced and the link is not.
+fn resolved(path: &Path) -> Result<PathBuf> {
+    Ok(if path.exists() { path.canonicalize()? } else { std::path::absolute(path)? })
+}
+
+/// In one step: a reader, or a kill, finds the old file or the new one.
+fn replace(path: &Path, file: &File) -> Result<()> {
+    let path = resolved(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    if let Ok(old) = path.metadata() {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    let mark = if file.had_byte_order_mark { BYTE_ORDER_MARK } else { "" };
+    new.write_all([mark, &file.text].concat().as_bytes())?;
+    new.as_file().sync_all()?;
+    new.persist(&path)?;
+    Ok(())
+}

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Job;
+use crate::plan::{Job, Place, Plan, Stage};
 use files::Location;
 pub use globs::IdGlobs;
 pub use problem::{Problem, ProblemKind};
@@ -73,6 +73,14 @@ pub struct Prepared {
     pub sources: Vec<(String, String)>,
 }
 
+/// One instruction of a plan.
+pub struct Instruction {
+    pub pipeline: usize,
+    pub stage: Stage,
+    /// In its module.
+    pub ordinal: usize,
+}
+
 /// Keeps the last file parsed, since its variants come in a row.
 #[derive(Default)]
 pub struct Preparer {
@@ -81,9 +89,26 @@ pub struct Preparer {
 
 impl Preparer {
     pub fn prepare(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
+        self.case(variant)?.prepare(&variant.choices().collect::<Vec<_>>())
+    }
+
+    /// Where each instruction of the variant's `plan` was written. This compiles the variant again.
+    pub fn places(&mut self, variant: &Variant, plan: &Plan, instructions: &[Instruction]) -> Vec<Option<Place>> {
+        let choices: Vec<_> = variant.choices().collect();
+        let places = self.case(variant).ok().and_then(|case| case.places(&choices, plan, instructions));
+        places.unwrap_or_else(|| vec![None; instructions.len()])
+    }
+
+    /// The variant under other lowerings, and with other translations of its shader, each with its name.
+    pub fn alternatives(&mut self, variant: &Variant, plan: &Plan) -> Vec<(String, Job)> {
+        let choices: Vec<_> = variant.choices().collect();
+        self.case(variant).ok().and_then(|case| case.alternatives(&choices, plan)).unwrap_or_default()
+    }
+
+    fn case(&mut self, variant: &Variant) -> Result<&toml::Case, Problem> {
         let location = &variant.case.location;
         self.last.take_if(|(last, _)| last != location);
         let (_, case) = self.last.get_or_insert_with(|| (location.clone(), toml::Case::load(location)));
-        case.as_ref().map_err(Problem::clone)?.prepare(&variant.choices().collect::<Vec<_>>())
+        case.as_ref().map_err(Problem::clone)
     }
 }

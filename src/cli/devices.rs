@@ -25,7 +25,9 @@ pub(super) struct Arguments {
 pub(super) fn main(arguments: Arguments) -> Result<Exit> {
     let options = Options { driver: arguments.driver, ..Options::default() }.over(arguments.profile.load()?);
     let mut lines = Vec::new();
-    for device in run::devices(&options.launcher()?)? {
+    // The reference needs no driver, so it is listed even when Vulkan fails.
+    let found = run::devices(&options.launcher()?);
+    for device in found.iter().flatten().chain([&run::reference_device()]) {
         lines.push(device.to_string());
         if arguments.features {
             lines.extend(device.support.features.iter().map(|feature| format!("  {feature}")));
@@ -33,5 +35,5 @@ pub(super) fn main(arguments: Arguments) -> Result<Exit> {
         }
     }
     print(&lines.iter().map(|line| inert_line(line) + "\n").collect::<String>())?;
-    Ok(Exit::AsExpected)
+    found.map(|_| Exit::AsExpected)
 }

@@ -17,7 +17,7 @@ use crate::run::{DeviceChoice, Launcher, Shard};
 #[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Options {
-    /// An index, part of a name, `hardware` or `software` [default: the best present]
+    /// An index, part of a name, `hardware`, `software` or `reference` [default: the best present]
     #[arg(long)]
     pub device: Option<DeviceChoice>,
     /// Use this driver alone

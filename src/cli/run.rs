@@ -52,7 +52,8 @@ pub(super) fn main(
     let digest = digest(variants.iter().map(|variant| &variant.id));
     let launcher = options.launcher()?;
     let interrupted = stop_on_signals(&launcher.stop)?;
-    let bench = Bench::open(launcher, options.device.clone(), options.validate == Some(true))?;
+    let bench =
+        Bench::open(launcher, options.device.clone(), options.validate == Some(true), options.seed.unwrap_or(0))?;
     let sources = expectations::sources(&options, &bench.device, update_baseline)?;
     let baseline = Baseline::load(sources, &selection, &variants)?;
     if let Some(shard) = options.shard {

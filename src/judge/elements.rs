@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::scalars::{is_bounded, matches};
 use super::subject::{Subject, Wants};
 use super::{Held, Mismatch, Picture, Pixel, words};
-use crate::plan::{Axis, AxisKind, Number, Scalar};
+use crate::plan::{Axis, AxisKind, Number, Tolerance};
 
 /// In texels, each way.
 const PICTURE_SIZE: usize = 8;
@@ -16,6 +16,8 @@ pub(super) enum ElementRule<'a> {
     AtLeast(Wants<'a>),
     AtMost(Wants<'a>),
     OneOf(Vec<Wants<'a>>),
+    /// With the error allowed in each scalar.
+    Reference(Wants<'a>, &'a [f64]),
 }
 
 pub(super) fn hold(subject: &Subject, rule: &ElementRule) -> Held {
@@ -39,16 +41,40 @@ struct Element<'a> {
 impl Element<'_> {
     fn choices(&self) -> &[Wants<'_>] {
         match self.rule {
-            ElementRule::Equal(wants) | ElementRule::AtLeast(wants) | ElementRule::AtMost(wants) => {
-                std::slice::from_ref(wants)
-            }
+            ElementRule::Equal(wants)
+            | ElementRule::AtLeast(wants)
+            | ElementRule::AtMost(wants)
+            | ElementRule::Reference(wants, _) => std::slice::from_ref(wants),
             ElementRule::OneOf(choices) => choices,
         }
     }
 
-    fn accepts(&self, scalar: Scalar, want: Number, got: Number) -> bool {
+    /// Its index among the wanted elements.
+    fn position(&self) -> usize {
         match self.rule {
-            ElementRule::Equal(_) | ElementRule::OneOf(_) => matches(scalar, want, got, self.subject.check.tolerance),
+            ElementRule::Reference(..) => {
+                (self.copy - self.subject.copies().start) * self.subject.elements + self.index
+            }
+            _ => self.index,
+        }
+    }
+
+    fn tolerance(&self, leaf: usize) -> Tolerance {
+        match self.rule {
+            ElementRule::Reference(_, errors) => {
+                let error = errors.get(self.position() * self.subject.leaves.len() + leaf);
+                Tolerance { ulp: None, abs: error.copied().filter(|&error| error > 0.0) }
+            }
+            _ => self.subject.check.tolerance,
+        }
+    }
+
+    fn accepts(&self, leaf: usize, want: Number, got: Number) -> bool {
+        let scalar = self.subject.leaves[leaf].scalar;
+        match self.rule {
+            ElementRule::Equal(_) | ElementRule::OneOf(_) | ElementRule::Reference(..) => {
+                matches(scalar, want, got, self.tolerance(leaf))
+            }
             ElementRule::AtLeast(_) => is_bounded(scalar, want, got, Ordering::Greater),
             ElementRule::AtMost(_) => is_bounded(scalar, want, got, Ordering::Less),
         }
@@ -56,11 +82,11 @@ impl Element<'_> {
 
     /// Its index in the element, what was wanted, and what came.
     fn first_wrong_scalar(&self, wants: Wants) -> Option<(usize, Number, Number)> {
-        let pairs = wants.of(self.index).iter().zip(self.subject.read(self.copy, self.index));
+        let pairs = wants.of(self.position()).iter().zip(self.subject.read(self.copy, self.index));
         pairs
             .enumerate()
             .filter_map(|(leaf, (&want, got))| Some((leaf, want?, got)))
-            .find(|&(leaf, want, got)| !self.accepts(self.subject.leaves[leaf].scalar, want, got))
+            .find(|&(leaf, want, got)| !self.accepts(leaf, want, got))
     }
 
     fn is_wrong(&self) -> bool {
@@ -72,9 +98,9 @@ impl Element<'_> {
     }
 
     fn wanted_words(&self) -> String {
-        let values = words::list(self.choices(), |wants| words::element(wants.of(self.index)));
+        let values = words::list(self.choices(), |wants| words::element(wants.of(self.position())));
         match self.rule {
-            ElementRule::Equal(_) => values,
+            ElementRule::Equal(_) | ElementRule::Reference(..) => values,
             ElementRule::AtLeast(_) => format!("at least {values}"),
             ElementRule::AtMost(_) => format!("at most {values}"),
             ElementRule::OneOf(_) => format!("one of {values}"),
@@ -98,7 +124,9 @@ impl Element<'_> {
             return Mismatch::new(self.subject.path_in(self.copy, path), want, got);
         };
         let want = match self.rule {
-            ElementRule::Equal(_) | ElementRule::OneOf(_) => words::near(want, check.tolerance),
+            ElementRule::Equal(_) | ElementRule::OneOf(_) | ElementRule::Reference(..) => {
+                words::near(want, self.tolerance(leaf))
+            }
             ElementRule::AtLeast(_) => format!("at least {want}").into(),
             ElementRule::AtMost(_) => format!("at most {want}").into(),
         };

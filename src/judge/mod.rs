@@ -1,17 +1,27 @@
-//! Holds a readback against a job's checks.
+//! Holds a readback against a job's checks, and asks the reference whose fault a failure is.
 //!
 //! Whatever an engine brings back, the answer is a [`Verdict`]: missing bytes are a mismatch too.
 
+mod blame;
+mod cells;
 mod elements;
+mod expectation;
+mod inexact;
+mod opinion;
 mod permutation;
 mod scalars;
 mod subject;
 mod sum;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod verdict;
 mod words;
+mod worlds;
 
+pub use blame::{Symptom, Trial, blame, try_on_reference};
+pub use expectation::{NoValue, fill_expectations};
+pub use opinion::{Blame, Opinion, Origin, Remark, remarks};
 pub use verdict::{Mismatch, Picture, Pixel, Verdict};
 
 use crate::plan::{Check, Job, Readback, Rule, StrayWrite};
@@ -20,6 +30,7 @@ use subject::Subject;
 
 /// A case with thousands of checks can fail them all, and the first few tell the story.
 const MAX_MISMATCHES: usize = 16;
+const VALIDATION_PATH: &str = "validation layers";
 
 pub fn judge(job: &Job, readback: &Readback) -> Verdict {
     // These two come first, so that the cap never hides them behind the wrong values that they cause.
@@ -44,13 +55,16 @@ fn hold(check: &Check, readback: &Readback) -> Held {
             let choices = choices.iter().map(|wanted| subject.wants(wanted)).collect::<Held<_>>()?;
             elements::hold(&subject, &ElementRule::OneOf(choices))
         }
+        Rule::Reference { wanted, errors } => {
+            elements::hold(&subject, &ElementRule::Reference(subject.wants_of_each_copy(wanted)?, errors))
+        }
         Rule::Sum(wanted) => sum::hold(&subject, subject.wants(wanted)?.of(0)),
         Rule::Permutation(wanted) => permutation::hold(&subject, subject.wants(wanted)?),
     }
 }
 
 fn validation_mismatch(errors: &[String]) -> Option<Mismatch> {
-    let mismatch = Mismatch::new("validation layers", "no error", errors.first()?.as_str());
+    let mismatch = Mismatch::new(VALIDATION_PATH, "no error", errors.first()?.as_str());
     Some(Mismatch { count: errors.len(), of: errors.len(), ..mismatch })
 }
 

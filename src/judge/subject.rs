@@ -47,7 +47,7 @@ impl<'a> Subject<'a> {
         self.offset(copy, element).saturating_add(element_bytes)
     }
 
-    fn offset(&self, copy: usize, element: usize) -> usize {
+    pub fn offset(&self, copy: usize, element: usize) -> usize {
         let stride = self.check.copies.as_ref().map_or(0, |copies| copies.stride);
         self.check.view.element_offset(element).saturating_add(copy.saturating_mul(stride))
     }
@@ -59,6 +59,15 @@ impl<'a> Subject<'a> {
         }
         let [want, got] = [wanted.len(), width * self.elements].map(|scalars| format!("{scalars} scalars"));
         Err(Mismatch::new(self.check.view.path(), want, got).into())
+    }
+
+    /// Its elements are those of all the copies, one copy after another.
+    pub fn wants_of_each_copy(&self, wanted: &'a Wanted) -> Held<Wants<'a>> {
+        let width = self.leaves.len();
+        if wanted.is_empty() || wanted.len() != width * self.elements * self.copies().len() {
+            return Err(Mismatch::new(self.check.view.path(), "values from the reference", "none").into());
+        }
+        Ok(Wants { wanted, width })
     }
 
     pub fn copies(&self) -> Range<usize> {

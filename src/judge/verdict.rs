@@ -12,6 +12,15 @@ pub enum Verdict {
     Fail(Vec<Mismatch>),
 }
 
+impl Verdict {
+    pub fn into_mismatches(self) -> Vec<Mismatch> {
+        match self {
+            Self::Pass => Vec::new(),
+            Self::Fail(mismatches) => mismatches,
+        }
+    }
+}
+
 /// One check that did not hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mismatch {

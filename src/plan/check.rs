@@ -48,6 +48,12 @@ pub enum Rule {
     Sum(Wanted),
     /// The elements are these, in any order.
     Permutation(Wanted),
+    /// Each scalar of each copy is within its error of the reference's value. A case leaves both lists
+    /// empty, which nothing meets, and the judge fills them.
+    Reference {
+        wanted: Wanted,
+        errors: Vec<f64>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -41,7 +41,20 @@ pub(super) fn notes(record: &Record) -> Vec<(&'static str, String)> {
     let after = (!record.after.is_empty()).then(|| record.after.join(", "));
     let xpass = (record.status == Status::Xpass).then(|| gist(record));
     let notes = [("note", xpass), ("failed", rate), ("only after", after), ("baseline", record.known.clone())];
-    notes.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    let notes = notes.into_iter().chain([("blame", blame(record))]).filter_map(|(label, text)| Some((label, text?)));
+    let outcome = &record.outcome;
+    let findings = outcome.findings.iter().map(|finding| &finding.message);
+    let unsaid =
+        findings.filter(|&finding| !outcome.blame_reason.contains(finding) && !outcome.message.contains(finding));
+    let more = unsaid.map(|finding| ("finding", finding)).chain(outcome.notes.iter().map(|note| ("note", note)));
+    notes.chain(more.map(|(label, text)| (label, text.clone()))).collect()
+}
+
+/// Who is at fault for an unexpected result, and why unless the message has said so.
+pub(super) fn blame(record: &Record) -> Option<String> {
+    let Outcome { blame, blame_reason, message, .. } = &record.outcome;
+    let blame = blame.filter(|_| record.unexpected)?;
+    Some(if message.contains(blame_reason) { blame.to_string() } else { format!("{blame}: {blame_reason}") })
 }
 
 /// The diagnostic of a finished variant.

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::diagnostic::gist;
+use super::diagnostic::{blame, gist};
 use super::overview::Overview;
 use super::text::clipped;
 
@@ -22,7 +22,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     table(out, "Problems", ["problem"], overview.problems.iter().map(|problem| [code(problem)]))?;
     let groups = overview.unexpected.iter().map(|group| {
         let example = overview.records[group.members[0]];
-        let message = format!("{}<br>{}", code(&gist(example)), code(&example.rerun));
+        let lines =
+            [Some(gist(example)), blame(example).map(|blame| format!("blame: {blame}")), Some(example.rerun.clone())];
+        let message = lines.iter().flatten().map(|line| code(line)).collect::<Vec<_>>().join("<br>");
         [group.kind.clone(), code(&group.shared), group.extent.clone(), message]
     });
     table(out, "Unexpected", ["status", "shared", "variants", "example"], groups)?;

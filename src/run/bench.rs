@@ -12,23 +12,32 @@ pub struct Bench {
     pub(super) launcher: Launcher,
     choice: Option<DeviceChoice>,
     validate: bool,
+    /// Picks the reference's worlds.
+    pub(super) seed: u64,
     /// The worker that found the device, until a lane takes it.
     pub(super) first_worker: Option<Process>,
 }
 
 impl Bench {
-    pub fn open(launcher: Launcher, choice: Option<DeviceChoice>, validate: bool) -> Result<Self> {
-        let (worker, device) = open_device(&launcher, &Role::Run { device: choice.clone(), validate, probe: false })?;
-        Ok(Self { device, launcher, choice, validate, first_worker: Some(worker) })
+    pub fn open(launcher: Launcher, choice: Option<DeviceChoice>, validate: bool, seed: u64) -> Result<Self> {
+        let (worker, device) = open_device(&launcher, &role(choice.as_ref(), validate, seed, false))?;
+        Ok(Self { device, launcher, choice, validate, seed, first_worker: Some(worker) })
     }
 
     /// With `probe`, the device must also finish an empty submission: a dead one may still open.
     pub(super) fn new_worker(&self, probe: bool) -> Result<Process> {
-        let role = Role::Run { device: self.choice.clone(), validate: self.validate, probe };
+        let role = role(self.choice.as_ref(), self.validate, self.seed, probe);
         let (worker, device) = open_device(&self.launcher, &role)?;
         // When a GPU drops off the bus, the same choice can lead to another device.
         ensure!(device == self.device, "the device changed during the run, from {} to {device}", self.device);
         Ok(worker)
+    }
+}
+
+fn role(choice: Option<&DeviceChoice>, validate: bool, seed: u64, probe: bool) -> Role {
+    match choice {
+        Some(choice) if choice.is_reference() => Role::Interpret { seed },
+        _ => Role::Run { device: choice.cloned(), validate, probe },
     }
 }
 

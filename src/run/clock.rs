@@ -64,10 +64,9 @@ impl Clock {
         let outcome = if panicked || !phase.is_in_driver() {
             Outcome::error(Blame::Unknown, Place::start_of(&variant.case.file()), &message)
         } else if is_late {
-            // The shader may be endless, or merely slow.
             Outcome::new(Status::Timeout, Some(Blame::Unknown), message)
         } else {
-            Outcome::new(Status::Crash, Some(Blame::Driver), message)
+            Outcome::new(Status::Crash, Some(Blame::Unknown), message)
         };
         let driver_ms = if phase.is_in_driver() { milliseconds(self.since.elapsed()) } else { 0.0 };
         let signal = if let Silence::Died(Some(status)) = silence { status.signal() } else { None };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::vulkan::{DeviceInfo, DeviceKind};
 
-/// An index, `hardware`, `software`, or part of a device's or driver's name.
+/// An index, `hardware`, `software`, `reference`, or part of a device's or driver's name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct DeviceChoice(String);
@@ -14,6 +14,10 @@ pub struct DeviceChoice(String);
 impl DeviceChoice {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub(super) fn is_reference(&self) -> bool {
+        self.0.eq_ignore_ascii_case("reference")
     }
 
     fn admits(&self, device: &DeviceInfo) -> bool {
@@ -32,7 +36,7 @@ impl TryFrom<String> for DeviceChoice {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         if text.trim().is_empty() {
-            return Err("expected an index, `hardware`, `software` or part of a name");
+            return Err("expected an index, `hardware`, `software`, `reference` or part of a name");
         }
         Ok(Self(text))
     }
@@ -43,6 +47,19 @@ impl FromStr for DeviceChoice {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.to_owned().try_into()
+    }
+}
+
+/// It has no index, and no list of features: it skips what it does not model when it meets it.
+pub fn reference_device() -> DeviceInfo {
+    DeviceInfo {
+        index: 0,
+        name: "reference".into(),
+        kind: DeviceKind::Reference,
+        vulkan: "none".into(),
+        driver_name: env!("CARGO_PKG_NAME").into(),
+        driver_version: env!("CARGO_PKG_VERSION").into(),
+        support: Default::default(),
     }
 }
 

@@ -38,7 +38,9 @@ impl Inspector {
             Ok(Reply::Listing(text)) => Ok(text),
             Ok(Reply::Done(outcome)) => Err(outcome),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
-            Ok(Reply::Devices(_) | Reply::Opened(_) | Reply::Entering(_)) => bail!("a worker answered out of turn"),
+            Ok(Reply::Devices(_) | Reply::Opened(_) | Reply::Entering(_) | Reply::Opinion(_)) => {
+                bail!("a worker answered out of turn")
+            }
             Err(silence) => {
                 let outcome = Outcome { output: worker.take_output(), ..clock.lay_to_phase(&silence, variant) };
                 return Ok(Err(Box::new(outcome)));

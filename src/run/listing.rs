@@ -153,6 +153,7 @@ fn check(f: &mut impl Write, check: &Check) -> fmt::Result {
         Rule::AtLeast(wanted) => format!("is at least {}", values(wanted)),
         Rule::AtMost(wanted) => format!("is at most {}", values(wanted)),
         Rule::Sum(wanted) => format!("sums to {}", values(wanted)),
+        Rule::Reference { .. } => "equals what the reference computes".to_owned(),
         Rule::Permutation(wanted) => format!("is a permutation of {}", values(wanted)),
     };
     write!(

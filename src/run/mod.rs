@@ -8,9 +8,11 @@
 //!      └─ events ─► Journal, Tally, reports
 //! ```
 
+mod arbiter;
 pub mod baseline;
 mod bench;
 mod clock;
+mod consult;
 mod device;
 mod folder;
 mod inspect;
@@ -33,14 +35,15 @@ mod tally;
 mod trial;
 pub mod worker;
 
+pub use crate::judge::Blame;
 pub use bench::Bench;
-pub use device::DeviceChoice;
+pub use device::{DeviceChoice, reference_device};
 pub use inspect::{Inspector, devices};
 pub use journal::Journal;
 pub use manifest::Manifest;
 pub use merge::merge;
 pub use process::Launcher;
-pub use record::{Blame, Outcome, Phase, Record, Status, Trouble, difference};
+pub use record::{Outcome, Phase, Record, Status, Trouble, difference};
 pub use results::Results;
 pub use shard::{Shard, digest};
 pub use starts::Starts;

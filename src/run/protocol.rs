@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceChoice, Outcome, Phase};
+use crate::judge::Opinion;
 use crate::vulkan::DeviceInfo;
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,10 @@ pub(super) enum Role {
     Show,
     /// Answered by `Opened` or `Unavailable`; then each variant by its phases and `Done`.
     Run { device: Option<DeviceChoice>, validate: bool, probe: bool },
+    /// As `Run`, with the reference for a device.
+    Interpret { seed: u64 },
+    /// Each pair of a variant and its symptom is answered by `Opinion`. No driver is loaded.
+    Blame { seed: u64 },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,6 +33,7 @@ pub(super) enum Reply {
     Entering(Phase),
     Listing(String),
     Done(Box<Outcome>),
+    Opinion(Opinion),
 }
 
 pub(super) fn send(mut socket: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::case::{Problem, ProblemKind};
-use crate::judge::Mismatch;
+use crate::judge::{Blame, Mismatch, Opinion, Remark};
 use crate::plan::Place;
 use crate::vulkan;
 
@@ -45,15 +45,6 @@ impl fmt::Display for Status {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Blame {
-    Driver,
-    Compiler,
-    Case,
-    Unknown,
-}
-
 /// What a worker is doing for a variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,13 +55,14 @@ pub enum Phase {
     Execution,
     Cleanup,
     Judge,
+    Reference,
 }
 
 impl Phase {
     pub fn is_in_driver(self) -> bool {
         match self {
             Self::Resources | Self::Pipelines | Self::Execution | Self::Cleanup => true,
-            Self::Prepare | Self::Judge => false,
+            Self::Prepare | Self::Judge | Self::Reference => false,
         }
     }
 
@@ -82,6 +74,7 @@ impl Phase {
             Self::Execution => "the driver was executing the steps",
             Self::Cleanup => "the driver was destroying objects",
             Self::Judge => "judging the readback",
+            Self::Reference => "the reference was interpreting the shaders",
         }
     }
 }
@@ -130,9 +123,18 @@ pub struct Outcome {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blame: Option<Blame>,
+    /// One line. An error has none: its message says it all.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub blame_reason: String,
+    /// What the reference finds wrong with the case, where that can reach a checked result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Remark>,
+    /// The reference's other findings, and the values that it left unchecked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
-    /// Of an error.
+    /// Of an error, or of the finding that failed a case on the reference.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
     /// In which the worker died or hung, or a call failed.
@@ -166,6 +168,11 @@ impl Outcome {
     pub(super) fn mismatched(mismatches: Vec<Mismatch>) -> Self {
         let message = mismatches.iter().map(difference).collect::<Vec<_>>().join("\n");
         Self { mismatches, ..Self::new(Status::Fail, Some(Blame::Unknown), message) }
+    }
+
+    pub(super) fn adopt(&mut self, Opinion { blame, reason, findings, notes }: Opinion) {
+        (self.blame, self.blame_reason, self.findings) = (Some(blame), reason, findings);
+        self.notes.extend(notes);
     }
 
     pub(super) fn error(blame: Blame, place: Place, message: &str) -> Self {

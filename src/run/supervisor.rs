@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::arbiter::Arbiter;
 use super::baseline::{Baseline, Judgement};
 use super::lane::{Halt, Lane};
 use super::sharing::{Access, Sharing};
@@ -125,11 +126,12 @@ fn drive<'s>(
 ) -> Result<(), Halt> {
     // The receiver outlives every lane.
     let emit = |event| drop(events.send(Ok(event)));
+    let mut arbiter = Arbiter::new(lane.bench);
     while !lane.is_stopped()
         && let Some((variant, standing)) = queue.take()
     {
         emit(Event::Started(variant));
-        let record = match (schedule.baseline.skips(&variant.id), standing) {
+        let mut record = match (schedule.baseline.skips(&variant.id), standing) {
             (Some(reason), _) => schedule.record(variant, Outcome::new(Status::Skip, None, reason)),
             (None, Standing::Clear) => Trial::new(lane, schedule, variant, Access::Shared).hold()?,
             (None, Standing::Suspect(_)) => Trial::new(lane, schedule, variant, Access::Alone).hold()?,
@@ -138,6 +140,7 @@ fn drive<'s>(
                 schedule.record(variant, Outcome::new(Status::Crash, Some(Blame::Unknown), message))
             }
         };
+        arbiter.lay_blame(variant, &mut record, schedule.timeout_of(variant));
         if schedule.fail_fast && record.unexpected {
             lane.bench.launcher.stop.store(true, Ordering::Relaxed);
         }

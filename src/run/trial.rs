@@ -8,6 +8,8 @@ use super::lane::{Attempt, Halt, Lane};
 use super::sharing::Access;
 use super::{Blame, Outcome, Record, Schedule, Status, Trouble, replay};
 use crate::case::Variant;
+use crate::judge::Opinion;
+use crate::vulkan::DeviceKind;
 
 /// How much later than a driver's abort the reset that caused it may be reported.
 const RESET_LAG: Duration = Duration::from_secs(1);
@@ -57,7 +59,8 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             }
             let Some(Attempt { outcome, .. }) = &self.evidence else { continue };
             let is_news = self.runs == 1 || (failures, self.failures) == (0, 1) && self.fresh.is_none();
-            is_fresh = is_news && self.is_unexpected(outcome);
+            // The reference gives the same answer every time.
+            is_fresh = is_news && self.is_unexpected(outcome) && self.lane.bench.device.kind != DeviceKind::Reference;
             let is_enough = self.runs >= self.schedule.repeat && (self.runs > 1 || !is_fresh);
             if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MOST_TIMEOUTS {
                 break true;
@@ -166,7 +169,9 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
         }
         if !is_confirmed {
             notes.push("the device stayed dead, so this could not be repeated".into());
-            outcome.blame = if had_company { Some(Blame::Unknown) } else { outcome.blame };
+            if had_company {
+                outcome.adopt(Opinion::new(Blame::Unknown, "another variant may have killed the device"));
+            }
         }
         if failures > 0 && failures < runs {
             outcome.status = Status::Flake;

@@ -8,12 +8,13 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 
+use super::consult::Consultation;
 use super::protocol::{self, Reply, Role};
 use super::record::milliseconds;
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing};
 use crate::case::{Prepared, Preparer, Variant};
-use crate::judge::{Verdict, judge};
-use crate::plan::Plan;
+use crate::judge::{Symptom, Verdict, judge};
+use crate::plan::{Job, Plan};
 use crate::vulkan::{self, Engine, Instance};
 
 /// The hidden subcommand that leads to [`serve`]. Its argument is the supervisor's process id.
@@ -34,6 +35,8 @@ pub fn serve(supervisor: u32) -> Result<()> {
         Some(Role::ListDevices) => list_devices(&link),
         Some(Role::Show) => show(&mut link),
         Some(Role::Run { device, validate, probe }) => run(&mut link, device.as_ref(), validate, probe),
+        Some(Role::Interpret { seed }) => interpret(&mut link, seed),
+        Some(Role::Blame { seed }) => blame(&mut link, seed),
         None => Ok(()),
     };
     served.or_else(|error| Ok(link.send(&Reply::Unavailable(format!("{error:#}")))?))
@@ -80,26 +83,55 @@ fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool, probe: bo
         engine.execute(&Plan::default(), &mut drop)?;
     }
     link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
+    attempt_each(link, |link, _, job| execute(link, &mut engine, job))
+}
 
-    let mut preparer = Preparer::default();
-    while let Some(variant) = link.receive::<Variant>()? {
-        link.send(&Reply::Done(Box::new(attempt(link, &mut preparer, &mut engine, &variant))))?;
+fn interpret(link: &mut Link, seed: u64) -> Result<()> {
+    link.send(&Reply::Opened(Box::new(device::reference_device())))?;
+    attempt_each(link, |link, consultation, job| {
+        link.announce(Phase::Reference);
+        consultation.verdict(job, seed)
+    })
+}
+
+fn blame(link: &mut Link, seed: u64) -> Result<()> {
+    let preparer = &mut Preparer::default();
+    while let Some((variant, symptom)) = link.receive::<(Variant, Symptom)>()? {
+        link.send(&Reply::Opinion(Consultation { preparer, variant: &variant }.opinion(&symptom, seed)))?;
     }
     Ok(())
 }
 
-fn attempt(link: &Link, preparer: &mut Preparer, engine: &mut Engine, variant: &Variant) -> Outcome {
-    link.announce(Phase::Prepare);
-    let prepared = match preparer.prepare(variant) {
-        Ok(prepared) => prepared,
-        Err(problem) => return problem.into(),
-    };
+fn attempt_each(link: &mut Link, mut device: impl FnMut(&Link, &mut Consultation, &Job) -> Outcome) -> Result<()> {
+    let preparer = &mut Preparer::default();
+    while let Some(variant) = link.receive::<Variant>()? {
+        link.announce(Phase::Prepare);
+        let mut consultation = Consultation { preparer, variant: &variant };
+        link.send(&Reply::Done(match consultation.prepare() {
+            Ok((prepared, notes)) => {
+                Box::new(described(device(link, &mut consultation, &prepared.job), prepared, notes))
+            }
+            Err(outcome) => outcome,
+        }))?;
+    }
+    Ok(())
+}
 
+fn described(mut outcome: Outcome, prepared: Prepared, notes: Vec<String>) -> Outcome {
+    outcome.notes.extend(notes);
+    if outcome.status.is_expected() {
+        return outcome;
+    }
+    let Prepared { about, spec, bug, sources, .. } = prepared;
+    Outcome { about, spec, bug, source: shortened(sources), ..outcome }
+}
+
+fn execute(link: &Link, engine: &mut Engine, job: &Job) -> Outcome {
     // The engine queries the driver's formats before it announces anything.
     let mut phase = Phase::Resources;
     link.announce(phase);
     let started = Instant::now();
-    let readback = engine.execute(&prepared.job.plan, &mut |next| {
+    let readback = engine.execute(&job.plan, &mut |next| {
         phase = next.into();
         link.announce(phase);
     });
@@ -108,9 +140,9 @@ fn attempt(link: &Link, preparer: &mut Preparer, engine: &mut Engine, variant: &
     let outcome = match readback {
         Ok(readback) => {
             link.announce(Phase::Judge);
-            match judge(&prepared.job, &readback) {
+            match judge(job, &readback) {
                 Verdict::Pass => Outcome::new(Status::Pass, None, ""),
-                Verdict::Fail(mismatches) => match loss_since(link, engine, &prepared.job.plan) {
+                Verdict::Fail(mismatches) => match loss_since(link, engine, &job.plan) {
                     Some(loss) => refused(&loss, Phase::Execution),
                     None => Outcome::mismatched(mismatches),
                 },
@@ -119,11 +151,7 @@ fn attempt(link: &Link, preparer: &mut Preparer, engine: &mut Engine, variant: &
         Err(lack @ vulkan::Error::Lacks(_)) => Outcome::new(Status::Skip, None, lack.to_string()),
         Err(error) => refused(&error, phase),
     };
-    if outcome.status.is_expected() {
-        return Outcome { driver_ms, ..outcome };
-    }
-    let Prepared { about, spec, bug, sources, .. } = prepared;
-    Outcome { driver_ms, about, spec, bug, source: shortened(sources), ..outcome }
+    Outcome { driver_ms, ..outcome }
 }
 
 /// A wait may succeed on a lost device, whose memory is then undefined. Such a readback is no wrong answer.
@@ -136,7 +164,7 @@ fn loss_since(link: &Link, engine: &mut Engine, plan: &Plan) -> Option<vulkan::E
 fn refused(error: &vulkan::Error, phase: Phase) -> Outcome {
     let trouble = error.is_fatal().then(|| if error.is_lost_device() { Trouble::LostDevice } else { Trouble::Memory });
     let status = if trouble.is_some() { Status::Crash } else { Status::Fail };
-    Outcome { phase: Some(phase), trouble, ..Outcome::new(status, Some(Blame::Driver), error.to_string()) }
+    Outcome { phase: Some(phase), trouble, ..Outcome::new(status, Some(Blame::Unknown), error.to_string()) }
 }
 
 fn shortened(mut sources: Vec<(String, String)>) -> Vec<(String, String)> {

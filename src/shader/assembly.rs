@@ -44,7 +44,7 @@ pub(super) fn assemble(text: &str) -> Result<Valid, Error> {
         }
     }
     result.map_err(|rejection| {
-        let span = rejection.instruction.and_then(|index| instruction_span(text, index));
+        let span = rejection.instruction.and_then(|index| instruction_spans(text).nth(index));
         rejection.into_invalid().at(span)
     })
 }
@@ -67,12 +67,12 @@ fn minor_versions(text: &str) -> Result<RangeInclusive<u32>, Error> {
     Ok(0..=LAST_MINOR_VERSION)
 }
 
-/// Where instruction number `index` starts: its result id, if any, and its opcode.
-fn instruction_span(text: &str, index: usize) -> Option<Range<usize>> {
+/// Where each instruction starts: its result id, if any, and its opcode.
+pub(super) fn instruction_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#";.*|"(?s:[^"\\]|\\.)*"|((?:%\S+\s+=\s+)?Op[A-Z]\w*)|[^\s;]+"#).expect("the pattern is valid")
     });
-    TOKEN.captures_iter(text).filter_map(|token| token.get(1)).nth(index).map(|start| start.range())
+    TOKEN.captures_iter(text).filter_map(|token| token.get(1)).map(|start| start.range())
 }
 
 /// Text that assembles again to the same module, but for the numbers of its ids.

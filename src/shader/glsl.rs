@@ -1,7 +1,5 @@
 //! Compiles GLSL with glslang, for Vulkan 1.1.
 
-use std::ops::Range;
-
 use glslang::error::GlslangError;
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
@@ -36,7 +34,7 @@ fn explain(error: &GlslangError, text: &str) -> Error {
             let first = log.log.lines().find_map(|line| line.strip_prefix("ERROR: ")).unwrap_or(&log.log);
             let placed = first.strip_prefix("0:").and_then(|rest| rest.split_once(':'));
             match placed.and_then(|(line, message)| Some((line.parse().ok()?, message))) {
-                Some((line, message)) => Error::invalid(message.trim()).at(line_span(text, line)),
+                Some((line, message)) => Error::invalid(message.trim()).at(super::lines::span(text, (line, 0))),
                 None => Error::invalid(first.trim()),
             }
         }
@@ -46,12 +44,4 @@ fn explain(error: &GlslangError, text: &str) -> Error {
         }
         other => Error::compiler(format!("glslang failed: {other}")),
     }
-}
-
-/// Line `number`, counted from 1, without the blanks round it.
-fn line_span(text: &str, number: usize) -> Option<Range<usize>> {
-    let mut lines = text.split_inclusive('\n');
-    let start: usize = lines.by_ref().take(number.checked_sub(1)?).map(str::len).sum();
-    let line = lines.next()?.trim_end();
-    Some(start + line.len() - line.trim_start().len()..start + line.len())
 }

@@ -9,6 +9,7 @@ mod constants;
 mod discard_axis;
 mod error;
 mod glsl;
+pub mod lines;
 mod lowering;
 mod native;
 mod optimizer;
@@ -118,6 +119,25 @@ impl Shader {
             Language::Glsl(stage) => glsl::compile(text()?, stage)?,
         };
         Ok(Self(Parsed::Native(Box::new(Native::new(native)?))))
+    }
+
+    /// As [`parse`](Self::parse), but what it compiles to has `OpLine`s into `source`. See [`lines`].
+    pub fn parse_with_lines(language: Language, source: &[u8]) -> Result<Self, Error> {
+        let Self(mut parsed) = match (language, str::from_utf8(source)) {
+            (Language::Glsl(_), Ok(text)) => Self::parse(language, lines::mark_glsl(text).as_bytes())?,
+            _ => Self::parse(language, source)?,
+        };
+        match (&mut parsed, language, str::from_utf8(source)) {
+            (Parsed::Wgsl(wgsl), _, text) => wgsl.text_for_lines = text.ok().map(String::from),
+            (Parsed::Native(native), Language::Assembly, Ok(text)) => {
+                native.rewrite(|module, words| lines::of_assembly(module, words, text))?;
+            }
+            (Parsed::Native(native), Language::Glsl(_), _) => {
+                native.rewrite(|module, _| lines::of_marked_glsl(module))?
+            }
+            (Parsed::Native(_), ..) => {}
+        }
+        Ok(Self(parsed))
     }
 
     pub fn entry_points(&self) -> Vec<(String, Stage)> {

@@ -1,10 +1,11 @@
 //! A shader that is SPIR-V already: from assembly, a binary or glslang.
 
+use rspirv::binary::Assemble;
 use rspirv::dr;
 
 use super::compile::Draft;
 use super::constants::{self, Declared};
-use super::validate::Valid;
+use super::validate::{Valid, validate};
 use super::{Error, Request};
 use crate::plan::Stage;
 use crate::spirv::reflect::{self, Reflection};
@@ -31,6 +32,13 @@ impl Native {
             .map(|found| Declared { name: found.name, id: Some(found.spec_id), scalar: found.scalar })
             .collect();
         Ok(Self { valid, module, constants })
+    }
+
+    /// `pass` also gets the words that the module was loaded from.
+    pub fn rewrite(&mut self, pass: impl FnOnce(&mut dr::Module, &[u32])) -> Result<(), Error> {
+        pass(&mut self.module, &self.valid.words);
+        self.valid = validate(self.module.assemble()).map_err(|rejection| rejection.made_by("adding lines"))?;
+        Ok(())
     }
 
     pub fn entry_points(&self) -> Vec<(String, Stage)> {

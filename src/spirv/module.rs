@@ -6,6 +6,8 @@ use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Op, Word};
 
+const HEADER_WORDS: usize = 5;
+
 /// Loads a module that spirv-val has accepted.
 pub fn parse(words: &[u32]) -> Result<dr::Module, String> {
     let mut loader = Loader::default();
@@ -21,7 +23,6 @@ const LIST_OPERATIONS: [Op; 3] = [Op::VectorShuffle, Op::CompositeExtract, Op::C
 
 /// Turns each of the [`LIST_OPERATIONS`] into the plain instruction, which the loader wraps again.
 fn unwrap_spec_operations(words: &[u32]) -> Vec<u32> {
-    const HEADER_WORDS: usize = 5;
     let (header, mut rest) = words.split_at(HEADER_WORDS.min(words.len()));
     let mut plain = header.to_vec();
     while let Some(&first) = rest.first() {
@@ -91,6 +92,16 @@ impl Consumer for Loader {
         }
         ParseAction::Continue
     }
+}
+
+/// The opcode and the other words of each instruction of a valid module.
+pub fn raw_instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let first = *rest.first()?;
+        let instruction = rest.split_off(..(first as usize >> 16).max(1))?;
+        Some((first & 0xffff, &instruction[1..]))
+    })
 }
 
 /// The function `root`, then every function that it calls, directly or not.

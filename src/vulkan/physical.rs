@@ -24,6 +24,8 @@ pub enum DeviceKind {
     Virtual,
     Other,
     Software,
+    /// vkassay's own interpreter, which no Vulkan instance lists.
+    Reference,
 }
 
 impl DeviceKind {
@@ -52,6 +54,9 @@ impl DeviceInfo {
 
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.kind == DeviceKind::Reference {
+            return write!(f, "{} [SPIR-V interpreter, {}]", self.name, self.driver());
+        }
         let kind = format!("{:?}", self.kind).to_lowercase();
         write!(f, "{}: {} [{kind}, Vulkan {}, {}]", self.index, self.name, self.vulkan, self.driver())
     }

@@ -4,6 +4,7 @@ use super::Case;
 use super::expect::{Expectations, Probed};
 use super::node::{Node, Value};
 use super::resources::{Draft, Resources};
+use super::retake::Take;
 use super::scope::Scope;
 use super::source::Source;
 use super::steps::{CompiledStep, Parsed, StepCompiler, StepWork};
@@ -14,13 +15,18 @@ use crate::shader::Lowering;
 
 const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
 
-pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering) -> Result<Prepared, Problem> {
+pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Result<Prepared, Problem> {
     let root = &case.root;
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let string = |key| rendered(key)?.map(|node| node.string().map(String::from)).transpose();
 
-    let main = Parsed::new(Source::main(case, scope)?)?;
-    let vertex = root.get("vertex_shader").map(|name| Parsed::new(Source::file(case, scope, name)?)).transpose()?;
+    let source = match take.translation {
+        Some(file) => Source::file(case, scope, &root.with(Value::String(file.into())))?,
+        None => Source::main(case, scope)?,
+    };
+    let parse = |source| Parsed::new(source, take.with_lines);
+    let main = parse(source)?;
+    let vertex = root.get("vertex_shader").map(|name| parse(Source::file(case, scope, name)?)).transpose()?;
     let expect =
         rendered("expect")?.ok_or_else(|| root.error("the case expects nothing: it needs an `[expect]` table"))?;
     let expected_names: Vec<_> = expect

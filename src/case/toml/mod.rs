@@ -9,6 +9,7 @@ mod matrix;
 mod node;
 mod path;
 mod resources;
+mod retake;
 mod rules;
 mod samples;
 mod scope;
@@ -175,12 +176,21 @@ impl Case {
 
     /// `choices` are the segments of a variant's id.
     pub fn prepare(&self, choices: &[(&str, &str)]) -> Result<Prepared, Problem> {
+        let expressions = Expressions::new(&self.environment);
+        let (scope, lowering) = self.choose(&expressions, choices)?;
+        build::prepare(self, &scope, &lowering, retake::Take::default())
+    }
+
+    fn choose<'e>(
+        &self,
+        expressions: &'e Expressions<'_>,
+        choices: &[(&str, &str)],
+    ) -> Result<(Scope<'e>, Lowering), Problem> {
         let stale = || self.variants().err().unwrap_or_else(|| self.root.error("the file changed during the run"));
         let (row, lowerings) = choices.split_at_checked(self.matrix.len()).ok_or_else(stale)?;
         let row = self.matrix.iter().zip(row).map(|(axis, (_, label))| axis.values.get_index_of(*label));
         let row: Vec<_> = row.collect::<Option<_>>().ok_or_else(stale)?;
-        let expressions = Expressions::new(&self.environment);
-        let scope = self.scope(&expressions, &row)?;
+        let scope = self.scope(expressions, &row)?;
         if !self.root.get("where").map_or(Ok(true), |condition| scope.holds(condition))?
             || lowerings.len() < self.lowerings.len()
         {
@@ -201,6 +211,6 @@ impl Case {
         for (key, value) in lowerings {
             lowering.set(key, value).map_err(|_| stale())?;
         }
-        build::prepare(self, &scope, &lowering)
+        Ok((scope, lowering))
     }
 }

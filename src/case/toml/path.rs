@@ -1,6 +1,7 @@
 //! Paths such as `buf.data[4..8]`: parsed, and followed through a shader's types.
 
 use super::node::{Node, Value};
+use super::rules::REFERENCE;
 use super::scope::{Index, Scope};
 use crate::case::Problem;
 use crate::plan::{Axis, AxisKind, Layout, Member, View};
@@ -206,7 +207,10 @@ impl Part {
         scope: &Scope,
         visit: &mut dyn FnMut(Part, &Node) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
-        if !self.view.axes.is_empty() || !matches!(self.view.element, Layout::Struct(_)) {
+        if !self.view.axes.is_empty()
+            || !matches!(self.view.element, Layout::Struct(_))
+            || value.as_str() == Some(REFERENCE)
+        {
             return visit(self, value);
         }
         let evaluated;

@@ -11,6 +11,9 @@ const KEYS: &[&str] = &["all", "each", "data", "one_of", "min", "max", "sum", "p
 /// The rules that a tolerance beside them widens.
 const TOLERANT_KEYS: &[&str] = &["all", "each", "data", "one_of", "sum"];
 
+/// The value that leaves the expectation to the reference interpreter.
+pub(super) const REFERENCE: &str = "reference";
+
 pub(super) struct Expected {
     pub at: Place,
     pub view: View,
@@ -20,6 +23,11 @@ pub(super) struct Expected {
 
 /// Rules that leave every value free are dropped, so that they cannot pass for checks.
 pub(super) fn read(whole: &Part, node: &Node, scope: &Scope) -> Result<Vec<Expected>, Problem> {
+    if node.as_str() == Some(REFERENCE) {
+        let (view, rule) =
+            (whole.clone().into_elements().view, Rule::Reference { wanted: Vec::new(), errors: Vec::new() });
+        return Ok(vec![Expected { at: node.place(), view, rule, tolerance: Tolerance::default() }]);
+    }
     let evaluated = node.as_str().map(|_| scope.evaluate(node)).transpose()?;
     let node = evaluated.as_ref().unwrap_or(node);
     let elements = whole.clone().into_elements();
@@ -48,6 +56,7 @@ pub(super) fn read(whole: &Part, node: &Node, scope: &Scope) -> Result<Vec<Expec
 fn constrains(rule: &Rule) -> bool {
     let any = |wanted: &Wanted| wanted.iter().any(Option::is_some);
     match rule {
+        Rule::Reference { .. } => true,
         Rule::OneOf(options) => options.iter().all(any),
         Rule::Equal(wanted)
         | Rule::AtLeast(wanted)

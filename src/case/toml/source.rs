@@ -113,8 +113,9 @@ impl<'a> Source<'a> {
         str::from_utf8(&self.bytes).ok().filter(|_| self.language != Language::Binary)
     }
 
-    pub fn parse(&self) -> Result<shader::Shader, Problem> {
-        shader::Shader::parse(self.language, &self.bytes).map_err(|error| self.problem(error, None))
+    pub fn parse(&self, with_lines: bool) -> Result<shader::Shader, Problem> {
+        let parse = if with_lines { shader::Shader::parse_with_lines } else { shader::Shader::parse };
+        parse(self.language, &self.bytes).map_err(|error| self.problem(error, None))
     }
 
     /// `asked_by` is the step that the shader was compiled for.
@@ -134,7 +135,7 @@ impl<'a> Source<'a> {
     }
 
     /// Where the bytes `span` of the compiled text were written.
-    fn place(&self, span: Range<usize>) -> Place {
+    pub fn place(&self, span: Range<usize>) -> Place {
         if !self.scope.templated || self.language == Language::Binary {
             return self.place_in(&self.template, span);
         }

@@ -44,8 +44,8 @@ pub(super) struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
-    pub fn new(source: Source<'a>) -> Result<Self, Problem> {
-        Ok(Self { shader: source.parse()?, source })
+    pub fn new(source: Source<'a>, with_lines: bool) -> Result<Self, Problem> {
+        Ok(Self { shader: source.parse(with_lines)?, source })
     }
 
     fn entry(&self, name: &Node, stage: Stage) -> Result<Entry, Problem> {

@@ -25,6 +25,8 @@ use crate::spirv::passes;
 pub(super) struct Wgsl {
     module: Module,
     pub constants: Vec<Declared>,
+    /// Set to have `OpLine`s written.
+    pub text_for_lines: Option<String>,
 }
 
 impl Wgsl {
@@ -52,7 +54,7 @@ impl Wgsl {
             _ => None,
         };
         let constants = module.overrides.iter().filter_map(declare).collect();
-        Ok(Self { module, constants })
+        Ok(Self { module, constants, text_for_lines: None })
     }
 
     pub fn entry_points(&self) -> Vec<(String, Stage)> {
@@ -68,7 +70,7 @@ impl Wgsl {
         if discards && stage != Stage::Fragment {
             return Err(Error::request("the called function discards, which only a fragment shader may do"));
         }
-        let words = faults::catch_panic(|| write(&module, &given, request))?;
+        let words = faults::catch_panic(|| write(&module, &given, request, self.text_for_lines.as_deref()))?;
         let mut module = crate::spirv::parse(&words)
             .map_err(|error| Error::compiler(format!("naga made SPIR-V that does not load: {error}")))?;
         workgroup_types::remove_layout(&mut module).map_err(Error::unsupported)?;
@@ -94,7 +96,7 @@ fn analyse(module: &Module) -> Result<ModuleInfo, Error> {
 }
 
 /// `module` has one entry point, and only what that uses.
-fn write(module: &Module, given: &[Given<'_>], request: &Request<'_>) -> Result<Vec<u32>, Error> {
+fn write(module: &Module, given: &[Given<'_>], request: &Request<'_>, text: Option<&str>) -> Result<Vec<u32>, Error> {
     let info = analyse(module).map_err(|error| match request.entry {
         Entry::Call(_) => Error { kind: ErrorKind::Request, ..error },
         Entry::Named(..) => error,
@@ -118,9 +120,16 @@ fn write(module: &Module, given: &[Given<'_>], request: &Request<'_>) -> Result<
         }
         other => Error::new(constants::blame(given), faults::with_causes(&other)),
     })?;
-    spv::write_vec(&module, &info, &options(request.lowering), None).map_err(|error| match error {
-        spv::Error::FeatureNotImplemented(what) => Error::unsupported(format_args!("{what}, which naga lacks")),
-        other => Error::compiler(format!("naga wrote no SPIR-V: {}", faults::with_causes(&other))),
+    let debug_info = text.map(|source_code| spv::DebugInfo {
+        source_code,
+        file_name: "source",
+        language: spv::SourceLanguage::WGSL,
+    });
+    spv::write_vec(&module, &info, &spv::Options { debug_info, ..options(request.lowering) }, None).map_err(|error| {
+        match error {
+            spv::Error::FeatureNotImplemented(what) => Error::unsupported(format_args!("{what}, which naga lacks")),
+            other => Error::compiler(format!("naga wrote no SPIR-V: {}", faults::with_causes(&other))),
+        }
     })
 }
 

@@ -1,0 +1,97 @@
+//! The scalars that a check looks at, and what the reference knows about each.
+
+use super::subject::Subject;
+use crate::plan::{Check, Leaf, Number, Rule, Wanted};
+use crate::reference::Execution;
+
+/// One scalar of one element of one copy.
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    pub copy: usize,
+    pub element: usize,
+    /// Among the scalars of its element.
+    pub member: usize,
+    /// In the snapshot.
+    pub leaf: Leaf,
+}
+
+impl Subject<'_> {
+    /// In the order of [`Rule::Reference`]'s lists.
+    pub fn cells(&self) -> impl Iterator<Item = Cell> {
+        let elements = self.copies().flat_map(|copy| (0..self.elements).map(move |element| (copy, element)));
+        elements.flat_map(|(copy, element)| {
+            let start = self.offset(copy, element);
+            let placed = self.leaves.iter().map(move |leaf| Leaf { offset: start + leaf.offset, ..*leaf });
+            placed.enumerate().map(move |(member, leaf)| Cell { copy, element, member, leaf })
+        })
+    }
+
+    /// Those that the rule does not leave free.
+    pub fn checked_cells(&self) -> impl Iterator<Item = Cell> {
+        let checks = move |wanted: &Wanted, index: usize| index.checked_rem(wanted.len()).and_then(|at| wanted[at]);
+        let is_checked = move |index| match &self.check.rule {
+            Rule::OneOf(choices) => choices.iter().any(|wanted| checks(wanted, index).is_some()),
+            Rule::Equal(wanted)
+            | Rule::AtLeast(wanted)
+            | Rule::AtMost(wanted)
+            | Rule::Sum(wanted)
+            | Rule::Permutation(wanted)
+            | Rule::Reference { wanted, .. } => checks(wanted, index).is_some(),
+        };
+        self.cells().enumerate().filter(move |&(index, _)| is_checked(index)).map(|(_, cell)| cell)
+    }
+
+    /// As a mismatch names it.
+    pub fn path_of(&self, cell: Cell) -> String {
+        let view = &self.check.view;
+        self.path_in(cell.copy, view.element_path(cell.element) + &view.element.leaf_path(cell.member))
+    }
+}
+
+/// One snapshot of an execution.
+pub(super) struct Knowledge<'e> {
+    bytes: &'e [u8],
+    doubts: &'e [(std::ops::Range<usize>, usize)],
+    errors: &'e [(usize, f32)],
+}
+
+impl<'e> Knowledge<'e> {
+    pub fn new(execution: &'e Execution, check: &Check) -> Self {
+        fn of<T>(lists: &[Vec<T>], snapshot: usize) -> &[T] {
+            lists.get(snapshot).map_or(&[], Vec::as_slice)
+        }
+        let Execution { readback, doubts, errors, .. } = execution;
+        let at = check.snapshot;
+        Self { bytes: of(&readback.snapshots, at), doubts: of(doubts, at), errors: of(errors, at) }
+    }
+
+    pub fn has_doubts(&self) -> bool {
+        !self.doubts.is_empty()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
+    pub fn value(&self, cell: Cell) -> Number {
+        cell.leaf.read(self.bytes)
+    }
+
+    /// The index of the finding that puts it in doubt.
+    pub fn doubt(&self, cell: Cell) -> Option<usize> {
+        let (bytes, finding) =
+            self.doubts.get(self.doubts.partition_point(|(bytes, _)| bytes.end <= cell.leaf.offset))?;
+        (bytes.start < cell.leaf.end()).then_some(*finding)
+    }
+
+    /// How far a correct device's value may be from [`value`](Self::value).
+    pub fn error(&self, cell: Cell) -> f64 {
+        let from = self.errors.partition_point(|&(offset, _)| offset < cell.leaf.offset);
+        let overlapping = self.errors[from..].iter().take_while(|&&(offset, _)| offset < cell.leaf.end());
+        match overlapping.map(|&(_, error)| f64::from(error)).fold(0.0, f64::max) {
+            // The bits of an inexact float, seen through another variable's type.
+            error if error > 0.0 && cell.leaf.scalar.is_integer() => f64::INFINITY,
+            error => error,
+        }
+    }
+}

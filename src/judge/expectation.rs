@@ -1,0 +1,159 @@
+//! Fills each `NAME = "reference"` with the values that the reference computes.
+
+use std::collections::HashSet;
+
+use super::cells::{Cell, Knowledge};
+use super::subject::Subject;
+use super::survey::spoils_all;
+use super::worlds::{Purpose, worlds};
+use crate::plan::{Check, Job, Number, Place, Rule, ScalarKind, Source};
+use crate::reference::{self, Execution, Finding, Unmodelled};
+
+/// Why a job has no expected values.
+#[derive(Debug)]
+pub enum NoValue {
+    Unmodelled(Unmodelled),
+    /// `why` ends where the finding, if there is one, would follow.
+    Unreliable {
+        place: Place,
+        why: String,
+        finding: Option<Box<Finding>>,
+    },
+}
+
+/// One scalar, over the worlds so far.
+#[derive(Clone, Copy)]
+enum Estimate {
+    Value(Number, f64),
+    Varies,
+    /// A finding reaches it, or its error has no bound.
+    InDoubt,
+}
+
+struct Pending<'j> {
+    check: &'j mut Check,
+    estimates: Vec<Estimate>,
+    finding: Option<Finding>,
+}
+
+/// Returns a note for each check that leaves some of its values unchecked. The worlds take no seed, so
+/// that a case expects the same in every run.
+pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
+    let asking = job.checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
+    let mut pending: Vec<_> = asking.map(|check| Pending { check, estimates: Vec::new(), finding: None }).collect();
+    if pending.is_empty() {
+        return Ok(Vec::new());
+    }
+    for world in worlds(&job.plan, Purpose::Expectation, 0) {
+        let execution = reference::run(&job.plan, &world).map_err(NoValue::Unmodelled)?;
+        let spoiler = execution.findings.iter().find(|finding| spoils_all(finding));
+        if spoiler.is_some() || !execution.finished {
+            return Err(pending[0].refusal("it is in doubt", spoiler));
+        }
+        pending.iter_mut().try_for_each(|pending| pending.absorb(&execution))?;
+    }
+    let sources: Vec<_> = job.plan.snapshots().collect();
+    let notes = pending.into_iter().map(|pending| {
+        let is_texel = matches!(sources.get(pending.check.snapshot), Some(Source::Image(_)));
+        pending.settle(is_texel).transpose()
+    });
+    notes.flatten().collect()
+}
+
+impl Pending<'_> {
+    fn refusal(&self, why: &str, finding: Option<&Finding>) -> NoValue {
+        let why = format!("the reference has no value for `{}`: {why}", self.check.view.path());
+        NoValue::Unreliable { place: self.check.place.clone(), why, finding: finding.cloned().map(Box::new) }
+    }
+
+    fn absorb(&mut self, execution: &Execution) -> Result<(), NoValue> {
+        let subject = Subject::new(self.check, &execution.readback).map_err(|_| self.refusal("it is absent", None))?;
+        let known = Knowledge::new(execution, self.check);
+        for (index, cell) in subject.cells().enumerate() {
+            if self.finding.is_none() {
+                self.finding = known.doubt(cell).and_then(|finding| execution.findings.get(finding)).cloned();
+            }
+            match self.estimates.get_mut(index) {
+                Some(earlier) => *earlier = earlier.and(Estimate::of(&known, cell)),
+                None => self.estimates.push(Estimate::of(&known, cell)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Where one element of an array depends on the schedule, the others may have agreed by chance.
+    fn spread_variation(&mut self) -> bool {
+        if !self.estimates.iter().any(|estimate| matches!(estimate, Estimate::Varies)) {
+            return false;
+        }
+        let element = &self.check.view.element;
+        let without_indices = |member| element.leaf_path(member).split(['[', ']']).step_by(2).collect::<String>();
+        let names: Vec<_> = (0..element.leaf_count()).map(without_indices).collect();
+        let named = self.estimates.iter().zip(names.iter().cycle());
+        let varying: HashSet<_> =
+            named.filter(|(estimate, _)| matches!(estimate, Estimate::Varies)).map(|(_, name)| name).collect();
+        for (estimate, name) in self.estimates.iter_mut().zip(names.iter().cycle()) {
+            if varying.contains(name) {
+                *estimate = Estimate::Varies;
+            }
+        }
+        true
+    }
+
+    fn settle(mut self, is_texel: bool) -> Result<Option<String>, NoValue> {
+        let (why, finding) = match (self.spread_variation(), self.finding.take()) {
+            (_, Some(finding)) => ("it is in doubt", Some(finding)),
+            (true, None) => ("it differs between legal worlds", None),
+            (false, None) => ("Vulkan does not bound its error", None),
+        };
+        let leaves = self.check.view.element.leaves();
+        let bounded = self.estimates.iter().zip(leaves.iter().cycle()).map(|(estimate, leaf)| {
+            let &Estimate::Value(value, error) = estimate else { return (None, 0.0) };
+            // A store to a narrow format may round either way.
+            let scalar = leaf.scalar;
+            let step = match scalar.normalised_one() {
+                Some(one) => (1.0 + 1e-6) / one,
+                None if is_texel && scalar.kind == ScalarKind::Float && scalar.bits < 32 => {
+                    (scalar.decode(scalar.encode(value) + 1).as_f64() - value.as_f64()).abs()
+                }
+                None => 0.0,
+            };
+            (Some(value), error + if step.is_finite() { step } else { 0.0 })
+        });
+        let (wanted, errors): (Vec<_>, _) = bounded.unzip();
+        let (free, all) = (wanted.iter().filter(|want| want.is_none()).count(), wanted.len());
+        if free == all {
+            return Err(self.refusal(if all == 0 { "it is empty" } else { why }, finding.as_ref()));
+        }
+        self.check.rule = Rule::Reference { wanted, errors };
+        let cause = finding.map_or(why.to_owned(), |finding| finding.message);
+        let path = self.check.view.path();
+        Ok((free > 0).then(|| format!("{free} of the {all} values of `{path}` are not checked: {cause}")))
+    }
+}
+
+impl Estimate {
+    fn of(known: &Knowledge, cell: Cell) -> Self {
+        match known.error(cell) {
+            error if error.is_finite() && known.doubt(cell).is_none() => Self::Value(known.value(cell), error),
+            _ => Self::InDoubt,
+        }
+    }
+
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Value(value, error), Self::Value(next, next_error)) => {
+                let distance = (value.as_f64() - next.as_f64()).abs();
+                if value == next || (value.as_f64().is_nan() && next.as_f64().is_nan()) {
+                    Self::Value(value, error.max(next_error))
+                } else if distance <= error + next_error && distance > 0.0 {
+                    Self::Value(value, error.max(distance + next_error))
+                } else {
+                    Self::Varies
+                }
+            }
+            (Self::Varies, _) | (_, Self::Varies) => Self::Varies,
+            (Self::InDoubt, _) | (_, Self::InDoubt) => Self::InDoubt,
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! The reference as a device, as the source of expected values, and as the judge of whose bug a failure is.
+
+mod common;
+
+use std::fs;
+
+use common::{Finished, Scratch, answer_case, faulty_case, shared, text};
+use serde_json::Value;
+
+const RACE: &str = "source = '''
+@group(0) @binding(0) var<storage, read_write> out: array<u32, 2>;
+var<workgroup> last: u32;
+@compute @workgroup_size(8) fn main(@builtin(local_invocation_index) i: u32) {
+    last = i;
+    workgroupBarrier();
+    if i == 0 { out[0] = last; out[1] = 5; }
+}'''
+[expect]
+";
+
+const DIVERGENT_BARRIER: &str = "source = '''
+@group(0) @binding(0) var<storage, read_write> out: u32;
+@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) {
+    if i == 0 {
+        workgroupBarrier();
+        out = 42;
+    }
+}'''
+[expect]
+out = 41
+";
+
+const TICKETS: &str = "source = '''
+struct Out { count: atomic<u32>, tickets: array<u32, 16> }
+@group(0) @binding(0) var<storage, read_write> out: Out;
+@compute @workgroup_size(16) fn main(@builtin(local_invocation_index) i: u32) {
+    out.tickets[i] = atomicAdd(&out.count, 1u);
+}'''
+[expect]
+";
+
+const SINE: &str = "source = '''
+@group(0) @binding(0) var<storage, read_write> x: f32;
+@compute @workgroup_size(1) fn main() { x = sin(x); }'''
+[init]
+x = 1.0
+[expect]
+";
+
+/// Writes `ANSWER` to `answer`, on its 24th line.
+const ASSEMBLY: &str = "OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main \"main\"
+OpExecutionMode %main LocalSize 1 1 1
+OpName %answer \"answer\"
+OpDecorate %Block BufferBlock
+OpMemberDecorate %Block 0 Offset 0
+OpDecorate %answer DescriptorSet 0
+OpDecorate %answer Binding 0
+%void = OpTypeVoid
+%action = OpTypeFunction %void
+%u32 = OpTypeInt 32 0
+%Block = OpTypeStruct %u32
+%to_block = OpTypePointer Uniform %Block
+%to_u32 = OpTypePointer Uniform %u32
+%answer = OpVariable %to_block Uniform
+%zero = OpConstant %u32 0
+%right = OpConstant %u32 42
+%main = OpFunction %void None %action
+%start = OpLabel
+%at = OpAccessChain %to_u32 %answer %zero
+%old = OpLoad %u32 %at
+%undefined = OpUDiv %u32 %right %old
+OpStore %at ANSWER
+OpReturn
+OpFunctionEnd
+";
+
+fn folder(files: &[(&str, &str)]) -> Scratch {
+    let scratch = Scratch::new();
+    for (name, contents) in files {
+        scratch.write(name, contents);
+    }
+    scratch
+}
+
+/// The record of one case on the reference, with no driver to be found.
+fn interpreted(files: &[(&str, &str)], more: &[&str]) -> Value {
+    let scratch = folder(files);
+    let mut command = scratch.command(&[&["run", files[0].0, "--device", "reference", "--out", "out"], more].concat());
+    command.env("VK_DRIVER_FILES", "missing.json").env("VK_ICD_FILENAMES", "missing.json").output().unwrap();
+    scratch.records().remove(0)
+}
+
+fn on_reference(case: &str) -> Value {
+    interpreted(&[("case.toml", case)], &[])
+}
+
+/// The faulty driver is lavapipe, unless a shader asks for a fault.
+fn on_driver(case: &str) -> Value {
+    let scratch = folder(&[("case.toml", case)]);
+    scratch.faulty_command(&["run", "case.toml", "--out", "out", "--timeout", "5"]).output().unwrap();
+    scratch.record("case")
+}
+
+#[track_caller]
+fn is(record: &Value, status: &str, blame: &str, words: &str) {
+    assert_eq!((text(&record["status"]), record["blame"].as_str().unwrap_or("")), (status, blame), "{record:#}");
+    let said = [&record["blame_reason"], &record["message"], &record["notes"][0]];
+    assert!(said.iter().filter_map(|said| said.as_str()).any(|said| said.contains(words)), "{record:#}");
+}
+
+#[test]
+fn the_reference_needs_no_driver_and_is_never_picked_unasked() {
+    is(&on_reference(&answer_case(42)), "pass", "", "");
+    let scratch = folder(&[("case.toml", &answer_case(42)), ("junk.json", "{}")]);
+    scratch.vkassay(&["devices"]).exits(0).says("0: llvmpipe").says("reference [");
+    scratch.vkassay(&["devices", "--driver", "junk.json"]).says("reference [");
+    for choice in [&[][..], &["--device", "software"], &["--device", "hardware"]] {
+        scratch.vkassay(&[&["run", "case.toml", "--no-out", "--driver", "junk.json"], choice].concat()).exits(2);
+    }
+}
+
+#[test]
+fn a_wrong_expected_value_is_the_cases_fault_and_every_report_says_so() {
+    let reason = "the SPIR-V itself computes this value (answer = 42)";
+    is(&on_reference(&answer_case(41)), "fail", "case", reason);
+    let scratch = folder(&[("case.toml", &answer_case(41))]);
+    scratch.run(&["case.toml"]).exits(1).says(&format!("blame: case: {reason}"));
+    is(&scratch.record("case"), "fail", "case", reason);
+    for report in ["junit.xml", "summary.md", "index.html"] {
+        assert!(scratch.read(&format!("out/{report}")).contains(reason), "{report}");
+    }
+}
+
+#[test]
+fn a_wrong_expectation_on_a_wrong_driver_is_not_the_drivers_fault() {
+    is(&on_driver(&faulty_case("fault_corrupt").replace("answer = 42\n", "answer = 7\n")), "fail", "unknown", "too");
+}
+
+#[test]
+fn a_race_counts_only_where_it_reaches_a_checked_value() {
+    for record in [on_reference(&format!("{RACE}out = [99, 5]")), on_driver(&format!("{RACE}out = [99, 5]"))] {
+        is(&record, "fail", "case", "case.toml:5:5");
+        assert_eq!(record["findings"][0]["kind"], "race");
+    }
+    is(&on_reference(&format!("{RACE}'out[1]' = 5")), "pass", "", "case.toml:5:5");
+    let corrupted = format!("{RACE}'out[1]' = 42").replace("= 5", "= 42").replace("main", "fault_corrupt");
+    is(&on_driver(&corrupted), "fail", "driver", "meets the expectation");
+}
+
+#[test]
+fn a_divergent_barrier_is_the_cases_fault_even_if_the_driver_dies() {
+    is(&on_reference(&DIVERGENT_BARRIER.replace("41", "42")), "fail", "case", "case.toml:5:");
+    is(&on_driver(DIVERGENT_BARRIER), "fail", "case", "barrier");
+    is(&on_driver(&DIVERGENT_BARRIER.replace("main", "fault_segfault")), "crash", "case", "barrier");
+}
+
+#[test]
+fn an_expectation_that_needs_one_schedule_is_wrong_and_the_seed_picks_the_schedules() {
+    let case = format!("{TICKETS}out.tickets = {{ each = 'i' }}");
+    is(&on_reference(&case), "fail", "case", "only some legal worlds");
+    is(&on_driver(&case.replace("'i'", "'(i + 1) % 16'")), "fail", "case", "legal worlds");
+    let seeded = |seed| interpreted(&[("case.toml", &case)], &["--seed", seed])["blame_reason"].clone();
+    assert_eq!(seeded("1"), seeded("1"));
+    assert_ne!(seeded("1"), seeded("2"));
+}
+
+#[test]
+fn each_fault_of_a_driver_is_blamed_on_it() {
+    let scratch = Scratch::new();
+    let faults = ["abort", "corrupt", "flaky", "hang_queue", "lose_device", "refuse", "segfault", "stray_write"];
+    for fault in faults {
+        scratch.write(&format!("{fault}.toml"), faulty_case(&format!("fault_{fault}")));
+    }
+    let mut command = scratch.faulty_command(&["run", ".", "--out", "out", "--timeout", "2", "--jobs", "1"]);
+    Finished::from(command.output().unwrap()).exits(1);
+    for fault in faults {
+        assert_eq!(scratch.record(fault)["blame"], "driver", "{:#}", scratch.record(fault));
+    }
+}
+
+#[test]
+fn a_failure_under_an_assumption_is_nobodys() {
+    let case = format!("assumes = ['single_shading']\n{}", faulty_case("fault_corrupt"));
+    is(&on_driver(&case), "fail", "unknown", "assumes single_shading");
+}
+
+#[test]
+fn a_corrupting_driver_is_blamed_for_what_it_breaks_in_the_suite() {
+    let scratch = Scratch::new();
+    let mut command = scratch.faulty_command(&["run", "atomics/**", "barriers/**", "--sample", "1", "--out", "out"]);
+    command.env("FAULTY_DRIVER_SHARE", "100:corrupt").output().unwrap();
+    let failures: Vec<_> = scratch.records().into_iter().filter(|record| record["unexpected"] == true).collect();
+    let others: Vec<_> = failures.iter().filter(|record| record["blame"] != "driver").collect();
+    assert!(failures.len() >= 10, "only {} failures", failures.len());
+    assert!(others.iter().all(|record| record["blame"] == "unknown"), "{others:#?}");
+    assert!(others.len() * 20 <= failures.len(), "{others:#?}");
+}
+
+#[test]
+fn the_compiler_is_blamed_where_another_translation_meets_the_expectation() {
+    let wgsl = "@group(0) @binding(0) var<storage, read_write> answer: u32;
+                @compute @workgroup_size(1) fn main() { answer = 41; }";
+    let case = ("case.toml", "shader = 'a.wgsl'\n[expect]\nanswer = 42");
+    let with = |answer| {
+        let translation = ASSEMBLY.replace("ANSWER", answer);
+        interpreted(&[case, ("a.wgsl", wgsl), ("a.wgsl.expected.spvasm", &translation)], &[])
+    };
+    is(&with("%right"), "fail", "compiler", "with a.wgsl.expected.spvasm");
+    is(&with("%zero"), "fail", "case", "the SPIR-V itself");
+}
+
+#[test]
+fn a_finding_names_its_line_through_templates_lowerings_and_every_language() {
+    let included = "fn clash(i: u32) {\n\n    out = i;\n}";
+    let wgsl = "{% for n in range(3) %}\nconst c{{ n }} = 0;\n{% endfor %}
+        @group(0) @binding(0) var<storage, read_write> out: u32;
+        {% include 'clash.wgsl' %}
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { clash(i); }";
+    for optimize in ["none", "performance"] {
+        let case = format!("shader = 'a.wgsl'\nmatrix.n = [1]\nlowering.optimize = '{optimize}'\nexpect.out = 1");
+        let record = interpreted(&[("case.toml", &case), ("a.wgsl", wgsl), ("clash.wgsl", included)], &[]);
+        is(&record, "fail", "case", "clash.wgsl:3:5");
+    }
+
+    let case = "shader = 'a.spvasm'\nlowering.loop_limit = 4\nexpect.answer = 0";
+    let record = interpreted(&[("case.toml", case), ("a.spvasm", &ASSEMBLY.replace("ANSWER", "%undefined"))], &[]);
+    is(&record, "fail", "case", "a.spvasm:23:1");
+
+    let glsl = "#version 450
+        layout(local_size_x = 2) in;
+        layout(binding = 0) buffer Out { uint last; };
+        void main() {
+            uint i = gl_LocalInvocationIndex, two[2] = { 1, 2 };
+            do { i++; } while (i < 1);  // { ;
+            if (i == 9) i = 0; else { i += two[0]; }
+            switch (i) { case 7: break; default: i++; }
+            last = i;
+        }";
+    let record = interpreted(&[("case.toml", "shader = 'a.comp'\nexpect.last = 1"), ("a.comp", glsl)], &[]);
+    is(&record, "fail", "case", "a.comp:9:13");
+}
+
+#[test]
+fn the_endless_seed_is_reported_as_endless() {
+    let Some(seeds) = shared("seeds") else { return };
+    let read = |ending| fs::read_to_string(seeds.join(format!("discard_atomic_in_continuing.{ending}"))).unwrap();
+    let case = read("toml").replace("loop_limit = 64", "");
+    let files = [("case.toml", &*case), ("discard_atomic_in_continuing.spvasm", &read("spvasm"))];
+    let record = interpreted(&files, &["--only", "*/fragments=discarded"]);
+    is(&record, "fail", "case", "discard_atomic_in_continuing.spvasm:");
+    assert_eq!(record["findings"][0]["kind"], "endless");
+    // It takes well under a second on an idle machine, and the tests do not leave one idle.
+    assert!(record["ms"].as_f64().unwrap() < 5000.0, "{record:#}");
+}
+
+#[test]
+fn an_expectation_tighter_than_vulkans_precision_is_the_cases_fault() {
+    let exact = format!("{SINE}x = {}", 1.0_f32.sin());
+    is(&on_reference(&exact), "fail", "case", "tighter than Vulkan's floating-point precision");
+    is(&on_reference(&format!("{SINE}x = {{ near = 0.84147, abs = 0.001 }}")), "pass", "", "");
+    is(&on_driver(&format!("{SINE}x = 0.8414")), "fail", "case", "");
+}
+
+#[test]
+fn reference_values_hold_a_driver_to_each_kind_of_result() {
+    let probed = "source = '''
+        var<private> mine: vec2u;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            mine = vec2u(i, select(1u, 42u, i == 3));
+        }'''\nexpect.mine = 'reference'";
+    let drawn = "source = '''
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) u32 { return u32(at.x) * 42; }'''
+        expect.target.color0 = 'reference'";
+    let stored = answer_case(0).replace("answer = 0", "answer = 'reference'");
+    for (case, path) in [(&*stored, "answer: expected 42"), (probed, "(invocation 3)"), (drawn, "color0[x=1, y=0]")] {
+        is(&on_driver(case), "pass", "", "");
+        is(&on_driver(&case.replace("main", "fault_corrupt")), "fail", "driver", path);
+    }
+    is(&on_driver(&format!("{SINE}x = 'reference'")), "pass", "", "");
+}
+
+#[test]
+fn a_reference_value_that_is_not_one_value_is_an_error_or_is_left_unchecked() {
+    is(&on_driver(&format!("{TICKETS}out.tickets = 'reference'")), "error", "case", "differs between legal worlds");
+    is(&on_driver(&format!("{RACE}'out[0]' = 'reference'")), "error", "case", "case.toml:5:5");
+    is(&on_driver(&format!("{RACE}out = 'reference'")), "pass", "", "1 of the 2 values of `out` are not checked");
+    let partly = format!("{TICKETS}out = 'reference'");
+    is(&on_driver(&partly), "pass", "", "16 of the 17 values");
+    is(&on_driver(&partly.replace("main", "fault_corrupt")), "fail", "driver", "out.count: expected 16");
+}
+
+#[test]
+fn no_built_in_case_takes_its_values_from_the_reference() {
+    let asks = regex::Regex::new(r#"["']reference["']"#).unwrap();
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/cts-cases")).into_iter();
+    let cases: Vec<_> =
+        files.map(Result::unwrap).filter(|file| file.path().extension() == Some("toml".as_ref())).collect();
+    assert!(!cases.is_empty());
+    for case in cases {
+        assert!(!asks.is_match(&fs::read_to_string(case.path()).unwrap()), "{}", case.path().display());
+    }
+}

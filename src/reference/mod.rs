@@ -1,7 +1,20 @@
 //! Runs a [`Plan`] by interpreting its SPIR-V, and finds what is wrong with the case itself.
 
 pub mod alu;
+mod code;
+mod compute;
+mod decode;
+mod draw;
+mod execute;
 mod finding;
+pub mod limits;
+mod log;
+mod machine;
+mod memory;
+mod order;
+mod pure;
+mod races;
+mod schedule;
 pub mod texture;
 mod value;
 mod world;
@@ -12,7 +25,12 @@ pub use finding::{Finding, FindingKind, Site};
 pub use value::{Doubt, Word};
 pub use world::World;
 
-use crate::plan::{Plan, Readback};
+use crate::plan::{Plan, Readback, Source, Step, Work};
+use compute::Dispatch;
+use log::Log;
+use machine::{Machine, Ran, Stop};
+use memory::Region;
+use races::Races;
 
 /// Names something that the interpreter does not model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,6 +49,62 @@ pub struct Execution {
     pub finished: bool,
 }
 
-pub fn run(_plan: &Plan, _world: &World) -> Result<Execution, Unmodelled> {
-    Err(Unmodelled("shaders".into()))
+pub fn run(plan: &Plan, world: &World) -> Result<Execution, Unmodelled> {
+    let (execution, races) = run_once(plan, *world, Races::default())?;
+    if races.late.is_empty() {
+        return Ok(execution);
+    }
+    Ok(run_once(plan, *world, Races { foreseen: races.late, ..Races::default() })?.0)
+}
+
+fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races), Unmodelled> {
+    let (mut log, mut shaders) = (Log::default(), Vec::new());
+    for (index, pipeline) in plan.pipelines.iter().enumerate() {
+        let decode = |(stage, program)| decode::decode(pipeline, index, stage, program, &mut log);
+        shaders.push(pipeline.programs().into_iter().map(decode).collect::<Result<Vec<_>, _>>()?);
+    }
+    let has_narrow_scalars = shaders.iter().flatten().any(|shader| shader.has_narrow_scalars);
+    let mut machine = Machine::new(plan, world, log, races, has_narrow_scalars);
+    let mut execution = Execution { finished: true, ..Execution::default() };
+    for step in &plan.steps {
+        let ran = match *step {
+            Step::Snapshot(source) => snapshot(&mut machine, source, &mut execution),
+            _ if !execution.finished => continue,
+            Step::Clear { image, value } => machine.clear(image, value),
+            Step::Dispatch { pipeline, groups } => match plan.pipelines[pipeline].work {
+                Work::Compute { workgroup_size, subgroup_size, .. } => {
+                    let subgroup_size = subgroup_size.unwrap_or(world.subgroup_size);
+                    Dispatch { pipeline, groups, workgroup_size, subgroup_size }.run(&mut machine, &shaders[pipeline])
+                }
+                Work::Graphics(_) => return Err(Unmodelled("a dispatch of a graphics pipeline".into())),
+            },
+            Step::Draw { pipeline, vertices } => match &plan.pipelines[pipeline].work {
+                Work::Graphics(graphics) => draw::draw(&mut machine, pipeline, graphics, &shaders[pipeline], vertices),
+                Work::Compute { .. } => return Err(Unmodelled("a draw with a compute pipeline".into())),
+            },
+        };
+        match ran {
+            Ok(()) => {}
+            Err(Stop::Unfinished) => execution.finished = false,
+            Err(Stop::Unmodelled(unmodelled)) => return Err(unmodelled),
+        }
+    }
+    execution.findings = machine.log.findings();
+    Ok((execution, machine.races))
+}
+
+/// A doubt that reaches a snapshot is a finding.
+fn snapshot(machine: &mut Machine, source: Source, execution: &mut Execution) -> Ran {
+    let count = Region::new(String::new(), machine.samples_passed.to_le_bytes().to_vec(), 8);
+    let (region, len) = match source {
+        Source::Buffer(buffer) => (&machine.regions[buffer], machine.regions[buffer].bytes.len()),
+        Source::Image(image) => {
+            (&machine.regions[machine.image_region(image)], machine.plan.images[image].level_bytes(0))
+        }
+        Source::SamplesPassed => (&count, count.bytes.len()),
+    };
+    execution.readback.snapshots.push(region.bytes[..len].to_vec());
+    execution.doubts.push(region.doubts(len).map(|(bytes, doubt)| (bytes, machine.log.report(doubt))).collect());
+    execution.errors.push(region.errors(len).collect());
+    machine.spend(len as u64 / 16)
 }

@@ -21,8 +21,22 @@ impl World {
         Self {
             seed: n as u64,
             subgroup_size: [32, 4, 128, 8, 64, 16][n % 6],
-            spurious_failures: n % 3 != 0,
+            spurious_failures: !n.is_multiple_of(3),
             counts_samples_early: n % 2 == 1,
         }
+    }
+
+    pub(super) fn shuffles(self) -> bool {
+        self.seed != 0
+    }
+
+    /// Vulkan lets a device leave helper invocations out of all group operations but a quad's.
+    pub(super) fn helpers_join_subgroups(self) -> bool {
+        self.seed % 4 < 2
+    }
+
+    /// Whether a robust read out of bounds gives a value from the buffer, and not zero.
+    pub(super) fn robust_reads_stray(self) -> bool {
+        self.seed % 2 == 1
     }
 }

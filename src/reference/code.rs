@@ -1,0 +1,259 @@
+//! The compact form of a shader, which is all that runs.
+//!
+//! Vulkan forbids recursion, so every value and every variable of an invocation's own has a fixed
+//! place in one flat file of [`Word`]s. Blocks lie in structured order: running the lowest waiting
+//! instruction first reconverges invocations at each merge block and continue target.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rspirv::spirv::{BuiltIn, Dim, ExecutionMode, GroupOperation, Op};
+
+use super::Word;
+use super::alu::Operation;
+use super::log::SiteId;
+use super::order::{Scope, Semantics};
+use crate::plan::{Descriptor, Scalar};
+
+pub type Register = usize;
+
+/// The registers of one value.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub at: Register,
+    pub len: usize,
+}
+
+impl Span {
+    pub fn range(self) -> Range<usize> {
+        self.at..self.at + self.len
+    }
+}
+
+/// A pointer's low half is a register or a byte offset. Its high half indexes [`Shader::slots`].
+pub mod pointer {
+    pub const NEXT_SLOT: u64 = 1 << 32;
+    /// Set once an index has left its array.
+    pub const STRAY: u64 = 1 << 63;
+    /// Workgroup memory has no layout of its own, so each scalar gets this many bytes.
+    pub const WORKGROUP_SCALAR: usize = 8;
+
+    pub fn slot(pointer: u64) -> usize {
+        ((pointer & !STRAY) >> 32) as usize
+    }
+
+    pub fn offset(pointer: u64) -> usize {
+        pointer as u32 as usize
+    }
+}
+
+/// Something in memory that a pointer or an image handle can name.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Workgroup,
+    PushConstants,
+    Bound(Descriptor),
+}
+
+#[derive(Default)]
+pub struct Shader {
+    pub code: Vec<(Instruction, SiteId)>,
+    pub edges: Vec<Edge>,
+    /// An invocation's registers as it starts, at instruction 0.
+    pub registers: Vec<Word>,
+    pub slots: Vec<Slot>,
+    /// The descriptors that the shader may write through.
+    pub writable: Vec<Descriptor>,
+    /// One word for each scalar.
+    pub workgroup_memory: Vec<Word>,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    /// The instructions of each loop, and the register that counts its turns. Only barriers need them.
+    pub loops: Vec<(Range<usize>, Register)>,
+    pub modes: Vec<ExecutionMode>,
+    pub has_subgroup_operations: bool,
+    /// Whether anything but a workgroup barrier acquires or releases.
+    pub has_fences: bool,
+    pub has_narrow_scalars: bool,
+    pub has_vulkan_memory_model: bool,
+}
+
+/// A jump, with the copies that its target's phis stand for.
+#[derive(Default)]
+pub struct Edge {
+    pub target: usize,
+    pub moves: Vec<(Span, Register)>,
+}
+
+/// One scalar of a stage's inputs or outputs.
+#[derive(Clone, Copy)]
+pub struct Port {
+    pub register: Register,
+    pub scalar: Scalar,
+    pub meaning: Meaning,
+    pub interpolation: Interpolation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Meaning {
+    BuiltIn(BuiltIn, usize),
+    /// Four times the location, plus the component.
+    Location(usize),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Interpolation {
+    pub flat: bool,
+    pub linear: bool,
+    pub centroid: bool,
+    pub sample: bool,
+}
+
+pub enum Instruction {
+    Pure(Pure),
+    Chain {
+        base: Register,
+        offset: u64,
+        indices: Box<[Index]>,
+        to: Register,
+    },
+    LoadOwn {
+        pointer: Register,
+        to: Span,
+    },
+    StoreOwn {
+        pointer: Register,
+        from: Span,
+    },
+    Load(Transfer),
+    Store(Transfer),
+    ArrayLength {
+        pointer: Register,
+        offset: usize,
+        stride: usize,
+        to: Register,
+    },
+    Atomic(Box<Atomic>),
+    Fence(Semantics),
+    Barrier {
+        among: Scope,
+        semantics: Semantics,
+    },
+    Group(Box<Group>),
+    Derivative {
+        along_y: bool,
+        fine: bool,
+        scalar: Scalar,
+        from: Register,
+        to: Span,
+    },
+    Interpolate {
+        pointer: Register,
+        at: InterpolateAt,
+        to: Span,
+    },
+    Image(Box<ImageAccess>),
+    IsHelper(Register),
+    Demote,
+    Kill,
+    Unreachable,
+    /// Starts each turn of a loop.
+    Turn {
+        counter: Option<Register>,
+    },
+    Jump(usize),
+    Branch {
+        selector: Register,
+        cases: Box<[(u64, usize)]>,
+        default: usize,
+    },
+    Call(usize),
+    Return,
+}
+
+/// Touches registers only. An ALU result always lies above its operands.
+pub enum Pure {
+    Alu { operation: Operation, operands: Box<[Span]>, to: Span, relaxed: bool },
+    Copy { from: Span, to: Register },
+    Gather { parts: Box<[Span]>, to: Register },
+    Fill { word: Word, to: Span },
+    Choose { condition: Register, if_true: Register, if_false: Register, to: Span },
+}
+
+pub struct Index {
+    pub register: Register,
+    pub stride: u64,
+    pub len: u64,
+}
+
+/// A load or store of memory that invocations share.
+pub struct Transfer {
+    pub pointer: Register,
+    /// The offset and size of each scalar.
+    pub scalars: Rc<[(usize, usize)]>,
+    pub value: Register,
+    /// Under the Vulkan memory model, nothing orders a private access with another invocation's.
+    pub private: bool,
+}
+
+pub struct Atomic {
+    pub op: Op,
+    pub scalar: Scalar,
+    pub pointer: Register,
+    pub value: Register,
+    pub comparator: Register,
+    pub semantics: Semantics,
+    /// For a compare-exchange that does not write.
+    pub unequal: Semantics,
+    /// Where a weak compare-exchange says that it failed spuriously.
+    pub spurious: Option<Register>,
+    pub to: Option<Register>,
+}
+
+pub struct Group {
+    pub op: Op,
+    pub operation: GroupOperation,
+    pub scalar: Scalar,
+    pub value: Span,
+    /// A lane, a distance, a direction or a cluster's size.
+    pub argument: Option<Register>,
+    pub to: Span,
+}
+
+#[derive(Clone, Copy)]
+pub enum InterpolateAt {
+    Centroid,
+    Sample(Register),
+    Offset(Register),
+}
+
+pub struct ImageAccess {
+    pub action: ImageAction,
+    /// Holds the image's slot. For a sampled image, the next register holds the sampler's.
+    pub handle: Register,
+    pub dim: Dim,
+    pub arrayed: bool,
+    pub coordinate: Span,
+    pub dref: Option<Register>,
+    pub bias: Option<Register>,
+    pub lod: Option<Register>,
+    pub gradients: Option<[Span; 2]>,
+    pub offset: Option<Span>,
+    pub sample: Option<Register>,
+    pub private: bool,
+    /// The result, or the texel to write.
+    pub value: Span,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ImageAction {
+    Read,
+    Write,
+    TexelPointer,
+    Sample { projective: bool },
+    Gather { component: u8, four_offsets: bool },
+    QueryLod,
+    QuerySize,
+    QueryLevels,
+    QuerySamples,
+}

@@ -1,0 +1,157 @@
+//! Decodes what invocations do together: atomics, barriers, subgroup operations and derivatives.
+
+use rspirv::dr::{self, Operand};
+use rspirv::spirv::{self, GlslStd450Op, GroupOperation, MemorySemantics, Op};
+
+use super::types::Space;
+use super::{Decoded, Decoder, unmodelled};
+use crate::reference::alu::Operation;
+use crate::reference::code::{Atomic, Group, Instruction, Pure, Span};
+use crate::reference::order::{Scope, Semantics};
+
+impl Decoder<'_> {
+    /// Returns whether the instruction is one of these.
+    pub(super) fn joint_instruction(&mut self, instruction: &dr::Instruction) -> Decoded<bool> {
+        use Op::*;
+        let op = instruction.class.opcode;
+        let decoded = match op {
+            ControlBarrier => self.barrier(instruction)?,
+            MemoryBarrier => {
+                self.shader.has_fences = true;
+                Instruction::Fence(self.semantics(instruction, 0, 1)?)
+            }
+            DPdx | DPdy | DPdxFine | DPdyFine | DPdxCoarse | DPdyCoarse => {
+                let to = self.define(instruction)?;
+                self.derivative(instruction, matches!(op, DPdy | DPdyFine | DPdyCoarse), to)?
+            }
+            Fwidth | FwidthFine | FwidthCoarse => Instruction::Pure(self.width(instruction)?),
+            AtomicLoad
+            | AtomicStore
+            | AtomicExchange
+            | AtomicCompareExchange
+            | AtomicIIncrement
+            | AtomicIDecrement
+            | AtomicIAdd
+            | AtomicISub
+            | AtomicSMin
+            | AtomicUMin
+            | AtomicSMax
+            | AtomicUMax
+            | AtomicAnd
+            | AtomicOr
+            | AtomicXor
+            | AtomicFAddEXT
+            | AtomicFMinEXT
+            | AtomicFMaxEXT => self.atomic(instruction)?,
+            _ if (GroupNonUniformElect as u32..=GroupNonUniformQuadSwap as u32).contains(&(op as u32)) => {
+                self.group(instruction)?
+            }
+            GroupNonUniformRotateKHR if instruction.operands.len() == 3 => self.group(instruction)?,
+            _ => return Ok(false),
+        };
+        self.emit(decoded);
+        Ok(true)
+    }
+
+    fn scope(&self, instruction: &dr::Instruction, operand: usize) -> Decoded<Scope> {
+        match spirv::Scope::from_u32(self.constant(instruction, operand)? as u32) {
+            Some(spirv::Scope::Invocation) => Ok(Scope::Invocation),
+            Some(spirv::Scope::Subgroup) => Ok(Scope::Subgroup),
+            Some(spirv::Scope::Workgroup) => Ok(Scope::Workgroup),
+            Some(spirv::Scope::Device | spirv::Scope::QueueFamily) => Ok(Scope::Device),
+            _ => Err(unmodelled(instruction)),
+        }
+    }
+
+    fn semantics(&self, instruction: &dr::Instruction, scope: usize, semantics: usize) -> Decoded<Semantics> {
+        use MemorySemantics as Bits;
+        let bits = Bits::from_bits_retain(self.constant(instruction, semantics)? as u32);
+        let classes = |direction: Bits| {
+            let orders = bits.intersects(direction | Bits::ACQUIRE_RELEASE | Bits::SEQUENTIALLY_CONSISTENT);
+            [Bits::UNIFORM_MEMORY, Bits::WORKGROUP_MEMORY, Bits::IMAGE_MEMORY].map(|it| orders && bits.contains(it))
+        };
+        let scope = self.scope(instruction, scope)?;
+        Ok(Semantics { scope, acquires: classes(Bits::ACQUIRE), releases: classes(Bits::RELEASE) })
+    }
+
+    fn barrier(&mut self, instruction: &dr::Instruction) -> Decoded<Instruction> {
+        let (among, mut semantics) = (self.scope(instruction, 0)?, self.semantics(instruction, 1, 2)?);
+        self.shader.has_subgroup_operations |= among == Scope::Subgroup;
+        self.shader.has_fences |=
+            among != Scope::Workgroup || semantics.scope < Scope::Workgroup || semantics.acquires != semantics.releases;
+        // GLSL's own model needs no fence after `memoryBarrierBuffer(); barrier();`.
+        if !self.shader.has_vulkan_memory_model && semantics.scope >= among {
+            semantics.acquires = [true; 3];
+        }
+        Ok(Instruction::Barrier { among, semantics })
+    }
+
+    fn atomic(&mut self, instruction: &dr::Instruction) -> Decoded<Instruction> {
+        let (pointer, semantics) = (self.operand(instruction, 0)?, self.semantics(instruction, 1, 2)?);
+        let (space, ty) = self.pointee(pointer.ty)?;
+        if space == Space::Registers || self.words(ty)? != 1 {
+            return Err(unmodelled(instruction));
+        }
+        let (mut comparator, mut unequal) = (self.zero, semantics);
+        let (op, value) = match instruction.class.opcode {
+            Op::AtomicLoad => (Op::AtomicLoad, self.zero),
+            Op::AtomicIIncrement => (Op::AtomicIAdd, self.one),
+            Op::AtomicIDecrement => (Op::AtomicISub, self.one),
+            Op::AtomicCompareExchange => {
+                (comparator, unequal) = (self.register(instruction, 5)?, self.semantics(instruction, 1, 3)?);
+                (Op::AtomicCompareExchange, self.register(instruction, 4)?)
+            }
+            op => (op, self.register(instruction, 3)?),
+        };
+        self.shader.has_fences |= semantics.orders_anything();
+        let spurious = instruction.result_id.and_then(|result| self.weak.get(&result).copied());
+        let to = if op == Op::AtomicStore { None } else { Some(self.define(instruction)?.at) };
+        let (scalar, pointer) = (self.scalar(ty)?, pointer.span.at);
+        let atomic = Atomic { op, scalar, pointer, value, comparator, semantics, unequal, spurious, to };
+        Ok(Instruction::Atomic(Box::new(atomic)))
+    }
+
+    fn group(&mut self, instruction: &dr::Instruction) -> Decoded<Instruction> {
+        let op = instruction.class.opcode;
+        self.shader.has_subgroup_operations = true;
+        let (operation, first) = match instruction.operands.get(1) {
+            Some(&Operand::GroupOperation(operation)) => (operation, 2),
+            _ => (GroupOperation::Reduce, 1),
+        };
+        if operation as u32 > GroupOperation::ClusteredReduce as u32 {
+            return Err(unmodelled(instruction));
+        }
+        let value = self.operand(instruction, if op == Op::GroupNonUniformElect { 0 } else { first })?;
+        let argument = (instruction.operands.len() > first + 1).then(|| self.register(instruction, first + 1));
+        let (scalar, to) = (self.scalar(value.ty)?, self.define(instruction)?);
+        let group = Group { op, operation, scalar, value: value.span, argument: argument.transpose()?, to };
+        Ok(Instruction::Group(Box::new(group)))
+    }
+
+    fn derivative(&self, instruction: &dr::Instruction, along_y: bool, to: Span) -> Decoded<Instruction> {
+        let fine = matches!(instruction.class.opcode, Op::DPdxFine | Op::DPdyFine | Op::FwidthFine);
+        let value = self.operand(instruction, 0)?;
+        Ok(Instruction::Derivative { along_y, fine, scalar: self.scalar(value.ty)?, from: value.span.at, to })
+    }
+
+    /// Emits both derivatives and their magnitudes, and returns their sum.
+    fn width(&mut self, instruction: &dr::Instruction) -> Decoded<Pure> {
+        let value = self.operand(instruction, 0)?;
+        let shape = self.shape(value.ty).ok_or_else(|| unmodelled(instruction))?;
+        let alu = |op, operands, spans: &[Span], to| {
+            let made_up = dr::Instruction::new(op, None, None, operands);
+            let operation = Operation::decode(&made_up, op == Op::ExtInst, shape, &vec![shape; spans.len()]);
+            let pure = operation.map(|operation| Pure::Alu { operation, operands: spans.into(), to, relaxed: false });
+            pure.ok_or_else(|| unmodelled(instruction))
+        };
+        let mut magnitudes = Vec::new();
+        for along_y in [false, true] {
+            let (slope, magnitude) = (self.allocate(value.span.len)?, self.allocate(value.span.len)?);
+            self.emit(self.derivative(instruction, along_y, slope)?);
+            let abs = vec![Operand::IdRef(0), Operand::LiteralExtInstInteger(GlslStd450Op::FAbs as u32)];
+            self.emit_pure(alu(Op::ExtInst, abs, &[slope], magnitude)?);
+            magnitudes.push(magnitude);
+        }
+        alu(Op::FAdd, Vec::new(), &magnitudes, self.define(instruction)?)
+    }
+}

@@ -1,0 +1,182 @@
+//! Addresses, loads and stores, with their bounds.
+
+use super::Runner;
+use crate::plan::Descriptor;
+use crate::reference::code::{Index, Register, Slot, Span, Transfer, pointer};
+use crate::reference::order::{Class, Scope};
+use crate::reference::races::{Access, Kind, Watch};
+use crate::reference::{Doubt, FindingKind, Word};
+
+/// A place in shared memory that is within bounds.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub region: usize,
+    pub offset: usize,
+    pub class: Class,
+}
+
+impl Runner<'_, '_> {
+    pub(super) fn chain(&mut self, base: Register, offset: u64, indices: &[Index], to: Register) {
+        for lane in self.team.flow.active {
+            let Word { bits, mut doubt, .. } = self.team.get(lane, base);
+            let (mut slot, mut at) = (bits >> 32 << 32, offset.saturating_add(pointer::offset(bits) as u64));
+            for &Index { register, stride, len } in indices {
+                let index = self.team.get(lane, register);
+                doubt = doubt.or(index.doubt);
+                match stride {
+                    _ if index.bits >= len => slot |= pointer::STRAY,
+                    pointer::NEXT_SLOT => slot += index.bits * stride,
+                    _ => at = at.saturating_add(index.bits.saturating_mul(stride)),
+                }
+            }
+            let bits = if at < pointer::NEXT_SLOT { slot | at } else { slot | pointer::STRAY };
+            self.team.set(lane, to, Word { bits, doubt, error: 0.0 });
+        }
+    }
+
+    /// Returns the value that a read gives. A stray write may change anything at all.
+    pub(super) fn out_of_bounds(&mut self, lane: usize, writes: bool, region: Option<usize>) -> Word {
+        let doubt = self.machine.log.doubt(FindingKind::OutOfBounds, &[self.site], || {
+            let place = region.map_or("a variable", |region| &self.machine.regions[region].name);
+            format!("a {} out of bounds in {place}", if writes { "write" } else { "read" })
+        });
+        if !self.team.helpers.has(lane) {
+            self.machine.log.report(doubt);
+            self.steer(lane, if writes { doubt } else { Doubt::NONE });
+        }
+        Word::exact(0).doubted(doubt)
+    }
+
+    pub(super) fn load_own(&mut self, pointer: Register, to: Span) {
+        self.charge(to.len as u64 / 16);
+        for lane in self.team.flow.active {
+            let Word { bits, doubt, .. } = self.team.get(lane, pointer);
+            self.steer(lane, doubt);
+            if bits >= pointer::NEXT_SLOT {
+                let word = self.out_of_bounds(lane, false, None);
+                self.team.registers(lane)[to.range()].fill(word);
+            } else {
+                self.copy(lane, pointer::offset(bits), to, doubt);
+            }
+        }
+    }
+
+    pub(super) fn store_own(&mut self, pointer: Register, from: Span) {
+        self.charge(from.len as u64 / 16);
+        for lane in self.team.flow.active {
+            let Word { bits, doubt, .. } = self.team.get(lane, pointer);
+            self.steer(lane, doubt);
+            if bits >= pointer::NEXT_SLOT {
+                self.out_of_bounds(lane, true, None);
+            } else {
+                self.copy(lane, from.at, Span { at: pointer::offset(bits), ..from }, doubt);
+            }
+        }
+    }
+
+    fn copy(&mut self, lane: usize, from: Register, to: Span, doubt: Doubt) {
+        for index in 0..to.len {
+            self.team.set(lane, to.at + index, self.team.get(lane, from + index).doubted(doubt));
+        }
+    }
+
+    pub(super) fn length(&mut self, pointer: Register, offset: usize, stride: usize, to: Register) {
+        for lane in self.team.flow.active {
+            let Word { bits, doubt, .. } = self.team.get(lane, pointer);
+            let region = self.machine.region_of(self.shader.slots[pointer::slot(bits)], 0);
+            let len = self.machine.regions[region].bytes.len().saturating_sub(offset) / stride;
+            let word = match bits & pointer::STRAY {
+                0 => Word::exact(len as u64).doubted(doubt),
+                _ => self.out_of_bounds(lane, false, Some(region)),
+            };
+            self.team.set(lane, to, word);
+        }
+    }
+
+    /// Out of bounds there is no place, and the error is what a read gives instead.
+    pub(super) fn place(
+        &mut self,
+        lane: usize,
+        pointer: u64,
+        (at, size): (usize, usize),
+        writes: bool,
+    ) -> Result<Place, Word> {
+        use Descriptor::*;
+        let slot = self.shader.slots[pointer::slot(pointer)];
+        let region = self.machine.region_of(slot, self.team.workgroup_region);
+        let (class, can_be_robust) = match slot {
+            Slot::Workgroup => (Class::Workgroup, false),
+            Slot::PushConstants => (Class::Buffer, false),
+            Slot::Bound(StorageBuffer(_) | UniformBuffer(_)) => (Class::Buffer, true),
+            Slot::Bound(other) => (Class::Image, matches!(other, StorageTexelBuffer(..) | UniformTexelBuffer(..))),
+        };
+        let (offset, memory) = (pointer::offset(pointer) + at, &self.machine.regions[region]);
+        if pointer & pointer::STRAY == 0 && offset + size <= memory.bytes.len() {
+            Ok(Place { region, offset, class })
+        } else if can_be_robust && self.machine.plan.robust_buffer_access {
+            // A robust read gives zero, or any value in the buffer.
+            let strays = self.machine.world.robust_reads_stray() && size <= memory.bytes.len().min(8);
+            Err(if strays { memory.read(0, size) } else { Word::exact(0) })
+        } else {
+            Err(self.out_of_bounds(lane, writes, Some(region)))
+        }
+    }
+
+    /// An atomic's scope is set apart.
+    pub(super) fn access(&mut self, lane: usize, class: Class, kind: Kind, private: bool) -> Access {
+        let (at, by_helper) = (self.machine.order.now(self.invocation(lane)), self.team.helpers.has(lane));
+        Access { at, site: self.site, kind, class, scope: Scope::Invocation, private, by_helper }
+    }
+
+    /// Returns the doubt that a race casts on the value.
+    pub(super) fn watch(&mut self, place: Place, size: usize, access: Access) -> Doubt {
+        let machine = &mut *self.machine;
+        let (region, region_index) = (&mut machine.regions[place.region], place.region);
+        if !region.watched {
+            return Doubt::NONE;
+        }
+        let (races, order, log) = (&mut machine.races, &mut machine.order, &mut machine.log);
+        Watch { races, order, log, region, region_index }.access(place.offset, size, access)
+    }
+
+    pub(super) fn write(&mut self, place: Place, size: usize, word: Word) {
+        let region = &mut self.machine.regions[place.region];
+        self.machine.changes += u64::from(region.read(place.offset, size).bits != word.bits);
+        region.write(place.offset, size, word);
+    }
+
+    pub(super) fn load(&mut self, transfer: &Transfer) {
+        self.charge(transfer.scalars.len() as u64);
+        for lane in self.team.flow.active {
+            let pointer = self.team.get(lane, transfer.pointer);
+            self.steer(lane, pointer.doubt);
+            for (index, &(at, size)) in transfer.scalars.iter().enumerate() {
+                let word = match self.place(lane, pointer.bits, (at, size), false) {
+                    Ok(place) => {
+                        let access = self.access(lane, place.class, Kind::Read, transfer.private);
+                        let race = self.watch(place, size, access);
+                        let word = self.machine.regions[place.region].read(place.offset, size);
+                        Word { doubt: race.or(word.doubt), ..word }
+                    }
+                    Err(instead) => instead,
+                };
+                self.team.set(lane, transfer.value + index, word.doubted(pointer.doubt));
+            }
+        }
+    }
+
+    pub(super) fn store(&mut self, transfer: &Transfer) {
+        self.charge(transfer.scalars.len() as u64);
+        let helpers = self.team.helpers;
+        for lane in self.in_any_order().filter(|&lane| !helpers.has(lane)) {
+            let pointer = self.team.get(lane, transfer.pointer);
+            self.steer(lane, pointer.doubt);
+            for (index, &(at, size)) in transfer.scalars.iter().enumerate() {
+                let Ok(place) = self.place(lane, pointer.bits, (at, size), true) else { continue };
+                let access = self.access(lane, place.class, Kind::Write, transfer.private);
+                let race = self.watch(place, size, access);
+                self.write(place, size, self.team.get(lane, transfer.value + index).doubted(race));
+            }
+        }
+    }
+}

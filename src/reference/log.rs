@@ -1,0 +1,127 @@
+//! Keeps the reason for each [`Doubt`], and turns the reasons that matter into findings.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use rspirv::binary::Disassemble;
+use rspirv::dr::{self, Operand};
+use rspirv::spirv::Op;
+
+use super::{Doubt, Finding, FindingKind, Site};
+use crate::plan::Stage;
+
+/// An instruction's ordinal, counted through all the modules of a plan.
+pub type SiteId = u32;
+
+/// For what no instruction does.
+pub const NO_SITE: SiteId = SiteId::MAX;
+
+/// Doubts below this are none, or the ALU's fresh marks.
+const FIRST_CAUSE: u32 = 3;
+/// Past this many, further findings still count but only the first few tell the story.
+const MAX_DESCRIBED: usize = 256;
+
+struct Cause {
+    kind: FindingKind,
+    message: String,
+    sites: Vec<SiteId>,
+    steers: bool,
+    /// Its index among the findings, once it is one.
+    finding: Option<usize>,
+}
+
+struct Source {
+    first: SiteId,
+    pipeline: usize,
+    stage: Stage,
+    module: Rc<dr::Module>,
+}
+
+#[derive(Default)]
+pub struct Log {
+    causes: Vec<Cause>,
+    known: HashMap<(FindingKind, [SiteId; 2]), Doubt>,
+    reported: Vec<usize>,
+    sources: Vec<Source>,
+    sites: SiteId,
+}
+
+impl Log {
+    /// Returns the id of the module's first instruction.
+    pub fn add_module(&mut self, pipeline: usize, stage: Stage, module: Rc<dr::Module>) -> SiteId {
+        let first = self.sites;
+        self.sites += module.all_inst_iter().count() as SiteId;
+        self.sources.push(Source { first, pipeline, stage, module });
+        first
+    }
+
+    /// A doubt that is no finding until it is reported. The same kind at the same sites is one cause.
+    pub fn doubt(&mut self, kind: FindingKind, sites: &[SiteId], message: impl FnOnce() -> String) -> Doubt {
+        let ends = [sites.iter().min(), sites.iter().max()].map(|site| site.copied().unwrap_or(NO_SITE));
+        *self.known.entry((kind, ends)).or_insert_with(|| {
+            self.causes.push(Cause { kind, message: message(), sites: sites.to_vec(), steers: false, finding: None });
+            Doubt(self.causes.len() as u32 - 1 + FIRST_CAUSE)
+        })
+    }
+
+    pub fn undefined(&mut self, site: SiteId, message: &str) -> Doubt {
+        self.doubt(FindingKind::Undefined, &[site], || message.to_owned())
+    }
+
+    /// Gives a fresh mark from the ALU its instruction.
+    pub fn settle(&mut self, doubt: Doubt, site: SiteId) -> Doubt {
+        match doubt {
+            Doubt::UNDEFINED_RESULT => self.undefined(site, "the result is undefined for these operands"),
+            Doubt::INEXACT => {
+                self.doubt(FindingKind::Inexact, &[site], || "the result depends on how the device rounds".into())
+            }
+            _ => doubt,
+        }
+    }
+
+    /// Makes a settled doubt a finding, and returns the finding's index.
+    pub fn report(&mut self, doubt: Doubt) -> usize {
+        let cause = (doubt.0 - FIRST_CAUSE) as usize;
+        *self.causes[cause].finding.get_or_insert_with(|| {
+            self.reported.push(cause);
+            self.reported.len() - 1
+        })
+    }
+
+    /// Notes that the doubt, if it is one, decides what runs from `site` on.
+    pub fn steer(&mut self, doubt: Doubt, site: Option<SiteId>) {
+        if doubt.is_some() {
+            self.report(doubt);
+            let cause = &mut self.causes[(doubt.0 - FIRST_CAUSE) as usize];
+            if !std::mem::replace(&mut cause.steers, true) {
+                cause.sites.extend(site.filter(|site| !cause.sites.contains(site)));
+            }
+        }
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let finding = |(index, &cause): (usize, &usize)| {
+            let Cause { kind, ref message, ref sites, steers, .. } = self.causes[cause];
+            let sites = sites.iter().filter(|_| index < MAX_DESCRIBED).filter_map(|&site| self.site(site)).collect();
+            Finding { kind, message: message.clone(), sites, steers }
+        };
+        self.reported.iter().enumerate().map(finding).collect()
+    }
+
+    fn site(&self, id: SiteId) -> Option<Site> {
+        let source = self.sources.iter().rfind(|source| source.first <= id)?;
+        let ordinal = (id - source.first) as usize;
+        let (mut line, mut instructions) = (None, source.module.all_inst_iter());
+        for earlier in instructions.by_ref().take(ordinal) {
+            match (earlier.class.opcode, &earlier.operands[..]) {
+                (Op::Line, &[_, Operand::LiteralBit32(row), Operand::LiteralBit32(column)]) => {
+                    line = Some((row, column));
+                }
+                (Op::NoLine | Op::Label, _) => line = None,
+                _ => {}
+            }
+        }
+        let text = instructions.next()?.disassemble();
+        Some(Site { pipeline: source.pipeline, stage: source.stage, instruction: ordinal, text, line })
+    }
+}

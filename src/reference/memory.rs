@@ -1,0 +1,136 @@
+//! The bytes of a buffer, an image or a workgroup's variables, with the doubt and error of each cell.
+
+use std::ops::Range;
+
+use super::code::pointer::WORKGROUP_SCALAR;
+use super::log::{Log, SiteId};
+use super::races::History;
+use super::{Doubt, Word, texture};
+use crate::plan::Format;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Mark {
+    doubt: Doubt,
+    error: f32,
+}
+
+#[derive(Default)]
+pub struct Region {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// A cell, the unit of marks and races, has two to this power bytes.
+    cell_shift: u32,
+    /// Empty while every cell is exact.
+    marks: Vec<Mark>,
+    /// Whether the current step may write here. If not, there is no race to look for.
+    pub watched: bool,
+    pub histories: Vec<Option<Box<History>>>,
+}
+
+impl Region {
+    /// `cell` is the size of the smallest scalar that it holds.
+    pub fn new(name: String, bytes: Vec<u8>, cell: usize) -> Self {
+        Self { name, bytes, cell_shift: cell.ilog2(), ..Self::default() }
+    }
+
+    pub fn workgroup(words: &[Word]) -> Self {
+        let mut region =
+            Self::new("workgroup memory".into(), vec![0; words.len() * WORKGROUP_SCALAR], WORKGROUP_SCALAR);
+        for (index, &word) in words.iter().enumerate() {
+            region.write(index * WORKGROUP_SCALAR, WORKGROUP_SCALAR, word);
+        }
+        Self { watched: true, ..region }
+    }
+
+    pub fn cells(&self, offset: usize, size: usize) -> Range<usize> {
+        offset >> self.cell_shift..((offset + size - 1) >> self.cell_shift) + 1
+    }
+
+    pub fn cell_count(&self) -> usize {
+        self.bytes.len().div_ceil(1 << self.cell_shift)
+    }
+
+    pub fn history(&mut self, cell: usize) -> &mut History {
+        if self.histories.is_empty() {
+            self.histories.resize_with(self.cell_count(), || None);
+        }
+        self.histories[cell].get_or_insert_default()
+    }
+
+    pub fn read(&self, offset: usize, size: usize) -> Word {
+        let bytes = &self.bytes[offset..offset + size];
+        let bits = match bytes.try_into() {
+            Ok(four) => u32::from_le_bytes(four).into(),
+            Err(_) => bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        };
+        self.marked(offset, size, Word::exact(bits))
+    }
+
+    /// Adds the marks of these bytes to a value that was decoded from them.
+    pub fn marked(&self, offset: usize, size: usize, mut word: Word) -> Word {
+        for mark in self.marks.get(self.cells(offset, size)).unwrap_or_default() {
+            (word.doubt, word.error) = (word.doubt.or(mark.doubt), word.error.max(mark.error));
+        }
+        word
+    }
+
+    pub fn write(&mut self, offset: usize, size: usize, word: Word) {
+        self.bytes[offset..offset + size].copy_from_slice(&word.bits.to_le_bytes()[..size]);
+        self.mark(offset, size, word);
+    }
+
+    /// A scalar's first cell keeps its error, and all of its cells its doubt.
+    pub fn mark(&mut self, offset: usize, size: usize, Word { doubt, mut error, .. }: Word) {
+        if self.marks.is_empty() {
+            if (Mark { doubt, error }) == Mark::default() {
+                return;
+            }
+            self.marks = vec![Mark::default(); self.cell_count()];
+        }
+        for cell in self.cells(offset, size) {
+            self.marks[cell] = Mark { doubt, error: std::mem::take(&mut error) };
+        }
+    }
+
+    /// The runs of bytes before `end` that share a doubt.
+    pub fn doubts(&self, end: usize) -> impl Iterator<Item = (Range<usize>, Doubt)> {
+        let mut at = 0;
+        self.marks.chunk_by(|one, next| one.doubt == next.doubt).filter_map(move |run| {
+            let start = at;
+            at += run.len() << self.cell_shift;
+            (run[0].doubt.is_some() && start < end).then(|| (start..at.min(end), run[0].doubt))
+        })
+    }
+
+    pub fn errors(&self, end: usize) -> impl Iterator<Item = (usize, f32)> {
+        let errors = self.marks.iter().enumerate().map(|(cell, mark)| (cell << self.cell_shift, mark.error));
+        errors.filter(move |&(offset, error)| error != 0.0 && offset < end)
+    }
+}
+
+/// The offset and size of each channel's marks.
+fn channels(format: Format, offset: usize) -> impl Iterator<Item = (usize, usize)> {
+    let channels = format.channels().into_iter();
+    channels.map(move |channel| (offset + channel.offset, usize::from(channel.scalar.bits / 8).max(1)))
+}
+
+impl Region {
+    pub fn read_texel(&self, format: Format, offset: usize) -> [Word; 4] {
+        let mut texel = texture::decode(format, &self.bytes[offset..offset + format.texel_bytes()]);
+        if !self.marks.is_empty() {
+            for (word, (offset, size)) in texel.iter_mut().zip(channels(format, offset)) {
+                *word = self.marked(offset, size, *word);
+            }
+        }
+        texel
+    }
+
+    pub fn write_texel(&mut self, format: Format, offset: usize, texel: [Word; 4], log: &mut Log, site: SiteId) {
+        let stored = texture::encode(format, texel, &mut self.bytes[offset..offset + format.texel_bytes()]);
+        if !self.marks.is_empty() || stored.iter().any(|word| word.doubt.is_some() || word.error != 0.0) {
+            for (word, (offset, size)) in stored.into_iter().zip(channels(format, offset)) {
+                self.mark(offset, size, Word { doubt: log.settle(word.doubt, site), ..word });
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs the instructions that touch registers only, for invocations and for constants alike.
+
+use super::code::Pure;
+use super::log::{Log, SiteId};
+use super::{Doubt, Word};
+
+/// The relative error that `RelaxedPrecision` allows.
+const RELAXED_ERROR: f32 = 1.0 / 1024.0;
+
+impl Pure {
+    #[inline]
+    pub fn apply(&self, registers: &mut [Word], log: &mut Log, site: SiteId) {
+        match *self {
+            Self::Alu { ref operation, ref operands, to, relaxed } => {
+                let (below, above) = registers.split_at_mut(to.at);
+                let result = &mut above[..to.len];
+                let mut values: [&[Word]; 4] = [&[]; 4];
+                for (value, span) in values.iter_mut().zip(operands) {
+                    *value = &below[span.range()];
+                }
+                operation.apply(&values[..operands.len()], result);
+                for word in result {
+                    if word.doubt != Doubt::NONE {
+                        word.doubt = log.settle(word.doubt, site);
+                    }
+                    if relaxed {
+                        word.error += word.as_f32().abs() * RELAXED_ERROR;
+                    }
+                }
+            }
+            Self::Copy { from, to } if from.len == 1 => registers[to] = registers[from.at],
+            Self::Copy { from, to } => registers.copy_within(from.range(), to),
+            Self::Gather { ref parts, mut to } => {
+                for part in parts {
+                    registers.copy_within(part.range(), to);
+                    to += part.len;
+                }
+            }
+            Self::Fill { word, to } => registers[to.range()].fill(word),
+            Self::Choose { condition, if_true, if_false, to } => {
+                let condition = registers[condition];
+                let from = if condition.bits == 0 { if_false } else { if_true };
+                for index in 0..to.len {
+                    registers[to.at + index] = registers[from + index].doubted(condition.doubt);
+                }
+            }
+        }
+    }
+
+    /// In instructions: moving a large composite costs as much as many of them.
+    pub fn cost(&self) -> u64 {
+        let words = match self {
+            Self::Alu { to, .. } | Self::Fill { to, .. } | Self::Choose { to, .. } => to.len,
+            Self::Copy { from, .. } => from.len,
+            Self::Gather { parts, .. } => parts.iter().map(|part| part.len).sum(),
+        };
+        words as u64 / 16
+    }
+}

@@ -1,0 +1,187 @@
+//! Finds data races, by holding each access against the earlier ones to its cell.
+//!
+//! A racy value is in doubt. A read that comes before the write that it races with has already been
+//! used by then, so it is remembered, and a second run of the same world doubts it from the start.
+
+use std::collections::HashMap;
+
+use super::log::{Log, SiteId};
+use super::memory::Region;
+use super::order::{Class, Moment, Order, Scope};
+use super::{Doubt, FindingKind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+}
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite];
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicWrite)
+    }
+
+    fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicRead | Self::AtomicWrite)
+    }
+
+    fn name(self) -> &'static str {
+        ["a read", "a write", "an atomic read", "an atomic write"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub at: Moment,
+    pub site: SiteId,
+    pub kind: Kind,
+    pub class: Class,
+    /// Of an atomic.
+    pub scope: Scope,
+    pub private: bool,
+    /// A helper's race matters only if its value reaches a live invocation.
+    pub by_helper: bool,
+}
+
+/// The accesses to one cell since the last plain write.
+#[derive(Default)]
+pub struct History {
+    by_kind: [Vec<Access>; 4],
+    /// Whether an atomic had a scope that leaves out some who can reach the cell.
+    has_narrow_atomic: bool,
+    pub channel: Option<usize>,
+}
+
+/// The step, region, cell, instruction and invocation of a read.
+type ReadKey = (usize, usize, usize, SiteId, u32);
+
+#[derive(Default)]
+pub struct Races {
+    pub step: usize,
+    /// The reads that a later write raced with, and that write.
+    pub late: HashMap<ReadKey, Access>,
+    /// The same from the first run.
+    pub foreseen: HashMap<ReadKey, Access>,
+}
+
+pub struct Watch<'a> {
+    pub races: &'a mut Races,
+    pub order: &'a mut Order,
+    pub log: &'a mut Log,
+    pub region: &'a mut Region,
+    pub region_index: usize,
+}
+
+impl Watch<'_> {
+    /// Records the access. Returns the doubt that a race casts on the value read or left behind.
+    pub fn access(&mut self, offset: usize, size: usize, access: Access) -> Doubt {
+        let mut doubt = Doubt::NONE;
+        for cell in self.region.cells(offset, size) {
+            let mut history = std::mem::take(self.region.history(cell));
+            doubt = doubt.or(self.check(&mut history, cell, offset, access));
+            self.remember(&mut history.by_kind[access.kind as usize], access);
+            *self.region.history(cell) = history;
+        }
+        doubt
+    }
+
+    fn key(&self, cell: usize, read: Access) -> ReadKey {
+        (self.races.step, self.region_index, cell, read.site, read.at.invocation)
+    }
+
+    fn check(&mut self, history: &mut History, cell: usize, offset: usize, access: Access) -> Doubt {
+        let widest = if access.class == Class::Workgroup { Scope::Workgroup } else { Scope::Device };
+        history.has_narrow_atomic |= access.kind.is_atomic() && access.scope < widest;
+        let mut doubt = Doubt::NONE;
+        if !self.races.foreseen.is_empty()
+            && let Some(&write) = self.races.foreseen.get(&self.key(cell, access))
+        {
+            doubt = self.race(offset, access, write);
+        }
+        for kind in Kind::ALL {
+            let list = &mut history.by_kind[kind as usize];
+            let both_atomic = kind.is_atomic() && access.kind.is_atomic();
+            if list.is_empty()
+                || !(kind.writes() || access.kind.writes())
+                || (both_atomic && !history.has_narrow_atomic)
+            {
+                continue;
+            }
+            self.order.searched += list.len() as u64 / 4;
+            let (before, mut raced) = (list.len(), false);
+            list.retain(|&earlier| {
+                if self.is_safe(earlier, access) {
+                    let is_past = access.class == Class::Workgroup && self.order.is_settled(earlier.at, access.class);
+                    return access.kind != Kind::Write && (earlier.private || !is_past);
+                }
+                let race = self.race(offset, earlier, access);
+                if kind != Kind::Write {
+                    self.races.late.insert(self.key(cell, earlier), access);
+                }
+                if kind.writes() {
+                    doubt = doubt.or(race);
+                }
+                // One racy write is enough to keep the cell in doubt for those who come later.
+                kind.writes() && !std::mem::replace(&mut raced, true)
+            });
+            self.order.records -= before - list.len();
+        }
+        if access.kind == Kind::Write {
+            history.channel = None;
+        }
+        doubt
+    }
+
+    fn is_safe(&mut self, earlier: Access, later: Access) -> bool {
+        let (one, other) = (earlier.at.invocation, later.at.invocation);
+        let both_atomic = earlier.kind.is_atomic() && later.kind.is_atomic();
+        one == other
+            || (both_atomic && earlier.scope.min(later.scope) >= self.order.distance(one, other))
+            || (!earlier.private && !later.private && self.order.precedes(earlier.at, other, earlier.class))
+    }
+
+    fn race(&mut self, offset: usize, earlier: Access, later: Access) -> Doubt {
+        let doubt = self.log.doubt(FindingKind::Race, &[earlier.site, later.site], || {
+            let name = &self.region.name;
+            let place = if later.class == Class::Workgroup { name.clone() } else { format!("byte {offset} of {name}") };
+            let other = match self.order.distance(earlier.at.invocation, later.at.invocation) {
+                Scope::Device => "an unrelated invocation",
+                _ => "another invocation of its group",
+            };
+            format!("nothing orders {} of {place} with {} by {other}", earlier.kind.name(), later.kind.name())
+        });
+        if !earlier.by_helper && !later.by_helper {
+            self.log.report(doubt);
+        }
+        doubt
+    }
+
+    /// Keeps only the latest access of each invocation at each instruction, so loops cost no memory.
+    fn remember(&mut self, list: &mut Vec<Access>, access: Access) {
+        let who = |access: &Access| (access.at.invocation, access.site);
+        if let Some(last) = list.last_mut().filter(|last| who(last) == who(&access)) {
+            *last = access;
+            return;
+        }
+        let before = list.len();
+        if before == 0 {
+            list.reserve_exact(1);
+        } else if before >= 32 && before == list.capacity() {
+            list.sort_by_key(|access| (who(access), std::cmp::Reverse(access.at.tick)));
+            list.dedup_by_key(|access| who(access));
+            list.reserve(list.len());
+        }
+        list.push(access);
+        self.order.records = self.order.records + list.len() - before;
+    }
+}
+
+impl History {
+    pub fn records(&self) -> usize {
+        self.by_kind.iter().map(Vec::len).sum()
+    }
+}

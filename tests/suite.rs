@@ -5,7 +5,8 @@ mod common;
 use std::collections::{BTreeSet, HashMap};
 
 use common::{Scratch, drivers, text};
-use vkassay::case::{IdGlobs, Preparer, Selection, select};
+use serde_json::json;
+use vkassay::case::{Preparer, Selection, select};
 use vkassay::plan::{Plan, Work};
 
 /// What a driver gets, without the names that it ignores.
@@ -33,8 +34,7 @@ fn every_variant_is_documented_and_differs_from_every_other() {
     let (mut preparer, mut seen, mut faults) = (Preparer::default(), HashMap::new(), Vec::new());
     for variant in &variants {
         assert!(!variant.id.contains([',', ' ', '*', '?', '[', ']', '{', '}', '\\']), "{}", variant.id);
-        // What the compiler gets wrong is a result, which the runs below hold against the known failures.
-        let Ok(prepared) = preparer.prepare(variant) else { continue };
+        let prepared = preparer.prepare(variant).unwrap_or_else(|problem| panic!("{}: {problem}", variant.id));
         if prepared.about.is_empty() || prepared.spec.is_none() {
             faults.push(format!("{} lacks `about` or `spec`", variant.id));
         }
@@ -60,25 +60,26 @@ fn the_quick_profile_touches_every_case_file() {
 }
 
 #[test]
-fn only_the_known_failures_fail() {
+fn from_an_empty_folder_and_under_validation_only_the_known_failures_fail() {
     for driver in drivers() {
         let scratch = Scratch::new();
-        scratch.run(&["--driver", driver.to_str().unwrap()]);
+        let finished = scratch.run(&["--driver", driver.to_str().unwrap(), "--validate"]);
         let manifest = scratch.manifest();
         assert_eq!(manifest["complete"], true);
-        let release = if text(&manifest["driver"]).contains("Mesa 22.") { 22 } else { 26 };
-        let known = std::fs::read_to_string(format!("{}/baselines/lavapipe-{release}.csv", env!("CARGO_MANIFEST_DIR")))
-            .unwrap();
-        let known: Vec<_> = known
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(|line| Some(line.split_once(',')?.0.to_owned()))
-            .collect();
-        let known = IdGlobs::new(&known).unwrap();
-        let mut surprises = scratch.records();
-        surprises.retain(|record| {
-            record["status"] != "skip" && (record["status"] == "pass") == known.is_match(text(&record["id"]))
-        });
-        assert!(surprises.is_empty(), "{surprises:#?}");
+        let (mut skipped, mut surprises) = (0, Vec::new());
+        // A release without a built-in baseline has bugs of its own, but none of them is ours.
+        let has_baseline = manifest["baselines"] != json!([]);
+        for record in scratch.records() {
+            skipped += usize::from(record["status"] == "skip");
+            let is_ours = record["outcome"] == "error" || text(&record["message"]).contains("validation layers");
+            if is_ours || (has_baseline && record["unexpected"] == true) {
+                surprises.push(format!("{} {}: {}", record["status"], record["id"], record["message"]));
+            }
+        }
+        assert!(surprises.is_empty(), "{}", surprises.join("\n"));
+        assert!(skipped < 50, "{skipped} variants were skipped");
+        if has_baseline {
+            finished.exits(0);
+        }
     }
 }

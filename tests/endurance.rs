@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use common::{Finished, Scratch, text};
+use common::{Finished, Scratch, drivers, text};
 
 fn size(small: usize, full: usize) -> usize {
     if std::env::var_os("VKASSAY_TEST_ALL").is_some() { full } else { small }
@@ -175,10 +175,19 @@ fn four_merged_shards_equal_one_whole_run() {
 }
 
 #[test]
+fn a_worker_whose_driver_leaks_is_replaced_before_a_variant_pays_for_it() {
+    let scratch = many(6, "fault_leak");
+    Finished::from(scratch.faulty_command(&["run", "cases", "--out", "out", "--jobs", "1"]).output().unwrap()).exits(0);
+    assert_same(&statuses(&scratch, "out"), &all_passing(6));
+}
+
+#[test]
 fn a_workers_memory_stays_flat() {
     let count = size(400, 50_000);
     let scratch = many(count, "main");
-    let mut run = Running::start(scratch.command(&["run", "cases", "--out", "out", "--jobs", "1"]));
+    let mut command = scratch.command(&["run", "cases", "--out", "out", "--jobs", "2"]);
+    command.arg("--driver").arg(drivers().last().unwrap());
+    let mut run = Running::start(command);
     let mut samples = Vec::new();
     while !run.is_over() {
         let has_begun = scratch.path("out/results.jsonl").metadata().is_ok_and(|file| file.len() > 0);
@@ -192,6 +201,6 @@ fn a_workers_memory_stays_flat() {
     assert_same(&statuses(&scratch, "out"), &all_passing(count));
 
     let peaks: Vec<_> = samples.chunks(samples.len().div_ceil(5)).map(|fifth| *fifth.iter().max().unwrap()).collect();
-    println!("the worker's peak in each fifth of {count} variants: {peaks:?} KiB");
+    println!("the workers' peak in each fifth of {count} variants: {peaks:?} KiB");
     assert!(peaks.len() > 2 && peaks.iter().all(|peak| *peak <= peaks[0] + peaks[0] / 10), "{peaks:?}");
 }

@@ -27,6 +27,8 @@ pub enum Fault {
     Poison,
     /// `Corrupt` in a process that has compiled `Poison`.
     Victim,
+    /// Works, and never frees 100 MiB. The fifth time in a process, it aborts for want of memory.
+    Leak,
     /// Storage buffers are bound 16 bytes too low.
     StrayWrite,
     HangQueue,
@@ -45,9 +47,9 @@ pub enum Fault {
 use Fault::*;
 
 #[rustfmt::skip]
-const ALL: [Fault; 17] = [
+const ALL: [Fault; 18] = [
     Noise, Segfault, Abort, HangCompile, OutOfMemory, Refuse, Corrupt, Flaky, Poison, Victim, StrayWrite, HangQueue,
-    LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor,
+    LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor, Leak,
 ];
 
 impl Fault {

@@ -21,6 +21,7 @@ type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 static PENDING: Mutex<Vec<Fault>> = Mutex::new(Vec::new());
 /// The storage buffers bound since the last pipeline was made, with set, binding and array element.
 static BOUND: Mutex<Vec<(vk::DescriptorSet, u32, u32, vk::DescriptorBufferInfo)>> = Mutex::new(Vec::new());
+static LEAKED: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 static POISONED: AtomicBool = AtomicBool::new(false);
 static LOST: AtomicBool = AtomicBool::new(false);
 
@@ -119,6 +120,11 @@ pub unsafe extern "system" fn create_shader_module(
             Fault::Flaky if shared::increment(&format!("flaky-{hash:x}")) % 2 == 1 => shader.corrupt(),
             Fault::Poison => POISONED.store(true, Relaxed),
             Fault::Victim if POISONED.load(Relaxed) => shader.corrupt(),
+            Fault::Leak => {
+                let mut leaked = LEAKED.lock().unwrap();
+                assert!(leaked.len() < 4, "faulty: out of memory");
+                leaked.push(vec![1; 100 << 20]);
+            }
             Fault::StrayWrite => bind_too_low(device),
             later => PENDING.lock().unwrap().push(later),
         }

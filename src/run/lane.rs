@@ -1,6 +1,5 @@
 //! Makes one attempt after another, replacing the worker whenever it is lost.
 
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -16,8 +15,11 @@ use super::starts::Starts;
 use super::{Bench, Outcome, Status, Trouble};
 use crate::case::Variant;
 
-/// How many of a worker's variants are remembered, for a failure that needs one of them.
-const HISTORY: usize = 2048;
+/// How many variants a worker runs. Drivers grow a little with each pipeline, and a failure that needs
+/// earlier variants is searched for among all of its worker's.
+const LIFETIME: usize = 2048;
+/// How far a worker may grow after its first variant, so that a fast leak does not exhaust the machine.
+const GROWTH_BYTES: u64 = 256 << 20;
 /// How long a device gets to come back from a reset.
 const RECOVERY: Duration = Duration::from_secs(5);
 const BETWEEN_OPENINGS: Duration = Duration::from_millis(250);
@@ -49,7 +51,8 @@ pub(super) struct Attempt<'s> {
 
 struct Worker<'s> {
     process: Process,
-    history: VecDeque<&'s Variant>,
+    history: Vec<&'s Variant>,
+    first_resident_bytes: Option<u64>,
     sound_at: Instant,
 }
 
@@ -63,7 +66,14 @@ pub(super) struct Lane<'r, 's> {
 
 impl<'s> Worker<'s> {
     fn new(process: Process, sound_at: Instant) -> Self {
-        Self { process, history: VecDeque::new(), sound_at }
+        Self { process, history: Vec::new(), first_resident_bytes: None, sound_at }
+    }
+
+    fn is_worn_out(&mut self) -> bool {
+        let resident = self.process.resident_bytes();
+        self.first_resident_bytes = self.first_resident_bytes.or(resident);
+        let has_grown = resident.zip(self.first_resident_bytes).is_some_and(|(now, first)| now > first + GROWTH_BYTES);
+        has_grown || self.history.len() >= LIFETIME
     }
 }
 
@@ -131,10 +141,13 @@ impl<'r, 's> Lane<'r, 's> {
             }
             if matches!(outcome.status, Status::Pass | Status::Fail) {
                 worker.sound_at = clock.started;
-                worker.history.drain(..(worker.history.len() + 1).saturating_sub(HISTORY));
-                worker.history.push_back(variant);
+                worker.history.push(variant);
             }
-            self.worker = is_reusable.then_some(worker);
+            if is_reusable && worker.is_worn_out() {
+                worker.process.dismiss();
+            } else {
+                self.worker = is_reusable.then_some(worker);
+            }
             let spreads = outcome.trouble.is_some_and(Trouble::spreads);
             let incident = spreads.then(|| turn.report(variant, Span { from: clock.started, ..span }));
             return Ok(Attempt { outcome, span, had_company: turn.had_company(), incident, earlier });

@@ -166,6 +166,13 @@ impl Process {
         self.tail.take()
     }
 
+    /// `None` where there is no `/proc`.
+    pub fn resident_bytes(&self) -> Option<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.as_ref()?.id())).ok()?;
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"))?;
+        Some(kib.trim().parse::<u64>().ok()? << 10)
+    }
+
     /// Lets an idle worker close its device, so that layers and profilers can write their files.
     pub fn dismiss(mut self) {
         let _ = self.socket.shutdown(Shutdown::Write);

@@ -30,7 +30,7 @@ pub(super) fn worlds(plan: &Plan, purpose: Purpose, seed: u64) -> impl Iterator<
     (first..first + count).map(|n| World::nth(n, plan))
 }
 
-/// Without atomics or subgroups, only a race makes the schedule matter, and any one world finds that.
+/// Without any of these, only a race makes the world matter, and any one world finds that.
 fn can_vary(plan: &Plan) -> bool {
     let varies = |(opcode, operands): (u32, &[u32])| {
         let subgroups = [Capability::GroupNonUniform as u32..=Capability::GroupNonUniformQuad as u32]
@@ -41,7 +41,9 @@ fn can_vary(plan: &Plan) -> bool {
             || (opcode == Op::Capability as u32 && subgroups.into_iter().any(|range| range.contains(&operands[0])))
     };
     let mut programs = plan.pipelines.iter().flat_map(|pipeline| pipeline.programs());
-    plan.counts_samples() || programs.any(|(_, program)| raw_instructions(&program.words).any(varies))
+    plan.counts_samples()
+        || plan.robust_buffer_access
+        || programs.any(|(_, program)| raw_instructions(&program.words).any(varies))
 }
 
 pub(super) fn describe(world: &World) -> String {

@@ -11,7 +11,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::Op;
 
 use crate::spirv::edit::{Editor, statement};
-use crate::spirv::{id_operand, raw_instructions, string_operand};
+use crate::spirv::{id_operand, parse, raw_instructions, string_operand};
 
 /// Starts the name of a variable that stands for an `OpLine` in GLSL.
 const MARKER: &str = "vkassay_line_";
@@ -20,31 +20,29 @@ const MARKER: &str = "vkassay_line_";
 pub type Position = (u32, u32);
 
 /// Each instruction of the functions, with its ordinal in the module and the position in force.
-fn code(words: &[u32]) -> impl Iterator<Item = (usize, u32, Option<Position>)> {
+fn code(module: &dr::Module) -> impl Iterator<Item = (usize, Op, Option<Position>)> {
     let mut position = None;
-    let all = raw_instructions(words).enumerate();
-    all.skip_while(|(_, (opcode, _))| *opcode != Op::Function as u32).filter_map(
-        move |(ordinal, (opcode, operands))| {
-            match (Op::from_u32(opcode), operands) {
-                // naga puts what it generates itself at the very start.
-                (Some(Op::Line), &[_, line, column]) => position = Some((line, column)).filter(|&at| at != (1, 1)),
-                (Some(Op::NoLine), _) => position = None,
-                (Some(Op::FunctionEnd), _) => {
-                    position = None;
-                    return Some((ordinal, opcode, None));
-                }
-                _ => return Some((ordinal, opcode, position)),
+    let all = module.all_inst_iter().enumerate();
+    all.skip(module.global_inst_iter().count()).filter_map(move |(ordinal, instruction)| {
+        let op = instruction.class.opcode;
+        position = match (op, &instruction.operands[..]) {
+            // naga puts what it generates itself at the very start.
+            (Op::Line, &[_, Operand::LiteralBit32(line), Operand::LiteralBit32(column)]) => {
+                Some((line, column)).filter(|&at| at != (1, 1))
             }
-            None
-        },
-    )
+            (Op::NoLine | Op::Function, _) => None,
+            _ => position,
+        };
+        (!matches!(op, Op::Line | Op::NoLine)).then_some((ordinal, op, position))
+    })
 }
 
 /// Of instruction number `ordinal` of `plain`. `None` unless `lined` has the same code.
 pub fn position(plain: &[u32], lined: &[u32], ordinal: usize) -> Option<Position> {
-    let opcodes = |words| code(words).map(|(_, opcode, _)| opcode);
-    let found = code(plain).zip(code(lined)).find(|((at, ..), _)| *at == ordinal)?;
-    found.1.2.filter(|_| opcodes(plain).eq(opcodes(lined)))
+    let (plain, lined) = (parse(plain).ok()?, parse(lined).ok()?);
+    let opcodes = |module| code(module).map(|(_, op, _)| op);
+    let (_, (.., position)) = code(&plain).zip(code(&lined)).find(|((at, ..), _)| *at == ordinal)?;
+    position.filter(|_| opcodes(&plain).eq(opcodes(&lined)))
 }
 
 /// From the position to the end of its line.

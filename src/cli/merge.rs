@@ -21,21 +21,20 @@ pub(super) struct Arguments {
 pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     let is_out = |shard: &PathBuf| out.canonicalize().is_ok_and(|out| shard.canonicalize().is_ok_and(|it| it == out));
     ensure!(!shards.iter().any(is_out), "{} holds a shard, so --out must be another folder", out.display());
-    let mut whole = merge(&shards)?;
+    let whole = merge(&shards)?;
 
     let problems = whole.manifest.problems.clone();
     let mut tally = Tally { selected: whole.manifest.selected, problems, ..Tally::default() };
     let mut journal = Journal::create(&out, Manifest { counts: [].into(), skips: [].into(), ..whole.manifest })?;
-    for record in &whole.records {
-        journal.append(record)?;
-        tally.add(record);
+    for record in whole.records {
+        journal.append(&record)?;
+        tally.add(&record);
     }
     journal.close()?;
-    whole.manifest = journal.manifest.clone();
 
     let unexpected = tally.unexpected.iter().map(|(status, id)| format!("{status}: {id}"));
     let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
-    let lines = unexpected.chain(whole.manifest.problems.clone()).chain([format!("merged: {}", counts.join(", "))]);
+    let lines = unexpected.chain(journal.manifest.problems.clone()).chain([format!("merged: {}", counts.join(", "))]);
     print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
     run::exit(&tally)
 }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::folder::{self, RESULTS, STARTS, cannot_write};
 use super::results::read_records;
-use super::{Manifest, Record, Starts, Status, Tally, manifest};
+use super::{Manifest, Record, Results, Starts, Status, Tally, manifest};
 use crate::case::Variant;
 use crate::report;
 
@@ -58,6 +58,7 @@ impl Journal {
             }
             let [theirs, ours] = [&earlier, &manifest].map(|run| run.shard.as_deref().unwrap_or("1/1"));
             ensure!(theirs == ours, "that run and this one differ in shard: {theirs} and {ours}");
+            ensure!(earlier.baselines == manifest.baselines, "that run and this one differ in baselines");
             manifest.started = earlier.started;
 
             let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
@@ -106,6 +107,7 @@ impl Journal {
         Ok(())
     }
 
+    /// Also writes the reports, whether or not the run is complete.
     pub fn close(&mut self) -> Result<()> {
         self.manifest.complete = self.manifest.counts.values().sum::<usize>() == self.manifest.selected;
         let close = || {
@@ -113,7 +115,8 @@ impl Journal {
             if self.manifest.complete {
                 folder::remove(&self.folder, &[STARTS])?;
             }
-            self.manifest.save(&self.folder)
+            self.manifest.save(&self.folder)?;
+            report::write_all(&self.folder, &Results::load(&self.folder)?)
         };
         close().with_context(|| cannot_write(&self.folder))
     }

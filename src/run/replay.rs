@@ -15,8 +15,9 @@ const MOST_REPLAYS: u32 = 64;
 /// A hang counts as reproduced after this, or after [`HANG_FACTOR`] times as long as the variant takes to pass.
 const LEAST_HANG: Duration = Duration::from_secs(1);
 const HANG_FACTOR: f64 = 20.0;
-/// A failure that comes at random must not be laid to a bystander.
-const CONFIRMATIONS: usize = 4;
+/// Replays with and without the culprits. The order is irregular, so that neither a failure that comes at
+/// random nor one that comes every few runs is laid to a bystander.
+const CONFIRMATIONS: [bool; 8] = [true, true, false, true, false, false, false, true];
 
 pub(super) enum Needs<'s> {
     These(Vec<&'s Variant>),
@@ -98,11 +99,12 @@ fn search<'s>(earlier: &[&'s Variant], fails_after: &mut impl Oracle<&'s Variant
         return None;
     }
     let Some(needed) = narrow(&[], earlier, &[], fails_after) else { return Some(Needs::SomeOf(earlier.len())) };
-    for _ in 0..CONFIRMATIONS {
-        match (fails_after(&needed), fails_after(&[])) {
-            (Some(true), Some(false)) => {}
-            (Some(_), Some(_)) => return None,
-            _ => return Some(Needs::SomeOf(earlier.len())),
+    for with_culprits in CONFIRMATIONS {
+        let Some(fails) = fails_after(if with_culprits { &needed } else { &[] }) else {
+            return Some(Needs::SomeOf(earlier.len()));
+        };
+        if fails != with_culprits {
+            return None;
         }
     }
     Some(Needs::These(needed))
@@ -132,7 +134,7 @@ mod tests {
     fn one_or_two_culprits_in_a_full_history_are_found_within_the_limit() {
         let history: Vec<u32> = (0..2048).collect();
         for culprits in [&[0][..], &[2047], &[700], &[3, 1500], &[1023, 1024]] {
-            let mut replays = 2 + 2 * CONFIRMATIONS as u32;
+            let mut replays = 2 + CONFIRMATIONS.len() as u32;
             let mut fails_after = |replayed: &[u32]| {
                 replays += 1;
                 (replays <= MOST_REPLAYS).then(|| culprits.iter().all(|culprit| replayed.contains(culprit)))

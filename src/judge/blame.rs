@@ -135,15 +135,20 @@ fn of_misses(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, origin:
             && ((&ours.got, ours.count) == (&theirs.got, theirs.count)
                 || is_within_bounds(job, &survey.execution, theirs))
     };
-    let matches_device = |ours: &[Mismatch]| {
-        ours.len() == device.len() && ours.iter().zip(device).all(|(ours, theirs)| is_alike(ours, theirs))
+    let are_alike = |ours: &[Mismatch], theirs: &[Mismatch]| {
+        ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| is_alike(ours, theirs))
     };
-    if !misses.iter().any(|(_, ours)| matches_device(ours)) {
-        return if misses.iter().any(|(_, other)| other != missed) {
-            (Blame::Case, format!("the result differs between legal worlds, and none meets the expectation: {result}"))
-        } else {
-            (Blame::Unknown, format!("the reference misses the expectation too, but not as the device does: {result}"))
-        };
+    if !misses.iter().all(|(_, ours)| are_alike(ours, missed)) {
+        return (
+            Blame::Case,
+            format!("the result differs between legal worlds, and none meets the expectation: {result}"),
+        );
+    }
+    if !are_alike(missed, device) {
+        return (
+            Blame::Unknown,
+            format!("the reference misses the expectation too, but not as the device does: {result}"),
+        );
     }
     let computed = format!("the SPIR-V itself computes this value ({result})");
     let meets = |other: &mut Job| {

@@ -44,9 +44,9 @@ pub fn blame(job: &Job, symptom: &Symptom, seed: u64, origin: &mut dyn Origin) -
         }
         (None, Symptom::Hung { .. }) => of_well_behaved(&survey),
     };
-    // An assumption bears on the expected values alone, not on whether a driver may die.
+    // An assumption bears on the expected values alone, not on whether a driver may die or write astray.
     let (blame, reason) = match symptom {
-        Symptom::Wrong(_) if !job.assumes.is_empty() => {
+        Symptom::Wrong(mismatches) if !job.assumes.is_empty() && !mismatches.iter().any(is_stray) => {
             let assumes = job.assumes.join(" and ");
             (Blame::Unknown, format!("the case assumes {assumes}, which Vulkan does not promise; {reason}"))
         }
@@ -100,7 +100,6 @@ fn of_wrong_values(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, o
     if survey.misses().next().is_some() {
         return of_misses(job, survey, device, seed, origin);
     }
-    let is_stray = |mismatch: &Mismatch| mismatch.place.is_none();
     if let Some(finding) = out_of_bounds(survey).filter(|_| device.iter().any(is_stray)) {
         return finding;
     }
@@ -113,6 +112,11 @@ fn of_wrong_values(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, o
             (Blame::Driver, format!("the same SPIR-V meets the expectation on the reference, in all {worlds} worlds"))
         }
     }
+}
+
+/// Whether it is a changed guard byte, which no line of the case asks about.
+fn is_stray(mismatch: &Mismatch) -> bool {
+    mismatch.place.is_none() && mismatch.path != VALIDATION_PATH
 }
 
 fn too_tight(mismatch: &Mismatch) -> Ruling {

@@ -166,6 +166,8 @@ pub enum Instruction {
         selector: Register,
         cases: Box<[(u64, usize)]>,
         default: usize,
+        /// False where a [`Pure::Taint`] at the merge block stands for all that it decides.
+        steers: bool,
     },
     Call(usize),
     Return,
@@ -178,6 +180,7 @@ pub enum Pure {
     Gather { parts: Box<[Span]>, to: Register },
     Fill { word: Word, to: Span },
     Choose { condition: Register, if_true: Register, if_false: Register, to: Span },
+    Taint { from: Register, spans: Box<[Span]> },
 }
 
 pub struct Index {

@@ -36,6 +36,14 @@ impl Pure {
                     to += part.len;
                 }
             }
+            Self::Taint { from, ref spans } => {
+                let doubt = registers[from].doubt;
+                if doubt.is_some() {
+                    for register in spans.iter().flat_map(|span| span.range()) {
+                        registers[register] = registers[register].doubted(doubt);
+                    }
+                }
+            }
             Self::Fill { word, to } => registers[to.range()].fill(word),
             Self::Choose { condition, if_true, if_false, to } => {
                 let condition = registers[condition];
@@ -52,7 +60,7 @@ impl Pure {
         let words = match self {
             Self::Alu { to, .. } | Self::Fill { to, .. } | Self::Choose { to, .. } => to.len,
             Self::Copy { from, .. } => from.len,
-            Self::Gather { parts, .. } => parts.iter().map(|part| part.len).sum(),
+            Self::Gather { parts, .. } | Self::Taint { spans: parts, .. } => parts.iter().map(|part| part.len).sum(),
         };
         words as u64 / 16
     }

@@ -88,6 +88,12 @@ fn an_undefined_value_counts_where_it_reaches_a_result_or_a_branch() {
     assert_eq!(case("uint x; uint y = x + cell; b.flag = 1;"), []);
     assert_eq!(case("uint x; b.flag = x;"), [(Undefined, false)]);
     assert_eq!(case("if (cell == 0) b.flag = 1;"), [(Undefined, true)]);
+    assert_eq!(case("uint x = 1; if (cell == 0) x = 2; b.flag = 1;"), []);
+    for taken in ["==", "!="] {
+        let body = format!("uint x = 1; if (cell {taken} 0) x = 2; b.flag = x;");
+        assert_eq!(found(&glsl(1, &body, ANY), 0), [(Undefined, false)]);
+    }
+    assert_eq!(case("for (;;) { if (cell == 0) break; } b.flag = 1;"), [(Undefined, true)]);
     assert_eq!(case("b.flag = subgroupShuffle(me, 1);"), [(Undefined, false)]);
     assert_eq!(case("b.flag = 1 / b.data[0];"), [(Undefined, false)]);
 }
@@ -135,8 +141,9 @@ fn a_discarded_fragment_that_waits_for_a_ticket_is_found_endless_at_once() {
 #[test]
 fn a_big_dispatch_is_not_endless_and_a_huge_one_is_refused() {
     let source = "@compute @workgroup_size(64) fn main() { for (var i = 0; i < 400; i++) {} atomicAdd(&count, 1); }";
-    let case = |x, y| wgsl(source, &format!("[[step]]\ndispatch = 'main'\ngroups = [{x}, {y}, 1]\n[expect]\ncount = 4096"));
+    let case =
+        |x, y| wgsl(source, &format!("[[step]]\ndispatch = 'main'\ngroups = [{x}, {y}, 1]\n[expect]\ncount = 4096"));
     assert!(passes(&case(64, 1), 0));
-    let huge = case(65535, 65535).plan;
+    let huge = case(4000, 4000).plan;
     assert!(reference::run(&huge, &World::nth(0, &huge)).is_err());
 }

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod findings;
+mod machine;
 mod preflight;
 mod worlds;
 

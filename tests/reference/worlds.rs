@@ -17,7 +17,8 @@ fn only_some() -> HashSet<bool> {
 #[test]
 fn invocations_workgroups_and_fragments_reach_an_atomic_in_any_order() {
     let tickets = |size, groups| {
-        let rest = format!("[[step]]\ndispatch = 'main'\ngroups = [{groups}, 1, 1]\n[expect]\nb.data = {{ each = 'i' }}");
+        let rest =
+            format!("[[step]]\ndispatch = 'main'\ngroups = [{groups}, 1, 1]\n[expect]\nb.data = {{ each = 'i' }}");
         glsl(size, "b.data[me] = atomicAdd(b.flag, 1);", &rest)
     };
     assert_eq!(outcomes(&tickets(8, 1)), only_some());
@@ -60,7 +61,8 @@ fn only_the_weak_compare_exchange_fails_spuriously_and_never_for_ever() {
 #[test]
 fn under_early_tests_a_discarded_sample_may_be_counted() {
     let case = |early| {
-        let source = format!("@fragment {early} fn main(@builtin(position) at: vec4f) {{ if at.x < 1 {{ discard; }} }}");
+        let source =
+            format!("@fragment {early} fn main(@builtin(position) at: vec4f) {{ if at.x < 1 {{ discard; }} }}");
         wgsl(&source, "[target]\ndepth = 1.0\n[expect]\ntarget.samples_passed = 12")
     };
     assert_eq!(outcomes(&case("@early_depth_test(force)")), only_some());

@@ -87,6 +87,8 @@ impl Decoder<'_> {
         let label_sites: Vec<_> = function.blocks.iter().map(&mut next_label).collect();
         let reachable: HashSet<_> = ordered(function, cfg::successors).into_iter().collect();
         let (mut starts, mut counters) = (HashMap::new(), HashMap::new());
+        // By merge block: the header's branch, and its first edge.
+        let mut selections = HashMap::new();
         for position in ordered(function, |block| [cfg::declared_targets(block), cfg::successors(block)].concat()) {
             let block = &function.blocks[position];
             (body.block, self.site) = (cfg::label(block), label_sites[position]);
@@ -100,9 +102,19 @@ impl Decoder<'_> {
                 let merge_site = self.site + block.instructions.len() as SiteId - 1;
                 self.shader.code.push((Instruction::Turn { counter }, merge_site));
             }
-            for instruction in &block.instructions {
-                self.site += 1;
-                self.statement(instruction, &mut body)?;
+            let (phis, rest) = block.instructions.split_at(cfg::phi_count(block));
+            self.statements(phis, &mut body)?;
+            let first_edge = body.edges.len();
+            if let Some(&(branch, header_edge)) =
+                selections.get(&body.block).filter(|_| cfg::loop_targets(block).is_none())
+            {
+                let is_inside =
+                    |&(_, _, to): &(usize, Id, Id)| starts.get(&to).is_some_and(|&(start, _)| start > branch);
+                self.close_selection(branch, block, || body.edges[header_edge..first_edge].iter().all(is_inside))?;
+            }
+            self.statements(rest, &mut body)?;
+            if let [merge] = cfg::declared_targets(block)[..] {
+                selections.insert(merge, (self.shader.code.len() - 1, first_edge));
             }
         }
         self.shader
@@ -129,6 +141,13 @@ impl Decoder<'_> {
         Ok(edge)
     }
 
+    fn statements(&mut self, instructions: &[dr::Instruction], body: &mut Body) -> Decoded {
+        instructions.iter().try_for_each(|instruction| {
+            self.site += 1;
+            self.statement(instruction, body)
+        })
+    }
+
     fn statement(&mut self, instruction: &dr::Instruction, body: &mut Body) -> Decoded {
         let decoded = match instruction.class.opcode {
             Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => return Ok(()),
@@ -140,6 +159,7 @@ impl Decoder<'_> {
                 selector: self.register(instruction, 0)?,
                 cases: [(0, self.edge(instruction, 2, body)?)].into(),
                 default: self.edge(instruction, 1, body)?,
+                steers: true,
             },
             Op::Switch => {
                 let selector = self.operand(instruction, 0)?;
@@ -151,7 +171,7 @@ impl Decoder<'_> {
                 }
                 cases.sort_unstable();
                 let default = self.edge(instruction, 1, body)?;
-                Instruction::Branch { selector: selector.span.at, cases: cases.into(), default }
+                Instruction::Branch { selector: selector.span.at, cases: cases.into(), default, steers: true }
             }
             Op::Return => Instruction::Return,
             Op::ReturnValue => {

@@ -5,6 +5,7 @@ mod globals;
 mod images;
 mod interface;
 mod pointers;
+mod selections;
 mod together;
 mod types;
 mod values;

@@ -126,14 +126,16 @@ impl Runner<'_, '_> {
         }
     }
 
-    pub(super) fn branch(&mut self, selector: Register, cases: &[(u64, usize)], default: usize) {
+    pub(super) fn branch(&mut self, selector: Register, cases: &[(u64, usize)], default: usize, steers: bool) {
         let edge_for = |bits| cases.binary_search_by_key(&bits, |case| case.0).map_or(default, |case| cases[case].1);
         let mut rest = self.team.flow.active;
         while let Some(first) = { rest }.next() {
             let (bits, mut alike) = (self.team.get(first, selector).bits, Lanes::NONE);
             for lane in rest {
                 let word = self.team.get(lane, selector);
-                self.steer(lane, word.doubt);
+                if steers {
+                    self.steer(lane, word.doubt);
+                }
                 if word.bits == bits {
                     alike |= Lanes::only(lane);
                 }

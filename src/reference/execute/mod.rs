@@ -109,7 +109,9 @@ impl Runner<'_, '_> {
                     self.charge(pure.cost());
                 }
                 Instruction::Jump(edge) => self.jump(edge),
-                Instruction::Branch { selector, ref cases, default } => self.branch(selector, cases, default),
+                Instruction::Branch { selector, ref cases, default, steers } => {
+                    self.branch(selector, cases, default, steers)
+                }
                 Instruction::Turn { counter } => self.turn(counter)?,
                 Instruction::Call(edge) => self.call(edge)?,
                 Instruction::Return => self.team.flow.leave_function(),

@@ -11,9 +11,10 @@ const SURE_BIAS: f64 = 2.0;
 /// Stands in for the logarithm of zero; no bias lifts it into the levels.
 pub(super) const LOWEST: f64 = -1000.0;
 
-pub(super) fn lod(image: &Image, view: &View, lod: &Lod) -> Real {
+/// Also returns the least that it can be, since a device may err much further upwards than downwards.
+pub(super) fn lod(image: &Image, view: &View, lod: &Lod) -> (Real, f64) {
     let (gradients, bias) = match *lod {
-        Lod::Explicit(lod) => return real(lod),
+        Lod::Explicit(lod) => return (real(lod), LOWEST),
         Lod::Gradients { dx, dy, bias } => ([dx, dy].map(|gradient| gradient.map(real)), real(bias)),
     };
     let mut lod = Real::constant(0.0, 32);
@@ -37,7 +38,7 @@ pub(super) fn lod(image: &Image, view: &View, lod: &Lod) -> Real {
     } else {
         lod.between(precise, low, high)
     };
-    lod.rounded(lod.value + bias.value, lod.error + bias.error).doubting(bias.doubt)
+    (lod.rounded(lod.value + bias.value, lod.error + bias.error).doubting(bias.doubt), low + bias.low())
 }
 
 pub(super) fn clamped(image: &Image, lod: Real) -> Real {
@@ -48,8 +49,15 @@ pub(super) fn clamped(image: &Image, lod: Real) -> Real {
 }
 
 /// Filters between levels. `lod` is clamped, though its error may reach past the levels.
-pub(super) fn blend(image: &Image, filter: Filter, lod: Real, mut level: impl FnMut(u32) -> [Word; 4]) -> [Word; 4] {
+pub(super) fn blend(
+    image: &Image,
+    filter: Filter,
+    lod: Real,
+    least: f64,
+    mut level: impl FnMut(u32) -> [Word; 4],
+) -> [Word; 4] {
     let (low, high) = snapped(lod);
+    let low = low.max(((least * 16.0).floor() / 16.0).min(lod.value));
     let (low, high) = (low.max(0.0), high.min((image.level_count() - 1).into()));
     let mut hull = Hull::new(image);
     match filter {

@@ -81,14 +81,17 @@ pub fn sample(
     let layers_each = if is_cube(image) { 6 } else { 1 };
     let layer = layer.clamp(0.0, f64::from((image.size[2] / layers_each).max(1) - 1));
     for view in views(image, coordinate) {
-        let lod = match request.gather {
-            Some(_) => Real::constant(0.0, 32),
-            None => level::clamped(image, level::lod(image, &view, &request.lod)),
+        let (lod, least) = match request.gather {
+            Some(_) => (Real::constant(0.0, 32), 0.0),
+            None => level::lod(image, &view, &request.lod),
         };
+        let lod = level::clamped(image, lod);
         doubt = doubt.or(lod.doubt);
         for layer in hull.choices(layer.value, layer.low().ceil(), layer.high().floor()) {
             let first_layer = layer as u32 * layers_each;
-            hull.add(level::blend(image, sampler.filter, lod, |level| sampling.level(level, first_layer, &view)));
+            hull.add(level::blend(image, sampler.filter, lod, least, |level| {
+                sampling.level(level, first_layer, &view)
+            }));
         }
     }
 
@@ -103,7 +106,7 @@ pub fn sample(
 
 /// `OpImageQueryLod`: the level that would be accessed, and the level of detail before clamping.
 pub fn query_lod(image: &Image, sampler: &Sampler, request: &SampleRequest) -> [Word; 2] {
-    let lods = views(image, request.coordinate.map(real)).map(|view| level::lod(image, &view, &request.lod));
+    let lods = views(image, request.coordinate.map(real)).map(|view| level::lod(image, &view, &request.lod).0);
     let lod = lods.reduce(Real::or).unwrap_or(Real::constant(f64::NAN, 32));
     let level = level::clamped(image, lod);
     let lod = lod.unbounded_if(lod.value < level::LOWEST / 2.0);

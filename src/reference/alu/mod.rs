@@ -13,6 +13,8 @@ mod integer;
 mod linear;
 mod logic;
 mod real;
+#[cfg(test)]
+mod tests;
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op};

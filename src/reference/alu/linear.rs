@@ -98,7 +98,7 @@ fn product(op: &Operation, x: &[&[Word]], out: &mut [Word], rows: usize) {
 
 fn refract(op: &Operation, x: &[&[Word]], out: &mut [Word]) {
     // The ratio has a type of its own, which `OpFConvert` would bring to the vectors'.
-    let eta = Real::read(x[2][0], op.third_width).converted(op.width());
+    let eta = Real::read(x[2][0], op.operands[2].scalar.bits).converted(op.width());
     let (along, zero, one) = (dot(op, x[1], x[0]), eta.like(0.0), eta.like(1.0));
     let k = one - eta * eta * (one - along * along);
     let reflected = k.satisfies(zero, Ordering::is_lt);

@@ -13,6 +13,7 @@ mod integer;
 mod linear;
 mod logic;
 mod real;
+mod relaxed;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +22,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 
 pub use combine::{combine, difference, identity};
 pub(super) use real::{Real, ulp};
+pub use relaxed::relaxed;
 
 use super::{Doubt, Word};
 use crate::plan::Scalar;
@@ -53,9 +55,10 @@ enum Kernel {
 pub struct Operation {
     kernel: Kernel,
     result: Shape,
-    /// The first two; the only one twice.
-    operands: [Shape; 2],
-    third_width: u8,
+    /// The first stands in for any that is missing.
+    operands: [Shape; 3],
+    /// Whether it means the same with `f16` in place of each `f32`.
+    has_half_form: bool,
 }
 
 impl Operation {
@@ -83,8 +86,9 @@ impl Operation {
         ];
         let kernel = families.iter().find_map(|family| family(code))?;
         let first = *operands.first()?;
-        let third_width = operands.get(2).unwrap_or(&first).scalar.bits;
-        Some(Self { kernel, result, operands: [first, *operands.get(1).unwrap_or(&first)], third_width })
+        let operands = [0, 1, 2].map(|index| *operands.get(index).unwrap_or(&first));
+        let has_half_form = convert::kernel(code).is_none() && code != Code::Glsl(Glsl::FrexpStruct);
+        Some(Self { kernel, result, operands, has_half_form })
     }
 
     /// Matrices are in column-major order, and the members of a struct follow one another.

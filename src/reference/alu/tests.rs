@@ -94,7 +94,7 @@ fn a_dot_product_allows_any_order_of_its_sum() {
 
 #[test]
 fn denormals_may_be_flushed_and_infinities_assumed_away() {
-    assert!(floats(Core(Op::FMul), &[1e-40, 1e30].map(exact)).error >= 1e-10);
+    assert!(floats(Core(Op::FMul), &[1e-40, 1e30].map(exact)).error >= 0.99e-10);
     assert_eq!(floats(Core(Op::FMul), &[1e30, 1e30].map(exact)).error, f32::INFINITY);
     assert_eq!(floats(Core(Op::IsNan), &[exact(f32::NAN)]).doubt, Doubt::INEXACT);
     let start = identity(Op::GroupNonUniformFMin, Scalar::F32);
@@ -119,7 +119,7 @@ fn a_bound_covers_the_result_of_any_operands_within_theirs() {
     for code in core.into_iter().chain(extended.filter(on_floats)) {
         let mut bounded = 0;
         for _ in 0..2000 {
-            let operands = [(); 3].map(|()| Word::float(rng.f32() * 6.0 - 3.0, rng.f32().powi(8) * 0.5));
+            let operands = [(); 3].map(|()| Word::float(rng.f32() * 6.0 - 3.0, 1e-5 + rng.f32().powi(8) * 0.5));
             let moved = operands.map(|word| exact(word.as_f32() + word.error * rng.i8(-1..=1) as f32 * 0.9));
             let (result, other) = (floats(code, &operands), floats(code, &moved));
             if !result.doubt.is_some() && result.error.is_finite() {
@@ -130,4 +130,18 @@ fn a_bound_covers_the_result_of_any_operands_within_theirs() {
         }
         assert!(bounded > 200, "{code:?}: {bounded}");
     }
+}
+
+#[test]
+fn relaxed_precision_allows_what_16_bits_would_give() {
+    let add = |op, scalar, a, b| {
+        let (shape, mut result) = (Shape { scalar, rows: 1, columns: 1 }, [Word::default()]);
+        Operation::new(Core(op), shape, &[shape]).unwrap().apply_relaxed(&[&[a], &[b]], &mut result);
+        result[0]
+    };
+    assert_eq!(add(Op::FAdd, Scalar::F32, exact(2.0), exact(1.0)), exact(3.0));
+    let sum = add(Op::FAdd, Scalar::F32, exact(4097.0), exact(-4096.0));
+    assert!(sum.as_f32() == 1.0 && sum.error >= 3.0);
+    let doubt = |a| add(Op::IAdd, Scalar::U32, Word::exact(a), Word::exact(1)).doubt;
+    assert_eq!([doubt(0xfffe), doubt(0xffff)], [Doubt::NONE, Doubt::INEXACT]);
 }

@@ -7,6 +7,8 @@
 mod cube;
 mod filter;
 mod level;
+#[cfg(test)]
+mod tests;
 mod texel;
 
 pub use texel::{decode, encode};

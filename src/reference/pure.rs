@@ -4,9 +4,6 @@ use super::code::Pure;
 use super::log::{Log, SiteId};
 use super::{Doubt, Word};
 
-/// The relative error that `RelaxedPrecision` allows.
-const RELAXED_ERROR: f32 = 1.0 / 1024.0;
-
 impl Pure {
     #[inline]
     pub fn apply(&self, registers: &mut [Word], log: &mut Log, site: SiteId) {
@@ -18,13 +15,14 @@ impl Pure {
                 for (value, span) in values.iter_mut().zip(operands) {
                     *value = &below[span.range()];
                 }
-                operation.apply(&values[..operands.len()], result);
+                if relaxed {
+                    operation.apply_relaxed(&values[..operands.len()], result);
+                } else {
+                    operation.apply(&values[..operands.len()], result);
+                }
                 for word in result {
                     if word.doubt != Doubt::NONE {
                         word.doubt = log.settle(word.doubt, site);
-                    }
-                    if relaxed {
-                        word.error += word.as_f32().abs() * RELAXED_ERROR;
                     }
                 }
             }

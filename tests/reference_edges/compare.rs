@@ -68,7 +68,8 @@ impl Results {
         let doubted = next.is_some_and(|(bytes, _)| bytes.start < offset + scalar.bytes());
         let error = errors.binary_search_by_key(&offset, |&(at, _)| at).map_or(0.0, |found| f64::from(errors[found].1));
         let [got, want] = self.values(snapshot, Leaf::new(offset, scalar));
-        let agree = got == want || (!scalar.is_integer() && (got.as_f64() - want.as_f64()).abs() <= error);
+        let same = got == want || (got.as_f64().is_nan() && want.as_f64().is_nan());
+        let agree = same || (!scalar.is_integer() && (got.as_f64() - want.as_f64()).abs() <= error);
         if doubted || error.is_infinite() {
             tally.open += 1;
         } else if !agree {
@@ -82,11 +83,14 @@ impl Results {
 }
 
 /// Fails on a difference, or where so much was left open that agreement says little. `known` are the
-/// starts of names under which the driver is at fault.
-pub fn assert_agreement(tallies: &[(String, Tally)], known: &[&str]) {
+/// drivers that are at fault, each with the start of the names where.
+pub fn assert_agreement(engine: &Engine, tallies: &[(String, Tally)], known: &[(&str, &str)]) {
+    let version = &engine.info().driver_version;
     let mut complaints = Vec::new();
     for (name, Tally { open, agreed, differences }) in tallies {
-        if !differences.is_empty() && !known.iter().any(|known| name.starts_with(known)) {
+        if !differences.is_empty()
+            && !known.iter().any(|(driver, known)| version.starts_with(driver) && name.starts_with(known))
+        {
             let some: Vec<_> = differences.iter().step_by(differences.len().div_ceil(3)).collect();
             complaints.push(format!("{name}: {} differ, such as {some:#?}", differences.len()));
         }

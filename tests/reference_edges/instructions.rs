@@ -81,7 +81,10 @@ const MATRICES: &str = "
     Tx2x3 Tx3x2: Transpose";
 
 /// Forms that lavapipe gets wrong.
-const LAVAPIPE_BUGS: &[&str] = &[];
+const LAVAPIPE_BUGS: &[(&str, &str)] = &[
+    // 1.5 becomes 1.
+    ("Mesa 22.", ".RoundEven f64"),
+];
 
 fn forms(table: &str, types: &[&str]) -> Vec<String> {
     let mut forms = Vec::new();
@@ -126,7 +129,7 @@ fn check(engine: &mut Engine, forms: &[String]) {
         let results = Results::of(engine, &plan);
         tallies.extend(forms.iter().cloned().zip(columns.iter().map(|columns| tally(&results, &assembly, columns))));
     }
-    assert_agreement(&tallies, LAVAPIPE_BUGS);
+    assert_agreement(engine, &tallies, LAVAPIPE_BUGS);
 }
 
 #[test]

@@ -39,7 +39,7 @@ const DEPTH: [Kind; 2] = [
 ];
 
 /// Samples that lavapipe gets wrong.
-const LAVAPIPE_BUGS: &[&str] = &[];
+const LAVAPIPE_BUGS: &[(&str, &str)] = &[];
 
 fn image(rng: &mut Rng, &(dimension, _, size, _): &Kind, format: Format) -> Image {
     let mut image = Image { name: "image".into(), format, dimension, size, samples: 1, levels: Vec::new() };
@@ -161,7 +161,7 @@ fn samples_agree_within_what_a_device_may_round() {
     on_each_driver(|engine| {
         let all: Vec<_> =
             runs.iter().flat_map(|&(kind, format, sampler)| tallies(engine, kind, format, sampler)).collect();
-        assert_agreement(&all, LAVAPIPE_BUGS);
+        assert_agreement(engine, &all, LAVAPIPE_BUGS);
     });
 }
 

@@ -138,7 +138,7 @@ impl Assembly {
         let (globals, body) = (lines(&self.globals), lines(&self.body));
         let dots = "OpCapability DotProduct OpCapability DotProductInputAll OpCapability DotProductInput4x8Bit
             OpCapability DotProductInput4x8BitPacked OpExtension \"SPV_KHR_integer_dot_product\"";
-        let dots = if body.contains("OpSDot") { dots } else { "" };
+        let dots = if body.contains("UDot") || body.contains("SDot") { dots } else { "" };
         let (mut decorations, mut buffers) = (String::new(), String::new());
         for (index, scalar) in OUTPUTS.iter().enumerate() {
             decorations += &format!(

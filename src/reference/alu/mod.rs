@@ -22,7 +22,6 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 
 pub use combine::{combine, difference, identity};
 pub(super) use real::{Real, ulp};
-pub use relaxed::relaxed;
 
 use super::{Doubt, Word};
 use crate::plan::Scalar;

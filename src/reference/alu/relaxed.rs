@@ -4,7 +4,7 @@ use super::{Operation, Real, Shape, Word, inexact_if};
 use crate::plan::{Scalar, ScalarKind};
 
 /// A value that a device may hold in 16 bits.
-pub fn relaxed(word: Word, scalar: Scalar) -> Word {
+fn relaxed(word: Word, scalar: Scalar) -> Word {
     match (scalar.kind, scalar.bits) {
         (ScalarKind::Float, 32) => either(word, Real::read(word, 32).converted(16)),
         (ScalarKind::Uint | ScalarKind::Sint, 32) => {

@@ -142,8 +142,7 @@ impl Decoder<'_> {
     fn arithmetic(&mut self, instruction: &dr::Instruction, glsl: bool) -> Decoded {
         let (operation, operands) = self.operation(instruction, glsl)?;
         let (result, to) = (instruction.result_id.unwrap_or(0), self.define(instruction)?);
-        let relaxed = self.decoration(result, None, Decoration::RelaxedPrecision).is_some()
-            && self.scalar(instruction.result_type.unwrap_or(0))? == Scalar::F32;
+        let relaxed = self.decoration(result, None, Decoration::RelaxedPrecision).is_some();
         self.emit_pure(Pure::Alu { operation, operands, to, relaxed });
         if let Some(&condition) = self.weak.get(&result) {
             self.emit_pure(Pure::Choose { condition, if_true: self.zero, if_false: to.at, to });

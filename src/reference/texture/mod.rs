@@ -81,7 +81,8 @@ pub fn sample(
     let mut hull = Hull::new(image);
     let layer = if is_arrayed(image) { real(request.layer).round() } else { Real::constant(0.0, 32) };
     let layers_each = if is_cube(image) { 6 } else { 1 };
-    let layer = layer.clamp(0.0, f64::from((image.size[2] / layers_each).max(1) - 1));
+    let last_layer = f64::from((image.size[2] / layers_each).max(1) - 1);
+    let [precise, low, high] = [layer.value, layer.low(), layer.high()].map(|layer| layer.clamp(0.0, last_layer));
     for view in views(image, coordinate) {
         let (lod, least) = match request.gather {
             Some(_) => (Real::constant(0.0, 32), 0.0),
@@ -89,7 +90,7 @@ pub fn sample(
         };
         let lod = level::clamped(image, lod);
         doubt = doubt.or(lod.doubt);
-        for layer in hull.choices(layer.value, layer.low().ceil(), layer.high().floor()) {
+        for layer in hull.choices(precise, low.ceil(), high.floor()) {
             let first_layer = layer as u32 * layers_each;
             hull.add(level::blend(image, sampler.filter, lod, least, |level| {
                 sampling.level(level, first_layer, &view)
@@ -176,8 +177,9 @@ impl Hull {
 
     /// The values to try for a range, over which the result is constant or linear between whole numbers.
     fn choices(&mut self, precise: f64, low: f64, high: f64) -> Vec<f64> {
-        let mut choices = vec![if precise.is_finite() { precise } else { 0.0 }];
-        if high - low <= Self::WIDEST && precise.abs() < 1e9 {
+        let in_reach = precise.abs() < 1e9;
+        let mut choices = vec![if in_reach { precise } else { 0.0 }];
+        if high - low <= Self::WIDEST && in_reach {
             let wholes = (low.ceil() as i64..=high.floor() as i64).map(|whole| whole as f64);
             for choice in wholes.chain([low, high]) {
                 if !choices.contains(&choice) {

@@ -21,7 +21,9 @@ fn the_nearest_texel_is_exact_unless_a_device_could_take_its_neighbour() {
     let x = |texels: f32, error| sampled(Word::float(texels / 16.0, error), Lod::default())[1];
     assert_eq!(x(2.5, 0.01), exact(2.0));
     assert_eq!(x(2.98, 0.0), Word::float(2.0, 1.0));
-    assert_eq!(x(2.5, f32::INFINITY).error, f32::INFINITY);
+    for wild in [x(2.5, f32::INFINITY), x(f32::MAX, 0.0), x(f32::NAN, 0.0)] {
+        assert_eq!(wild.error, f32::INFINITY);
+    }
 }
 
 #[test]

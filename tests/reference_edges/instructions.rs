@@ -82,8 +82,8 @@ const MATRICES: &str = "
 
 /// Forms that lavapipe gets wrong.
 const LAVAPIPE_BUGS: &[(&str, &str)] = &[
-    // 1.5 becomes 1.
-    ("Mesa 22.", ".RoundEven f64"),
+    // 1.5 becomes 1, in 22.3 and 26.2.
+    ("Mesa", ".RoundEven f64"),
 ];
 
 fn forms(table: &str, types: &[&str]) -> Vec<String> {

@@ -159,8 +159,9 @@ fn samples_agree_within_what_a_device_may_round() {
         }
     }
     on_each_driver(|engine| {
-        let all: Vec<_> =
-            runs.iter().flat_map(|&(kind, format, sampler)| tallies(engine, kind, format, sampler)).collect();
+        let filters_depth = !engine.info().driver_version.starts_with("Mesa 22.");
+        let runs = runs.iter().filter(|run| filters_depth || !run.1.is_depth() || run.2.filter == Filter::Nearest);
+        let all: Vec<_> = runs.flat_map(|&(kind, format, sampler)| tallies(engine, kind, format, sampler)).collect();
         assert_agreement(engine, &all, LAVAPIPE_BUGS);
     });
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::Code::{Core, Glsl as Ext};
 use super::Kernel::Whole;
 use super::elementary::{inverse_sqrt, sqrt};
-use super::real::ulp;
+use super::real::{format, power_of_two, ulp};
 use super::{Code, Glsl, Kernel, Op, Operation, Real, Word, first_doubt};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
@@ -73,11 +73,11 @@ fn choose(condition: Real, yes: Real, no: Real) -> Real {
 }
 
 /// In any order. No partial sum exceeds the sum of the magnitudes, so all are exact if every term is a
-/// multiple of that sum's last place.
+/// multiple of that sum's last place, and none is flushed if that is a normal number.
 fn sum(op: &Operation, terms: impl Iterator<Item = Real> + Clone) -> Real {
     let in_order = terms.clone().reduce(|sum, term| sum + term).unwrap_or(Real::constant(0.0, op.width()));
     let magnitude: f64 = terms.clone().map(Real::magnitude).sum();
-    let step = ulp(magnitude, op.width());
+    let step = ulp(magnitude, op.width()).max(power_of_two(format(op.width()).1));
     let exact = terms.clone().all(|term| term.error == 0.0 && term.value % step == 0.0);
     let roundings = if exact { 0.0 } else { terms.count() as f64 - 1.0 };
     let may_overflow = !in_order.like(magnitude).is_bounded();

@@ -5,7 +5,6 @@ use rspirv::spirv::{Decoration, GlslStd450Op, Op};
 
 use super::types::{Space, Type};
 use super::{Decoded, Decoder, Value, id, literal, unmodelled};
-use crate::plan::Scalar;
 use crate::reference::alu::Operation;
 use crate::reference::code::{Instruction, InterpolateAt, Pure, Span};
 use crate::reference::{Unmodelled, Word};

@@ -7,6 +7,9 @@ use super::{Fetch, Filter, Hull, Image, Real, Sampler, View, Word, axes, real, s
 use crate::plan::{Address, Compare, Format};
 use crate::reference::alu::ulp;
 
+/// Relative; what Vulkan asks of float arithmetic outside shaders.
+const FIXED_FUNCTION_ERROR: f64 = 1e-5;
+
 pub(super) struct Sampling<'s, 'f> {
     pub image: &'s Image,
     pub sampler: &'s Sampler,
@@ -34,7 +37,11 @@ impl Sampling<'_, '_> {
                 return vec![0.0];
             }
             let x = view.position[axis] * view.position[axis].like(size[axis].into());
-            let (low, high) = snapped(x);
+            // Devices mirror and add offsets before they scale, so a coordinate on an edge may cross it.
+            let exact = size[axis].is_power_of_two() && self.sampler.address != Address::Mirror;
+            let slack =
+                if exact { 0.0 } else { FIXED_FUNCTION_ERROR * (x.value.abs() + self.offset[axis].abs() as f64) };
+            let (low, high) = snapped(Real { error: x.error + slack, ..x });
             let [x, low, high] = [x.value, low, high].map(|x| match (self.gather, self.sampler.filter) {
                 (Some(_), _) => (x - 0.5).floor(),
                 (None, Filter::Linear) => x - 0.5,
@@ -152,7 +159,9 @@ pub(super) fn weighted(texels: &[(f64, [Word; 4])], format: Format) -> [Word; 4]
     array::from_fn(|i| {
         let first = texels[0].1[i];
         if texels.iter().all(|(_, texel)| texel[i] == first) {
-            return first;
+            // The weights may be rounded one by one, and then miss 1.
+            let slack = if texels.len() == 1 { 0.0 } else { 4.0 * f32::EPSILON * first.as_f32().abs() };
+            return Word { error: first.error + slack, ..first };
         }
         let terms = texels.iter().map(|&(weight, texel)| (weight, real(texel[i])));
         let magnitude = terms.clone().map(|(_, x)| x.magnitude()).fold(0.0, f64::max);

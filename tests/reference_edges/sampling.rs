@@ -38,9 +38,6 @@ const DEPTH: [Kind; 2] = [
     (Dimension::Cube, "CubeShadow", [4, 4, 6], "Gather(p - 0.5, depth)"),
 ];
 
-/// Samples that lavapipe gets wrong.
-const LAVAPIPE_BUGS: &[(&str, &str)] = &[];
-
 fn image(rng: &mut Rng, &(dimension, _, size, _): &Kind, format: Format) -> Image {
     let mut image = Image { name: "image".into(), format, dimension, size, samples: 1, levels: Vec::new() };
     for level in 0..3 {
@@ -162,7 +159,7 @@ fn samples_agree_within_what_a_device_may_round() {
         let filters_depth = !engine.info().driver_version.starts_with("Mesa 22.");
         let runs = runs.iter().filter(|run| filters_depth || !run.1.is_depth() || run.2.filter == Filter::Nearest);
         let all: Vec<_> = runs.flat_map(|&(kind, format, sampler)| tallies(engine, kind, format, sampler)).collect();
-        assert_agreement(engine, &all, LAVAPIPE_BUGS);
+        assert_agreement(engine, &all, &[]);
     });
 }
 

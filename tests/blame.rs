@@ -187,6 +187,14 @@ fn a_failure_under_an_assumption_is_nobodys() {
 }
 
 #[test]
+fn a_validation_layers_error_is_not_the_drivers_fault() {
+    let scratch = folder(&[("case.toml", &answer_case(42))]);
+    let mut command = scratch.faulty_command(&["run", "case.toml", "--validate", "--out", "out"]);
+    command.env("FAULTY_DRIVER_ALIGNMENT", "1024").output().unwrap();
+    is(&scratch.record("case"), "fail", "unknown", "the validation layers object");
+}
+
+#[test]
 fn a_corrupting_driver_is_blamed_for_what_it_breaks_in_the_suite() {
     let scratch = Scratch::new();
     let mut command = scratch.faulty_command(&["run", "atomics/**", "barriers/**", "--sample", "1", "--out", "out"]);

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::code::{Shader, Slot};
+use super::history::Histories;
 use super::limits::{MAX_RECORDS, MAX_WORK};
 use super::log::{Log, NO_SITE};
 use super::memory::Region;
@@ -101,12 +102,12 @@ impl<'p> Machine<'p> {
             4,
         ));
         for region in &mut self.regions {
-            (region.watched, region.histories) = (false, Vec::new());
+            (region.watched, region.histories) = (false, Histories::default());
         }
         for &descriptor in shaders.iter().flat_map(|shader| &shader.writable) {
             let region = self.region_of(Slot::Bound(descriptor), 0);
             self.regions[region].watched = true;
-            self.work += self.regions[region].cell_count() as u64 / 16;
+            self.work += self.regions[region].bytes.len() as u64 / 256;
         }
         self.races.step += 1;
         self.order = order;

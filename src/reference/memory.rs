@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::code::pointer::WORKGROUP_SCALAR;
+use super::history::Histories;
 use super::log::{Log, SiteId};
-use super::races::History;
 use super::{Doubt, Word, texture};
 use crate::plan::Format;
 
@@ -24,7 +24,7 @@ pub struct Region {
     marks: Vec<Mark>,
     /// Whether the current step may write here. If not, there is no race to look for.
     pub watched: bool,
-    pub histories: Vec<Option<Box<History>>>,
+    pub histories: Histories,
 }
 
 impl Region {
@@ -46,15 +46,8 @@ impl Region {
         offset >> self.cell_shift..((offset + size - 1) >> self.cell_shift) + 1
     }
 
-    pub fn cell_count(&self) -> usize {
+    fn cell_count(&self) -> usize {
         self.bytes.len().div_ceil(1 << self.cell_shift)
-    }
-
-    pub fn history(&mut self, cell: usize) -> &mut History {
-        if self.histories.is_empty() {
-            self.histories.resize_with(self.cell_count(), || None);
-        }
-        self.histories[cell].get_or_insert_default()
     }
 
     pub fn read(&self, offset: usize, size: usize) -> Word {

@@ -7,6 +7,7 @@ mod decode;
 mod draw;
 mod execute;
 mod finding;
+mod history;
 pub mod limits;
 mod log;
 mod machine;

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use super::history::History;
 use super::log::{Log, SiteId};
 use super::memory::Region;
 use super::order::{Class, Moment, Order, Scope};
@@ -25,7 +26,7 @@ impl Kind {
         matches!(self, Self::Write | Self::AtomicWrite)
     }
 
-    fn is_atomic(self) -> bool {
+    pub fn is_atomic(self) -> bool {
         matches!(self, Self::AtomicRead | Self::AtomicWrite)
     }
 
@@ -45,15 +46,6 @@ pub struct Access {
     pub private: bool,
     /// A helper's race matters only if its value reaches a live invocation.
     pub by_helper: bool,
-}
-
-/// The accesses to one cell since the last plain write.
-#[derive(Default)]
-pub struct History {
-    by_kind: [Vec<Access>; 4],
-    /// Whether an atomic had a scope that leaves out some who can reach the cell.
-    has_narrow_atomic: bool,
-    pub channel: Option<usize>,
 }
 
 /// The step, region, cell, instruction and invocation of a read.
@@ -81,10 +73,16 @@ impl Watch<'_> {
     pub fn access(&mut self, offset: usize, size: usize, access: Access) -> Doubt {
         let mut doubt = Doubt::NONE;
         for cell in self.region.cells(offset, size) {
-            let mut history = std::mem::take(self.region.history(cell));
+            if self.foreseen(cell, access).is_none()
+                && let Some(added) = self.region.histories.record_alone(cell, access)
+            {
+                self.order.records += added;
+                continue;
+            }
+            let mut history = std::mem::take(self.region.histories.of(cell));
             doubt = doubt.or(self.check(&mut history, cell, offset, access));
             self.remember(&mut history.by_kind[access.kind as usize], access);
-            *self.region.history(cell) = history;
+            *self.region.histories.of(cell) = history;
         }
         doubt
     }
@@ -93,13 +91,15 @@ impl Watch<'_> {
         (self.races.step, self.region_index, cell, read.site, read.at.invocation)
     }
 
+    fn foreseen(&self, cell: usize, read: Access) -> Option<Access> {
+        self.races.foreseen.get(&self.key(cell, read)).copied()
+    }
+
     fn check(&mut self, history: &mut History, cell: usize, offset: usize, access: Access) -> Doubt {
         let widest = if access.class == Class::Workgroup { Scope::Workgroup } else { Scope::Device };
         history.has_narrow_atomic |= access.kind.is_atomic() && access.scope < widest;
         let mut doubt = Doubt::NONE;
-        if !self.races.foreseen.is_empty()
-            && let Some(&write) = self.races.foreseen.get(&self.key(cell, access))
-        {
+        if let Some(write) = self.foreseen(cell, access) {
             doubt = self.race(offset, access, write);
         }
         for kind in Kind::ALL {
@@ -177,11 +177,5 @@ impl Watch<'_> {
         }
         list.push(access);
         self.order.records = self.order.records + list.len() - before;
-    }
-}
-
-impl History {
-    pub fn records(&self) -> usize {
-        self.by_kind.iter().map(Vec::len).sum()
     }
 }

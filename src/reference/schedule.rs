@@ -87,7 +87,7 @@ impl Launch<'_> {
                     &mut machine.regions[first_region + seat],
                     Region::workgroup(&self.shader.workgroup_memory),
                 );
-                machine.order.records -= old.histories.iter().flatten().map(|history| history.records()).sum::<usize>();
+                machine.order.records -= old.histories.records();
                 ready.extend((0..teams.len()).rev().map(|team| (seat, team)));
                 let (running, semantics) = (teams.len(), Semantics::default());
                 resident[seat] = Some(Group { index, teams, running, at_barrier: Vec::new(), semantics });

@@ -47,7 +47,8 @@ impl Runner<'_, '_> {
         let access = Access { scope: semantics.scope, ..self.access(lane, place.class, kind, false) };
         let region = &mut self.machine.regions[place.region];
         if region.watched {
-            let channel = &mut region.history(region.cells(place.offset, size).start).channel;
+            let cell = region.cells(place.offset, size).start;
+            let channel = &mut region.histories.of(cell).channel;
             self.machine.order.atomic(access.at, channel, semantics, atomic.op != Op::AtomicStore, new.is_some());
         }
         let race = self.watch(place, size, access);

@@ -38,7 +38,8 @@ pub(super) fn lod(image: &Image, view: &View, lod: &Lod) -> (Real, f64) {
     } else {
         lod.between(precise, low, high)
     };
-    (lod.rounded(lod.value + bias.value, lod.error + bias.error).doubting(bias.doubt), low + bias.low())
+    let least = (least * 16.0).floor() / 16.0 + bias.low();
+    (lod.rounded(lod.value + bias.value, lod.error + bias.error).doubting(bias.doubt), least)
 }
 
 pub(super) fn clamped(image: &Image, lod: Real) -> Real {

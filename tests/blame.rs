@@ -166,6 +166,49 @@ fn an_expectation_that_needs_one_schedule_is_wrong_and_the_seed_picks_the_schedu
     assert_ne!(seeded("1"), seeded("2"));
 }
 
+/// A case with the atomics `s.a` and `s.b`, and the plain `s.out`.
+fn atomics_case(entry: &str, invocations: u32, body: &str, expect: &str) -> String {
+    format!(
+        "source = '''
+struct S {{ out: u32, a: atomic<u32>, b: atomic<u32> }}
+@group(0) @binding(0) var<storage, read_write> s: S;
+@compute @workgroup_size({invocations}) fn {entry}(@builtin(local_invocation_index) i: u32) {{ {body} }}'''
+[expect]
+{expect}"
+    )
+}
+
+#[test]
+fn a_small_case_is_tried_in_enough_worlds_to_show_its_rare_results() {
+    for (invocations, body, expect) in [
+        (2, "atomicStore(&s.a, atomicLoad(&s.a) + 1);", "s.a = 2"),
+        (1, "s.out = u32(atomicCompareExchangeWeak(&s.a, 0u, 1u).exchanged);", "s.out = 1"),
+    ] {
+        is(&on_reference(&atomics_case("main", invocations, body, expect)), "fail", "case", "only some legal worlds");
+    }
+}
+
+#[test]
+fn the_first_of_many_invocations_may_run_last() {
+    let body = "atomicStore(&s.a, i); if i == 0 { s.out = 42; }";
+    let case = atomics_case("fault_corrupt", 256, body, "s.out = 42\ns.a = { min = 1 }");
+    is(&on_driver(&case), "fail", "case", "s.a = 0");
+}
+
+#[test]
+fn what_a_weak_memory_model_may_explain_is_neither_blamed_on_the_driver_nor_expected() {
+    let message_passing = |entry, between, expect| {
+        let body = format!(
+            "if i == 0 {{ atomicStore(&s.a, 1u); atomicStore(&s.b, 1u); }} {between}
+            if i == 1 {{ let flag = atomicLoad(&s.b); s.out = select(42u, 7u, flag > atomicLoad(&s.a)); }}"
+        );
+        on_driver(&atomics_case(entry, 2, &body, expect))
+    };
+    is(&message_passing("fault_corrupt", "", "s.out = 42"), "fail", "unknown", "reorder");
+    is(&message_passing("main", "", "s.out = 'reference'"), "skip", "", "reorder");
+    is(&message_passing("fault_corrupt", "storageBarrier();", "s.out = 42"), "fail", "driver", "meets");
+}
+
 #[test]
 fn each_fault_of_a_driver_is_blamed_on_it() {
     let scratch = Scratch::new();

@@ -107,6 +107,7 @@ fn of_wrong_values(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, o
         Some(first) if device.iter().all(|mismatch| is_within_bounds(job, &survey.execution, mismatch)) => {
             too_tight(first)
         }
+        _ if survey.may_reorder && !device.iter().any(is_stray) => (Blame::Unknown, worlds::reordering().to_string()),
         _ => {
             let worlds = survey.worlds.len();
             (Blame::Driver, format!("the same SPIR-V meets the expectation on the reference, in all {worlds} worlds"))

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::cells::{Cell, Knowledge};
 use super::subject::Subject;
 use super::survey::spoils_all;
-use super::worlds::{Purpose, worlds};
+use super::worlds::{Purpose, executions, reordering};
 use crate::plan::{Check, Job, Number, Place, Rule, ScalarKind, Source};
-use crate::reference::{self, Execution, Finding, Unmodelled};
+use crate::reference::{Execution, Finding, Unmodelled};
 
 /// Why a job has no expected values.
 #[derive(Debug)]
@@ -44,8 +44,11 @@ pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
     if pending.is_empty() {
         return Ok(Vec::new());
     }
-    for world in worlds(&job.plan, Purpose::Expectation, 0) {
-        let execution = reference::run(&job.plan, &world).map_err(NoValue::Unmodelled)?;
+    for ran in executions(&job.plan, Purpose::Expectation, 0) {
+        let (_, execution) = ran.map_err(NoValue::Unmodelled)?;
+        if execution.may_reorder {
+            return Err(NoValue::Unmodelled(reordering()));
+        }
         let spoiler = execution.findings.iter().find(|finding| spoils_all(finding));
         if spoiler.is_some() || !execution.finished {
             return Err(pending[0].refusal("it is in doubt", spoiler));

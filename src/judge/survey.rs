@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::cells::Knowledge;
 use super::subject::Subject;
-use super::worlds::{Purpose, worlds};
+use super::worlds::{Purpose, executions};
 use super::{Mismatch, judge};
 use crate::plan::Job;
-use crate::reference::{self, Execution, Finding, FindingKind, Unmodelled, World};
+use crate::reference::{Execution, Finding, FindingKind, Unmodelled, World};
 
 pub(super) struct Survey {
     /// The findings that can reach a checked result. The first world that has one is the last to run.
@@ -20,14 +20,18 @@ pub(super) struct Survey {
     /// That of the first world.
     pub execution: Execution,
     pub first_took: Duration,
+    /// Whether any world says so.
+    pub may_reorder: bool,
 }
 
 impl Survey {
     pub fn take(job: &Job, purpose: Purpose, seed: u64) -> Result<Self, Unmodelled> {
         let (mut faults, mut harmless, mut tried) = (Vec::new(), Vec::<Finding>::new(), Vec::new());
         let (started, mut first) = (Instant::now(), None);
-        for world in worlds(&job.plan, purpose, seed) {
-            let execution = reference::run(&job.plan, &world)?;
+        let mut may_reorder = false;
+        for ran in executions(&job.plan, purpose, seed) {
+            let (world, execution) = ran?;
+            may_reorder |= execution.may_reorder;
             let reaching = reaching(job, &execution);
             for (index, finding) in execution.findings.iter().enumerate() {
                 if reaching.contains(&index) {
@@ -49,7 +53,7 @@ impl Survey {
         }
         harmless.retain(|finding| !faults.iter().any(|fault| is_same(fault, finding)));
         let (execution, first_took) = first.unwrap_or_default();
-        Ok(Self { faults, harmless, worlds: tried, execution, first_took })
+        Ok(Self { faults, harmless, worlds: tried, execution, first_took, may_reorder })
     }
 
     pub fn misses(&self) -> impl Iterator<Item = &(World, Vec<Mismatch>)> {

@@ -1,13 +1,13 @@
-//! Picks the worlds in which the reference runs a plan.
+//! Picks the worlds for a plan, and runs it on the reference in each.
 
 use rspirv::spirv::{Capability, Op};
 
 use crate::plan::Plan;
-use crate::reference::World;
+use crate::reference::{self, Execution, Unmodelled, World};
 use crate::spirv::raw_instructions;
 
 /// No purpose takes more, so the worlds of two seeds never overlap.
-const MOST: usize = 12;
+const MOST: usize = 96;
 
 #[derive(Clone, Copy)]
 pub(super) enum Purpose {
@@ -18,16 +18,38 @@ pub(super) enum Purpose {
     Expectation,
 }
 
-pub(super) fn worlds(plan: &Plan, purpose: Purpose, seed: u64) -> impl Iterator<Item = World> {
-    let count = match (purpose, can_vary(plan)) {
-        (Purpose::Verdict, false) => 1,
-        (Purpose::Blame | Purpose::Expectation, false) => 2,
-        (Purpose::Verdict, true) => 3,
-        (Purpose::Blame, true) => 6,
-        (Purpose::Expectation, true) => MOST,
+/// Runs the plan in one world after another. A small plan gets more of them, for its rare schedules.
+pub(super) fn executions(
+    plan: &Plan,
+    purpose: Purpose,
+    seed: u64,
+) -> impl Iterator<Item = Result<(World, Execution), Unmodelled>> {
+    let (least, most, budget) = match (purpose, can_vary(plan)) {
+        (Purpose::Verdict, false) => (1, 1, 0),
+        (Purpose::Blame | Purpose::Expectation, false) => (2, 2, 0),
+        (Purpose::Verdict, true) => (3, 12, 1 << 13),
+        (Purpose::Blame, true) => (6, MOST, 1 << 18),
+        (Purpose::Expectation, true) => (12, MOST, 1 << 18),
     };
     let first = (seed % (usize::MAX / MOST) as u64) as usize * MOST;
-    (first..first + count).map(|n| World::nth(n, plan))
+    let (setup, mut spent) = (setup_work(plan), 0);
+    (0..most).map_while(move |n| {
+        (n < least || spent < budget).then(|| {
+            let world = World::nth(first + n, plan);
+            let execution = reference::run(plan, &world)?;
+            spent += setup + execution.work;
+            Ok((world, execution))
+        })
+    })
+}
+
+/// What decoding the shaders and copying the resources cost each world, in instructions.
+fn setup_work(plan: &Plan) -> u64 {
+    let programs = plan.pipelines.iter().flat_map(|pipeline| pipeline.programs());
+    let words: usize = programs.map(|(_, program)| program.words.len()).sum();
+    let buffers = plan.buffers.iter().map(|buffer| buffer.bytes.len());
+    let bytes: usize = buffers.chain(plan.images.iter().map(|image| image.level_bytes(0))).sum();
+    (words + bytes / 16) as u64
 }
 
 /// Without any of these, only a race makes the world matter, and any one world finds that.
@@ -49,4 +71,9 @@ fn can_vary(plan: &Plan) -> bool {
 pub(super) fn describe(world: &World) -> String {
     let spurious = if world.spurious_failures { ", spurious compare-exchange failures" } else { "" };
     format!("schedule {}, subgroups of {}{spurious}", world.seed, world.subgroup_size)
+}
+
+/// Why the worlds are not all the legal ones, where an execution `may_reorder`.
+pub(super) fn reordering() -> Unmodelled {
+    Unmodelled("how a device may reorder relaxed atomic loads and stores of different locations".into())
 }

@@ -9,6 +9,7 @@ use super::log::{Log, NO_SITE};
 use super::memory::Region;
 use super::order::Order;
 use super::races::Races;
+use super::reordering::Reordering;
 use super::{Unmodelled, Word, World};
 use crate::plan::{Descriptor, Format, Image, Number, Plan, Scalar};
 
@@ -34,6 +35,7 @@ pub struct Machine<'p> {
     pub log: Log,
     pub order: Order,
     pub races: Races,
+    pub reordering: Reordering,
     /// The buffers, the images, the push constants, then the memory of each resident workgroup.
     pub regions: Vec<Region>,
     pub work: u64,
@@ -68,7 +70,8 @@ impl<'p> Machine<'p> {
         });
         let regions = buffers.chain(images).collect();
         let (rng, order, samples_passed) = (Rng::with_seed(world.seed), Order::default(), 0);
-        Self { plan, world, rng, log, order, races, regions, work: 0, changes: 0, samples_passed }
+        let reordering = Reordering::default();
+        Self { plan, world, rng, log, order, races, reordering, regions, work: 0, changes: 0, samples_passed }
     }
 
     pub fn image_region(&self, image: usize) -> usize {
@@ -110,6 +113,7 @@ impl<'p> Machine<'p> {
             self.work += self.regions[region].bytes.len() as u64 / 256;
         }
         self.races.step += 1;
+        self.reordering.begin_step();
         self.order = order;
     }
 

@@ -15,6 +15,7 @@ mod memory;
 mod order;
 mod pure;
 mod races;
+mod reordering;
 mod schedule;
 pub mod texture;
 mod value;
@@ -48,6 +49,10 @@ pub struct Execution {
     pub errors: Vec<Vec<(usize, f32)>>,
     /// False if an invocation was endless or stuck.
     pub finished: bool,
+    /// Whether a weak memory model allows results that no world shows.
+    pub may_reorder: bool,
+    /// Instructions, and other work by its cost.
+    pub work: u64,
 }
 
 pub fn run(plan: &Plan, world: &World) -> Result<Execution, Unmodelled> {
@@ -91,6 +96,7 @@ fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races
         }
     }
     execution.findings = machine.log.findings();
+    (execution.may_reorder, execution.work) = (machine.reordering.is_possible, machine.work);
     Ok((execution, machine.races))
 }
 

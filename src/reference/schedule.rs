@@ -65,7 +65,10 @@ impl Launch<'_> {
         }
         let setup = 8 * self.invocations_each + words / 16 + self.shader.workgroup_memory.len();
         machine.spend((setup as u64).saturating_mul(self.groups as u64))?;
-        let mut unstarted: Vec<u32> = (0..self.groups as u32).rev().collect();
+        let backwards = machine.world.runs_backwards();
+        // Work is taken from the end of a list.
+        let stacked = |len: usize| (0..len).map(move |at| if backwards { at } else { len - 1 - at });
+        let mut unstarted: Vec<u32> = stacked(self.groups).map(|group| group as u32).collect();
         let shuffles = machine.world.shuffles();
         if shuffles {
             machine.rng.shuffle(&mut unstarted);
@@ -88,7 +91,7 @@ impl Launch<'_> {
                     Region::workgroup(&self.shader.workgroup_memory),
                 );
                 machine.order.records -= old.histories.records();
-                ready.extend((0..teams.len()).rev().map(|team| (seat, team)));
+                ready.extend(stacked(teams.len()).map(|team| (seat, team)));
                 let (running, semantics) = (teams.len(), Semantics::default());
                 resident[seat] = Some(Group { index, teams, running, at_barrier: Vec::new(), semantics });
             }
@@ -112,7 +115,7 @@ impl Launch<'_> {
             group.running -= 1;
             if group.running == 0 && !group.at_barrier.is_empty() {
                 self.pass_barrier(machine, group)?;
-                ready.extend((0..group.teams.len()).rev().map(|team| (seat, team)));
+                ready.extend(stacked(group.teams.len()).map(|team| (seat, team)));
             } else if let Some(group) = resident[seat].take_if(|group| group.running == 0) {
                 finish(group.index, group.teams);
                 free.push(seat);

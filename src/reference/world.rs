@@ -26,8 +26,13 @@ impl World {
         }
     }
 
+    /// The last invocation runs first and the first last, which a shuffle of many all but never gives.
+    pub(super) fn runs_backwards(self) -> bool {
+        self.seed % 12 == 5
+    }
+
     pub(super) fn shuffles(self) -> bool {
-        self.seed != 0
+        self.seed != 0 && !self.runs_backwards()
     }
 
     /// Vulkan lets a device leave helper invocations out of all group operations but a quad's.

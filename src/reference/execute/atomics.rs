@@ -51,6 +51,9 @@ impl Runner<'_, '_> {
             let channel = &mut region.histories.of(cell).channel;
             self.machine.order.atomic(access.at, channel, semantics, atomic.op != Op::AtomicStore, new.is_some());
         }
+        if matches!(atomic.op, Op::AtomicLoad | Op::AtomicStore) && !self.shader.has_fences {
+            self.machine.reordering.note(&mut self.machine.order, place.region, place.offset, access);
+        }
         let race = self.watch(place, size, access);
         if new.is_some() || comparator.doubt.is_some() {
             let new = new.unwrap_or(old).doubted(comparator.doubt).doubted(race);

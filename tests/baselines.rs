@@ -192,7 +192,7 @@ fn a_built_in_baseline_is_for_built_in_cases_on_its_own_release() {
 #[test]
 fn an_update_keeps_comments_order_and_line_ends_and_splits_a_glob() {
     let before =
-        "\u{feff}# Ours.\r\ngrid/*,Fail  # bug 1\r\ngone,Fail\r\n\r\n# More.\r\ngood,Fail\r\nbad , Crash # bug 2";
+        "\u{feff}# Ours.\r\ngrid/*,Fail  # bug 1\r\ngrid/gone,Fail\r\n\r\n# More.\r\ngood,Fail\r\nbad , Crash # bug 2";
     let after =
         "\u{feff}# Ours.\r\ngrid/n=2,Fail  # bug 1\r\ngrid/n=3,Fail  # bug 1\r\n\r\n# More.\r\nbad , Fail # bug 2\r\n";
     assert_eq!(updated(&suite(), before, &[]), after);

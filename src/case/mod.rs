@@ -33,6 +33,13 @@ impl CaseFile {
     pub fn file(&self) -> String {
         self.location.name()
     }
+
+    /// `None` if the file is not readable text, which preparing it will report.
+    pub fn text_hash(&self) -> Option<u64> {
+        let bytes = self.location.read().ok()?;
+        // Two checkouts of one file can differ in their line ends.
+        Some(xxhash_rust::xxh3::xxh3_64(str::from_utf8(&bytes).ok()?.replace("\r\n", "\n").as_bytes()))
+    }
 }
 
 /// One row of a case's matrix under one choice of lowerings. A file that cannot be expanded is one

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::options::Options;
 use crate::run::baseline::{Pattern, Source, Sources};
+use crate::run::is_replaced_by_run;
 use crate::vulkan::DeviceInfo;
 
 /// A `[[baseline]]` of `runner.toml`: the files for the drivers that its regexes match.
@@ -76,6 +77,15 @@ pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) 
         allowed_skips: (options.pin_skips == Some(true)).then_some(allowed_skips),
         for_update,
     };
+    if let Some(out) = &options.out {
+        for path in sources.files.iter().filter_map(Source::path).chain(sources.lists().map(|(_, path)| path)) {
+            let (name, folder) = (path.display(), out.display());
+            ensure!(
+                !is_replaced_by_run(out, path),
+                "a run into {folder} replaces {name}; copy it elsewhere, and use the copy"
+            );
+        }
+    }
     if for_update {
         sources.check_writable()?;
     }

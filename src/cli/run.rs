@@ -15,7 +15,7 @@ use super::{Exit, expectations, print};
 use crate::case::{Selection, Variant};
 use crate::report::{Terminal, inert_line};
 use crate::run::baseline::Baseline;
-use crate::run::{Bench, Event, Journal, Manifest, Record, Schedule, Tally, digest, supervise};
+use crate::run::{Bench, Event, Journal, Manifest, Record, Schedule, Tally, case_digest, digest, supervise};
 use crate::vulkan::DeviceInfo;
 
 /// Each worker holds a context on the GPU, and they all take turns on it.
@@ -50,6 +50,7 @@ pub(super) fn main(
     ensure!(!resume || options.out.is_some(), "--resume needs the folder of the run: give --out");
     let (selection, mut variants) = selection.resolve(&options)?;
     let digest = digest(variants.iter().map(|variant| &variant.id));
+    let case_digest = case_digest(&variants);
     let launcher = options.launcher()?;
     let interrupted = stop_on_signals(&launcher.stop)?;
     let bench =
@@ -64,7 +65,10 @@ pub(super) fn main(
     let mut tally = Tally { selected: variants.len(), problems: problems.clone(), ..Tally::default() };
     let manifest = Manifest {
         digest,
+        case_digest,
         baselines,
+        expectations: baseline.expectations(),
+        baseline_digest: baseline.digest(),
         problems,
         ..manifest(&bench.device, selection, variants.len(), &options, profile.name())
     };
@@ -92,23 +96,27 @@ pub(super) fn main(
     });
     let closed = journal.as_mut().map_or(Ok(()), Journal::close);
     terminal.summarise(&tally, &schedule.baseline.names());
+    let (ended, interrupted) = (supervised.and(closed), interrupted.load(Ordering::Relaxed));
     if update_baseline {
-        update(&mut schedule.baseline, &tally)?;
+        let is_whole = ended.is_ok() && !interrupted && tally.is_complete();
+        update(&mut schedule.baseline, &tally, is_whole, journal.as_mut())?;
     }
-    supervised.and(closed)?;
+    ended?;
 
-    let failed_fast = !tally.unexpected.is_empty() && !interrupted.load(Ordering::Relaxed);
+    let failed_fast = !tally.unexpected.is_empty() && !interrupted;
     ensure!(tally.is_complete() || failed_fast, "the run was interrupted");
     exit(&tally)
 }
 
-fn update(baseline: &mut Baseline, tally: &Tally) -> Result<()> {
-    let notes = if !tally.is_complete() {
+fn update(baseline: &mut Baseline, tally: &Tally, is_whole: bool, journal: Option<&mut Journal>) -> Result<()> {
+    let notes = if !is_whole {
         vec!["the baseline was not updated, since the run was cut short".to_owned()]
     } else if tally.all_skipped() {
         vec!["the baseline was not updated, since nothing was tested".to_owned()]
     } else {
-        baseline.update(&tally.findings)?
+        let notes = baseline.update(&tally.findings)?;
+        journal.map_or(Ok(()), |journal| journal.accept_baseline(baseline.digest()))?;
+        notes
     };
     print(&notes.iter().map(|note| inert_line(note) + "\n").collect::<String>()).map(drop)
 }
@@ -161,6 +169,8 @@ fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options:
         validate: options.validate == Some(true),
         profile: profile.to_owned(),
         baselines: Vec::new(),
+        expectations: Vec::new(),
+        baseline_digest: String::new(),
         selection: selection.select,
         only: selection.only,
         exclude: selection.exclude,
@@ -169,6 +179,7 @@ fn manifest(device: &DeviceInfo, selection: Selection, selected: usize, options:
         shard: options.shard.map(|shard| shard.to_string()),
         selected,
         digest: String::new(),
+        case_digest: String::new(),
         counts: Default::default(),
         skips: Default::default(),
         problems: Vec::new(),

@@ -29,9 +29,22 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
     Ok(lock)
 }
 
+/// The manifest is removed last: it is the proof that the rest is ours.
+fn our_names() -> impl Iterator<Item = &'static &'static str> {
+    report::FILES.iter().chain(&[STARTS, RESULTS, MANIFEST])
+}
+
 pub(super) fn remove_earlier_run(folder: &Path) -> Result<()> {
-    // The manifest goes last: it is the proof that the rest is ours.
-    remove(folder, report::FILES.iter().chain(&[STARTS, RESULTS, MANIFEST]))
+    remove(folder, our_names())
+}
+
+/// Whether a run into `folder` writes over this file, or over what it links to. Neither need exist yet.
+pub fn is_replaced_by_run(folder: &Path, file: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    [std::path::absolute(file).ok(), real(file)]
+        .into_iter()
+        .flatten()
+        .any(|file| our_names().any(|name| file.ends_with(name)) && file.parent().and_then(real) == real(folder))
 }
 
 pub(super) fn remove<'n>(folder: &Path, names: impl IntoIterator<Item = &'n &'n str>) -> Result<()> {

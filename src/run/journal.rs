@@ -58,7 +58,10 @@ impl Journal {
             }
             let [theirs, ours] = [&earlier, &manifest].map(|run| run.shard.as_deref().unwrap_or("1/1"));
             ensure!(theirs == ours, "that run and this one differ in shard: {theirs} and {ours}");
-            ensure!(earlier.baselines == manifest.baselines, "that run and this one differ in baselines");
+            ensure!(
+                earlier.baseline_digest == manifest.baseline_digest,
+                "that run and this one differ in the text of a baseline or list"
+            );
             manifest.started = earlier.started;
 
             let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
@@ -105,6 +108,12 @@ impl Journal {
             self.synced = Instant::now();
         }
         Ok(())
+    }
+
+    /// A run's own update of the baseline must not make `--resume` refuse it.
+    pub fn accept_baseline(&mut self, digest: String) -> Result<()> {
+        self.manifest.baseline_digest = digest;
+        self.manifest.save(&self.folder).with_context(|| cannot_write(&self.folder))
     }
 
     /// Also writes the reports, whether or not the run is complete.

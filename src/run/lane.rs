@@ -103,6 +103,21 @@ impl<'r, 's> Lane<'r, 's> {
         self.bench.launcher.stop.load(Ordering::Relaxed)
     }
 
+    /// So that the failure outlives a supervisor that is killed before it has a result.
+    pub fn note_failure(&self, variant: &Variant) -> Result<()> {
+        self.starts.map_or(Ok(()), |starts| starts.note_failure(self.number, variant))
+    }
+
+    pub fn failed_in_killed_run(&self, variant: &Variant) -> bool {
+        self.starts.is_some_and(|starts| starts.has_failed(variant))
+    }
+
+    /// Sets [`Sharing::death`] if no worker opens. Only for when no other lane is running.
+    pub fn probe(mut self) {
+        self.worker = self.take_worker(Access::Alone).ok().flatten();
+        self.dismiss();
+    }
+
     pub fn attempt(
         &mut self,
         variant: &'s Variant,

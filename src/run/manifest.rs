@@ -31,6 +31,12 @@ pub struct Manifest {
     /// The files and lists that said what to expect.
     #[serde(default)]
     pub baselines: Vec<String>,
+    /// What shards must agree on: the names of those files without their folders, and which skips are allowed.
+    #[serde(default)]
+    pub expectations: Vec<String>,
+    /// Of what those files say. Shards may differ in it, since one can update a file before the next starts.
+    #[serde(default)]
+    pub baseline_digest: String,
     pub selection: Vec<String>,
     pub only: Vec<String>,
     pub exclude: Vec<String>,
@@ -39,6 +45,9 @@ pub struct Manifest {
     pub shard: Option<String>,
     /// Of the ids of the whole selection, before sharding.
     pub digest: String,
+    /// Of the texts of the same variants' case files. It is apart because `merge` checks `digest` against ids.
+    #[serde(default)]
+    pub case_digest: String,
     /// In this shard.
     pub selected: usize,
     pub counts: BTreeMap<Status, usize>,
@@ -105,6 +114,7 @@ impl Manifest {
                 ("seed", run.seed.to_string()),
                 ("--validate", run.validate.to_string()),
                 ("--repeat", run.repeat.to_string()),
+                ("expectations", run.expectations.join(", ")),
             ]
         };
         let unequal = identity(self).into_iter().zip(identity(other)).find(|(ours, theirs)| ours != theirs);
@@ -113,5 +123,6 @@ impl Manifest {
             .map(|((what, ours), (_, theirs))| format!("{what}: `{ours}` and `{theirs}`"))
             .or_else(|| feature.map(|feature| format!("features: only one has {feature}")))
             .or_else(|| (self.digest != other.digest).then(|| format!("selection, or release of {TOOL}")))
+            .or_else(|| (self.case_digest != other.case_digest).then(|| "the text of a case file".into()))
     }
 }

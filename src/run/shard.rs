@@ -44,6 +44,12 @@ pub fn digest<'i>(ids: impl IntoIterator<Item = &'i String>) -> String {
     format!("{:032x}", hashes.fold(0, u128::wrapping_add))
 }
 
+/// Names the texts of these variants' case files, wherever the files are.
+pub fn case_digest(variants: &[Variant]) -> String {
+    let cases = variants.chunk_by(|one, next| one.case.id == next.case.id).map(|variants| &variants[0].case);
+    digest(&cases.map(|case| format!("{} {:?}", case.id, case.text_hash())).collect::<Vec<_>>())
+}
+
 impl FromStr for Shard {
     type Err = &'static str;
 

@@ -1,9 +1,9 @@
 //! Keeps on disk which variants are in flight, so that a resumed run knows what the last one died of.
 //!
-//! The file's first line is the [`Past`]. Then each lane has a line that it overwrites in place, so the
-//! file never grows during a run.
+//! The file's first line is the [`Past`]. Then each lane has two lines, for its flight and its last failure.
+//! It overwrites them in place, so the file never grows during a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
@@ -16,7 +16,7 @@ use super::folder::{STARTS, cannot_write, replace};
 use super::sharing::Access;
 use crate::case::Variant;
 
-/// Of a lane's line: `shared` or `alone`, and the hash of the id.
+/// Of a lane's line: `shared`, `alone` or `failed`, and the hash of the id.
 const LINE_BYTES: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,6 +27,9 @@ struct Past {
     deaths: u32,
     /// By the hash of the id.
     strikes: BTreeMap<u64, Strikes>,
+    /// The hashes of ids that failed, perhaps without getting a result.
+    #[serde(default)]
+    failed: BTreeSet<u64>,
 }
 
 /// The deaths that one variant was in flight for.
@@ -53,6 +56,10 @@ impl Past {
         let mut died = false;
         for (access, hash) in lines.lines().filter_map(|line| line.trim_end().split_once(' ')) {
             let Ok(hash) = u64::from_str_radix(hash, 16) else { continue };
+            if access == "failed" {
+                self.failed.insert(hash);
+                continue;
+            }
             let (strikes, was_alone) = (self.strikes.entry(hash).or_default(), access == "alone");
             strikes.all += 1;
             strikes.alone += u32::from(was_alone);
@@ -95,7 +102,7 @@ impl Starts {
 
         // One step, so that a kill here counts no strike twice.
         let first = serde_json::to_string(&past)? + "\n";
-        replace(folder, STARTS, &(first.clone() + &line("").repeat(lanes)))?;
+        replace(folder, STARTS, &(first.clone() + &line("").repeat(2 * lanes)))?;
         let (file, is_durable) = (File::options().write(true).open(path)?, is_hardware || past.has_rebooted);
         Ok(Self { folder: folder.to_owned(), file, past, first_line_bytes: first.len(), is_durable })
     }
@@ -107,10 +114,22 @@ impl Starts {
     /// Records what a lane is about to run, or that it runs nothing.
     pub(super) fn note(&self, lane: usize, flight: Option<(&Variant, Access)>) -> Result<()> {
         let text = flight.map(|(variant, access)| format!("{access:?} {:x}", variant.stable_hash()).to_lowercase());
-        let offset = (self.first_line_bytes + lane * LINE_BYTES) as u64;
-        let written = self.file.write_all_at(line(&text.unwrap_or_default()).as_bytes(), offset);
         let must_last = flight.is_some_and(|(_, access)| self.is_durable || access == Access::Alone);
-        written
+        self.overwrite(2 * lane, &text.unwrap_or_default(), must_last)
+    }
+
+    pub(super) fn note_failure(&self, lane: usize, variant: &Variant) -> Result<()> {
+        self.overwrite(2 * lane + 1, &format!("failed {:x}", variant.stable_hash()), self.is_durable)
+    }
+
+    /// Before this supervisor started.
+    pub(super) fn has_failed(&self, variant: &Variant) -> bool {
+        self.past.failed.contains(&variant.stable_hash())
+    }
+
+    fn overwrite(&self, number: usize, text: &str, must_last: bool) -> Result<()> {
+        self.file
+            .write_all_at(line(text).as_bytes(), (self.first_line_bytes + number * LINE_BYTES) as u64)
             .and_then(|()| if must_last { self.file.sync_data() } else { Ok(()) })
             .with_context(|| cannot_write(&self.folder))
     }

@@ -112,6 +112,10 @@ pub fn supervise<'s>(
         }
         first_error.map_or(Ok(()), Err)
     })?;
+    // No later variant has shown that the device survived the last ones.
+    if sharing.has_had_incident() {
+        Lane::new(0, bench, sharing, None, None).probe();
+    }
     if let Some(death) = sharing.death.get() {
         bail!("the device stays dead, so the run ends here: {death}");
     }

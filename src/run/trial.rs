@@ -25,7 +25,7 @@ pub(super) struct Trial<'l, 'r, 's> {
     runs: u32,
     failures: u32,
     timeouts: u32,
-    /// The first failure, or else the first attempt.
+    /// The first unexpected failure, or else the first failure, or else the first attempt.
     evidence: Option<Attempt<'s>>,
     /// Of the attempt after the first failure, if a new worker made it.
     fresh: Option<(Status, f64)>,
@@ -50,12 +50,16 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
 
     pub fn hold(mut self) -> Result<Record, Halt> {
         let mut is_fresh = self.access == Access::Alone;
-        let is_confirmed = loop {
+        let cut_short = loop {
             let failures = self.failures;
             match self.run(is_fresh) {
                 Ok(()) => {}
-                Err(Halt::DeviceDead) if self.failed_before_any_other() => break false,
+                Err(Halt::DeviceDead) if self.failed_before_any_other() => break Some(Halt::DeviceDead),
+                Err(Halt::Stopped) if self.has_sure_failure() => break Some(Halt::Stopped),
                 Err(halt) => return Err(halt),
+            }
+            if self.failures > failures && self.has_sure_failure() {
+                self.lane.note_failure(self.variant)?;
             }
             let Some(Attempt { outcome, .. }) = &self.evidence else { continue };
             let is_news = self.runs == 1 || (failures, self.failures) == (0, 1) && self.fresh.is_none();
@@ -63,10 +67,17 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             is_fresh = is_news && self.is_unexpected(outcome) && self.lane.bench.device.kind != DeviceKind::Reference;
             let is_enough = self.runs >= self.schedule.repeat && (self.runs > 1 || !is_fresh);
             if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MOST_TIMEOUTS {
-                break true;
+                break None;
             }
         };
-        self.conclude(is_confirmed)
+        self.conclude(cut_short)
+    }
+
+    /// Whether it has failed unexpectedly in a way that neither another lane nor a signal can have caused.
+    fn has_sure_failure(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|Attempt { outcome, .. }| {
+            outcome.status == Status::Fail && outcome.trouble.is_none() && self.is_unexpected(outcome)
+        })
     }
 
     fn is_unexpected(&self, outcome: &Outcome) -> bool {
@@ -137,7 +148,10 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             self.fresh = Some((status, attempt.outcome.driver_ms));
         }
         let failed = status != Status::Pass;
-        if self.runs == 0 || failed && self.failures == 0 {
+        let is_worse = |kept: &Attempt| {
+            self.failures == 0 || !self.is_unexpected(&kept.outcome) && self.is_unexpected(&attempt.outcome)
+        };
+        if self.evidence.as_ref().is_none_or(|kept| failed && is_worse(kept)) {
             self.evidence = Some(attempt);
         }
         self.runs += 1;
@@ -153,7 +167,7 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
         })
     }
 
-    fn conclude(self, is_confirmed: bool) -> Result<Record, Halt> {
+    fn conclude(self, cut_short: Option<Halt>) -> Result<Record, Halt> {
         let Self { runs, failures, .. } = self;
         let Attempt { mut outcome, earlier, had_company, .. } =
             self.evidence.expect("a trial ends after a counted run");
@@ -167,7 +181,9 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             notes.extend(needs.as_ref().map(ToString::to_string));
             after = needs.map(replay::Needs::ids).unwrap_or_default();
         }
-        if !is_confirmed {
+        if let Some(Halt::Stopped) = cut_short {
+            notes.push("the run was stopped before it could be repeated".into());
+        } else if cut_short.is_some() {
             notes.push("the device stayed dead, so this could not be repeated".into());
             if had_company {
                 outcome.adopt(Opinion::new(Blame::Unknown, "another variant may have killed the device"));
@@ -175,6 +191,9 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
         }
         if failures > 0 && failures < runs {
             outcome.status = Status::Flake;
+        } else if failures == 0 && self.lane.failed_in_killed_run(self.variant) {
+            outcome.status = Status::Flake;
+            notes.push("it failed once before the run was killed, and passed when it was resumed".into());
         }
         notes.insert(0, std::mem::take(&mut outcome.message));
         outcome.message = notes.join("\n").trim_start_matches('\n').to_owned();

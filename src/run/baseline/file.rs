@@ -21,7 +21,8 @@ pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// The id is the shortest start that leaves a status, so it can hold commas. `results.csv` adds a duration.
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
     let id = r#"(?:"(?<quoted>(?:[^"]|"")+)"|(?<plain>[^"\s].*?))"#;
-    Regex::new(&format!(r"^\s*{id}\s*,\s*(?<status>[A-Za-z()]+)\s*(?:,\s*[0-9.eE+-]*\s*)?(?:#(?<reason>.*))?$"))
+    let (status, duration) = (r#"(?<status>[A-Za-z()]+|"[A-Za-z()]+")"#, r#"(?:[0-9.eE+-]*|"[0-9.eE+-]*")"#);
+    Regex::new(&format!(r"^\s*{id}\s*,\s*{status}\s*(?:,\s*{duration}\s*)?(?:#(?<reason>.*))?$"))
         .expect("the regex is valid")
 });
 
@@ -90,6 +91,10 @@ impl File {
                 opened => decode(source, bytes(opened).with_context(|| format!("cannot read {source}"))?)?,
             },
         };
+        // Comments too: a file with CR alone between its lines would be one comment.
+        if let Some(number) = text.lines().position(|line| line.contains('\r')) {
+            bail!("{source}:{}: a line must end in LF or CRLF, not in CR alone", number + 1);
+        }
         let bare = text.strip_prefix(BYTE_ORDER_MARK);
         Ok(Self { source: source.clone(), had_byte_order_mark: bare.is_some(), text: bare.unwrap_or(&text).into() })
     }
@@ -118,11 +123,11 @@ impl File {
     pub fn entries(&self, position: usize) -> Result<Vec<Entry>> {
         let entry = |(number, line, above): (usize, &str, Arc<str>)| {
             let place = || format!("{}:{}", self.source, number + 1);
-            let Some(parts) = LINE.captures(line).filter(|_| !line.contains('\r')) else {
+            let Some(parts) = LINE.captures(line) else {
                 bail!("{}: expected `ID,Status`, with an optional `# reason`", place());
             };
             let status = parts.name("status").expect("it is not optional");
-            let expect = Expect::named(status.as_str()).with_context(|| {
+            let expect = Expect::named(status.as_str().trim_matches('"')).with_context(|| {
                 let known = "Fail, Crash, Timeout, Flake, Skip, Unsupported or Pass";
                 format!("{}: unknown status `{}`; expected {known}", place(), status.as_str())
             })?;

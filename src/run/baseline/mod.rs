@@ -12,12 +12,12 @@ mod regex_list;
 mod scope;
 mod update;
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Outcome, Status};
+use super::{Outcome, Status, digest};
 use crate::case::{Selection, Variant};
 use expect::Expect;
 pub use file::Source;
@@ -39,6 +39,14 @@ pub struct Sources {
     pub allowed_skips: Option<Vec<String>>,
     /// The files will be rewritten, so the last one need not exist yet.
     pub for_update: bool,
+}
+
+impl Sources {
+    /// Each list of regexes, after its kind.
+    pub fn lists(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let skips = self.skips.iter().map(|path| ("skips", path.as_path()));
+        skips.chain(self.flakes.iter().map(|path| ("flakes", path.as_path())))
+    }
 }
 
 #[derive(Default)]
@@ -159,6 +167,9 @@ impl Baseline {
             && seen.is_some_and(|seen| seen != Expect::Unsupported)
             && let Some(reason) = self.listed_flakes.get(id)
         {
+            if seen == Some(Expect::Pass) {
+                return Judgement { status: Status::Pass, unexpected: false, known: None };
+            }
             return Judgement { status: Status::Flake, unexpected: false, known: Some(reason.clone()) };
         }
         let known = entry.filter(|entry| entry.expect != Expect::Pass && status != Status::Pass).map(|entry| {
@@ -181,9 +192,25 @@ impl Baseline {
 
     /// Of the files and lists in use.
     pub fn names(&self) -> Vec<String> {
-        let Sources { files, skips, flakes, .. } = &self.sources;
-        let lists = skips.iter().chain(flakes).map(|path| path.display().to_string());
-        files.iter().map(Source::to_string).chain(lists).collect()
+        let lists = self.sources.lists().map(|(_, path)| path.display().to_string());
+        self.sources.files.iter().map(Source::to_string).chain(lists).collect()
+    }
+
+    /// What results are judged by, in words that are the same on every machine.
+    pub fn expectations(&self) -> Vec<String> {
+        let named = |(kind, path): (&str, &Path)| format!("{kind} {}", path.file_name().unwrap_or_default().display());
+        let file = |source: &Source| source.path().map_or_else(|| source.to_string(), |path| named(("baseline", path)));
+        let allowed = self.sources.allowed_skips.iter().map(|texts| texts.iter().collect::<BTreeSet<_>>());
+        let pinned = allowed.map(|texts| format!("pin_skips allowing {texts:?}"));
+        self.sources.files.iter().map(file).chain(self.sources.lists().map(named)).chain(pinned).collect()
+    }
+
+    /// Of the files' texts, and of the ids that the lists match.
+    pub fn digest(&self) -> String {
+        let texts = self.files.iter().enumerate().map(|(position, file)| format!("{position} {}", file.text));
+        let skips = self.listed_skips.keys().map(|id| format!("skip {id}"));
+        let flakes = self.listed_flakes.keys().map(|id| format!("flake {id}"));
+        digest(&texts.chain(skips).chain(flakes).collect::<Vec<_>>())
     }
 
     /// The reasons for exit status 1 that are known before anything runs.

@@ -14,6 +14,8 @@ pub(super) struct Scope {
     built_in: Region,
     on_disk: Region,
     excluded: IdGlobs,
+    /// Of the ids of `variants`.
+    first_segments: HashSet<String>,
 }
 
 /// The ids of which a selection has all that exist.
@@ -27,6 +29,10 @@ impl Region {
     fn covers(&self, text: &str) -> bool {
         self.is_everything || self.globs.is_match(text)
     }
+}
+
+fn first_segment(id: &str) -> &str {
+    id.split_once('/').map_or(id, |(first, _)| first)
 }
 
 impl Scope {
@@ -43,6 +49,7 @@ impl Scope {
             };
             scope.variants = unexcluded;
         }
+        scope.first_segments = scope.variants.iter().map(|variant| first_segment(&variant.id).to_owned()).collect();
         let (paths, globs): (Vec<_>, Vec<_>) =
             selection.select.iter().cloned().partition(|word| Path::new(word).exists());
         let is_everything = selection.select.is_empty();
@@ -56,6 +63,11 @@ impl Scope {
     pub fn covers(&self, text: &str, is_of_built_in_file: bool) -> bool {
         let is_covered = self.built_in.covers(text) || (!is_of_built_in_file && self.on_disk.covers(text));
         is_covered && !self.excluded.is_match(text)
+    }
+
+    /// Ids on disk start at the selected folder, so a line that starts like none of them may be for the folder above.
+    pub fn owns(&self, text: &str) -> bool {
+        self.built_in.covers(text) || self.first_segments.contains(first_segment(text))
     }
 
     /// One file can serve both the built-in suite and a team's own folder.

@@ -64,6 +64,10 @@ impl Baseline {
             }
         }
         notes.extend(broken.iter().map(|(id, _)| format!("not recorded, since the case needs mending: {id}")));
+        let kept = self.stale.iter().map(|&entry| &self.entries[entry]).filter(|entry| !self.scope.owns(&entry.text));
+        notes.extend(kept.map(|entry| {
+            format!("{}: kept `{}`, which may be for another folder; remove it if not", self.place(entry), entry.text)
+        }));
         Ok(notes)
     }
 
@@ -77,19 +81,13 @@ impl Baseline {
         Ok(folder)
     }
 
-    /// What a line should say of this outcome; `Pass` if it needs none.
-    fn wanted(&self, outcome: &Outcome) -> Expect {
-        let needs_line = |&seen: &Expect| seen != Expect::Unsupported || !self.allows_skip(outcome);
-        Expect::of(outcome).filter(needs_line).unwrap_or(Expect::Pass)
-    }
-
     /// Removes stale lines, and rewrites each line that was wrong about an id, if all that it means is known.
     /// A broken case hides its variants, so then a line is only changed if it spells an id that ran.
     fn edit_deciding_lines(&self, surprises: &[(&String, &Outcome)], cases_are_sound: bool) -> Result<Edits> {
         let mut changes = BTreeMap::<usize, HashMap<&str, Expect>>::new();
         for (id, outcome) in surprises {
             if let Some(&entry) = self.deciding.get(*id).filter(|&&entry| self.entries[entry].expect != Expect::Pass) {
-                changes.entry(entry).or_default().insert(id, self.wanted(outcome));
+                changes.entry(entry).or_default().insert(id, wanted_for(outcome));
             }
         }
         let mut decided = HashMap::<usize, Vec<&str>>::new();
@@ -103,7 +101,8 @@ impl Baseline {
         let mut edits = Edits::new();
         if cases_are_sound {
             editable.extend(self.seen_whole(&Index::new(&self.entries, &self.scope.variants), globs.into_iter())?);
-            edits.extend(self.stale.iter().map(|&entry| (key(&self.entries[entry]), Vec::new())));
+            let stale = self.stale.iter().map(|&entry| &self.entries[entry]);
+            edits.extend(stale.filter(|entry| self.scope.owns(&entry.text)).map(|entry| (key(entry), Vec::new())));
         }
 
         let lines = self.lines();
@@ -126,7 +125,7 @@ impl Baseline {
     fn state_exceptions(&self, surprises: &[(&String, &Outcome)]) -> (Edits, Vec<String>) {
         let (mut edits, mut added, lines) = (Edits::new(), Vec::new(), self.lines());
         for (id, outcome) in surprises.iter().filter(|(id, outcome)| self.judge(id, outcome).unexpected) {
-            let expect = self.wanted(outcome);
+            let expect = wanted_for(outcome);
             if let Some(entry) = self.entry(id).filter(|entry| entry.text == **id) {
                 edits.insert(key(entry), vec![reworded(lines[entry.file][entry.line], entry, &spelled(id), expect)]);
             } else {
@@ -163,6 +162,11 @@ impl Baseline {
         };
         self.files.iter().enumerate().map(edit).collect()
     }
+}
+
+/// What a line should say of an unexpected outcome; `Pass` if it needs none. A skip is no fix, so it keeps its line.
+fn wanted_for(outcome: &Outcome) -> Expect {
+    Expect::of(outcome).unwrap_or(Expect::Pass)
 }
 
 fn key(entry: &Entry) -> (usize, usize) {

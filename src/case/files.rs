@@ -1,11 +1,12 @@
 //! Finds and reads case and shader files, on disk or compiled into the binary.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,16 @@ const SHADERS_FOLDER: &str = "shaders";
 static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cts-cases");
 static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
 
+/// `Dir::get_file` walks every entry, and each variant looks its shader up.
+static BUILT_IN: LazyLock<HashMap<PathBuf, &[u8]>> = LazyLock::new(|| {
+    let (mut folders, mut files) = (vec![(CASES_FOLDER, &CASES), (SHADERS_FOLDER, &SHADERS)], HashMap::new());
+    while let Some((root, folder)) = folders.pop() {
+        folders.extend(folder.dirs().map(|inner| (root, inner)));
+        files.extend(folder.files().map(|file| (Path::new(root).join(file.path()), file.contents())));
+    }
+    files
+});
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Location {
     /// Starts with `cts-cases` or `shaders`.
@@ -28,11 +39,7 @@ pub(super) enum Location {
 impl Location {
     /// Every file of the built-in `cts-cases`, in order.
     pub fn built_in_cases() -> Vec<Self> {
-        let (mut folders, mut paths) = (vec![&CASES], Vec::new());
-        while let Some(folder) = folders.pop() {
-            folders.extend(folder.dirs());
-            paths.extend(folder.files().map(|file| Path::new(CASES_FOLDER).join(file.path())));
-        }
+        let mut paths: Vec<_> = BUILT_IN.keys().filter(|path| path.starts_with(CASES_FOLDER)).cloned().collect();
         paths.sort();
         paths.into_iter().map(Self::BuiltIn).collect()
     }
@@ -68,11 +75,9 @@ impl Location {
 
     fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
         match self {
-            Self::BuiltIn(path) => [(CASES_FOLDER, &CASES), (SHADERS_FOLDER, &SHADERS)]
-                .into_iter()
-                .find_map(|(name, folder)| folder.get_file(path.strip_prefix(name).ok()?))
-                .map(|file| file.contents().into())
-                .ok_or_else(|| io::ErrorKind::NotFound.into()),
+            Self::BuiltIn(path) => {
+                BUILT_IN.get(path).map(|&bytes| bytes.into()).ok_or_else(|| io::ErrorKind::NotFound.into())
+            }
             Self::Disk(path) => {
                 let mut bytes = Vec::new();
                 if File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::FILE_BYTES {

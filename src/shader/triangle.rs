@@ -1,5 +1,6 @@
 //! Generates the vertex stage of a draw that brings none.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 
 use rspirv::binary::Assemble;
@@ -18,6 +19,19 @@ const ENTRY: &str = "main";
 /// Three vertices of one front-facing triangle that covers the target at depth `z`. Each gives the
 /// same values to `inputs`; components without a value are zero.
 pub fn covering_triangle(inputs: &[(Varying, Vec<Number>)], z: f32) -> Result<Compiled, Error> {
+    thread_local! {
+        /// Nearly all draws in a row want the same triangle.
+        static LAST: RefCell<Option<(String, Compiled)>> = const { RefCell::new(None) };
+    }
+    // As text, since `==` cannot tell -0.0 from 0.0.
+    let key = format!("{inputs:?} {z:?}");
+    LAST.with_borrow_mut(|last| match last {
+        Some((last_key, compiled)) if *last_key == key => Ok(compiled.clone()),
+        _ => Ok(last.insert((key, generate(inputs, z)?)).1.clone()),
+    })
+}
+
+fn generate(inputs: &[(Varying, Vec<Number>)], z: f32) -> Result<Compiled, Error> {
     for (Varying { location, scalar, .. }, values) in inputs {
         if let Some(value) = values.iter().find(|&&value| scalar.hold(value).is_none()) {
             return Err(Error::request(format!("location {location} is {scalar}, which cannot hold {value}")));

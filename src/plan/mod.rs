@@ -93,10 +93,15 @@ impl Plan {
             Descriptor::StorageImage(image) => source == Source::Image(image),
             _ => false,
         };
+        let draws_to = |work: &Work| match work {
+            Work::Graphics(graphics) => {
+                source == Source::SamplesPassed || graphics.attachments().any(|image| source == Source::Image(image))
+            }
+            Work::Compute { .. } => false,
+        };
         self.pipelines.iter().any(|pipeline| {
-        let draws_to = matches!(&pipeline.work, Work::Graphics(graphics) if source == Source::SamplesPassed || graphics.attachments().any(|image| source == Source::Image(image)));
-        draws_to || pipeline.bindings.iter().flat_map(|binding| &binding.descriptors).any(writes)
-    })
+            draws_to(&pipeline.work) || pipeline.bindings.iter().flat_map(|binding| &binding.descriptors).any(writes)
+        })
     }
 
     pub fn counts_samples(&self) -> bool {

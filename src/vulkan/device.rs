@@ -66,7 +66,7 @@ impl<'i> Device<'i> {
         let mut device = Self {
             // SAFETY: one queue of this family was asked for.
             queue: unsafe { raw.get_device_queue(family, 0) },
-            debug_utils: instance.has_debug_utils.then(|| debug_utils::Device::new(&instance.raw, &raw)),
+            debug_utils: instance.has_debug_utils().then(|| debug_utils::Device::new(&instance.raw, &raw)),
             raw,
             options,
             allocator: ManuallyDrop::new(RefCell::new(allocator)),

@@ -28,7 +28,7 @@ static VALIDATION_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub struct Instance {
     pub(super) raw: ash::Instance,
-    pub(super) has_debug_utils: bool,
+
     /// The Vulkan header revision that the validation layer was built from, where it is on.
     layer_revision: Option<u32>,
     messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
@@ -87,7 +87,7 @@ impl Instance {
             let layer = layers.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
             layer_revision = layer.map(|layer| vk::api_version_patch(layer.spec_version));
         }
-        Ok(Self { raw, has_debug_utils: validate, layer_revision, messenger, _entry: entry })
+        Ok(Self { raw, layer_revision, messenger, _entry: entry })
     }
 
     pub(super) fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>, Error> {
@@ -105,6 +105,10 @@ impl Instance {
     pub(super) fn can_use(&self, extension: &str) -> bool {
         let since = RECENT_EXTENSIONS.iter().find(|(name, _)| *name == extension).map(|(_, revision)| *revision);
         self.layer_revision.zip(since).is_none_or(|(layer, since)| layer >= since)
+    }
+
+    pub(super) fn has_debug_utils(&self) -> bool {
+        self.messenger.is_some()
     }
 
     /// The errors that the layers reported since the last call.

@@ -85,9 +85,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
         if self.checks.is_empty() {
             return Err(table.error("the case expects nothing: `[expect]` checks no value"));
         }
-        if !self.checks.iter().any(|check| {
-            self.draft.plan.snapshots().nth(check.snapshot).is_some_and(|source| self.draft.plan.can_change(source))
-        }) {
+        if !self.snapshots.keys().any(|&source| self.draft.plan.can_change(source)) {
             return Err(table
                 .error("the case expects nothing of the shader: no step can write to anything that `[expect]` names"));
         }

@@ -12,6 +12,8 @@ mod pipeline;
 mod place;
 mod readback;
 mod resource;
+mod sampling;
+mod stress;
 mod view;
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,8 @@ pub use pipeline::{Binding, Compare, Constant, DepthTest, Descriptor, Graphics, 
 pub use place::Place;
 pub use readback::{Readback, StrayWrite};
 pub use resource::{Address, Buffer, Dimension, Filter, Image, Sampler};
+pub use sampling::{Budget, Evidence, SamplingOptions};
+pub use stress::Stress;
 pub use view::{Axis, AxisKind, View};
 
 /// Resources, pipelines and the steps that use them. Steps name the others by index.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::case::{Problem, ProblemKind};
 use crate::judge::{Blame, Mismatch, Opinion, Remark};
-use crate::plan::Place;
+use crate::plan::{Evidence, Place};
 use crate::vulkan;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -134,6 +134,9 @@ pub struct Outcome {
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
+    /// How hard a litmus test looked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub litmus: Option<Evidence>,
     /// Of an error, or of the finding that failed a case on the reference.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,

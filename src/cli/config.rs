@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use super::expectations::BaselineRule;
@@ -73,6 +73,13 @@ fn parse(path: &Path, text: &str) -> Result<Config> {
         let place = Place::new(&path.to_string_lossy(), text, error.span().unwrap_or_default());
         anyhow!("{place}: {}", error.message())
     })?;
+    for (name, options) in &config.profile {
+        ensure!(
+            options.litmus_seconds.is_none() || options.litmus_instances.is_none(),
+            "{}: the profile `{name}` has two budgets; keep `litmus_seconds` or `litmus_instances`",
+            path.display()
+        );
+    }
     let folder = path.parent().unwrap_or(Path::new(""));
     let of_profiles =
         config.profile.values_mut().flat_map(|Options { driver, out, baseline, skips, flakes, .. }| {

@@ -23,8 +23,7 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     ensure!(!shards.iter().any(is_out), "{} holds a shard, so --out must be another folder", out.display());
     let whole = merge(&shards)?;
 
-    let problems = whole.manifest.problems.clone();
-    let mut tally = Tally { selected: whole.manifest.selected, problems, ..Tally::default() };
+    let mut tally = Tally::new(&whole.manifest);
     let mut journal = Journal::create(&out, Manifest { counts: [].into(), skips: [].into(), ..whole.manifest })?;
     for record in whole.records {
         journal.append(&record)?;

@@ -11,6 +11,7 @@ mod report;
 mod rerun;
 mod run;
 mod selection;
+mod setup;
 mod show;
 
 use std::io::{self, Write};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::{self, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -11,8 +12,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::expectations::{AllowedSkip, BaselineRule};
+use crate::plan::{Budget, SamplingOptions, Stress};
 use crate::run::baseline::Pattern;
-use crate::run::{DeviceChoice, Launcher, Shard};
+use crate::run::{DeviceChoice, Launcher, Shard, VARIED_STRESS, stress_word};
 
 #[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -32,12 +34,21 @@ pub(super) struct Options {
     /// The driver's time for a variant whose case sets no timeout [default: 60]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<Seconds>,
-    /// Shuffle the order of the cases; 0 keeps the listed order [default: 0]
+    /// Shuffle the order of the cases and seed the litmus tests; 0 keeps the listed order [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// Run each variant N times, and report how often it fails [default: 1]
     #[arg(long, value_name = "N")]
     pub repeat: Option<NonZeroU32>,
+    /// The time that each litmus variant gets [default: 0.15]
+    #[arg(long, value_name = "SECONDS")]
+    pub litmus_seconds: Option<Seconds>,
+    /// Run N instances of each litmus variant, however long that takes
+    #[arg(long, value_name = "N", conflicts_with = "litmus_seconds")]
+    pub litmus_instances: Option<NonZeroU64>,
+    /// The litmus tests' stress parameters, or `varied` for others in each submission [default: varied]
+    #[arg(long, value_name = "KEY=VALUE,…")]
+    pub stress: Option<StressChoice>,
     /// Run only the Kth of N equal parts of the selection; K counts from 1
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
@@ -83,7 +94,12 @@ pub(super) struct Options {
 impl Options {
     /// These options, with `base` filling their gaps.
     pub fn over(self, base: Self) -> Self {
+        // A budget of either kind replaces one of the other.
+        let budget = if self.budget().is_some() { &self } else { &base };
         Self {
+            litmus_seconds: budget.litmus_seconds,
+            litmus_instances: budget.litmus_instances,
+            stress: self.stress.or(base.stress),
             device: self.device.or(base.device),
             driver: self.driver.or(base.driver),
             out: self.out.or(base.out),
@@ -114,6 +130,19 @@ impl Options {
 
     pub fn repeat(&self) -> u32 {
         self.repeat.map_or(1, u32::from)
+    }
+
+    fn budget(&self) -> Option<Budget> {
+        let seconds = self.litmus_seconds.map(|seconds| Budget::Seconds(seconds.0.as_secs_f64()));
+        seconds.or(self.litmus_instances.map(|instances| Budget::Instances(instances.get())))
+    }
+
+    pub fn sampling(&self) -> SamplingOptions {
+        SamplingOptions {
+            budget: self.budget().expect("the built-in default profile sets it"),
+            stress: self.stress.and_then(|choice| choice.0),
+            seed: self.seed.unwrap_or(0),
+        }
     }
 
     pub fn launcher(&self) -> Result<Launcher> {
@@ -149,6 +178,33 @@ impl FromStr for Seconds {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+/// `None` is `varied`, which lets a flag or a profile undo another profile's parameters.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct StressChoice(pub Option<Stress>);
+
+impl FromStr for StressChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(if text == VARIED_STRESS { None } else { Some(text.parse()?) }))
+    }
+}
+
+impl TryFrom<String> for StressChoice {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for StressChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&stress_word(self.0))
     }
 }
 

@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use super::config::ProfileArguments;
-use super::options::Options;
+use super::options::{Options, StressChoice};
 use crate::case::Variant;
+use crate::run::Outcome;
 
 pub(super) struct Rerun {
     program: String,
     flags: Vec<String>,
+    seed: Option<u64>,
+    stress: Option<StressChoice>,
 }
 
 impl Rerun {
@@ -18,13 +21,13 @@ impl Rerun {
             ("--device", given.device.as_ref().map(|device| device.as_str().to_owned())),
             ("--driver", path(&given.driver)),
             ("--timeout", given.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
-            ("--seed", given.seed.map(|seed| seed.to_string())),
+            ("--litmus-seconds", given.litmus_seconds.map(|seconds| seconds.0.as_secs_f64().to_string())),
+            ("--litmus-instances", given.litmus_instances.map(|instances| instances.to_string())),
             ("--repeat", given.repeat.map(|repeat| repeat.to_string())),
             ("--profile", profile.profile.clone()),
             ("--config", path(&profile.config)),
         ];
-        let mut flags: Vec<_> =
-            valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
+        let mut flags = with_values(valued);
         flags.extend(given.validate.map(|on| if on { "--validate" } else { "--validate=false" }.to_owned()));
         for (flag, files) in [("--baseline", &given.baseline), ("--flakes", &given.flakes)] {
             flags.extend(files.iter().flat_map(|file| [flag.to_owned(), file.to_string_lossy().into_owned()]));
@@ -35,13 +38,23 @@ impl Rerun {
         flags.extend(defaults.shard.map(|_| "--shard=1/1".to_owned()));
         // As it was typed, since the binary need not be on the PATH.
         let program = std::env::args_os().next().unwrap_or_else(|| env!("CARGO_PKG_NAME").into());
-        Self { program: program.to_string_lossy().into_owned(), flags }
+        Self { program: program.to_string_lossy().into_owned(), flags, seed: given.seed, stress: given.stress }
     }
 
-    pub fn command(&self, variant: &Variant) -> String {
+    pub fn command(&self, variant: &Variant, outcome: &Outcome) -> String {
+        let (seed, stress) = match outcome.forbidden_evidence() {
+            Some(evidence) => (Some(evidence.seed), Some(StressChoice(evidence.stress))),
+            None => (self.seed, self.stress),
+        };
+        let sampling =
+            with_values([("--seed", seed.map(|it| it.to_string())), ("--stress", stress.map(|it| it.to_string()))]);
         let selection = variant.rerun_arguments();
-        let words = selection.iter().chain(&self.flags).map(String::as_str);
+        let words = selection.iter().chain(&self.flags).chain(&sampling).map(String::as_str);
         let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, "run"].into_iter().chain(words));
         quoted.expect("only a NUL cannot be quoted, and it is allowed")
     }
+}
+
+fn with_values<'f>(flags: impl IntoIterator<Item = (&'f str, Option<String>)>) -> Vec<String> {
+    flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
 }

@@ -10,7 +10,7 @@ use crate::case::{self, Selection, Variant};
 #[derive(clap::Args)]
 pub(super) struct SelectionArguments {
     /// A case file, a folder of cases, or a glob over built-in ids, such as 'discard/**' [default: the built-in suite]
-    select: Vec<String>,
+    pub select: Vec<String>,
     /// Keep only the variants whose id matches; can be repeated
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
@@ -24,10 +24,13 @@ pub(super) struct SelectionArguments {
 
 impl SelectionArguments {
     /// Never gives an empty list.
-    pub fn resolve(self, options: &Options) -> Result<(Selection, Vec<Variant>)> {
-        let exclude = [options.exclude.clone(), self.exclude].concat();
-        let selection =
-            Selection { select: self.select, only: self.only, exclude, sample: self.sample.or(options.sample) };
+    pub fn resolve(&self, options: &Options) -> Result<(Selection, Vec<Variant>)> {
+        let selection = Selection {
+            select: self.select.clone(),
+            only: self.only.clone(),
+            exclude: [&options.exclude[..], &self.exclude].concat(),
+            sample: self.sample.or(options.sample),
+        };
         let variants = case::select(&selection)?;
         Ok((selection, variants))
     }

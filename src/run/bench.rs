@@ -5,6 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::process::Process;
 use super::protocol::{Reply, Role};
 use super::{DeviceChoice, Launcher};
+use crate::plan::SamplingOptions;
 use crate::vulkan::DeviceInfo;
 
 pub struct Bench {
@@ -12,21 +13,26 @@ pub struct Bench {
     pub(super) launcher: Launcher,
     choice: Option<DeviceChoice>,
     validate: bool,
-    /// Picks the reference's worlds.
-    pub(super) seed: u64,
+    /// Its seed also picks the reference's worlds.
+    pub(super) sampling: SamplingOptions,
     /// The worker that found the device, until a lane takes it.
     pub(super) first_worker: Option<Process>,
 }
 
 impl Bench {
-    pub fn open(launcher: Launcher, choice: Option<DeviceChoice>, validate: bool, seed: u64) -> Result<Self> {
-        let (worker, device) = open_device(&launcher, &role(choice.as_ref(), validate, seed, false))?;
-        Ok(Self { device, launcher, choice, validate, seed, first_worker: Some(worker) })
+    pub fn open(
+        launcher: Launcher,
+        choice: Option<DeviceChoice>,
+        validate: bool,
+        sampling: SamplingOptions,
+    ) -> Result<Self> {
+        let (worker, device) = open_device(&launcher, &role(choice.as_ref(), validate, sampling.seed, false))?;
+        Ok(Self { device, launcher, choice, validate, sampling, first_worker: Some(worker) })
     }
 
     /// With `probe`, the device must also finish an empty submission: a dead one may still open.
     pub(super) fn new_worker(&self, probe: bool) -> Result<Process> {
-        let role = role(self.choice.as_ref(), self.validate, self.seed, probe);
+        let role = role(self.choice.as_ref(), self.validate, self.sampling.seed, probe);
         let (worker, device) = open_device(&self.launcher, &role)?;
         // When a GPU drops off the bus, the same choice can lead to another device.
         ensure!(device == self.device, "the device changed during the run, from {} to {device}", self.device);

@@ -14,6 +14,7 @@ use super::sharing::{Access, Incident, Sharing, Span};
 use super::starts::Starts;
 use super::{Bench, Outcome, Status, Trouble};
 use crate::case::Variant;
+use crate::plan::SamplingOptions;
 
 /// How many variants a worker runs. Drivers grow a little with each pipeline, and a failure that needs
 /// earlier variants is searched for among all of its worker's.
@@ -59,6 +60,8 @@ struct Worker<'s> {
 pub(super) struct Lane<'r, 's> {
     pub bench: &'r Bench,
     pub sharing: &'r Sharing,
+    /// For the next attempts. It starts as the bench's.
+    pub sampling: SamplingOptions,
     starts: Option<&'r Starts>,
     number: usize,
     worker: Option<Worker<'s>>,
@@ -85,7 +88,8 @@ impl<'r, 's> Lane<'r, 's> {
         starts: Option<&'r Starts>,
         process: Option<Process>,
     ) -> Self {
-        Self { bench, sharing, starts, number, worker: process.map(|process| Worker::new(process, sharing.began)) }
+        let worker = process.map(|process| Worker::new(process, sharing.began));
+        Self { bench, sharing, sampling: bench.sampling, starts, number, worker }
     }
 
     /// Makes the next attempt the first of a new worker.
@@ -134,7 +138,7 @@ impl<'r, 's> Lane<'r, 's> {
             let note = |flight| self.starts.map_or(Ok(()), |starts| starts.note(self.number, flight));
             note(Some((variant, access)))?;
             let mut clock = Clock::start(timeout);
-            worker.process.send(variant);
+            worker.process.send(&(variant, self.sampling));
             let answer = follow(&mut worker.process, &mut clock);
             let span = Span { from: worker.sound_at, to: Instant::now() };
             note(None)?;

@@ -9,10 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{MANIFEST, replace};
 use super::{Record, Status};
+use crate::plan::{Budget, Stress};
 use crate::vulkan::DeviceKind;
 
 pub(super) const TOOL: &str = env!("CARGO_PKG_NAME");
 const FORMAT_VERSION: u32 = 1;
+
+/// Stands for no fixed stress parameters, in flags, profiles and reports.
+pub const VARIED_STRESS: &str = "varied";
+
+pub fn stress_word(stress: Option<Stress>) -> String {
+    stress.map_or_else(|| VARIED_STRESS.to_owned(), String::from)
+}
 
 /// What was run, on what.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,6 +35,11 @@ pub struct Manifest {
     pub seed: u64,
     pub validate: bool,
     pub repeat: u32,
+    /// None in a run from before there were litmus tests.
+    #[serde(default)]
+    pub litmus_budget: Option<Budget>,
+    #[serde(default)]
+    pub stress: Option<Stress>,
     pub profile: String,
     /// The files and lists that said what to expect.
     #[serde(default)]
@@ -104,6 +117,16 @@ impl Manifest {
         }
     }
 
+    /// How hard the litmus tests were to look.
+    pub fn sampling_facts(&self) -> Vec<(&'static str, String)> {
+        let budget = match self.litmus_budget {
+            None => return Vec::new(),
+            Some(Budget::Seconds(seconds)) => format!("{seconds} s a variant"),
+            Some(Budget::Instances(instances)) => format!("{instances} instances a variant"),
+        };
+        vec![("litmus budget", budget), ("stress", stress_word(self.stress))]
+    }
+
     /// The first thing, the shard aside, that makes these two different runs.
     pub(super) fn difference_from(&self, other: &Self) -> Option<String> {
         let identity = |run: &Self| {
@@ -116,8 +139,10 @@ impl Manifest {
                 ("--repeat", run.repeat.to_string()),
                 ("expectations", run.expectations.join(", ")),
             ]
+            .into_iter()
+            .chain(run.sampling_facts())
         };
-        let unequal = identity(self).into_iter().zip(identity(other)).find(|(ours, theirs)| ours != theirs);
+        let unequal = identity(self).zip(identity(other)).find(|(ours, theirs)| ours != theirs);
         let feature = self.features.symmetric_difference(&other.features).next();
         unequal
             .map(|((what, ours), (_, theirs))| format!("{what}: `{ours}` and `{theirs}`"))

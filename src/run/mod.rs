@@ -41,7 +41,7 @@ pub use device::{DeviceChoice, reference_device};
 pub use folder::is_replaced_by_run;
 pub use inspect::{Inspector, devices};
 pub use journal::Journal;
-pub use manifest::Manifest;
+pub use manifest::{Manifest, VARIED_STRESS, stress_word};
 pub use merge::merge;
 pub use process::Launcher;
 pub use record::{Outcome, Phase, Record, Status, Trouble, difference};

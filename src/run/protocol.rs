@@ -17,7 +17,7 @@ pub(super) enum Role {
     ListDevices,
     /// Each variant is answered by `Listing` or `Done`. No driver is loaded.
     Show,
-    /// Answered by `Opened` or `Unavailable`; then each variant by its phases and `Done`.
+    /// Answered by `Opened` or `Unavailable`; then each pair of a variant and `SamplingOptions` by its phases and `Done`.
     Run { device: Option<DeviceChoice>, validate: bool, probe: bool },
     /// As `Run`, with the reference for a device.
     Interpret { seed: u64 },

@@ -173,6 +173,11 @@ impl Outcome {
         Self { mismatches, ..Self::new(Status::Fail, Some(Blame::Unknown), message) }
     }
 
+    /// Of a litmus test that failed. Such a failure is rare by nature, so no later pass speaks against it.
+    pub fn forbidden_evidence(&self) -> Option<&Evidence> {
+        self.litmus.as_ref().filter(|_| self.status == Status::Fail)
+    }
+
     pub(super) fn adopt(&mut self, Opinion { blame, reason, findings, notes }: Opinion) {
         (self.blame, self.blame_reason, self.findings) = (Some(blame), reason, findings);
         self.notes.extend(notes);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::baseline::Findings;
-use super::{Record, Status};
+use super::{Manifest, Record, Status};
 
 #[derive(Default)]
 pub struct Tally {
@@ -19,6 +19,10 @@ pub struct Tally {
 }
 
 impl Tally {
+    pub fn new(manifest: &Manifest) -> Self {
+        Self { selected: manifest.selected, problems: manifest.problems.clone(), ..Self::default() }
+    }
+
     pub fn add(&mut self, record: &Record) {
         *self.counts.entry(record.status).or_default() += 1;
         if record.status == Status::Skip {

@@ -14,7 +14,7 @@ use super::record::milliseconds;
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing};
 use crate::case::{Prepared, Preparer, Variant};
 use crate::judge::{Symptom, Verdict, judge};
-use crate::plan::{Job, Plan};
+use crate::plan::{Job, Plan, SamplingOptions};
 use crate::vulkan::{self, Engine, Instance};
 
 /// The hidden subcommand that leads to [`serve`]. Its argument is the supervisor's process id.
@@ -83,12 +83,12 @@ fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool, probe: bo
         engine.execute(&Plan::default(), &mut drop)?;
     }
     link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
-    attempt_each(link, |link, _, job| execute(link, &mut engine, job))
+    attempt_each(link, |link, _, job, _sampling| execute(link, &mut engine, job))
 }
 
 fn interpret(link: &mut Link, seed: u64) -> Result<()> {
     link.send(&Reply::Opened(Box::new(device::reference_device())))?;
-    attempt_each(link, |link, consultation, job| {
+    attempt_each(link, |link, consultation, job, _sampling| {
         link.announce(Phase::Reference);
         consultation.verdict(job, seed)
     })
@@ -102,14 +102,17 @@ fn blame(link: &mut Link, seed: u64) -> Result<()> {
     Ok(())
 }
 
-fn attempt_each(link: &mut Link, mut device: impl FnMut(&Link, &mut Consultation, &Job) -> Outcome) -> Result<()> {
+fn attempt_each(
+    link: &mut Link,
+    mut device: impl FnMut(&Link, &mut Consultation, &Job, SamplingOptions) -> Outcome,
+) -> Result<()> {
     let preparer = &mut Preparer::default();
-    while let Some(variant) = link.receive::<Variant>()? {
+    while let Some((variant, sampling)) = link.receive::<(Variant, SamplingOptions)>()? {
         link.announce(Phase::Prepare);
         let mut consultation = Consultation { preparer, variant: &variant };
         link.send(&Reply::Done(match consultation.prepare() {
             Ok((prepared, notes)) => {
-                Box::new(described(device(link, &mut consultation, &prepared.job), prepared, notes))
+                Box::new(described(device(link, &mut consultation, &prepared.job, sampling), prepared, notes))
             }
             Err(outcome) => outcome,
         }))?;

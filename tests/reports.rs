@@ -46,20 +46,6 @@ fn reported(records: &[Value], changes: &[(&str, Value)]) -> Scratch {
     scratch
 }
 
-/// The body that Chromium makes of a page.
-fn rendered(scratch: &Scratch, page: &str) -> String {
-    let mut chromium = scratch.program("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"]);
-    chromium.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
-    // As root, it does not start otherwise.
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    let output = chromium.arg(format!("file://{}", scratch.path(page).display())).output();
-    let page = Finished::from(output.expect("this test needs chromium: run scripts/test")).exits(0).stdout;
-    let body = page.split_once("<body>").unwrap().1;
-    assert!(body.starts_with("<h1"), "the script did not run: {body}");
-    body.to_owned()
-}
-
 #[track_caller]
 fn holds(text: &str, parts: &[&str]) {
     let mut rest = text;
@@ -120,7 +106,7 @@ target.color0 = { each = '[1, 0, 0, 1]' }";
     let evidence =
         ["target.color0", ">expected</figcaption>", "class=\"wrong\"", ">got<", "@fragment", " run red.toml"];
     holds(
-        &rendered(&scratch, "out/index.html"),
+        &scratch.rendered("out/index.html"),
         &[&["Unexpected (3)", "red=0"], &evidence[..], &["Passes (3)"]].concat(),
     );
 }
@@ -143,7 +129,7 @@ fn hostile_text_stays_text() {
     assert!(!scratch.read("made/junit.xml").contains("<img"));
     holds(&scratch.read("made/summary.md"), &["| ```` </script><img src=x onerror=alert(1)><!-- a\\|b ``` "]);
 
-    let page = rendered(&scratch, "made/index.html");
+    let page = scratch.rendered("made/index.html");
     holds(
         &page,
         &["Unexpected (1)", "18446744073709551615", "&lt;/script&gt;&lt;img", "Known failures (1)", "Skips (1)"],
@@ -164,7 +150,7 @@ fn thousands_of_failures_make_small_reports_that_the_filter_searches() {
     assert!(summary.len() < 65_536 && summary.contains("more, in `index.html`"));
     assert_eq!(scratch.read("made/index.html").matches("The same source.").count(), 50);
 
-    let page = rendered(&scratch, "made/index.html#filter=fail+c19+-c199");
+    let page = scratch.rendered("made/index.html#filter=fail+c19+-c199");
     holds(&page, &["Unexpected (100)", "Show more (80 left)"]);
     assert!(!page.contains("Passes") && page.len() < 50_000);
 }

@@ -37,6 +37,11 @@ impl ProfileArguments {
         self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
     }
 
+    /// The user's, which need not exist unless it was named.
+    pub fn file(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(FILE_NAME))
+    }
+
     pub fn load(&self) -> Result<Options> {
         let mut built_in = parse(Path::new(FILE_NAME), BUILT_IN)?;
         // What the user exported outranks our defaults, though not the user's own file.
@@ -58,7 +63,7 @@ impl ProfileArguments {
     }
 
     fn user_config(&self) -> Result<Config> {
-        let path = self.config.as_deref().unwrap_or(Path::new(FILE_NAME));
+        let path = self.file();
         if self.config.is_none() && !path.exists() {
             return Ok(Config::default());
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::{Exit, print, run};
-use crate::report::inert_line;
+use crate::report::{inert_line, litmus_summary};
 use crate::run::{Journal, Manifest, Tally, merge};
 
 #[derive(clap::Args)]
@@ -34,6 +34,7 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     let unexpected = tally.unexpected.iter().map(|(status, id)| format!("{status}: {id}"));
     let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
     let lines = unexpected.chain(journal.manifest.problems.clone()).chain([format!("merged: {}", counts.join(", "))]);
+    print(&litmus_summary(&tally.litmus))?;
     print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
     run::exit(&tally)
 }

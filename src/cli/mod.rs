@@ -7,12 +7,14 @@ mod expectations;
 mod list;
 mod merge;
 mod options;
+mod profile_edit;
 mod report;
 mod rerun;
 mod run;
 mod selection;
 mod setup;
 mod show;
+mod tune;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -37,6 +39,9 @@ enum Command {
     /// Run cases on a Vulkan device and judge what comes back
     #[command(after_help = EXIT_STATUS)]
     Run(Box<run::Arguments>),
+    /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
+    #[command(after_help = EXIT_STATUS)]
+    Tune(Box<tune::Arguments>),
     /// Join the results of a run's shards into one folder
     #[command(after_help = EXIT_STATUS)]
     Merge(merge::Arguments),
@@ -63,6 +68,7 @@ enum Exit {
 pub fn main() -> ExitCode {
     let exit = match Arguments::parse().command {
         Command::Run(arguments) => run::main(*arguments),
+        Command::Tune(arguments) => tune::main(*arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Show(arguments) => show::main(arguments),

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use super::config::ProfileArguments;
 use super::options::{Options, StressChoice};
 use crate::case::Variant;
+use crate::plan::SamplingOptions;
 use crate::run::Outcome;
 
+#[derive(Clone)]
 pub(super) struct Rerun {
     program: String,
     flags: Vec<String>,
@@ -39,6 +41,11 @@ impl Rerun {
         // As it was typed, since the binary need not be on the PATH.
         let program = std::env::args_os().next().unwrap_or_else(|| env!("CARGO_PKG_NAME").into());
         Self { program: program.to_string_lossy().into_owned(), flags, seed: given.seed, stress: given.stress }
+    }
+
+    /// For an attempt that had another seed and stress than the command line's.
+    pub fn under(&self, SamplingOptions { seed, stress, .. }: SamplingOptions) -> Self {
+        Self { seed: Some(seed), stress: Some(StressChoice(stress)), ..self.clone() }
     }
 
     pub fn command(&self, variant: &Variant, outcome: &Outcome) -> String {

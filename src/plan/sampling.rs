@@ -58,6 +58,23 @@ impl Evidence {
         1.0 - (-(self.twin_sightings as f64) * share).exp()
     }
 
+    /// Adds another pass of the same test.
+    pub fn absorb(&mut self, more: Self) {
+        self.instances += more.instances;
+        self.seconds += more.seconds;
+        self.twin_instances += more.twin_instances;
+        self.twin_sightings += more.twin_sightings;
+        self.twin_seconds += more.twin_seconds;
+        self.submissions += more.submissions;
+        for (outcome, count) in more.histogram {
+            match self.histogram.iter_mut().find(|(known, _)| *known == outcome) {
+                Some((_, total)) => *total += count,
+                None => self.histogram.push((outcome, count)),
+            }
+        }
+        self.histogram.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    }
+
     /// Whether a pass says little, since the twin never fired.
     pub fn is_weak(&self) -> bool {
         self.twin_sightings == 0

@@ -63,6 +63,10 @@ fn is_no_worse(old: Status, new: Status) -> bool {
 
 /// Times, the worker's output and the lines of the case file may differ.
 fn is_same_failure(before: &Outcome, after: &Outcome) -> bool {
+    // How often a forbidden outcome shows, and which of several, is chance.
+    if before.forbidden_evidence().and(after.forbidden_evidence()).is_some() {
+        return true;
+    }
     let [old, new] = [before, after].map(|outcome| {
         let values: Vec<_> =
             outcome.mismatches.iter().map(|it| (&it.path, &it.want, &it.got, it.count, &it.picture)).collect();

@@ -14,7 +14,7 @@
 use console::{measure_text_width, style};
 
 use super::text::clipped;
-use super::{inert_line, inert_lines, picture};
+use super::{inert_line, inert_lines, litmus, picture};
 use crate::plan::Place;
 use crate::run::{Outcome, Record, Status, difference};
 
@@ -25,8 +25,9 @@ const GIST_CHARACTERS: usize = 200;
 
 /// A result in one line.
 pub(super) fn gist(record: &Record) -> String {
-    match record.status {
-        Status::Xpass => "passed, but the baseline expects a failure".to_owned(),
+    match (record.status, &record.outcome.litmus) {
+        (Status::Pass, Some(evidence)) => litmus::strength(evidence),
+        (Status::Xpass, _) => "passed, but the baseline expects a failure".to_owned(),
         _ => first_line(&record.outcome.message),
     }
 }
@@ -58,7 +59,7 @@ pub(super) fn blame(record: &Record) -> Option<String> {
 }
 
 /// The diagnostic of a finished variant.
-pub(super) fn evidence(record: &Record) -> String {
+pub fn evidence(record: &Record) -> String {
     let notes = notes(record).into_iter().chain([("rerun", record.rerun.clone())]);
     let notes: String = notes.map(|(label, text)| format!("  {}\n", noted(label, &inert_line(&text)))).collect();
     diagnostic(&record.id, record.status, &record.outcome, None) + &notes
@@ -84,6 +85,10 @@ pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&st
     }
     if outcome.mismatches.len() > SHOWN_MISMATCHES {
         lines.push(format!("and {} more mismatches", outcome.mismatches.len() - SHOWN_MISMATCHES));
+    }
+    if let Some(evidence) = &outcome.litmus {
+        lines.extend(litmus::histogram(evidence));
+        lines.extend(litmus::facts(evidence).iter().map(|(label, text)| noted(label, text)));
     }
 
     let mut note = |label: &str, text: &str| lines.push(noted(label, text));

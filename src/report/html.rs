@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::diagnostic::{gist, notes};
-use super::inert_lines;
 use super::overview::Overview;
+use super::{inert_lines, litmus};
 use crate::judge::Mismatch;
 use crate::plan::Place;
 use crate::run::{Record, Status};
@@ -52,9 +52,19 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let mut plain = |label: &str, members: &[usize]| group(label, "", &members.len().to_string(), members);
     let [known, skips] = [&overview.known, &overview.skips]
         .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
-    let passes = vec![plain("passed", &overview.passes)];
+    let known = [known, vec![plain(litmus::DORMANT, &overview.dormant)]].concat();
+    let weak = vec![plain("passed, but the twin never fired", &overview.weak_passes)];
+    let (litmus, others): (Vec<_>, Vec<_>) =
+        overview.passes.iter().partition(|&&index| overview.records[index].outcome.litmus.is_some());
+    let passes = vec![plain("litmus tests whose twin fired", &litmus), plain("passed", &others)];
 
-    let sections = [("Unexpected", unexpected), ("Known failures", known), ("Skips", skips), ("Passes", passes)];
+    let sections = [
+        ("Unexpected", unexpected),
+        ("Known failures", known),
+        ("Skips", skips),
+        ("Weak evidence", weak),
+        ("Passes", passes),
+    ];
     let facts: Vec<_> = overview.facts().into_iter().map(|(name, value)| (name, inert_lines(&value))).collect();
     let mut data = json!({
         "headline": overview.headline(),
@@ -79,7 +89,8 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
 }
 
 fn row(record: &Record, room: usize, texts: &mut Texts) -> Value {
-    let has_evidence = record.unexpected || !matches!(record.status, Status::Pass | Status::Skip);
+    let has_evidence =
+        record.unexpected || record.outcome.litmus.is_some() || !matches!(record.status, Status::Pass | Status::Skip);
     let evidence = (has_evidence && texts.bytes < room).then(|| {
         let evidence = evidence(record, texts);
         texts.add_json(&evidence)
@@ -101,7 +112,7 @@ fn evidence(record: &Record, texts: &mut Texts) -> Value {
     let sources: Vec<_> = outcome.source.iter().map(|(file, text)| [texts.add(file), texts.add(text)]).collect();
     let of_case =
         [("about", Some(outcome.about.trim())), ("spec", outcome.spec.as_deref()), ("bug", outcome.bug.as_deref())];
-    let mut notes = notes(record);
+    let mut notes: Vec<_> = outcome.litmus.iter().flat_map(litmus::facts).chain(notes(record)).collect();
     notes.extend(of_case.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned()))));
     notes.extend(outcome.phase.map(|phase| ("phase", phase.activity().to_owned())));
     notes.extend(outcome.signal.clone().map(|signal| ("signal", signal)));
@@ -110,6 +121,7 @@ fn evidence(record: &Record, texts: &mut Texts) -> Value {
         "message": texts.add(if outcome.mismatches.is_empty() { &outcome.message } else { "" }),
         "place": outcome.place.as_ref().map(|at| texts.add(&place(at))),
         "mismatches": outcome.mismatches.iter().map(|it| mismatch(it, texts)).collect::<Vec<_>>(),
+        "histogram": outcome.litmus.iter().flat_map(litmus::outcomes).collect::<Vec<_>>(),
         "notes": notes.iter().map(|(label, text)| (label, texts.add(text))).collect::<Vec<_>>(),
         "output": texts.add(&outcome.output),
         "sources": sources,

@@ -5,13 +5,19 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::diagnostic::{blame, gist};
+use super::litmus::{self, rounded};
 use super::overview::Overview;
 use super::text::clipped;
+use crate::plan::Evidence;
+use crate::run::{Record, Status};
 
-/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Five tables make 60,000.
-const TABLE_BYTES: usize = 12_000;
+/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Six tables make 60,000.
+const TABLE_BYTES: usize = 10_000;
 const TABLE_ROWS: usize = 50;
 const CELL_CHARACTERS: usize = 200;
+/// With its stress parameters, a litmus test's command is longer than a cell.
+const COMMAND_CHARACTERS: usize = 600;
+const SHOWN_OUTCOMES: usize = 4;
 
 pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let mark = if overview.is_green() { "✅" } else { "❌" };
@@ -22,9 +28,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     table(out, "Problems", ["problem"], overview.problems.iter().map(|problem| [code(problem)]))?;
     let groups = overview.unexpected.iter().map(|group| {
         let example = overview.records[group.members[0]];
-        let lines =
-            [Some(gist(example)), blame(example).map(|blame| format!("blame: {blame}")), Some(example.rerun.clone())];
-        let message = lines.iter().flatten().map(|line| code(line)).collect::<Vec<_>>().join("<br>");
+        let lines = [Some(gist(example)), blame(example).map(|blame| format!("blame: {blame}"))];
+        let lines = lines.iter().flatten().map(|line| code(line));
+        let message = lines.chain([code_within(&example.rerun, COMMAND_CHARACTERS)]).collect::<Vec<_>>().join("<br>");
         [group.kind.clone(), code(&group.shared), group.extent.clone(), message]
     });
     table(out, "Unexpected", ["status", "shared", "variants", "example"], groups)?;
@@ -34,8 +40,30 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
             .map(|(reason, members)| [members.len().to_string(), code(reason), code(&overview.records[members[0]].id)]);
         table(out, title, ["variants", "reason", "example"], rows)?;
     }
+    // The table is cut short, so failures come first, and then the passes that say least.
+    let mut tests: Vec<_> = overview.litmus().collect();
+    tests.sort_by_key(|(record, evidence)| {
+        (record.status == Status::Pass, !record.is_dormant(), evidence.twin_sightings)
+    });
+    let headings = ["variant", "result", "instances", "a second", "chance", "outcomes"];
+    table(out, "Litmus tests", headings, tests.into_iter().map(|(record, evidence)| litmus_row(record, evidence)))?;
     let facts = overview.facts();
     table(out, "Run", ["of", "value"], facts.iter().map(|(name, value)| [name.to_string(), code(value)]))
+}
+
+fn litmus_row(record: &Record, evidence: &Evidence) -> [String; 6] {
+    let mut result = vec![record.status.to_string()];
+    result.extend(litmus::is_weak_pass(record).then(|| format!("**{}**", litmus::WEAK)));
+    result.extend(record.is_dormant().then(|| "but known to fail".to_owned()));
+    let chance = if record.status == Status::Pass { litmus::chance(evidence) } else { String::new() };
+    let outcomes = litmus::outcomes(evidence);
+    let line = |(outcome, count, is_forbidden): &(String, u64, bool)| {
+        format!("{} {}{}", code(outcome), rounded(*count as f64), if *is_forbidden { " **forbidden**" } else { "" })
+    };
+    let mut lines: Vec<_> = outcomes.iter().take(SHOWN_OUTCOMES).map(line).collect();
+    lines.extend((outcomes.len() > SHOWN_OUTCOMES).then(|| format!("and {} more", outcomes.len() - SHOWN_OUTCOMES)));
+    let [instances, rate] = [evidence.instances as f64, evidence.rate()].map(rounded);
+    [code(&record.id), result.join(", "), instances, rate, chance, lines.join("<br>")]
 }
 
 fn table<const N: usize>(
@@ -65,7 +93,11 @@ fn table<const N: usize>(
 
 /// In a code span, nothing is a tag, a link or a mention. A table's cell still ends at a bare pipe.
 fn code(text: &str) -> String {
-    let text = clipped(text, CELL_CHARACTERS);
+    code_within(text, CELL_CHARACTERS)
+}
+
+fn code_within(text: &str, characters: usize) -> String {
+    let text = clipped(text, characters);
     if text.trim().is_empty() {
         return String::new();
     }

@@ -7,6 +7,7 @@ mod files;
 mod groups;
 mod html;
 mod junit;
+mod litmus;
 mod markdown;
 mod overview;
 mod picture;
@@ -14,7 +15,8 @@ mod terminal;
 mod text;
 
 pub use comparison::{Change, Comparison};
-pub use diagnostic::diagnostic;
+pub use diagnostic::{diagnostic, evidence};
 pub use files::{FILES, write_all};
+pub use litmus::{rounded, summary as litmus_summary};
 pub use terminal::Terminal;
 pub use text::{inert_line, inert_lines};

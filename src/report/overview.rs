@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::groups::{Group, by_status};
+use super::litmus;
+use crate::plan::Evidence;
 use crate::run::{Manifest, Record, Results, Status};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
@@ -20,6 +22,11 @@ pub(super) struct Overview<'r> {
     /// Failures and flakes that the baseline allows, by its reason.
     pub known: Vec<(&'r str, Vec<usize>)>,
     pub skips: Vec<(&'r str, Vec<usize>)>,
+    /// Litmus variants that passed although the baseline expects them to fail.
+    pub dormant: Vec<usize>,
+    /// The other litmus variants that passed with a twin that never fired.
+    pub weak_passes: Vec<usize>,
+    /// The rest.
     pub passes: Vec<usize>,
 }
 
@@ -28,12 +35,15 @@ impl<'r> Overview<'r> {
         let mut records: Vec<_> = records.iter().collect();
         records.sort_by_key(|record| &record.id);
 
-        let (mut counts, mut passes) = (BTreeMap::new(), Vec::new());
+        let mut counts = BTreeMap::new();
+        let [mut dormant, mut weak_passes, mut passes] = [const { Vec::new() }; 3];
         let [mut known, mut skips] = [BTreeMap::<&str, Vec<usize>>::new(), BTreeMap::new()];
         for (index, record) in records.iter().enumerate() {
             *counts.entry(record.status).or_default() += 1;
             match record.status {
                 _ if record.unexpected => {}
+                Status::Pass if record.is_dormant() => dormant.push(index),
+                Status::Pass if litmus::is_weak_pass(record) => weak_passes.push(index),
                 Status::Pass => passes.push(index),
                 Status::Skip => skips.entry(&record.outcome.message).or_default().push(index),
                 _ => known.entry(record.known.as_deref().unwrap_or("no reason given")).or_default().push(index),
@@ -55,7 +65,7 @@ impl<'r> Overview<'r> {
             reasons.sort_by_key(|(_, members)| Reverse(members.len()));
             reasons
         });
-        Self { manifest, records, counts, problems, unexpected, known, skips, passes }
+        Self { manifest, records, counts, problems, unexpected, known, skips, dormant, weak_passes, passes }
     }
 
     pub fn is_green(&self) -> bool {
@@ -71,6 +81,10 @@ impl<'r> Overview<'r> {
         }
     }
 
+    pub fn litmus(&self) -> impl Iterator<Item = (&'r Record, &'r Evidence)> {
+        self.records.iter().filter_map(|record| Some((*record, record.outcome.litmus.as_ref()?)))
+    }
+
     /// What the run was on, and how it was asked for.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let Manifest { device, driver, vulkan, profile, seed, shard, validate, .. } = self.manifest;
@@ -81,6 +95,10 @@ impl<'r> Overview<'r> {
         facts.extend(shard.clone().map(|shard| ("shard", shard)));
         facts.extend((*seed != 0).then(|| ("seed", seed.to_string())));
         facts.extend(validate.then(|| ("validation", "on".to_owned())));
+        if let Some(totals) = litmus::totals(self.litmus().map(|(record, evidence)| (record.status, evidence))) {
+            facts.push(("litmus", totals));
+            facts.extend(self.manifest.sampling_facts());
+        }
         facts
     }
 }

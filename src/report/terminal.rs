@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
-use super::inert_line;
+use super::{inert_line, litmus};
 use crate::run::{Record, Status, Tally};
 use crate::vulkan::DeviceInfo;
 
@@ -51,19 +51,25 @@ impl Terminal {
                 self.print("further unexpected results are not shown in full; --out keeps them all\n\n");
             }
         } else if self.bar.is_hidden() {
-            let detail = if *status == Status::Pass { format!("{:.0} ms", outcome.ms) } else { gist(record) };
+            let detail = if *status == Status::Pass && outcome.litmus.is_none() {
+                format!("{:.0} ms", outcome.ms)
+            } else {
+                gist(record)
+            };
             self.print(&format!("{status}: {} ({})\n", inert_line(id), inert_line(&detail)));
         }
     }
 
     pub fn summarise(self, tally: &Tally, baselines: &[String]) {
         self.bar.finish_and_clear();
+        self.print(&litmus::summary(&tally.litmus));
         let names = if baselines.is_empty() { "none".to_owned() } else { baselines.join(", ") };
         self.print(&format!("baseline: {}\n", inert_line(&names)));
         let known = tally.findings.known.iter().map(|(reason, (count, id))| {
             inert_line(&format!("{count:>7}  {reason} ({id}{})", if *count > 1 { ", ..." } else { "" }))
         });
         self.list("known failures", known);
+        self.list(litmus::DORMANT, tally.findings.dormant.iter().map(|id| inert_line(id)));
         let skips = tally.skips_by_reason.iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
         self.list("skipped", skips);
         let groups =

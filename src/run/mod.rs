@@ -33,6 +33,8 @@ mod supervisor;
 mod tail;
 mod tally;
 mod trial;
+mod tune;
+pub mod user_file;
 pub mod worker;
 
 pub use crate::judge::Blame;
@@ -50,3 +52,4 @@ pub use shard::{Shard, case_digest, digest};
 pub use starts::Starts;
 pub use supervisor::{Event, Schedule, supervise};
 pub use tally::Tally;
+pub use tune::{Ranking, Score, tune};

@@ -223,6 +223,13 @@ pub struct Record {
     pub rerun: String,
 }
 
+impl Record {
+    /// Whether it is a litmus variant that passed, though the baseline expects it to fail.
+    pub fn is_dormant(&self) -> bool {
+        self.status == Status::Pass && self.known.is_some()
+    }
+}
+
 /// A mismatch in one line.
 pub fn difference(mismatch: &Mismatch) -> String {
     let words = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);

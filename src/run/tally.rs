@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::baseline::Findings;
 use super::{Manifest, Record, Status};
+use crate::plan::Evidence;
 
 #[derive(Default)]
 pub struct Tally {
@@ -16,6 +17,7 @@ pub struct Tally {
     pub unexpected: Vec<(Status, String)>,
     /// Each id, its status and whether that is unexpected: what failures share shows against the rest.
     pub results: Vec<(String, Status, bool)>,
+    pub litmus: Vec<(String, Status, Evidence)>,
 }
 
 impl Tally {
@@ -29,6 +31,7 @@ impl Tally {
             *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
         }
         self.results.push((record.id.clone(), record.status, record.unexpected));
+        self.litmus.extend(record.outcome.litmus.clone().map(|evidence| (record.id.clone(), record.status, evidence)));
         self.findings.add(record);
         if record.unexpected {
             self.unexpected.push((record.status, record.id.clone()));

@@ -1,6 +1,7 @@
 //! Decides how often, and in whose company, a variant runs before its outcome is believed.
 //!
-//! A failure is only ever forgotten when something else explains it. Otherwise a later pass makes a flake.
+//! A failure is only ever forgotten when something else explains it. Otherwise a later pass makes a flake,
+//! except of a litmus test's forbidden outcome, which one sighting proves.
 
 use std::time::Duration;
 
@@ -64,7 +65,9 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             let Some(Attempt { outcome, .. }) = &self.evidence else { continue };
             let is_news = self.runs == 1 || (failures, self.failures) == (0, 1) && self.fresh.is_none();
             // The reference gives the same answer every time.
-            is_fresh = is_news && self.is_unexpected(outcome) && self.lane.bench.device.kind != DeviceKind::Reference;
+            let is_final =
+                self.lane.bench.device.kind == DeviceKind::Reference || outcome.forbidden_evidence().is_some();
+            is_fresh = is_news && self.is_unexpected(outcome) && !is_final;
             let is_enough = self.runs >= self.schedule.repeat && (self.runs > 1 || !is_fresh);
             if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MOST_TIMEOUTS {
                 break None;
@@ -149,10 +152,16 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
         }
         let failed = status != Status::Pass;
         let is_worse = |kept: &Attempt| {
-            self.failures == 0 || !self.is_unexpected(&kept.outcome) && self.is_unexpected(&attempt.outcome)
+            let weight = |outcome: &Outcome| (self.is_unexpected(outcome), outcome.forbidden_evidence().is_some());
+            self.failures == 0 || weight(&attempt.outcome) > weight(&kept.outcome)
         };
         if self.evidence.as_ref().is_none_or(|kept| failed && is_worse(kept)) {
             self.evidence = Some(attempt);
+        } else if self.failures == 0
+            && let Some(kept) = self.evidence.as_mut().and_then(|kept| kept.outcome.litmus.as_mut())
+            && let Some(more) = attempt.outcome.litmus
+        {
+            kept.absorb(more);
         }
         self.runs += 1;
         self.failures += u32::from(failed);
@@ -176,7 +185,8 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             let rate = 100.0 * f64::from(failures) / f64::from(runs);
             notes.push(format!("failed {failures} of {runs} runs ({rate:.1}%)"));
         }
-        if let Some((Status::Pass, pass_ms)) = self.fresh {
+        let is_forbidden = outcome.forbidden_evidence().is_some();
+        if !is_forbidden && let Some((Status::Pass, pass_ms)) = self.fresh {
             let needs = replay::find(self.lane, self.schedule, self.variant, &outcome, pass_ms, &earlier)?;
             notes.extend(needs.as_ref().map(ToString::to_string));
             after = needs.map(replay::Needs::ids).unwrap_or_default();
@@ -189,10 +199,10 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
                 outcome.adopt(Opinion::new(Blame::Unknown, "another variant may have killed the device"));
             }
         }
-        if failures > 0 && failures < runs {
+        if failures > 0 && failures < runs && !is_forbidden {
             outcome.status = Status::Flake;
         } else if failures == 0 && self.lane.failed_in_killed_run(self.variant) {
-            outcome.status = Status::Flake;
+            outcome.status = if outcome.litmus.is_some() { Status::Fail } else { Status::Flake };
             notes.push("it failed once before the run was killed, and passed when it was resumed".into());
         }
         notes.insert(0, std::mem::take(&mut outcome.message));

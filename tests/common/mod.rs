@@ -115,6 +115,27 @@ impl Scratch {
         self.records().iter().map(|record| format!("{} {}", text(&record["id"]), text(&record["status"]))).collect()
     }
 
+    /// The body that Chromium makes of a page.
+    pub fn rendered(&self, page: &str) -> String {
+        let mut chromium = self.program("chromium");
+        chromium.args([
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+            "--dump-dom",
+        ]);
+        chromium.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
+        // As root, it does not start otherwise.
+        chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let output = chromium.arg(format!("file://{}", self.path(page).display())).output();
+        let page = Finished::from(output.expect("this test needs chromium: run scripts/test")).exits(0).stdout;
+        let body = page.split_once("<body>").unwrap().1;
+        assert!(body.starts_with("<h1"), "the script did not run: {body}");
+        body.to_owned()
+    }
+
     pub fn manifest(&self) -> Value {
         serde_json::from_str(&self.read("out/run.json")).unwrap()
     }

@@ -8,8 +8,9 @@
  * @typedef {{x: number, y: number, rows: Pixel[][]}} Picture
  * @typedef {{path: string, want: string, got: string, wrong: string, place: TextIndex | null,
  *   picture: TextIndex | null}} Mismatch
- * @typedef {{message: TextIndex, place: TextIndex | null, mismatches: Mismatch[], notes: [string, TextIndex][],
- *   output: TextIndex, sources: [file: TextIndex, text: TextIndex][]}} Evidence
+ * @typedef {[outcome: string, count: number, forbidden: boolean]} Count
+ * @typedef {{message: TextIndex, place: TextIndex | null, mismatches: Mismatch[], histogram: Count[],
+ *   notes: [string, TextIndex][], output: TextIndex, sources: [file: TextIndex, text: TextIndex][]}} Evidence
  * @typedef {{headline: string, green: boolean, started: number, facts: [string, string][], counts: [string, number][],
  *   problems: string[], sections: [title: string, groups: Group[]][], texts: string[]}} Data
  * @typedef {Node | string} Child
@@ -123,8 +124,21 @@ function differences(mismatches) {
   return [element("table", "", element("tr", "", ...head), ...rows), ...drawn];
 }
 
+/** The bars are logarithmic, since the outcomes that matter are rare. @param {Count[]} counts */
+function outcomes(counts) {
+  const most = Math.log1p(Math.max(...counts.map(([, count]) => count)));
+  const head = ["outcome", "instances", "log scale"].map((name) => element("th", "", name));
+  const rows = counts.map(([outcome, count, forbidden]) => {
+    const bar = element("div", "bar");
+    bar.style.width = `${(12 * Math.log1p(count)) / most}rem`;
+    const cells = [forbidden ? `${outcome} (forbidden)` : outcome, count.toLocaleString("en"), bar];
+    return element("tr", forbidden ? "fail" : "", ...cells.map((cell) => element("td", "", cell)));
+  });
+  return element("table", "", element("tr", "", ...head), ...rows);
+}
+
 /** @param {Evidence} evidence */
-function showEvidence({ message, place, mismatches, notes, output, sources }) {
+function showEvidence({ message, place, mismatches, histogram, notes, output, sources }) {
   const blocks = [message, place, output].flatMap((text) => (text !== null && texts[text] ? [texts[text]] : []));
   const listings = sources.map(([file, text]) => {
     const lines = () => texts[text].split(/^/m).map((line) => element("span", "", line));
@@ -136,6 +150,7 @@ function showEvidence({ message, place, mismatches, notes, output, sources }) {
   });
   return [
     ...(mismatches.length ? differences(mismatches) : []),
+    ...(histogram.length ? [outcomes(histogram)] : []),
     ...blocks.map((text) => element("pre", "", text)),
     definitions(notes.map(([label, text]) => [label, texts[text]])),
     ...listings,

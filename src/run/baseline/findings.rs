@@ -1,6 +1,6 @@
 //! Collects how a run's results stand to its baseline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::run::{Outcome, Record, Status};
 
@@ -11,6 +11,8 @@ const MESSAGE_BYTES: usize = 300;
 pub struct Findings {
     /// For each reason, the number of failures that it excused and the least of their ids.
     pub known: BTreeMap<String, (usize, String)>,
+    /// The litmus variants that passed, though they are known to fail.
+    pub dormant: BTreeSet<String>,
     /// Each unexpected outcome by id, without its evidence.
     pub(super) surprises: BTreeMap<String, Outcome>,
 }
@@ -21,6 +23,8 @@ impl Findings {
         if record.unexpected {
             let message = &outcome.message[..outcome.message.floor_char_boundary(MESSAGE_BYTES)];
             self.surprises.insert(id.clone(), Outcome::new(outcome.status, outcome.blame, message));
+        } else if record.is_dormant() {
+            self.dormant.insert(id.clone());
         } else if let (Status::Xfail | Status::Flake, Some(reason)) = (record.status, &record.known) {
             let (count, least) = self.known.entry(reason.clone()).or_insert_with(|| (0, id.clone()));
             *count += 1;

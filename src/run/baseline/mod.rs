@@ -152,13 +152,21 @@ impl Baseline {
             return Judgement { status: Status::Skip, unexpected: false, known: Some(reason) };
         }
         let (seen, entry) = (Expect::of(outcome), self.entry(id));
+        // A litmus test shows a bug only by chance, so one pass is no fix.
+        if outcome.litmus.is_some()
+            && seen == Some(Expect::Pass)
+            && let Some(entry) = entry.filter(|entry| matches!(entry.expect, Expect::Fail | Expect::FailOrCrash))
+        {
+            return Judgement { status: Status::Pass, unexpected: false, known: Some(self.reason(entry)) };
+        }
+        let excused = if outcome.forbidden_evidence().is_some() { Status::Xfail } else { Status::Flake };
         let (status, unexpected) = match (entry.map_or(Expect::Pass, |entry| entry.expect), seen) {
             (_, None) => (outcome.status, true),
             (Expect::Pass | Expect::Flake | Expect::Skip, Some(Expect::Pass)) => (Status::Pass, false),
             (_, Some(Expect::Pass)) => (Status::Xpass, true),
             (Expect::Pass | Expect::Flake, Some(Expect::Unsupported)) => (Status::Skip, !self.allows_skip(outcome)),
             (Expect::Unsupported, Some(Expect::Unsupported)) => (Status::Skip, false),
-            (Expect::Flake, Some(Expect::Flake | Expect::Fail)) => (Status::Flake, false),
+            (Expect::Flake, Some(Expect::Flake | Expect::Fail)) => (excused, false),
             (Expect::FailOrCrash, Some(Expect::Fail | Expect::Crash)) => (Status::Xfail, false),
             (expected, Some(seen)) if expected == seen => (Status::Xfail, false),
             (_, Some(_)) => (outcome.status, true),
@@ -170,7 +178,7 @@ impl Baseline {
             if seen == Some(Expect::Pass) {
                 return Judgement { status: Status::Pass, unexpected: false, known: None };
             }
-            return Judgement { status: Status::Flake, unexpected: false, known: Some(reason.clone()) };
+            return Judgement { status: excused, unexpected: false, known: Some(reason.clone()) };
         }
         let known = entry.filter(|entry| entry.expect != Expect::Pass && status != Status::Pass).map(|entry| {
             let reason = self.reason(entry);

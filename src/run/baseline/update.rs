@@ -1,16 +1,13 @@
 //! Rewrites the baseline's files to expect what a run found, changing as few lines as it can.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::file::{BYTE_ORDER_MARK, File, spelled};
 use super::{Baseline, Entry, Expect, Findings, Index, Outcome, Source, Sources};
 use crate::report::inert_line;
+use crate::run::user_file;
 
 /// From a file's position and a line's number to the lines that replace it.
 type Edits = HashMap<(usize, usize), Vec<String>>;
@@ -24,13 +21,7 @@ impl Sources {
             "--update-baseline needs --baseline FILE, or a file in runner.toml; a built-in one is never changed"
         );
         for path in self.files.iter().filter_map(Source::path) {
-            let check = || -> Result<()> {
-                ensure!(path.is_file() || !path.exists(), "it is not a regular file");
-                let path = resolved(path)?;
-                tempfile::tempfile_in(path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&path))?;
-                Ok(())
-            };
-            check().with_context(|| format!("cannot update {}", path.display()))?;
+            user_file::check_replaceable(path).with_context(|| format!("cannot update {}", path.display()))?;
         }
         Ok(())
     }
@@ -40,7 +31,8 @@ impl Baseline {
     /// Only for a run that reached its end. Returns a sentence about each file, and about what was left out.
     pub fn update(&mut self, findings: &Findings) -> Result<Vec<String>> {
         // Shards that share a file take turns, and each starts from what the one before wrote.
-        let _lock = self.lock().context("cannot update the baseline")?;
+        let last = self.sources.files.last().and_then(Source::path).context("a built-in baseline cannot be updated")?;
+        let _lock = user_file::lock_folder(last).context("cannot update the baseline")?;
         let before = self.read_files()?;
         self.adopt(before.clone())?;
 
@@ -59,7 +51,9 @@ impl Baseline {
             if old.text == new.text && path.exists() {
                 notes.push(format!("{} is up to date", new.source));
             } else {
-                replace(path, new).with_context(|| format!("cannot update {}", new.source))?;
+                let mark = if new.had_byte_order_mark { BYTE_ORDER_MARK } else { "" };
+                user_file::replace(path, &[mark, &new.text].concat())
+                    .with_context(|| format!("cannot update {}", new.source))?;
                 notes.push(format!("updated {}", new.source));
             }
         }
@@ -69,16 +63,6 @@ impl Baseline {
             format!("{}: kept `{}`, which may be for another folder; remove it if not", self.place(entry), entry.text)
         }));
         Ok(notes)
-    }
-
-    fn lock(&self) -> Result<fs::File> {
-        let path = resolved(self.sources.files.last().and_then(Source::path).context("it is built in")?)?;
-        let folder = path.parent().unwrap_or(&path);
-        fs::create_dir_all(folder)?;
-        let folder = fs::File::open(folder)?;
-        // A file system without locks can still take a baseline.
-        let _ = folder.lock();
-        Ok(folder)
     }
 
     /// Removes stale lines, and rewrites each line that was wrong about an id, if all that it means is known.
@@ -178,24 +162,4 @@ fn reworded(line: &str, entry: &Entry, id: &str, expect: Expect) -> String {
     let Entry { id_span, status_span, .. } = entry;
     let (before, between) = (&line[..id_span.start], &line[id_span.end..status_span.start]);
     format!("{before}{id}{between}{expect}{}", &line[status_span.end..])
-}
-
-/// Follows links, so that the file is replaced and the link is not.
-fn resolved(path: &Path) -> Result<PathBuf> {
-    Ok(if path.exists() { path.canonicalize()? } else { std::path::absolute(path)? })
-}
-
-/// In one step: a reader, or a kill, finds the old file or the new one.
-fn replace(path: &Path, file: &File) -> Result<()> {
-    let path = resolved(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut new = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Ok(old) = path.metadata() {
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    let mark = if file.had_byte_order_mark { BYTE_ORDER_MARK } else { "" };
-    new.write_all([mark, &file.text].concat().as_bytes())?;
-    new.as_file().sync_all()?;
-    new.persist(&path)?;
-    Ok(())
 }

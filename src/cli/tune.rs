@@ -1,0 +1,99 @@
+//! `vkassay tune`.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::builder::NonEmptyStringValueParser;
+
+use super::options::{Seconds, StressChoice};
+use super::profile_edit::ProfileEdit;
+use super::setup::{Setup, SetupArguments};
+use super::{Exit, print};
+use crate::report::{evidence, inert_line, rounded};
+use crate::run::{Ranking, Record, Score, stress_word, tune};
+
+const BUILT_IN_TESTS: &str = "litmus";
+/// The options of `run` that mean nothing to a search. A profile's are ignored.
+const UNUSED: [&str; 7] = ["out", "jobs", "repeat", "shard", "fail_fast", "litmus_seconds", "litmus_instances"];
+
+#[derive(clap::Args)]
+#[command(mut_args = for_tuning)]
+pub(super) struct Arguments {
+    /// How long the search takes
+    #[arg(long, value_name = "SECONDS", default_value = "60")]
+    time: Seconds,
+    /// The profile of runner.toml that gets the best parameters
+    #[arg(long, value_name = "NAME", default_value = "tuned", value_parser = NonEmptyStringValueParser::new())]
+    save_as: String,
+    /// Print the best parameters, and change no file
+    #[arg(long, conflicts_with = "save_as")]
+    no_save: bool,
+    #[command(flatten)]
+    setup: SetupArguments,
+}
+
+fn for_tuning(argument: clap::Arg) -> clap::Arg {
+    match argument.get_id().as_str() {
+        "select" => argument.default_value(BUILT_IN_TESTS).help("The litmus tests: case files, folders, or globs"),
+        "seed" => argument.help("Seed the search [default: 0]"),
+        "stress" => argument.help("Start from these stress parameters"),
+        id if UNUSED.contains(&id) => {
+            argument.hide(true).value_parser(|_: &str| Err::<String, _>("`tune` has no use for this option"))
+        }
+        _ => argument,
+    }
+}
+
+pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: Arguments) -> Result<Exit> {
+    let request = setup.load()?;
+    let edit = ProfileEdit { file: request.profile.file(), profile: &save_as };
+    if !no_save {
+        edit.check()?;
+    }
+    let Setup { bench, schedule, interruption, .. } = request.open(false)?;
+    let device = inert_line(&format!("{}, {}", bench.device.name, bench.device.driver()));
+    print(&format!("tuning for {} s on {device}\n", time.as_secs_f64()))?;
+
+    let mut unexpected = 0;
+    let ranking = tune(bench, &schedule, time, |variant, record, sampling| {
+        unexpected += usize::from(record.unexpected);
+        let rerun = request.rerun.under(sampling).command(variant, &record.outcome);
+        // The search outlasts its reader, as a run does.
+        let _ = print(&(evidence(&Record { rerun, ..record }) + "\n"));
+    })?;
+    ensure!(!interruption.has_come(), "the search was interrupted, so nothing was saved");
+
+    match winner(&ranking) {
+        Ok((stress, score)) => {
+            print(&(table(&ranking) + &format!("best: --stress {stress}\n")))?;
+            if !no_save {
+                edit.set_stress(stress, &format!("{} of {} twins fired on {device}", score.fired, score.twins))?;
+                print(&(inert_line(&format!("saved as the profile `{save_as}` in {}", edit.file.display())) + "\n"))?;
+            }
+        }
+        Err(reason) if unexpected > 0 => drop(print(&format!("nothing was saved: {reason}\n"))?),
+        Err(reason) => return Err(reason.context("nothing was saved")),
+    }
+    if unexpected == 0 {
+        return Ok(Exit::AsExpected);
+    }
+    print(&format!("unexpected results during the search: {unexpected}\n"))?;
+    Ok(Exit::Unexpected)
+}
+
+fn winner(ranking: &Ranking) -> Result<(StressChoice, Score)> {
+    ensure!(ranking.surveyed > 0, "no litmus test of the selection passed within the time");
+    match *ranking.finalists.first().context("no parameters could be compared; give a longer --time")? {
+        (_, Score { fired: 0, .. }) => bail!("no twin fired under any parameters, so none are better than others"),
+        (stress, score) => Ok((StressChoice(stress), score)),
+    }
+}
+
+fn table(Ranking { surveyed, candidates, finalists }: &Ranking) -> String {
+    let row = |&(stress, Score { twins, fired, rate }): &(_, Score)| {
+        format!("{:>13}  {:>11}  {}\n", format!("{fired} of {twins}"), rounded(rate), stress_word(stress))
+    };
+    format!(
+        "tests surveyed: {surveyed}; candidates tried: {candidates}; the finalists, measured again:\n  \
+        twins fired  sightings/s  stress\n{}",
+        finalists.iter().map(row).collect::<String>()
+    )
+}

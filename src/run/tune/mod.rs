@@ -1,0 +1,118 @@
+//! Measures stress parameters on the device, for a [`search`] of them.
+//!
+//! One worker runs, so that no measurement is disturbed by another.
+
+mod score;
+mod search;
+
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::arbiter::Arbiter;
+use super::lane::{Halt, Lane};
+use super::sharing::{Access, Sharing};
+use super::{Bench, Record, Schedule, Status};
+use crate::case::Variant;
+use crate::plan::{Budget, SamplingOptions, Stress};
+pub use score::Score;
+use score::Sightings;
+pub use search::Ranking;
+use search::{Reading, Rig, search};
+
+/// A measurement gets this share of the whole time, within [`MEASUREMENT_SECONDS`].
+const MEASUREMENT_SHARE: f64 = 1.0 / 1000.0;
+const MEASUREMENT_SECONDS: [f64; 2] = [0.02, 0.5];
+
+/// Ends within `time`, or at the stop flag. `report` gets each result that is neither a pass nor a skip, and
+/// the options that it came under. The bench's own stress parameters are the first candidate.
+pub fn tune(
+    mut bench: Bench,
+    schedule: &Schedule,
+    time: Duration,
+    report: impl FnMut(&Variant, Record, SamplingOptions),
+) -> Result<Ranking> {
+    let (first_worker, sharing) = (bench.first_worker.take(), &Sharing::new());
+    let mut rig = Device {
+        lane: Lane::new(0, &bench, sharing, None, first_worker),
+        arbiter: Arbiter::new(&bench),
+        schedule,
+        started: Instant::now(),
+        time,
+        report,
+        error: None,
+    };
+    let ranking = thread::scope(|scope| {
+        let (_until_done, done) = mpsc::channel::<()>();
+        let stop = &bench.launcher.stop;
+        // A driver that hangs must not hold the search past its time.
+        scope.spawn(move || {
+            if done.recv_timeout(time) == Err(RecvTimeoutError::Timeout) {
+                stop.store(true, Ordering::Relaxed);
+            }
+        });
+        search(&mut rig, schedule.variants.len(), bench.sampling.stress, bench.sampling.seed)
+    });
+    rig.lane.dismiss();
+    rig.error.map_or(Ok(ranking), Err)
+}
+
+struct Device<'r, 's, Report> {
+    lane: Lane<'r, 's>,
+    arbiter: Arbiter<'r>,
+    schedule: &'s Schedule,
+    started: Instant,
+    time: Duration,
+    report: Report,
+    error: Option<anyhow::Error>,
+}
+
+impl<Report: FnMut(&Variant, Record, SamplingOptions)> Rig for Device<'_, '_, Report> {
+    fn measure(&mut self, test: usize, stress: Option<Stress>, seed: u64) -> Option<Reading> {
+        let (schedule, variant) = (self.schedule, &self.schedule.variants[test]);
+        if schedule.baseline.skips(&variant.id).is_some() {
+            return Some(Reading::Unfit);
+        }
+        let [least, most] = MEASUREMENT_SECONDS;
+        let budget = Budget::Seconds((self.time.as_secs_f64() * MEASUREMENT_SHARE).clamp(least, most));
+        self.lane.sampling = SamplingOptions { budget, stress, seed };
+        let outcome = match self.lane.attempt(variant, schedule.timeout_of(variant), Access::Alone) {
+            Ok(attempt) => attempt.outcome,
+            Err(halt) => {
+                self.error = match halt {
+                    Halt::Stopped => None,
+                    Halt::DeviceDead => {
+                        self.lane.sharing.death.get().map(|how| anyhow!("the device stays dead: {how}"))
+                    }
+                    Halt::Broken(error) => Some(error),
+                };
+                return None;
+            }
+        };
+        let reading = match (outcome.status, &outcome.litmus) {
+            (Status::Pass, Some(evidence)) => Reading::Passed(Sightings {
+                count: evidence.twin_sightings,
+                seconds: evidence.seconds + evidence.twin_seconds,
+            }),
+            (Status::Crash | Status::Timeout, _) => Reading::Broke,
+            _ => Reading::Unfit,
+        };
+        if !matches!(outcome.status, Status::Pass | Status::Skip) {
+            let mut record = schedule.record(variant, outcome);
+            self.arbiter.lay_blame(variant, &mut record, schedule.timeout_of(variant));
+            (self.report)(variant, record, self.lane.sampling);
+        }
+        Some(reading)
+    }
+
+    fn time_used(&self) -> f64 {
+        if self.error.is_some() || self.lane.is_stopped() {
+            1.0
+        } else {
+            self.started.elapsed().div_duration_f64(self.time)
+        }
+    }
+}

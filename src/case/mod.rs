@@ -5,6 +5,7 @@
 mod files;
 mod globs;
 pub mod limits;
+mod litmus;
 mod problem;
 mod select;
 mod toml;

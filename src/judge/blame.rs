@@ -103,11 +103,18 @@ fn of_wrong_values(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, o
     if let Some(finding) = out_of_bounds(survey).filter(|_| device.iter().any(is_stray)) {
         return finding;
     }
+    // The reference only interleaves. That no weaker execution has the outcome is the case's argument.
+    let may_reorder = job.litmus.as_ref().map_or(survey.may_reorder, |litmus| litmus.is_unordered);
     match device.first() {
         Some(first) if device.iter().all(|mismatch| is_within_bounds(job, &survey.execution, mismatch)) => {
             too_tight(first)
         }
-        _ if survey.may_reorder && !device.iter().any(is_stray) => (Blame::Unknown, worlds::reordering().to_string()),
+        _ if may_reorder && !device.iter().any(is_stray) => (Blame::Unknown, worlds::reordering().to_string()),
+        _ if job.litmus.is_some() => (
+            Blame::Driver,
+            "no interleaving gives this, the reference finds no race, and the case says why no weaker execution may"
+                .into(),
+        ),
         _ => {
             let worlds = survey.worlds.len();
             (Blame::Driver, format!("the same SPIR-V meets the expectation on the reference, in all {worlds} worlds"))

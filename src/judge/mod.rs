@@ -7,6 +7,7 @@ mod cells;
 mod elements;
 mod expectation;
 mod inexact;
+mod litmus;
 mod opinion;
 mod permutation;
 mod scalars;
@@ -21,6 +22,7 @@ mod worlds;
 
 pub use blame::{Symptom, Trial, blame, try_on_reference};
 pub use expectation::{NoValue, fill_expectations};
+pub use litmus::{forbidden_outcomes, histogram};
 pub use opinion::{Blame, Opinion, Origin, Remark, remarks};
 pub use verdict::{Mismatch, Picture, Pixel, Verdict};
 
@@ -36,10 +38,13 @@ pub fn judge(job: &Job, readback: &Readback) -> Verdict {
     // These two come first, so that the cap never hides them behind the wrong values that they cause.
     let validation = validation_mismatch(&readback.validation_errors);
     let strays = readback.stray_writes.iter().map(|stray| stray_mismatch(job, stray));
+    let histogram = job.litmus.iter().zip(&readback.snapshots);
+    let outcomes = histogram.flat_map(|(litmus, bytes)| forbidden_outcomes(litmus, &litmus.counts(bytes)));
     let checks = job.checks.iter().filter_map(|check| {
         hold(check, readback).err().map(|mismatch| Mismatch { place: Some(check.place.clone()), ..*mismatch })
     });
-    let mismatches: Vec<_> = validation.into_iter().chain(strays).chain(checks).take(MAX_MISMATCHES).collect();
+    let mismatches: Vec<_> =
+        validation.into_iter().chain(strays).chain(outcomes).chain(checks).take(MAX_MISMATCHES).collect();
     if mismatches.is_empty() { Verdict::Pass } else { Verdict::Fail(mismatches) }
 }
 

@@ -32,7 +32,7 @@ fn floats(values: &[f64]) -> Wanted {
 }
 
 fn job(checks: Vec<Check>) -> Job {
-    Job { plan: Plan::default(), checks, assumes: Vec::new() }
+    Job { plan: Plan::default(), checks, assumes: Vec::new(), litmus: None }
 }
 
 fn mismatches(job: &Job, readback: &Readback) -> Vec<Mismatch> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Number, Place, Plan, View};
+use super::{Litmus, Number, Place, Plan, View};
 
 /// What to do with a plan: run it once, and hold its readback against the checks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -11,6 +11,9 @@ pub struct Job {
     pub checks: Vec<Check>,
     /// What the checks take for granted although Vulkan does not promise it.
     pub assumes: Vec<String>,
+    /// Of a litmus test, whose `plan` is one small submission: a device samples it many times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub litmus: Option<Litmus>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

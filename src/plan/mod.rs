@@ -5,7 +5,9 @@
 
 mod check;
 mod format;
+mod launch;
 mod layout;
+mod litmus;
 mod needs;
 mod number;
 mod pipeline;
@@ -20,7 +22,9 @@ use serde::{Deserialize, Serialize};
 
 pub use check::{Check, Copies, Job, Rule, Tolerance, Wanted};
 pub use format::Format;
+pub use launch::Launch;
 pub use layout::{Layout, Member};
+pub use litmus::{Litmus, Observed, Shape, Side};
 pub use needs::{Needs, Support};
 pub use number::{Leaf, Number, Scalar, ScalarKind};
 pub use pipeline::{Binding, Compare, Constant, DepthTest, Descriptor, Graphics, Pipeline, Program, Stage, Work};

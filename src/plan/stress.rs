@@ -48,7 +48,7 @@ type Parameter = (&'static str, Range, fn(&mut Stress) -> &mut u32);
 
 /// The first [`SEARCHED`] bear on what a device shows.
 const PARAMETERS: [Parameter; 13] = [
-    ("workgroups", Range::PowerOfTwo(Stress::FEWEST_WORKGROUPS, 2048), |it| &mut it.workgroups),
+    ("workgroups", Range::PowerOfTwo(Stress::FEWEST_WORKGROUPS, Stress::MOST_WORKGROUPS), |it| &mut it.workgroups),
     ("stress_workgroups", Range::Any(0, 1024), |it| &mut it.stress_workgroups),
     ("stress_iterations", Range::Any(0, 1024), |it| &mut it.stress_iterations),
     ("stress_pattern", Range::Any(0, 3), |it| &mut it.stress_pattern),
@@ -90,8 +90,9 @@ impl Range {
 impl Stress {
     /// One for each thread of the largest test.
     pub const FEWEST_WORKGROUPS: u32 = 4;
+    pub const MOST_WORKGROUPS: u32 = 2048;
     pub const LARGEST_WORKGROUP: u32 = 256;
-    pub const MOST_INSTANCES: u32 = 1 << 19;
+    pub const MOST_INSTANCES: u32 = Self::MOST_WORKGROUPS * Self::LARGEST_WORKGROUP;
     pub const MOST_LINES: u32 = 64;
 
     /// The workgroup size stays the default: every device has it, and another needs new pipelines.

@@ -40,6 +40,7 @@ impl fmt::Display for Listing<'_> {
         steps(f, &job.plan)?;
         writeln!(f, "\n--- checks")?;
         job.checks.iter().try_for_each(|each| check(f, each))?;
+        job.litmus.iter().try_for_each(|it| writeln!(f, "{}: never {}: {}", it.place, it.claim, it.because))?;
         job.assumes.iter().try_for_each(|assumption| writeln!(f, "assumes {assumption}"))
     }
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::consult::Consultation;
 use super::protocol::{self, Reply, Role};
 use super::record::milliseconds;
-use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing};
+use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, sampler};
 use crate::case::{Prepared, Preparer, Variant};
 use crate::judge::{Symptom, Verdict, judge};
 use crate::plan::{Job, Plan, SamplingOptions};
@@ -83,7 +83,7 @@ fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool, probe: bo
         engine.execute(&Plan::default(), &mut drop)?;
     }
     link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
-    attempt_each(link, |link, _, job, _sampling| execute(link, &mut engine, job))
+    attempt_each(link, |link, _, job, sampling| execute(link, &mut engine, job, &sampling))
 }
 
 fn interpret(link: &mut Link, seed: u64) -> Result<()> {
@@ -129,32 +129,39 @@ fn described(mut outcome: Outcome, prepared: Prepared, notes: Vec<String>) -> Ou
     Outcome { about, spec, bug, source: shortened(sources), ..outcome }
 }
 
-fn execute(link: &Link, engine: &mut Engine, job: &Job) -> Outcome {
+fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &SamplingOptions) -> Outcome {
     // The engine queries the driver's formats before it announces anything.
     let mut phase = Phase::Resources;
     link.announce(phase);
-    let started = Instant::now();
-    let readback = engine.execute(&job.plan, &mut |next| {
-        phase = next.into();
+    let mut announce = |next| {
+        phase = next;
         link.announce(phase);
-    });
-    let driver_ms = milliseconds(started.elapsed());
-
-    let outcome = match readback {
-        Ok(readback) => {
-            link.announce(Phase::Judge);
-            match judge(job, &readback) {
-                Verdict::Pass => Outcome::new(Status::Pass, None, ""),
-                Verdict::Fail(mismatches) => match loss_since(link, engine, &job.plan) {
-                    Some(loss) => refused(&loss, Phase::Execution),
-                    None => Outcome::mismatched(mismatches),
-                },
-            }
+    };
+    let started = Instant::now();
+    let (judged, time) = match &job.litmus {
+        Some(litmus) => (sampler::sample(engine, litmus, sampling, &mut announce), started.elapsed()),
+        None => {
+            let readback = engine.execute(&job.plan, &mut |next| announce(next.into()));
+            let time = started.elapsed();
+            let judged = readback.map(|readback| {
+                link.announce(Phase::Judge);
+                match judge(job, &readback) {
+                    Verdict::Pass => Outcome::new(Status::Pass, None, ""),
+                    Verdict::Fail(mismatches) => Outcome::mismatched(mismatches),
+                }
+            });
+            (judged, time)
         }
+    };
+    let outcome = match judged {
+        Ok(outcome) if outcome.status == Status::Fail => {
+            loss_since(link, engine, &job.plan).map_or(outcome, |loss| refused(&loss, Phase::Execution))
+        }
+        Ok(outcome) => outcome,
         Err(lack @ vulkan::Error::Lacks(_)) => Outcome::new(Status::Skip, None, lack.to_string()),
         Err(error) => refused(&error, phase),
     };
-    Outcome { driver_ms, ..outcome }
+    Outcome { driver_ms: milliseconds(time), ..outcome }
 }
 
 /// A wait may succeed on a lost device, whose memory is then undefined. Such a readback is no wrong answer.

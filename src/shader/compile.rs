@@ -189,6 +189,10 @@ impl Draft<'_> {
                 .map_err(|message| Error::compiler(format!("spirv-opt failed: {message}")))?;
             valid = validate(words).map_err(|rejection| rejection.made_by("spirv-opt"))?;
             self.module = crate::spirv::parse(&valid.words).map_err(Error::compiler)?;
+            if let (Task::UpgradeMemoryModel, Some(reach)) = (task, self.lowering.marks) {
+                self.rewrite(|module| passes::apply_marks(module, reach))?;
+                valid = validate(self.module.assemble()).map_err(|rejection| rejection.made_by("a lowering"))?;
+            }
         }
         Ok(valid)
     }

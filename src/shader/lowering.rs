@@ -1,6 +1,6 @@
 //! The choices of how a shader's constructs reach the driver.
 
-use super::Discard;
+use super::{Discard, Reach};
 
 /// `None` is WGSL's default, and leaves the other languages untouched.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,6 +12,8 @@ pub struct Lowering {
     pub workgroup_init: Option<WorkgroupInit>,
     pub memory: Option<Memory>,
     pub optimize: Option<Optimize>,
+    /// For a generated shader that marks its ordering with calls. It needs [`Memory::Vulkan`], and has no key.
+    pub marks: Option<Reach>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -19,7 +19,7 @@ mod wgsl;
 
 use crate::plan::{Needs, Number, Program, Stage};
 
-pub use crate::spirv::passes::{Discard, ProbeRegion};
+pub use crate::spirv::passes::{Discard, Order, ProbeRegion, Reach};
 pub use crate::spirv::reflect::{ImageType, Texel, Variable, VariableKind, Varying};
 pub use assembly::disassemble;
 pub use discard_axis::discard_lowerings;

@@ -19,11 +19,19 @@ pub(super) struct Recorder<'a> {
     pub staging: &'a Staging<'a>,
     /// One occlusion query for each draw, where the plan counts samples.
     pub queries: Option<(vk::QueryPool, u32)>,
+    /// After a plan's first submission, the only buffers to upload.
+    pub fresh: Option<&'a [usize]>,
 }
 
 impl Recorder<'_> {
     pub fn record(&self) {
-        self.upload();
+        match self.fresh {
+            None => self.upload(),
+            Some(buffers) => {
+                self.barrier(&[]);
+                buffers.iter().for_each(|&buffer| self.upload_buffer(buffer));
+            }
+        }
         let mut snapshots = self.staging.snapshots.iter();
         let mut draws = 0;
         for step in &self.plan.steps {
@@ -99,6 +107,13 @@ impl Recorder<'_> {
         vk::BufferImageCopy::default().buffer_offset(region.offset).image_subresource(layers).image_extent(extent)
     }
 
+    fn upload_buffer(&self, buffer: usize) {
+        let (region, to) = (self.staging.buffers[buffer], self.resources.buffers[buffer].buffer.raw);
+        let copy = vk::BufferCopy { src_offset: region.offset, dst_offset: 0, size: region.size };
+        // SAFETY: see the module; the region has the size of the buffer with its guards.
+        unsafe { self.device.cmd_copy_buffer(self.commands, self.host(), to, &[copy]) }
+    }
+
     fn upload(&self) {
         let to_general = self.plan.images.iter().zip(&self.resources.images).map(|(planned, bound)| {
             vk::ImageMemoryBarrier::default()
@@ -111,12 +126,9 @@ impl Recorder<'_> {
         });
         // This also orders the plan after the last one, whose memory it may have been given.
         self.barrier(&to_general.collect::<Vec<_>>());
+        (0..self.plan.buffers.len()).for_each(|buffer| self.upload_buffer(buffer));
         // SAFETY: see the module; each staging region has the size of what it is copied to.
         unsafe {
-            for (bound, region) in self.resources.buffers.iter().zip(&self.staging.buffers) {
-                let copy = vk::BufferCopy { src_offset: region.offset, dst_offset: 0, size: region.size };
-                self.device.cmd_copy_buffer(self.commands, self.host(), bound.buffer.raw, &[copy]);
-            }
             for (image, levels) in self.staging.images.iter().enumerate() {
                 for (level, &region) in (0..).zip(levels) {
                     let (to, copy) = (self.resources.images[image].image.raw, self.image_copy(image, level, region));

@@ -2,14 +2,11 @@
 
 use ash::vk;
 
-use super::commands::Recorder;
 use super::device::{Device, Options};
 use super::physical::{DeviceInfo, Physical};
-use super::pipelines::BoundPipeline;
-use super::resources::{Resources, Usage};
-use super::staging::Staging;
-use super::{Error, Instance, fit};
-use crate::plan::{Plan, Readback, Step};
+use super::resources::Usage;
+use super::{Error, Instance, Session, fit};
+use crate::plan::{Plan, Readback};
 
 /// What the driver is about to be asked for. It is announced first, since the driver may never answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +74,20 @@ impl<'i> Engine<'i> {
     }
 
     pub fn execute(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Readback, Error> {
+        let readback = self.open(plan, announce).and_then(|mut session| {
+            announce(Phase::Execution);
+            let readback = session.submit(plan)?;
+            announce(Phase::Cleanup);
+            Ok(readback)
+        });
+        let late_errors = self.take_validation_errors();
+        let mut readback = readback?;
+        readback.validation_errors.extend(late_errors);
+        Ok(readback)
+    }
+
+    /// Makes the plan's objects. Once the session is dropped, [take](Self::take_validation_errors) its last errors.
+    pub fn open(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Session<'_>, Error> {
         let usage = Usage::of(plan);
         let lacks = fit::lacks(self.instance, &self.physical, self.can_draw, plan, &usage);
         if !lacks.is_empty() {
@@ -84,42 +95,11 @@ impl<'i> Engine<'i> {
         }
         announce(Phase::Resources);
         let device = self.open_device(plan)?;
-        let readback = run(&self.devices[device], plan, &usage, announce);
-        let validation_errors = self.instance.take_validation_errors();
-        Ok(Readback { validation_errors, ..readback? })
-    }
-}
-
-fn run(device: &Device, plan: &Plan, usage: &Usage, announce: &mut dyn FnMut(Phase)) -> Result<Readback, Error> {
-    let resources = Resources::new(device, plan, usage)?;
-    let staging = Staging::new(device, plan)?;
-    let draws = plan.steps.iter().filter(|step| matches!(step, Step::Draw { .. })).count() as u32;
-    let mut queries = None;
-    if draws > 0 && plan.counts_samples() {
-        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(draws);
-        // SAFETY: the count is not zero.
-        queries = Some(device.own("vkCreateQueryPool", unsafe { device.raw.create_query_pool(&info, None) })?);
+        Session::new(self.instance, &self.devices[device], plan, &usage, announce)
     }
 
-    announce(Phase::Pipelines);
-    let pipelines = plan.pipelines.iter().map(|pipeline| BoundPipeline::new(device, plan, pipeline, &resources));
-    let pipelines = pipelines.collect::<Result<Vec<_>, _>>()?;
-
-    announce(Phase::Execution);
-    device.submit(|commands| {
-        let queries = queries.as_ref().map(|pool| (pool.raw, draws));
-        Recorder {
-            device: &device.raw,
-            commands,
-            plan,
-            resources: &resources,
-            pipelines: &pipelines,
-            staging: &staging,
-            queries,
-        }
-        .record();
-    })?;
-    let readback = staging.read(plan);
-    announce(Phase::Cleanup);
-    Ok(readback)
+    /// Those since the last readback.
+    pub fn take_validation_errors(&self) -> Vec<String> {
+        self.instance.take_validation_errors()
+    }
 }

@@ -20,6 +20,7 @@ mod physical;
 mod pipelines;
 mod render_pass;
 mod resources;
+mod session;
 mod staging;
 
 use ash::vk;
@@ -27,6 +28,7 @@ use ash::vk;
 pub use engine::{Engine, Phase};
 pub use instance::Instance;
 pub use physical::{DeviceInfo, DeviceKind, known_features};
+pub use session::Session;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

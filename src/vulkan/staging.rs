@@ -73,21 +73,28 @@ impl<'d> Staging<'d> {
         let mut host =
             BoundBuffer::new(device, "staging", end as u64, vk::BufferUsageFlags::empty(), MemoryLocation::GpuToCpu)?;
         let bytes = host.memory.allocation.mapped_slice_mut().expect("host memory is mapped");
-        for (buffer, region) in plan.buffers.iter().zip(&buffers) {
-            let (before, rest) = bytes[region.range()].split_at_mut(GUARD_BYTES);
-            let (data, after) = rest.split_at_mut(buffer.bytes.len());
-            data.copy_from_slice(&buffer.bytes);
+        for (level, region) in plan.images.iter().flat_map(|image| &image.levels).zip(images.iter().flatten()) {
+            bytes[region.range()].copy_from_slice(level);
+        }
+        let mut staging = Self { host, buffers, images, snapshots, guards };
+        staging.refill(plan, 0..plan.buffers.len());
+        Ok(staging)
+    }
+
+    /// Readies a submission that uploads these buffers.
+    pub fn refill(&mut self, plan: &Plan, buffers: impl Iterator<Item = usize>) {
+        let bytes = self.host.memory.allocation.mapped_slice_mut().expect("host memory is mapped");
+        for buffer in buffers {
+            let (before, rest) = bytes[self.buffers[buffer].range()].split_at_mut(GUARD_BYTES);
+            let (data, after) = rest.split_at_mut(rest.len() - GUARD_BYTES);
+            data.copy_from_slice(&plan.buffers[buffer].bytes);
             for (index, byte) in before.iter_mut().chain(after).enumerate() {
                 *byte = guard_byte(index);
             }
         }
-        for (level, region) in plan.images.iter().flat_map(|image| &image.levels).zip(images.iter().flatten()) {
-            bytes[region.range()].copy_from_slice(level);
-        }
-        for region in snapshots.iter().chain(&guards) {
+        for region in self.snapshots.iter().chain(&self.guards) {
             bytes[region.range()].fill(UNWRITTEN);
         }
-        Ok(Self { host, buffers, images, snapshots, guards })
     }
 
     /// Call once the submission has finished.

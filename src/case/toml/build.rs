@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::source::Source;
 use super::steps::{CompiledStep, Parsed, StepCompiler, StepWork};
 use super::target::Target;
-use crate::case::{Prepared, Problem, limits};
+use crate::case::{Prepared, Problem, limits, litmus};
 use crate::plan::{Binding, Descriptor, Job, Pipeline, Plan, Step, Work};
 use crate::shader::Lowering;
 
@@ -20,6 +20,28 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Tak
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let string = |key| rendered(key)?.map(|node| node.string().map(String::from)).transpose();
 
+    let (job, sources) = match rendered("litmus")? {
+        Some(table) => litmus::prepare(&table, lowering)?,
+        None => shader_job(case, scope, lowering, take)?,
+    };
+    Ok(Prepared {
+        job,
+        about: string("about")?.unwrap_or_default(),
+        spec: string("spec")?,
+        bug: string("bug")?,
+        sources,
+    })
+}
+
+/// The job, and the name and text of each shader.
+fn shader_job(
+    case: &Case,
+    scope: &Scope,
+    lowering: &Lowering,
+    take: Take,
+) -> Result<(Job, Vec<(String, String)>), Problem> {
+    let root = &case.root;
+    let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let source = match take.translation {
         Some(file) => Source::file(case, scope, &root.with(Value::String(file.into())))?,
         None => Source::main(case, scope)?,
@@ -92,13 +114,7 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Tak
         .into_iter()
         .flatten()
         .filter_map(|parsed| Some((parsed.source.name(), parsed.source.text()?.to_owned())));
-    Ok(Prepared {
-        job: Job { plan: draft.plan, checks, assumes },
-        about: string("about")?.unwrap_or_default(),
-        spec: string("spec")?,
-        bug: string("bug")?,
-        sources: sources.collect(),
-    })
+    Ok((Job { plan: draft.plan, checks, assumes, litmus: None }, sources.collect()))
 }
 
 fn target(

@@ -24,7 +24,7 @@ use super::files::Location;
 use super::{Prepared, Problem};
 use crate::shader::{self, Language, Lowering};
 use matrix::Axis;
-use node::Node;
+pub(super) use node::Node;
 use scope::{Expressions, Scope};
 use source::Source;
 
@@ -47,7 +47,9 @@ const KEYS: &[&str] = &[
     "target",
     "step",
     "expect",
+    "litmus",
 ];
+const LITMUS_KEYS: &[&str] = &["about", "spec", "bug", "timeout", "where", "matrix", "define", "lowering", "litmus"];
 const DISCARD: &str = "discard";
 /// A day, in seconds.
 const LONGEST_TIMEOUT: f64 = 86_400.0;
@@ -68,7 +70,7 @@ impl Case {
         if root.entries()?.next().is_none() {
             return Err(root.error("the file is empty; a case needs a `shader` or `source`, and an `[expect]` table"));
         }
-        root.allow_keys(KEYS)?;
+        root.allow_keys(if root.get("litmus").is_some() { LITMUS_KEYS } else { KEYS })?;
         let timeout = root.get("timeout").map(|node| {
             let seconds = node.number()?.as_f64();
             let valid = seconds > 0.0 && seconds <= LONGEST_TIMEOUT;
@@ -158,7 +160,7 @@ impl Case {
             None => inline
                 .is_none_or(|text| !text.contains("@compute") || text.contains("fragment") || text.contains("include")),
         };
-        !is_chosen && may_draw
+        !is_chosen && may_draw && self.root.get("litmus").is_none()
     }
 
     /// The lowerings that keep the meaning of a WGSL shader's `discard`; none if it has no `discard`.

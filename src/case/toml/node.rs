@@ -12,14 +12,14 @@ use crate::case::problem::suggestion;
 use crate::plan::{Number, Place};
 
 #[derive(Clone, Debug)]
-pub(super) struct Node {
+pub(in crate::case) struct Node {
     pub file: Rc<Text>,
     pub span: Range<usize>,
     pub value: Value,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Value {
+pub(in crate::case) enum Value {
     /// An expression's `none`.
     None,
     Bool(bool),
@@ -76,6 +76,15 @@ impl Node {
 
     pub fn place(&self) -> Place {
         self.file.place(self.span.clone())
+    }
+
+    /// Of the bytes `span` of a string. One with escapes or templates does not stand in the file as it
+    /// reads, so the place is that of the whole.
+    pub fn place_in_string(&self, span: Range<usize>) -> Place {
+        match self.as_str().and_then(|text| self.file.text[self.span.clone()].rfind(text)) {
+            Some(start) => self.file.place(self.span.start + start + span.start..self.span.start + start + span.end),
+            None => self.place(),
+        }
     }
 
     pub fn error(&self, message: impl Into<String>) -> Problem {

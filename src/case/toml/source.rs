@@ -30,18 +30,10 @@ pub(super) struct Source<'a> {
 pub(super) fn register_inline(root: &Node, environment: &mut Environment<'static>) -> Result<(), Problem> {
     if let Some(inline) = root.get("source").filter(|_| root.get("matrix").is_some()) {
         environment.add_template_owned(INLINE, inline.string()?.to_owned()).map_err(|error| {
-            Problem::new(inline_place(inline, error.range().unwrap_or(0..0)), jinja::describe(&error))
+            Problem::new(inline.place_in_string(error.range().unwrap_or(0..0)), jinja::describe(&error))
         })?;
     }
     Ok(())
-}
-
-/// A string with escapes does not stand in the file as it reads, so its errors point at its start.
-fn inline_place(inline: &Node, span: Range<usize>) -> Place {
-    match inline.as_str().and_then(|text| inline.file.text[inline.span.clone()].rfind(text)) {
-        Some(start) => inline.file.place(inline.span.start + start + span.start..inline.span.start + start + span.end),
-        None => inline.place(),
-    }
 }
 
 impl<'a> Source<'a> {
@@ -159,7 +151,7 @@ impl<'a> Source<'a> {
 
     fn place_in(&self, template: &str, span: Range<usize>) -> Place {
         if let Some(inline) = self.case.root.get("source").filter(|_| template == INLINE) {
-            return inline_place(inline, span);
+            return inline.place_in_string(span);
         }
         let file = self.case.location.find(template).unwrap_or_else(|| self.location.clone());
         let text = file.read_text().ok().filter(|_| self.language != Language::Binary);

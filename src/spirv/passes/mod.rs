@@ -7,13 +7,17 @@ mod discard;
 mod dominance;
 mod flag;
 mod loops;
+mod order;
 mod probe;
 mod prune;
+mod resize;
 
 pub use call::call;
 pub use coherent::make_coherent;
 pub use discard::{Discard, lower_discard, mark_discards};
 pub use dominance::repair_dominance;
 pub use loops::{LoopGuard, guard_loops};
+pub use order::{Order, Reach, apply_marks};
 pub use probe::{ProbeRegion, ProbeRequest, probe};
 pub use prune::prune_dead_blocks;
+pub use resize::with_workgroup_size;

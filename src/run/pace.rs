@@ -1,0 +1,152 @@
+//! Picks the parameters of each submission of a litmus test, and keeps the submission short.
+//!
+//! Work starts small, and grows only as far as the device has shown that it is quick.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use crate::plan::Stress;
+
+/// A submission that takes longer halves the work, at least. Watchdogs allow two seconds.
+const CEILING: Duration = Duration::from_millis(40);
+/// What work grows towards: briefly where each submission has other parameters, so that many are tried.
+const VARIED_GOAL: Duration = Duration::from_millis(2);
+const FIXED_GOAL: Duration = Duration::from_millis(15);
+/// Work is counted in memory accesses, roughly.
+const DISPATCH_WORK: u64 = 4096;
+const INSTANCE_WORK: u64 = 16;
+const FIRST_WORK: u64 = 1 << 16;
+const MOST_GROWTH: f64 = 4.0;
+
+pub(super) struct Pace {
+    asked: Option<Stress>,
+    can_lockstep: bool,
+    rng: Rng,
+    /// By [`Submission::kind`], since a unit of work costs each kind something else.
+    allowances: [u64; 4],
+    /// What is added to the `shuffle` that was asked for.
+    turn: u32,
+    was_full_sized: bool,
+}
+
+pub(super) struct Submission {
+    /// With `lockstep` at 0 or 100.
+    pub stress: Stress,
+    pub rounds: u32,
+}
+
+impl Submission {
+    pub fn is_lockstep(&self) -> bool {
+        self.stress.lockstep > 0
+    }
+
+    fn kind(&self) -> usize {
+        usize::from(self.is_lockstep()) + 2 * usize::from(stress_work(&self.stress) > 0)
+    }
+}
+
+fn stress_work(stress: &Stress) -> u64 {
+    let iterations = stress.workgroups * stress.pre_stress + stress.stress_workgroups * stress.stress_iterations;
+    2 * u64::from(iterations) * u64::from(stress.workgroup_size)
+}
+
+fn test_work(stress: &Stress) -> u64 {
+    u64::from((stress.workgroups + stress.stress_workgroups) * stress.workgroup_size) * INSTANCE_WORK
+}
+
+fn round_work(stress: &Stress) -> u64 {
+    DISPATCH_WORK + test_work(stress) + stress_work(stress)
+}
+
+/// With less work, taken from where there is most; unchanged if it is the least.
+fn halved(stress: Stress) -> Stress {
+    let Stress { workgroups, pre_stress, stress_workgroups, stress_iterations, .. } = stress;
+    let fewer = Stress { workgroups: (workgroups / 2).max(Stress::FEWEST_WORKGROUPS), ..stress };
+    if stress_work(&stress) > test_work(&stress) {
+        Stress { pre_stress: pre_stress / 2, stress_iterations: stress_iterations / 2, ..stress }
+    } else {
+        Stress { stress_workgroups: stress_workgroups / 2, ..fewer }
+    }
+}
+
+impl Pace {
+    pub fn new(asked: Option<Stress>, can_lockstep: bool, seed: u64) -> Self {
+        let rng = Rng::with_seed(seed);
+        Self { asked, can_lockstep, rng, allowances: [FIRST_WORK; 4], turn: 0, was_full_sized: false }
+    }
+
+    pub fn next(&mut self) -> Submission {
+        let mut wanted = self.asked.unwrap_or_else(|| self.variety());
+        wanted.lockstep = if self.can_lockstep && self.rng.u32(..100) < wanted.lockstep { 100 } else { 0 };
+        let mut submission = Submission { stress: wanted, rounds: 1 };
+        let stress = loop {
+            let stress = submission.stress;
+            if round_work(&stress) <= self.allowances[submission.kind()] || halved(stress) == stress {
+                break stress;
+            }
+            submission.stress = halved(stress);
+        };
+        if stress == wanted && !self.was_full_sized {
+            (self.was_full_sized, self.turn) = (true, 0);
+        }
+        submission.stress.shuffle = wanted.shuffle.wrapping_add(self.turn);
+        self.turn = self.turn.wrapping_add(self.asked.is_some().into());
+        submission.rounds =
+            (self.allowances[submission.kind()] / round_work(&stress)).clamp(1, stress.rounds.into()) as u32;
+        submission
+    }
+
+    /// Stress brings out weak behaviour on some devices, and on others only takes the place of instances.
+    fn variety(&mut self) -> Stress {
+        let stress = Stress::random(&mut self.rng);
+        match self.rng.bool() {
+            true => stress,
+            false => Stress { stress_workgroups: 0, stress_iterations: 0, pre_stress: 0, ..stress },
+        }
+    }
+
+    pub fn took(&mut self, submission: &Submission, time: Duration) {
+        let work = (round_work(&submission.stress) * u64::from(submission.rounds)) as f64;
+        let goal = if self.asked.is_some() { FIXED_GOAL } else { VARIED_GOAL };
+        let allowance = &mut self.allowances[submission.kind()];
+        *allowance = match time > CEILING {
+            true => (work * CEILING.div_duration_f64(time) / 2.0) as u64,
+            false => (*allowance).max((work * goal.div_duration_f64(time).min(MOST_GROWTH)) as u64),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The submissions on a device that takes `nanoseconds` for a unit of work, with their times.
+    fn paced(asked: Option<Stress>, nanoseconds: u64) -> Vec<(Submission, Duration)> {
+        let mut pace = Pace::new(asked, true, 1);
+        let submit = |_| {
+            let submission = pace.next();
+            let time =
+                Duration::from_nanos(round_work(&submission.stress) * u64::from(submission.rounds) * nanoseconds);
+            pace.took(&submission, time);
+            (submission, time)
+        };
+        (0..200).map(submit).collect()
+    }
+
+    #[test]
+    fn no_parameters_make_a_slow_device_run_long() {
+        let heaviest = "workgroups=2048,stress_workgroups=1024,stress_iterations=1024,pre_stress=128".parse().ok();
+        for asked in [None, Some(heaviest.unwrap())] {
+            assert!(paced(asked, 200).iter().all(|(_, time)| *time <= CEILING));
+        }
+    }
+
+    #[test]
+    fn the_parameters_of_any_submission_lead_back_to_it() {
+        for (failed, _) in paced(None, 1) {
+            let again = paced(Some(failed.stress), 1);
+            assert!(again[..20].iter().any(|(it, _)| it.stress == failed.stress), "{}", failed.stress);
+        }
+    }
+}

@@ -5,7 +5,7 @@
 mod files;
 mod globs;
 pub mod limits;
-mod litmus;
+pub mod litmus;
 mod problem;
 mod select;
 mod toml;
@@ -79,6 +79,14 @@ pub struct Prepared {
     pub bug: Option<String>,
     /// Each shader's file name and its text as it was compiled. A binary has none.
     pub sources: Vec<(String, String)>,
+    /// Of a litmus test, and of its twin.
+    pub threads: Option<[litmus::Threads; 2]>,
+}
+
+impl Prepared {
+    fn new(job: Job, sources: Vec<(String, String)>) -> Self {
+        Self { job, about: String::new(), spec: None, bug: None, sources, threads: None }
+    }
 }
 
 /// One instruction of a plan.

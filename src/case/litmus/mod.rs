@@ -12,11 +12,11 @@ mod syntax;
 mod wgsl;
 
 use super::toml::Node;
-use super::{Problem, ProblemKind};
+use super::{Prepared, Problem, ProblemKind};
 use crate::plan::{Job, Launch, Litmus, Needs, Program, Shape, Side, Stage, Stress};
 use crate::shader::{Entry, Index, Language, Lowering, Memory, Reach, Request, Shader, WorkgroupInit};
 use outcomes::{MOST_BINS, Outcomes};
-use syntax::{Condition, Name, Threads};
+pub use syntax::{Access, Condition, Name, Operation, Statement, Threads};
 
 struct Test {
     reach: Reach,
@@ -30,8 +30,8 @@ struct Test {
     because: String,
 }
 
-/// The job, and each generated shader with its name. The table's templates are already filled.
-pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<(Job, Vec<(String, String)>), Problem> {
+/// All but the case's own description. The table's templates are already filled.
+pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<Prepared, Problem> {
     let test = read::test(table)?;
     let outcomes = Outcomes::of(&test)
         .ok_or_else(|| table.error(format!("this test is past the limit of {MOST_BINS} outcomes")))?;
@@ -70,7 +70,7 @@ pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<(Job, Vec<(St
             && test.threads.accesses().any(|access| Some(access.location) != first_location),
         because: test.because,
     };
-    Ok((small_job(litmus), compiler.sources))
+    Ok(Prepared { threads: Some([test.threads, test.twin]), ..Prepared::new(small_job(litmus), compiler.sources) })
 }
 
 fn small_job(litmus: Litmus) -> Job {

@@ -8,7 +8,7 @@ pub(super) const LOCATIONS: [&str; 4] = ["x", "y", "z", "w"];
 
 /// Registers sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Name {
+pub enum Name {
     Register(u8),
     Location(usize),
 }
@@ -23,7 +23,7 @@ impl fmt::Display for Name {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Condition {
+pub enum Condition {
     Is(Name, u32),
     Not(Box<Self>),
     All(Vec<Self>),
@@ -50,7 +50,7 @@ impl Condition {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Operation {
+pub enum Operation {
     Load,
     Store(u32),
     Exchange(u32),
@@ -58,7 +58,7 @@ pub(super) enum Operation {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Access {
+pub struct Access {
     pub operation: Operation,
     pub location: usize,
     pub register: Option<Name>,
@@ -69,7 +69,7 @@ pub(super) struct Access {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Statement {
+pub enum Statement {
     Access(Access),
     Fence(Order),
     Barrier,
@@ -95,7 +95,7 @@ impl Statement {
 
 /// A test, or its twin.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Threads(pub Vec<Vec<Statement>>);
+pub struct Threads(pub Vec<Vec<Statement>>);
 
 impl Threads {
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {

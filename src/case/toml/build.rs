@@ -20,26 +20,14 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Tak
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let string = |key| rendered(key)?.map(|node| node.string().map(String::from)).transpose();
 
-    let (job, sources) = match rendered("litmus")? {
+    let prepared = match rendered("litmus")? {
         Some(table) => litmus::prepare(&table, lowering)?,
         None => shader_job(case, scope, lowering, take)?,
     };
-    Ok(Prepared {
-        job,
-        about: string("about")?.unwrap_or_default(),
-        spec: string("spec")?,
-        bug: string("bug")?,
-        sources,
-    })
+    Ok(Prepared { about: string("about")?.unwrap_or_default(), spec: string("spec")?, bug: string("bug")?, ..prepared })
 }
 
-/// The job, and the name and text of each shader.
-fn shader_job(
-    case: &Case,
-    scope: &Scope,
-    lowering: &Lowering,
-    take: Take,
-) -> Result<(Job, Vec<(String, String)>), Problem> {
+fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Result<Prepared, Problem> {
     let root = &case.root;
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let source = match take.translation {
@@ -114,7 +102,7 @@ fn shader_job(
         .into_iter()
         .flatten()
         .filter_map(|parsed| Some((parsed.source.name(), parsed.source.text()?.to_owned())));
-    Ok((Job { plan: draft.plan, checks, assumes, litmus: None }, sources.collect()))
+    Ok(Prepared::new(Job { plan: draft.plan, checks, assumes, litmus: None }, sources.collect()))
 }
 
 fn target(

@@ -63,7 +63,8 @@ fn the_quick_profile_touches_every_case_file() {
 fn from_an_empty_folder_and_under_validation_only_the_known_failures_fail() {
     for driver in drivers() {
         let scratch = Scratch::new();
-        let finished = scratch.run(&["--driver", driver.to_str().unwrap(), "--validate"]);
+        let finished =
+            scratch.run(&["--driver", driver.to_str().unwrap(), "--validate", "--litmus-instances", "10000"]);
         let manifest = scratch.manifest();
         assert_eq!(manifest["complete"], true);
         let (mut skipped, mut surprises) = (0, Vec::new());

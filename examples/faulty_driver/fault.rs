@@ -21,6 +21,10 @@ pub enum Fault {
     Refuse,
     /// The constant 42 becomes 43, and atomic additions subtract.
     Corrupt,
+    /// Atomic additions and exchanges become a load and a store.
+    Split,
+    /// Of two atomic accesses in a row, the second goes first.
+    Swap,
     /// `Corrupt` the first time that this very shader is compiled, and every second time after.
     Flaky,
     /// Works, and spoils this process for `Victim`.
@@ -47,9 +51,9 @@ pub enum Fault {
 use Fault::*;
 
 #[rustfmt::skip]
-const ALL: [Fault; 18] = [
+const ALL: [Fault; 20] = [
     Noise, Segfault, Abort, HangCompile, OutOfMemory, Refuse, Corrupt, Flaky, Poison, Victim, StrayWrite, HangQueue,
-    LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor, Leak,
+    LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor, Leak, Split, Swap,
 ];
 
 impl Fault {

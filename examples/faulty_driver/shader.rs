@@ -6,7 +6,18 @@ use std::ops::Range;
 const HEADER_WORDS: usize = 5;
 const OP_NAME: u16 = 5;
 const OP_CONSTANT: u16 = 43;
+const OP_ACCESS_CHAIN: u16 = 65;
+const OP_I_ADD: u16 = 128;
+const OP_ATOMIC_LOAD: u16 = 227;
+const OP_ATOMIC_STORE: u16 = 228;
+const OP_ATOMIC_EXCHANGE: u16 = 229;
 const OP_ATOMIC_I_ADD: u16 = 234;
+const OP_LABEL: u16 = 248;
+const BOUND: usize = 3;
+
+fn instruction(opcode: u16, operands: &[u32]) -> Vec<u32> {
+    [&[(operands.len() as u32 + 1) << 16 | u32::from(opcode)], operands].concat()
+}
 
 pub struct Shader(pub Vec<u32>);
 
@@ -33,6 +44,40 @@ impl Shader {
         let mut hasher = DefaultHasher::new();
         self.0.hash(&mut hasher);
         hasher.finish()
+    }
+
+    /// For relaxed updates.
+    pub fn split_updates(&mut self) {
+        for (opcode, place) in self.instructions().into_iter().rev() {
+            if let (OP_ATOMIC_EXCHANGE | OP_ATOMIC_I_ADD, &[_, ty, old, pointer, scope, semantics, mut value]) =
+                (opcode, &self.0[place.clone()])
+            {
+                let mut split = instruction(OP_ATOMIC_LOAD, &[ty, old, pointer, scope, semantics]);
+                if opcode == OP_ATOMIC_I_ADD {
+                    split.extend(instruction(OP_I_ADD, &[ty, self.0[BOUND], old, value]));
+                    value = self.0[BOUND];
+                    self.0[BOUND] += 1;
+                }
+                split.extend(instruction(OP_ATOMIC_STORE, &[pointer, scope, semantics, value]));
+                self.0.splice(place, split);
+            }
+        }
+    }
+
+    /// For accesses whose indices and values are known before either. Each takes its access chain along.
+    pub fn swap_accesses(&mut self) {
+        let (mut first, mut chain) = (None, None);
+        for (opcode, place) in self.instructions() {
+            match opcode {
+                OP_LABEL => first = None,
+                OP_ATOMIC_LOAD..=OP_ATOMIC_I_ADD => match (first.take(), chain) {
+                    (Some(to), Some(from)) => self.0[to..place.end].rotate_right(place.end - from),
+                    _ => first = Some(place.start),
+                },
+                _ => {}
+            }
+            chain = (opcode == OP_ACCESS_CHAIN).then_some(place.start);
+        }
     }
 
     pub fn corrupt(&mut self) {

@@ -117,6 +117,8 @@ pub unsafe extern "system" fn create_shader_module(
                 hang()
             }
             Fault::Corrupt => shader.corrupt(),
+            Fault::Split => shader.split_updates(),
+            Fault::Swap => shader.swap_accesses(),
             Fault::Flaky if shared::increment(&format!("flaky-{hash:x}")) % 2 == 1 => shader.corrupt(),
             Fault::Poison => POISONED.store(true, Relaxed),
             Fault::Victim if POISONED.load(Relaxed) => shader.corrupt(),

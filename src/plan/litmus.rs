@@ -135,6 +135,11 @@ impl Litmus {
         plan.snapshot(Source::Buffer(Self::HISTOGRAM));
     }
 
+    /// Each way in which it can run: straight, and perhaps in lockstep.
+    pub fn modes(&self) -> &'static [bool] {
+        if self.lockstep.is_some() { &[false, true] } else { &[false] }
+    }
+
     fn histogram_words(&self) -> usize {
         self.forbidden.len() * Self::histogram_copies(self.forbidden.len())
     }

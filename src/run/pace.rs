@@ -17,6 +17,9 @@ const FIXED_GOAL: Duration = Duration::from_millis(15);
 const DISPATCH_WORK: u64 = 4096;
 const INSTANCE_WORK: u64 = 16;
 const FIRST_WORK: u64 = 1 << 16;
+/// The iterations of stress that one invocation does in a submission. However few invocations do them,
+/// each waits for memory.
+const MOST_ITERATIONS: u32 = 4096;
 const MOST_GROWTH: f64 = 4.0;
 
 pub(super) struct Pace {
@@ -92,8 +95,9 @@ impl Pace {
         }
         submission.stress.shuffle = wanted.shuffle.wrapping_add(self.turn);
         self.turn = self.turn.wrapping_add(self.asked.is_some().into());
-        submission.rounds =
-            (self.allowances[submission.kind()] / round_work(&stress)).clamp(1, stress.rounds.into()) as u32;
+        let longest = stress.pre_stress.max(stress.stress_iterations).max(1);
+        let affordable = self.allowances[submission.kind()] / round_work(&stress);
+        submission.rounds = affordable.clamp(1, stress.rounds.min(MOST_ITERATIONS / longest).into()) as u32;
         submission
     }
 

@@ -75,8 +75,7 @@ impl Sampler<'_> {
     /// Some drivers compile a pipeline when it first runs, which would count as slow work.
     fn aim_at_nothing(&mut self, like: Stress) {
         let stress = Stress { workgroup_size: like.workgroup_size, instances: 0, ..Stress::single() };
-        let modes = [false].into_iter().chain(self.litmus.lockstep.is_some().then_some(true));
-        let rounds = modes.flat_map(|lockstep| [(Side::Test, lockstep), (Side::Twin, lockstep)]);
+        let rounds = self.litmus.modes().iter().flat_map(|&lockstep| [(Side::Test, lockstep), (Side::Twin, lockstep)]);
         Litmus::aim(&mut self.job.plan, &Launch::new(self.litmus.shape, &stress, false, SPAN), rounds);
     }
 

@@ -79,7 +79,7 @@ fn small_job(litmus: Litmus) -> Job {
         Stress { workgroups, instances: size, stress_workgroups: 1, stress_iterations: 1, ..Stress::default() };
     let launch = Launch::new(litmus.shape, &stress, false, workgroups * size);
     let mut plan = litmus.plan(size, launch.instances, workgroups * size);
-    let rounds = Vec::from_iter([false].into_iter().chain(litmus.lockstep.is_some().then_some(true)));
+    let rounds = litmus.modes();
     Litmus::aim(&mut plan, &launch, rounds.iter().map(|&lockstep| (Side::Test, lockstep)));
     let checks = vec![litmus.all_counted(u64::from(launch.instances) * rounds.len() as u64)];
     Job { plan, checks, assumes: Vec::new(), litmus: Some(litmus) }

@@ -7,6 +7,7 @@
 //! | `FAULTY_DRIVER_REAL` | the library to wrap; by default the system's `libvulkan_lvp.so` |
 //! | `FAULTY_DRIVER_STATE` | a folder for what processes share, and for `faults.log` |
 //! | `FAULTY_DRIVER_SHARE` | `PERCENT:FAULT,…`: that share of all shaders, picked by hash, gets one of the faults |
+//! | `FAULTY_DRIVER_SOUND_ATOMICS` | if set, corruption spares atomic additions, with which litmus tests count |
 //! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: core features to deny, of those in `identity.rs` |
 //! | `FAULTY_DRIVER_DISCRETE` | if set, the device is a discrete GPU |
 //! | `FAULTY_DRIVER_VERSION` | the driver's version text, such as `Mesa 99.1.0` |

@@ -85,7 +85,7 @@ impl Shader {
             match (opcode, &mut self.0[place]) {
                 (OP_CONSTANT, [_, _, _, value @ 42]) => *value = 43,
                 // OpAtomicISub is the next opcode, with the same operands.
-                (OP_ATOMIC_I_ADD, [first, ..]) => *first += 1,
+                (OP_ATOMIC_I_ADD, [first, ..]) if crate::setting("SOUND_ATOMICS").is_none() => *first += 1,
                 _ => {}
             }
         }

@@ -15,6 +15,7 @@ use console::{measure_text_width, style};
 
 use super::text::clipped;
 use super::{inert_line, inert_lines, litmus, picture};
+use crate::judge::Mismatch;
 use crate::plan::Place;
 use crate::run::{Outcome, Record, Status, difference};
 
@@ -65,30 +66,34 @@ pub fn evidence(record: &Record) -> String {
     diagnostic(&record.id, record.status, &record.outcome, None) + &notes
 }
 
+/// Those to give in place of the message. A litmus test's message says more than its mismatches do.
+pub(super) fn listed_mismatches(outcome: &Outcome) -> &[Mismatch] {
+    if outcome.litmus.is_some() { &[] } else { &outcome.mismatches }
+}
+
 fn noted(label: &str, text: &str) -> String {
     format!("{} {text}", style(format!("{label}:")).cyan())
 }
 
 pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&str>) -> String {
     let mut lines = Vec::new();
-    if outcome.mismatches.is_empty() {
+    let mismatches = listed_mismatches(outcome);
+    if mismatches.is_empty() {
         lines.extend(inert_lines(&outcome.message).lines().map(str::to_owned));
         lines.extend(outcome.place.iter().flat_map(quotation));
+        lines.extend(outcome.mismatches.iter().find_map(|it| it.place.as_ref()).into_iter().flat_map(pointer));
     }
-    for mismatch in outcome.mismatches.iter().take(SHOWN_MISMATCHES) {
+    for mismatch in mismatches.iter().take(SHOWN_MISMATCHES) {
         lines.extend(inert_lines(&difference(mismatch)).lines().map(|line| style(line).bold().to_string()));
-        if let Some(place) = &mismatch.place {
-            lines.push(format!("  {} {}", style("-->").blue(), inert_line(&place.to_string())));
-            lines.extend(quotation(place));
-        }
+        lines.extend(mismatch.place.iter().flat_map(pointer));
         lines.extend(mismatch.picture.iter().flat_map(picture::grids));
     }
-    if outcome.mismatches.len() > SHOWN_MISMATCHES {
-        lines.push(format!("and {} more mismatches", outcome.mismatches.len() - SHOWN_MISMATCHES));
+    if mismatches.len() > SHOWN_MISMATCHES {
+        lines.push(format!("and {} more mismatches", mismatches.len() - SHOWN_MISMATCHES));
     }
     if let Some(evidence) = &outcome.litmus {
         lines.extend(litmus::histogram(evidence));
-        lines.extend(litmus::facts(evidence).iter().map(|(label, text)| noted(label, text)));
+        lines.extend(litmus::facts(outcome.status, evidence).iter().map(|(label, text)| noted(label, text)));
     }
 
     let mut note = |label: &str, text: &str| lines.push(noted(label, text));
@@ -110,6 +115,10 @@ pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&st
 
     let body: String = lines.iter().map(|line| format!("  {}\n", line.trim_end())).collect();
     format!("{}: {}\n{body}", style(status).red().bold(), style(inert_line(id)).bold())
+}
+
+fn pointer(place: &Place) -> Vec<String> {
+    [vec![format!("  {} {}", style("-->").blue(), inert_line(&place.to_string()))], quotation(place)].concat()
 }
 
 fn quotation(place: &Place) -> Vec<String> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::diagnostic::{gist, notes};
+use super::diagnostic::{gist, listed_mismatches, notes};
 use super::overview::Overview;
 use super::{inert_lines, litmus};
 use crate::judge::Mismatch;
@@ -112,15 +112,17 @@ fn evidence(record: &Record, texts: &mut Texts) -> Value {
     let sources: Vec<_> = outcome.source.iter().map(|(file, text)| [texts.add(file), texts.add(text)]).collect();
     let of_case =
         [("about", Some(outcome.about.trim())), ("spec", outcome.spec.as_deref()), ("bug", outcome.bug.as_deref())];
-    let mut notes: Vec<_> = outcome.litmus.iter().flat_map(litmus::facts).chain(notes(record)).collect();
+    let mut notes: Vec<_> =
+        outcome.litmus.iter().flat_map(|it| litmus::facts(outcome.status, it)).chain(notes(record)).collect();
     notes.extend(of_case.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned()))));
     notes.extend(outcome.phase.map(|phase| ("phase", phase.activity().to_owned())));
     notes.extend(outcome.signal.clone().map(|signal| ("signal", signal)));
+    let mismatches = listed_mismatches(outcome);
     notes.retain(|(_, text)| !text.is_empty());
     json!({
-        "message": texts.add(if outcome.mismatches.is_empty() { &outcome.message } else { "" }),
+        "message": texts.add(if mismatches.is_empty() { &outcome.message } else { "" }),
         "place": outcome.place.as_ref().map(|at| texts.add(&place(at))),
-        "mismatches": outcome.mismatches.iter().map(|it| mismatch(it, texts)).collect::<Vec<_>>(),
+        "mismatches": mismatches.iter().map(|it| mismatch(it, texts)).collect::<Vec<_>>(),
         "histogram": outcome.litmus.iter().flat_map(litmus::outcomes).collect::<Vec<_>>(),
         "notes": notes.iter().map(|(label, text)| (label, texts.add(text))).collect::<Vec<_>>(),
         "output": texts.add(&outcome.output),

@@ -67,9 +67,9 @@ pub(super) fn histogram(evidence: &Evidence) -> Vec<String> {
 }
 
 /// The facts behind a histogram. A twin says nothing about a failure.
-pub(super) fn facts(evidence: &Evidence) -> Vec<(&'static str, String)> {
+pub(super) fn facts(status: Status, evidence: &Evidence) -> Vec<(&'static str, String)> {
     let mut facts = vec![("sampled", effort(evidence.instances as f64, evidence.rate()))];
-    if evidence.forbidden.is_empty() {
+    if status == Status::Pass {
         let Evidence { twin_sightings, twin_instances, .. } = evidence;
         facts.push(("twin", format!("fired in {twin_sightings} of {twin_instances} instances")));
         facts.push(("chance", format!("{} that a bug as frequent would have shown", chance(evidence))));

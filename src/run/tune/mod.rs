@@ -93,10 +93,9 @@ impl<Report: FnMut(&Variant, Record, SamplingOptions)> Rig for Device<'_, '_, Re
             }
         };
         let reading = match (outcome.status, &outcome.litmus) {
-            (Status::Pass, Some(evidence)) => Reading::Passed(Sightings {
-                count: evidence.twin_sightings,
-                seconds: evidence.seconds + evidence.twin_seconds,
-            }),
+            (Status::Pass, Some(evidence)) => {
+                Reading::Passed(Sightings { count: evidence.twin_sightings, seconds: evidence.twin_seconds })
+            }
             (Status::Crash | Status::Timeout, _) => Reading::Broke,
             _ => Reading::Unfit,
         };

@@ -62,10 +62,10 @@ pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: A
     ensure!(!interruption.has_come(), "the search was interrupted, so nothing was saved");
 
     match winner(&ranking) {
-        Ok((stress, score)) => {
+        Ok(stress) => {
             print(&(table(&ranking) + &format!("best: --stress {stress}\n")))?;
             if !no_save {
-                edit.set_stress(stress, &format!("{} of {} twins fired on {device}", score.fired, score.twins))?;
+                edit.set_stress(stress, &format!("Tuned on {device}."))?;
                 print(&(inert_line(&format!("saved as the profile `{save_as}` in {}", edit.file.display())) + "\n"))?;
             }
         }
@@ -79,11 +79,11 @@ pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: A
     Ok(Exit::Unexpected)
 }
 
-fn winner(ranking: &Ranking) -> Result<(StressChoice, Score)> {
+fn winner(ranking: &Ranking) -> Result<StressChoice> {
     ensure!(ranking.surveyed > 0, "no litmus test of the selection passed within the time");
     match *ranking.finalists.first().context("no parameters could be compared; give a longer --time")? {
         (_, Score { fired: 0, .. }) => bail!("no twin fired under any parameters, so none are better than others"),
-        (stress, score) => Ok((StressChoice(stress), score)),
+        (stress, _) => Ok(StressChoice(stress)),
     }
 }
 

@@ -151,7 +151,7 @@ function showEvidence({ message, place, mismatches, histogram, notes, output, so
   return [
     ...(mismatches.length ? differences(mismatches) : []),
     ...(histogram.length ? [outcomes(histogram)] : []),
-    ...blocks.map((text) => element("pre", "", text)),
+    ...blocks.map((text) => element("pre", "message", text)),
     definitions(notes.map(([label, text]) => [label, texts[text]])),
     ...listings,
   ];

@@ -24,7 +24,7 @@ pub use search::Ranking;
 use search::{Reading, Rig, search};
 
 /// A measurement gets this share of the whole time, within [`MEASUREMENT_SECONDS`].
-const MEASUREMENT_SHARE: f64 = 1.0 / 1000.0;
+const MEASUREMENT_SHARE: f64 = 1.0 / 500.0;
 const MEASUREMENT_SECONDS: [f64; 2] = [0.02, 0.5];
 
 /// Ends within `time`, or at the stop flag. `report` gets each result that is neither a pass nor a skip, and

@@ -1,7 +1,7 @@
 //! The scalars that a check looks at, and what the reference knows about each.
 
 use super::subject::Subject;
-use crate::plan::{Check, Leaf, Number, Rule, Wanted};
+use crate::plan::{Check, Leaf, Number, Probe, Rule, Wanted};
 use crate::reference::Execution;
 
 /// One scalar of one element of one copy.
@@ -31,7 +31,9 @@ impl Subject<'_> {
         let checks = move |wanted: &Wanted, index: usize| index.checked_rem(wanted.len()).and_then(|at| wanted[at]);
         let is_checked = move |index| match &self.check.rule {
             Rule::OneOf(choices) => choices.iter().any(|wanted| checks(wanted, index).is_some()),
+            Rule::Like(_) => true,
             Rule::Equal(wanted)
+            | Rule::Probe(Probe { wanted, .. })
             | Rule::AtLeast(wanted)
             | Rule::AtMost(wanted)
             | Rule::Sum(wanted)

@@ -1,15 +1,11 @@
 //! The rules that each element must meet on its own.
 
 use std::cmp::Ordering;
-use std::ops::Range;
 
 use super::scalars::{is_bounded, matches};
 use super::subject::{Subject, Wants};
-use super::{Held, Mismatch, Picture, Pixel, words};
-use crate::plan::{Axis, AxisKind, Number, Tolerance};
-
-/// In texels, each way.
-const PICTURE_SIZE: usize = 8;
+use super::{Held, Mismatch, Picture, Pixel, picture, probe, words};
+use crate::plan::{Number, Probe, Relation, Tolerance};
 
 pub(super) enum ElementRule<'a> {
     Equal(Wants<'a>),
@@ -18,6 +14,7 @@ pub(super) enum ElementRule<'a> {
     OneOf(Vec<Wants<'a>>),
     /// With the error allowed in each scalar.
     Reference(Wants<'a>, &'a [f64]),
+    Probe(Wants<'a>, &'a Probe),
 }
 
 pub(super) fn hold(subject: &Subject, rule: &ElementRule) -> Held {
@@ -44,6 +41,7 @@ impl Element<'_> {
             ElementRule::Equal(wants)
             | ElementRule::AtLeast(wants)
             | ElementRule::AtMost(wants)
+            | ElementRule::Probe(wants, _)
             | ElementRule::Reference(wants, _) => std::slice::from_ref(wants),
             ElementRule::OneOf(choices) => choices,
         }
@@ -77,6 +75,7 @@ impl Element<'_> {
             }
             ElementRule::AtLeast(_) => is_bounded(scalar, want, got, Ordering::Greater),
             ElementRule::AtMost(_) => is_bounded(scalar, want, got, Ordering::Less),
+            ElementRule::Probe(_, rule) => probe::accepts(rule, leaf, scalar, want, got),
         }
     }
 
@@ -104,6 +103,7 @@ impl Element<'_> {
             ElementRule::AtLeast(_) => format!("at least {values}"),
             ElementRule::AtMost(_) => format!("at most {values}"),
             ElementRule::OneOf(_) => format!("one of {values}"),
+            ElementRule::Probe(_, rule) => format!("{}{values}", rule.relation.words()),
         }
     }
 
@@ -129,33 +129,19 @@ impl Element<'_> {
             }
             ElementRule::AtLeast(_) => format!("at least {want}").into(),
             ElementRule::AtMost(_) => format!("at most {want}").into(),
+            ElementRule::Probe(_, rule) if rule.relation == Relation::Equal && rule.margins.is_empty() => {
+                words::json(want)
+            }
+            ElementRule::Probe(_, rule) => probe::wanted_words(rule, leaf, want).into(),
         };
         let path = self.subject.path_in(self.copy, path + &check.view.element.leaf_path(leaf));
         Mismatch::new(path, want, words::json(got))
     }
 
-    /// `None` unless this is a texel. X and Y are the innermost axes of an image.
     fn picture(&self) -> Option<Picture> {
-        let view = &self.subject.check.view;
-        let whole = |kind| Axis { kind, first: 0, len: 1, stride: 0 };
-        let columns = *view.axis(AxisKind::X)?;
-        let rows = view.axis(AxisKind::Y).copied().unwrap_or(whole(AxisKind::Y));
-        let in_layer = self.index % (rows.len * columns.len);
-        let xs = window(in_layer % columns.len, columns.len);
-        let ys = window(in_layer / columns.len, rows.len);
-        let pixel = |x: usize, y: usize| {
-            let texel = Self { index: self.index - in_layer + y * columns.len + x, ..*self };
+        picture::round(&self.subject.check.view, self.index, |index| {
+            let texel = Self { index, ..*self };
             Pixel { want: texel.wanted_words(), got: words::element(&texel.got()), wrong: texel.is_wrong() }
-        };
-        Some(Picture {
-            x: columns.first + xs.start,
-            y: rows.first + ys.start,
-            rows: ys.map(|y| xs.clone().map(|x| pixel(x, y)).collect()).collect(),
         })
     }
-}
-
-fn window(centre: usize, len: usize) -> Range<usize> {
-    let start = centre.saturating_sub(PICTURE_SIZE / 2).min(len.saturating_sub(PICTURE_SIZE));
-    start..len.min(start + PICTURE_SIZE)
 }

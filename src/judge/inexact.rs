@@ -2,16 +2,19 @@
 
 use super::cells::{Cell, Knowledge};
 use super::subject::Subject;
-use super::{Mismatch, judge};
-use crate::plan::{Job, Number, Rule};
+use super::{Mismatch, judge, likeness};
+use crate::plan::{Check, Job, Number, Rule};
 use crate::reference::Execution;
 
 /// The shares of an error bound to try, until the result, rounded to its type, is inside the bound. The
 /// first is short of 1 because a bound also covers the reference's own rounding.
 const SHARES: [f64; 3] = [0.999, 0.75, 0.5];
 
-fn subjects<'a>(job: &'a Job, execution: &'a Execution) -> impl Iterator<Item = (Subject<'a>, Knowledge<'a>)> {
-    let inexact = job.checks.iter().map(|check| (check, Knowledge::new(execution, check)));
+fn subjects<'a>(
+    checks: impl IntoIterator<Item = &'a Check>,
+    execution: &'a Execution,
+) -> impl Iterator<Item = (Subject<'a>, Knowledge<'a>)> {
+    let inexact = checks.into_iter().map(|check| (check, Knowledge::new(execution, check)));
     inexact
         .filter(|(_, known)| known.has_errors())
         .filter_map(|(check, known)| Some((Subject::new(check, &execution.readback).ok()?, known)))
@@ -19,12 +22,15 @@ fn subjects<'a>(job: &'a Job, execution: &'a Execution) -> impl Iterator<Item = 
 
 /// What would fail on a device whose every result is at the edge of its bound.
 pub(super) fn misses_at_the_bounds(job: &Job, execution: &Execution) -> Vec<Mismatch> {
-    if subjects(job, execution).next().is_none() {
+    // Both sides of a comparison move, as they would on one device.
+    let counterparts: Vec<_> = job.checks.iter().filter_map(Check::counterpart).collect();
+    let inexact = || subjects(job.checks.iter().chain(&counterparts), execution);
+    if inexact().next().is_none() {
         return Vec::new();
     }
     let at_edge = |sign: f64| {
         let mut readback = execution.readback.clone();
-        for (subject, known) in subjects(job, execution) {
+        for (subject, known) in inexact() {
             for cell in subject.checked_cells().filter(|cell| !cell.leaf.scalar.is_integer()) {
                 cell.leaf.write(&mut readback.snapshots[subject.check.snapshot], moved(&known, cell, sign));
             }
@@ -44,11 +50,14 @@ fn moved(known: &Knowledge, cell: Cell, sign: f64) -> Number {
 
 /// Whether a device's wrong value may be a correct one, which is only not the reference's.
 pub(super) fn is_within_bounds(job: &Job, execution: &Execution, mismatch: &Mismatch) -> bool {
-    let mut placed =
-        subjects(job, execution).filter(|(subject, _)| mismatch.place.as_ref() == Some(&subject.check.place));
-    placed.any(|(subject, known)| {
+    let mut placed = job.checks.iter().filter(|check| mismatch.place.as_ref() == Some(&check.place));
+    placed.any(|check| {
+        if let Rule::Like(other) = &check.rule {
+            return likeness::is_within_bounds(check, other, execution, mismatch);
+        }
+        let Some((subject, known)) = subjects([check], execution).next() else { return false };
         let mut inexact = subject.checked_cells().filter(|&cell| known.error(cell) > 0.0);
-        match (&subject.check.rule, mismatch.got.as_f64()) {
+        match (&check.rule, mismatch.got.as_f64()) {
             // These rules name no one scalar.
             (Rule::Sum(_) | Rule::Permutation(_) | Rule::OneOf(_), _) => inexact.next().is_some(),
             (_, got) => inexact.any(|cell| {

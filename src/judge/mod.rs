@@ -7,9 +7,12 @@ mod cells;
 mod elements;
 mod expectation;
 mod inexact;
+mod likeness;
 mod litmus;
 mod opinion;
 mod permutation;
+mod picture;
+mod probe;
 mod scalars;
 mod subject;
 mod sum;
@@ -63,6 +66,8 @@ fn hold(check: &Check, readback: &Readback) -> Held {
         Rule::Reference { wanted, errors } => {
             elements::hold(&subject, &ElementRule::Reference(subject.wants_of_each_copy(wanted)?, errors))
         }
+        Rule::Probe(probe) => elements::hold(&subject, &ElementRule::Probe(subject.wants(&probe.wanted)?, probe)),
+        Rule::Like(other) => likeness::hold(check, other, readback),
         Rule::Sum(wanted) => sum::hold(&subject, subject.wants(wanted)?.of(0)),
         Rule::Permutation(wanted) => permutation::hold(&subject, subject.wants(wanted)?),
     }

@@ -79,6 +79,14 @@ impl<'a> Subject<'a> {
         self.leaves.iter().map(move |leaf| leaf.read(bytes))
     }
 
+    /// An element of the first copy, with the padding that follows it.
+    pub fn bytes_of(&self, element: usize) -> &'a [u8] {
+        let view = &self.check.view;
+        let rest = &self.bytes[view.element_offset(element)..];
+        let stride = view.axes.last().map_or_else(|| view.element.size(), |axis| axis.stride);
+        &rest[..stride.min(rest.len())]
+    }
+
     /// `path`, with the copy that it lies in.
     pub fn path_in(&self, copy: usize, path: String) -> String {
         match &self.check.copies {

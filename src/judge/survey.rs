@@ -7,7 +7,7 @@ use super::cells::Knowledge;
 use super::subject::Subject;
 use super::worlds::{Purpose, executions};
 use super::{Mismatch, judge};
-use crate::plan::Job;
+use crate::plan::{Check, Job};
 use crate::reference::{Execution, Finding, FindingKind, Unmodelled, World};
 
 pub(super) struct Survey {
@@ -78,7 +78,8 @@ pub(super) fn spoils_all(finding: &Finding) -> bool {
 fn reaching(job: &Job, execution: &Execution) -> BTreeSet<usize> {
     let findings = execution.findings.iter().enumerate();
     let mut reaching: BTreeSet<_> = findings.filter(|(_, finding)| spoils_all(finding)).map(|(at, _)| at).collect();
-    for check in &job.checks {
+    let counterparts: Vec<_> = job.checks.iter().filter_map(Check::counterpart).collect();
+    for check in job.checks.iter().chain(&counterparts) {
         let known = Knowledge::new(execution, check);
         if let Some(subject) = known.has_doubts().then(|| Subject::new(check, &execution.readback).ok()).flatten() {
             reaching.extend(subject.checked_cells().filter_map(|cell| known.doubt(cell)));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Litmus, Number, Place, Plan, View};
+use super::{Likeness, Litmus, Number, Place, Plan, Probe, View};
 
 /// What to do with a plan: run it once, and hold its readback against the checks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +25,16 @@ pub struct Check {
     pub copies: Option<Copies>,
     pub rule: Rule,
     pub tolerance: Tolerance,
+}
+
+impl Check {
+    /// A check that compares two snapshots, as seen from the other one.
+    pub fn counterpart(&self) -> Option<Self> {
+        let Rule::Like(Likeness { snapshot, name, measure }) = &self.rule else { return None };
+        let back = Likeness { snapshot: self.snapshot, name: self.view.name.clone(), measure: *measure };
+        let view = View { name: name.clone(), ..self.view.clone() };
+        Some(Self { snapshot: *snapshot, view, rule: Rule::Like(back), ..self.clone() })
+    }
 }
 
 /// The snapshot holds the view several times over, and the rule must hold in each copy.
@@ -57,6 +67,8 @@ pub enum Rule {
         wanted: Wanted,
         errors: Vec<f64>,
     },
+    Probe(Probe),
+    Like(Likeness),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

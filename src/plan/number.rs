@@ -197,6 +197,20 @@ impl Leaf {
         self.offset + usize::from(self.shift + self.scalar.bits).div_ceil(8)
     }
 
+    /// The same bits as an unsigned integer.
+    pub fn as_bits(self) -> Self {
+        Self { scalar: Scalar::new(ScalarKind::Uint, self.scalar.bits), ..self }
+    }
+
+    /// A normalised channel as its integer code, and any other scalar as it is.
+    pub fn as_code(self) -> Self {
+        match self.scalar.kind {
+            ScalarKind::Float | ScalarKind::Sint => self,
+            ScalarKind::Snorm => Self { scalar: Scalar::new(ScalarKind::Sint, self.scalar.bits), ..self },
+            _ => self.as_bits(),
+        }
+    }
+
     fn word(self, bytes: &[u8]) -> u64 {
         let mut word = [0; 8];
         word[..self.end() - self.offset].copy_from_slice(&bytes[self.offset..self.end()]);

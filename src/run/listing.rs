@@ -153,6 +153,11 @@ fn check(f: &mut impl Write, check: &Check) -> fmt::Result {
         Rule::OneOf(choices) => format!("is {}", some(choices.iter().map(values), " or ")),
         Rule::AtLeast(wanted) => format!("is at least {}", values(wanted)),
         Rule::AtMost(wanted) => format!("is at most {}", values(wanted)),
+        Rule::Probe(probe) => {
+            let within = if probe.margins.is_empty() { "" } else { ", within " };
+            format!("is {}{}{within}{}", probe.relation.words(), values(&probe.wanted), some(&probe.margins, ", "))
+        }
+        Rule::Like(likeness) => format!("has {likeness}"),
         Rule::Sum(wanted) => format!("sums to {}", values(wanted)),
         Rule::Reference { .. } => "equals what the reference computes".to_owned(),
         Rule::Permutation(wanted) => format!("is a permutation of {}", values(wanted)),

@@ -63,6 +63,8 @@ fn constrains(rule: &Rule) -> bool {
         | Rule::AtMost(wanted)
         | Rule::Sum(wanted)
         | Rule::Permutation(wanted) => any(wanted),
+        Rule::Probe(probe) => any(&probe.wanted),
+        Rule::Like(_) => true,
     }
 }
 

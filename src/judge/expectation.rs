@@ -57,7 +57,7 @@ pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
     }
     let sources: Vec<_> = job.plan.snapshots().collect();
     let notes = pending.into_iter().map(|pending| {
-        let is_texel = matches!(sources.get(pending.check.snapshot), Some(Source::Image(_)));
+        let is_texel = matches!(sources.get(pending.check.snapshot), Some(Source::Image(_) | Source::Plane(_)));
         pending.settle(is_texel).transpose()
     });
     notes.flatten().collect()

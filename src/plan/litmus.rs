@@ -105,15 +105,10 @@ impl Litmus {
         ];
         let bind = |index| {
             let kind = if index == Self::PARAMETERS { Descriptor::UniformBuffer } else { Descriptor::StorageBuffer };
-            Binding { set: 0, binding: index as u32, descriptors: vec![kind(index)] }
+            Binding::new(0, index as u32, vec![kind(index)])
         };
         let pipeline = |(program, size): (&Program, u32)| Pipeline {
-            work: Work::Compute {
-                program: program.clone(),
-                workgroup_size: [size, 1, 1],
-                subgroup_size: None,
-                full_subgroups: false,
-            },
+            work: Work::Compute { program: program.clone(), workgroup_size: [size, 1, 1] },
             bindings: (0..buffers.len()).map(bind).collect(),
             push_constants: Vec::new(),
         };

@@ -16,24 +16,34 @@ mod probe;
 mod readback;
 mod resource;
 mod sampling;
+mod state;
+mod step;
 mod stress;
 mod view;
 
 use serde::{Deserialize, Serialize};
 
 pub use check::{Check, Copies, Job, Rule, Tolerance, Wanted};
-pub use format::Format;
+pub use format::{Aspect, Format};
 pub use launch::Launch;
 pub use layout::{Layout, Member};
 pub use litmus::{Litmus, Observed, Shape, Side};
 pub use needs::{Needs, Support};
 pub use number::{Leaf, Number, Scalar, ScalarKind};
-pub use pipeline::{Binding, Compare, Constant, DepthTest, Descriptor, Graphics, Pipeline, Program, Stage, Work};
+pub use pipeline::{
+    Binding, ColorTarget, Compare, Constant, DepthTest, Descriptor, Graphics, Pipeline, Program, Stage, SubgroupSize,
+    Subgroups, Window, Work,
+};
 pub use place::Place;
 pub use probe::{Likeness, Margin, Measure, Probe, Relation};
 pub use readback::{Readback, StrayWrite};
-pub use resource::{Address, Buffer, Dimension, Filter, Image, Sampler};
+pub use resource::{Address, Border, Buffer, Dimension, Filter, Image, Sampler};
 pub use sampling::{Budget, Evidence, SamplingOptions};
+pub use state::{
+    Attribute, Blend, BlendFactor, BlendOp, Cull, DepthBias, DrawState, Equation, FrontFace, LogicOp, PolygonMode,
+    Stencil, StencilOp, Topology, Viewport,
+};
+pub use step::{Draw, Indices, Plane, Source, Step, Store};
 pub use stress::Stress;
 pub use view::{Axis, AxisKind, View};
 
@@ -51,51 +61,52 @@ pub struct Plan {
     pub robust_buffer_access: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Step {
-    Dispatch {
-        pipeline: usize,
-        groups: [u32; 3],
-    },
-    /// Draws a triangle list into the pipeline's attachments, which keep their earlier contents.
-    Draw {
-        pipeline: usize,
-        vertices: u32,
-    },
-    /// Sets every sample of an image. A depth image takes the first number.
-    Clear {
-        image: usize,
-        value: [Number; 4],
-    },
-    /// Appends to [`Readback::snapshots`].
-    Snapshot(Source),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Source {
-    Buffer(usize),
-    /// The first mip level of a single-sampled image, tightly packed.
-    Image(usize),
-    /// A `u64`: the exact occlusion count of all draws so far.
-    SamplesPassed,
-}
-
 impl Plan {
-    /// Appends a snapshot step, and returns its index in the readback.
+    /// Appends a snapshot step, and returns its index in the readback. It looks at every step, so
+    /// whoever adds thousands should count them instead.
     pub fn snapshot(&mut self, source: Source) -> usize {
+        let in_step =
+            |(body, times): (&[Step], usize)| times * body.iter().filter(|it| matches!(it, Step::Snapshot(_))).count();
+        let index = self.steps.iter().map(Step::body).map(in_step).sum();
         self.steps.push(Step::Snapshot(source));
-        self.snapshots().count() - 1
+        index
+    }
+
+    /// The steps as they run: none is a `Repeat`.
+    pub fn unrolled(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().map(Step::body).flat_map(|(body, times)| body.iter().cycle().take(body.len() * times))
+    }
+
+    /// Each step that runs, once however often it is repeated: none is a `Repeat`.
+    pub fn distinct_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().map(Step::body).filter(|&(_, times)| times > 0).flat_map(|(body, _)| body)
     }
 
     pub fn snapshots(&self) -> impl Iterator<Item = Source> {
-        self.steps.iter().filter_map(|step| match step {
+        self.unrolled().filter_map(|step| match step {
             Step::Snapshot(source) => Some(*source),
             _ => None,
         })
     }
 
-    /// Whether any pipeline has write access to it.
+    /// How many bytes one end of a copy has.
+    pub fn store_bytes(&self, store: Store) -> usize {
+        match store {
+            Store::Buffer { buffer, offset } => self.buffers[buffer].bytes.len().saturating_sub(offset),
+            Store::Plane(Plane { image, level, aspect }) => self.images[image].plane_range(level, aspect).len(),
+        }
+    }
+
+    /// Whether any pipeline has write access to it, or a step copies or writes to it.
     pub fn can_change(&self, source: Source) -> bool {
+        let source = if let Source::Plane(plane) = source { Source::Image(plane.image) } else { source };
+        let fills = |step: &Step| match *step {
+            Step::Write { buffer, .. } | Step::Copy { to: Store::Buffer { buffer, .. }, .. } => {
+                source == Source::Buffer(buffer)
+            }
+            Step::Copy { to: Store::Plane(plane), .. } => source == Source::Image(plane.image),
+            _ => false,
+        };
         let writes = |descriptor: &Descriptor| match *descriptor {
             Descriptor::StorageBuffer(buffer) | Descriptor::StorageTexelBuffer(buffer, _) => {
                 source == Source::Buffer(buffer)
@@ -109,12 +120,41 @@ impl Plan {
             }
             Work::Compute { .. } => false,
         };
-        self.pipelines.iter().any(|pipeline| {
-            draws_to(&pipeline.work) || pipeline.bindings.iter().flat_map(|binding| &binding.descriptors).any(writes)
-        })
+        self.distinct_steps().any(fills)
+            || self.pipelines.iter().any(|pipeline| {
+                draws_to(&pipeline.work)
+                    || pipeline.bindings.iter().flat_map(|binding| &binding.descriptors).any(writes)
+            })
+    }
+
+    /// Names the first thing in the plan that a TOML case cannot say.
+    pub fn beyond_basics(&self) -> Option<&'static str> {
+        let is_basic_sampler = |it: &Sampler| {
+            *it == Sampler::new(it.mag_filter, it.address[0], it.compare) && it.address[0] != Address::ClampToBorder
+        };
+        let is_basic_draw = |it: &Pipeline| match &it.work {
+            Work::Graphics(it) => {
+                it.state == DrawState::default()
+                    && it.colors.iter().flatten().all(|it| it.level == 0 && it.resolve.is_none())
+            }
+            Work::Compute { .. } => true,
+        };
+        let mut windows = self.pipelines.iter().flat_map(|it| &it.bindings).flat_map(|it| &it.windows);
+        let checks = [
+            (self.images.iter().all(|it| Format::ALL.contains(&it.format)), "this image format"),
+            (self.samplers.iter().all(is_basic_sampler), "this sampler state"),
+            (self.pipelines.iter().all(is_basic_draw), "this pipeline state"),
+            (windows.all(|it| *it == Window::default()), "a descriptor of part of a resource"),
+            (
+                self.distinct_steps()
+                    .all(|it| !matches!(it, Step::Draw { draw, .. } if *draw != Draw::vertices(draw.count))),
+                "this kind of draw",
+            ),
+        ];
+        checks.into_iter().find(|check| !check.0).map(|check| check.1)
     }
 
     pub fn counts_samples(&self) -> bool {
-        self.snapshots().any(|source| source == Source::SamplesPassed)
+        self.distinct_steps().any(|step| *step == Step::Snapshot(Source::SamplesPassed))
     }
 }

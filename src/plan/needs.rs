@@ -17,6 +17,18 @@ impl Needs {
         self.features.insert(name.into());
     }
 
+    /// A feature, property or extension of either kind, by Amber's name, such as `Float16Int8Features.shaderFloat16`,
+    /// or by Vulkan's.
+    pub fn request(&mut self, name: &str) {
+        self.feature(match name.split_once('.') {
+            Some(("SubgroupSupportedOperations", "shuffleRelative")) => "subgroup relative shuffle operations".into(),
+            Some(("SubgroupSupportedOperations", operations)) => format!("subgroup {operations} operations"),
+            Some(("SubgroupSupportedStages", stage)) => format!("subgroups in {stage} shaders"),
+            Some((_structure, field)) => field.into(),
+            None => name.to_owned(),
+        });
+    }
+
     pub fn limit(&mut self, name: impl Into<String>, at_least: impl TryInto<u64>) {
         let value = self.limits.entry(name.into()).or_default();
         *value = at_least.try_into().unwrap_or(u64::MAX).max(*value);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Format;
+use super::{DrawState, Format};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pipeline {
@@ -15,7 +15,7 @@ pub struct Pipeline {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Work {
-    Compute { program: Program, workgroup_size: [u32; 3], subgroup_size: Option<u32>, full_subgroups: bool },
+    Compute { program: Program, workgroup_size: [u32; 3] },
     Graphics(Graphics),
 }
 
@@ -30,25 +30,43 @@ impl Pipeline {
     }
 }
 
-/// The viewport covers `size`, with depths 0 to 1. Nothing is culled or blended; counter-clockwise
-/// is the front.
+/// Each attachment has `samples`, and at least `size`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Graphics {
     pub vertex: Program,
     pub fragment: Program,
     pub size: [u32; 2],
     pub samples: u32,
-    /// For each output location, its image, and how many components the shader writes to it.
-    pub colors: Vec<Option<(usize, u32)>>,
+    /// For each output location.
+    pub colors: Vec<Option<ColorTarget>>,
     pub depth: Option<DepthTest>,
+    pub state: DrawState,
 }
 
 impl Graphics {
     pub fn attachments(&self) -> impl Iterator<Item = usize> {
-        self.colors.iter().flatten().map(|&(image, _)| image).chain(self.depth.map(|depth| depth.image))
+        let colors = self.colors.iter().flatten().flat_map(|color| [Some(color.image), color.resolve]);
+        colors.flatten().chain(self.depth.map(|depth| depth.image))
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ColorTarget {
+    pub image: usize,
+    pub level: u32,
+    /// How many the shader writes. The other channels keep their contents.
+    pub components: u32,
+    /// A single-sampled image of the same format, whose first level each draw ends by resolving into.
+    pub resolve: Option<usize>,
+}
+
+impl ColorTarget {
+    pub fn new(image: usize, components: u32) -> Self {
+        Self { image, level: 0, components, resolve: None }
+    }
+}
+
+/// The depth and stencil attachment. `Always` without `write` is no depth test.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DepthTest {
     pub image: usize,
@@ -92,6 +110,31 @@ pub struct Program {
     pub words: Vec<u32>,
     pub entry: String,
     pub constants: Vec<Constant>,
+    pub subgroups: Subgroups,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subgroups {
+    pub size: SubgroupSize,
+    /// For compute shaders only.
+    pub full: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SubgroupSize {
+    #[default]
+    Default,
+    Varying,
+    /// The device's `minSubgroupSize`.
+    Min,
+    Max,
+    Exactly(u32),
+}
+
+impl SubgroupSize {
+    pub fn exact(self) -> Option<u32> {
+        if let Self::Exactly(size) = self { Some(size) } else { None }
+    }
 }
 
 /// The value of a specialization constant.
@@ -107,6 +150,40 @@ pub struct Binding {
     pub binding: u32,
     /// Several for an array, all of one kind.
     pub descriptors: Vec<Descriptor>,
+    /// One for each descriptor, or none where each shows its whole resource.
+    pub windows: Vec<Window>,
+}
+
+impl Binding {
+    pub fn new(set: u32, binding: u32, descriptors: Vec<Descriptor>) -> Self {
+        Self { set, binding, descriptors, windows: Vec::new() }
+    }
+
+    pub fn elements(&self) -> impl Iterator<Item = (Descriptor, Window)> {
+        let windows = self.windows.iter().copied().chain(std::iter::repeat(Window::default()));
+        self.descriptors.iter().copied().zip(windows)
+    }
+}
+
+/// The part of its resource that a descriptor shows; by default, all of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    /// Into a buffer, in bytes.
+    pub offset: usize,
+    /// `None` reaches the end of the buffer.
+    pub len: Option<usize>,
+    /// Adds to `offset`, and makes a uniform or storage buffer a dynamic one. All of a binding have one, or none.
+    pub dynamic_offset: Option<u32>,
+    /// The mip level that a shader sees as the first. The later ones follow it.
+    pub base_level: u32,
+}
+
+impl Window {
+    /// What a shader sees of a buffer of `buffer_len` bytes.
+    pub fn bytes(self, buffer_len: usize) -> std::ops::Range<usize> {
+        let start = self.offset.saturating_add(self.dynamic_offset.unwrap_or(0) as usize);
+        start..self.len.map_or(buffer_len, |len| start.saturating_add(len))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -56,6 +56,9 @@ pub struct Execution {
 }
 
 pub fn run(plan: &Plan, world: &World) -> Result<Execution, Unmodelled> {
+    if let Some(what) = plan.beyond_basics() {
+        return Err(Unmodelled(what.into()));
+    }
     let (execution, races) = run_once(plan, *world, Races::default())?;
     if races.late.is_empty() {
         return Ok(execution);
@@ -72,20 +75,25 @@ fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races
     let has_narrow_scalars = shaders.iter().flatten().any(|shader| shader.has_narrow_scalars);
     let mut machine = Machine::new(plan, world, log, races, has_narrow_scalars);
     let mut execution = Execution { finished: true, ..Execution::default() };
-    for step in &plan.steps {
+    for step in plan.unrolled() {
         let ran = match *step {
             Step::Snapshot(source) => snapshot(&mut machine, source, &mut execution),
             _ if !execution.finished => continue,
-            Step::Clear { image, value } => machine.clear(image, value),
+            Step::Clear { image, level: 0, value } => machine.clear(image, value),
+            Step::Clear { .. } | Step::Copy { .. } | Step::Write { .. } | Step::Push { .. } | Step::Repeat { .. } => {
+                return Err(Unmodelled("copies, writes and clears of a mip level".into()));
+            }
             Step::Dispatch { pipeline, groups } => match plan.pipelines[pipeline].work {
-                Work::Compute { workgroup_size, subgroup_size, .. } => {
-                    let subgroup_size = subgroup_size.unwrap_or(world.subgroup_size);
+                Work::Compute { workgroup_size, ref program } => {
+                    let subgroup_size = program.subgroups.size.exact().unwrap_or(world.subgroup_size);
                     Dispatch { pipeline, groups, workgroup_size, subgroup_size }.run(&mut machine, &shaders[pipeline])
                 }
                 Work::Graphics(_) => return Err(Unmodelled("a dispatch of a graphics pipeline".into())),
             },
-            Step::Draw { pipeline, vertices } => match &plan.pipelines[pipeline].work {
-                Work::Graphics(graphics) => draw::draw(&mut machine, pipeline, graphics, &shaders[pipeline], vertices),
+            Step::Draw { pipeline, draw } => match &plan.pipelines[pipeline].work {
+                Work::Graphics(graphics) => {
+                    draw::draw(&mut machine, pipeline, graphics, &shaders[pipeline], draw.count)
+                }
                 Work::Compute { .. } => return Err(Unmodelled("a draw with a compute pipeline".into())),
             },
         };
@@ -108,6 +116,7 @@ fn snapshot(machine: &mut Machine, source: Source, execution: &mut Execution) ->
         Source::Image(image) => {
             (&machine.regions[machine.image_region(image)], machine.plan.images[image].level_bytes(0))
         }
+        Source::Plane(_) => return Err(Stop::Unmodelled(Unmodelled("a snapshot of one plane".into()))),
         Source::SamplesPassed => (&count, count.bytes.len()),
     };
     execution.readback.snapshots.push(region.bytes[..len].to_vec());

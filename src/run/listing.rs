@@ -3,7 +3,10 @@
 use std::fmt::{self, Write};
 
 use crate::case::Prepared;
-use crate::plan::{Check, Descriptor, Pipeline, Plan, Program, Rule, Source, Step, Wanted, Work};
+use crate::plan::{
+    Address, Check, Descriptor, Draw, DrawState, Pipeline, Plan, Plane, Program, Rule, Sampler, Source, Step, Store,
+    SubgroupSize, Wanted, Window, Work,
+};
 use crate::shader::disassemble;
 
 /// Longer lists of values, bytes or steps end in an ellipsis.
@@ -65,41 +68,57 @@ fn resources(f: &mut impl Write, plan: &Plan) -> fmt::Result {
     }
     for (index, sampler) in plan.samplers.iter().enumerate() {
         let compare = sampler.compare.map(|compare| format!(", compare {compare:?}")).unwrap_or_default();
-        writeln!(f, "sampler {index}: {:?}, {:?}{compare}", sampler.filter, sampler.address)?;
+        let (filter, address) = (sampler.mag_filter, sampler.address[0]);
+        if *sampler == Sampler::new(filter, address, sampler.compare) && address != Address::ClampToBorder {
+            writeln!(f, "sampler {index}: {filter:?}, {address:?}{compare}")?;
+        } else {
+            writeln!(f, "sampler {index}: {sampler:?}")?;
+        }
     }
     Ok(())
 }
 
 fn pipeline(f: &mut impl Write, plan: &Plan, index: usize, pipeline: &Pipeline) -> fmt::Result {
     writeln!(f, "pipeline {index}:")?;
-    for (stage, Program { entry, constants, .. }) in pipeline.programs() {
+    for (stage, Program { entry, constants, subgroups, .. }) in pipeline.programs() {
         writeln!(f, "  {stage} {entry}")?;
         for constant in constants {
             writeln!(f, "    constant {}: {}", constant.id, hex(&constant.bytes))?;
         }
-    }
-    match &pipeline.work {
-        Work::Compute { subgroup_size, full_subgroups, .. } => {
-            subgroup_size.iter().try_for_each(|size| writeln!(f, "  subgroup size {size}"))?;
-            if *full_subgroups {
-                writeln!(f, "  full subgroups")?;
-            }
+        match subgroups.size {
+            SubgroupSize::Default => {}
+            SubgroupSize::Exactly(size) => writeln!(f, "  subgroup size {size}")?,
+            size => writeln!(f, "  subgroup size {size:?}")?,
         }
-        Work::Graphics(graphics) => {
-            writeln!(f, "  target {}, samples {}", extent(&graphics.size), graphics.samples)?;
-            for (location, color) in graphics.colors.iter().enumerate() {
-                color
-                    .iter()
-                    .try_for_each(|(image, _)| writeln!(f, "  color {location}: {}", plan.images[*image].name))?;
-            }
-            if let Some(depth) = graphics.depth {
-                writeln!(f, "  depth: {}, {:?}, write {}", plan.images[depth.image].name, depth.compare, depth.write)?;
-            }
+        if subgroups.full {
+            writeln!(f, "  full subgroups")?;
+        }
+    }
+    if let Work::Graphics(graphics) = &pipeline.work {
+        writeln!(f, "  target {}, samples {}", extent(&graphics.size), graphics.samples)?;
+        for (location, color) in graphics.colors.iter().enumerate() {
+            let Some(color) = color else { continue };
+            let resolve = color.resolve.map(|image| format!(", resolved to {}", plan.images[image].name));
+            writeln!(
+                f,
+                "  color {location}: {}{}",
+                level(plan, color.image, color.level),
+                resolve.unwrap_or_default()
+            )?;
+        }
+        if let Some(depth) = graphics.depth {
+            writeln!(f, "  depth: {}, {:?}, write {}", plan.images[depth.image].name, depth.compare, depth.write)?;
+        }
+        if graphics.state != DrawState::default() {
+            writeln!(f, "  {:?}", graphics.state)?;
         }
     }
     for binding in &pipeline.bindings {
-        let descriptors = some(binding.descriptors.iter().map(|each| descriptor(plan, *each)), ", ");
-        writeln!(f, "  binding {}:{}: {descriptors}", binding.set, binding.binding)?;
+        let element = |(each, window)| match window == Window::default() {
+            true => descriptor(plan, each),
+            false => format!("{} in {window:?}", descriptor(plan, each)),
+        };
+        writeln!(f, "  binding {}:{}: {}", binding.set, binding.binding, some(binding.elements().map(element), ", "))?;
     }
     if !pipeline.push_constants.is_empty() {
         writeln!(f, "  push constants: {}", hex(&pipeline.push_constants))?;
@@ -124,17 +143,45 @@ fn descriptor(plan: &Plan, descriptor: Descriptor) -> String {
     }
 }
 
+fn level(plan: &Plan, image: usize, level: u32) -> String {
+    let name = &plan.images[image].name;
+    if level == 0 { name.clone() } else { format!("{name} level {level}") }
+}
+
+fn step(plan: &Plan, planned: &Step) -> String {
+    let plane = |it: Plane| format!("{} ({:?})", level(plan, it.image, it.level), it.aspect);
+    let store = |store| match store {
+        Store::Buffer { buffer, offset } => format!("{} at {offset}", plan.buffers[buffer].name),
+        Store::Plane(it) => plane(it),
+    };
+    match *planned {
+        Step::Dispatch { pipeline, groups } => format!("dispatch pipeline {pipeline}, groups {}", extent(&groups)),
+        Step::Draw { pipeline, draw } if draw == Draw::vertices(draw.count) => {
+            format!("draw pipeline {pipeline}, {} vertices", draw.count)
+        }
+        Step::Draw { pipeline, draw } => format!("draw pipeline {pipeline}, {draw:?}"),
+        Step::Clear { image, level: at, value } => format!("clear {} to {}", level(plan, image, at), some(value, ", ")),
+        Step::Copy { from, to } => format!("copy {} to {}", store(from), store(to)),
+        Step::Write { buffer, offset, ref bytes } => {
+            format!("write {}: {}", store(Store::Buffer { buffer, offset }), hex(bytes))
+        }
+        Step::Push { pipeline, offset, ref bytes } => {
+            format!("push to pipeline {pipeline} at {offset}: {}", hex(bytes))
+        }
+        Step::Snapshot(Source::Buffer(buffer)) => format!("snapshot {}", plan.buffers[buffer].name),
+        Step::Snapshot(Source::Image(image)) => format!("snapshot {}", plan.images[image].name),
+        Step::Snapshot(Source::Plane(it)) => format!("snapshot {}", plane(it)),
+        Step::Snapshot(Source::SamplesPassed) => "snapshot the samples passed".into(),
+        Step::Repeat { times, ref steps } => {
+            format!("{times} times: {}", some(steps.iter().map(|each| step(plan, each)), "; "))
+        }
+    }
+}
+
 fn steps(f: &mut impl Write, plan: &Plan) -> fmt::Result {
     let mut runs = plan.steps.chunk_by(PartialEq::eq);
     for run in runs.by_ref().take(SHOWN_STEPS) {
-        match &run[0] {
-            Step::Dispatch { pipeline, groups } => write!(f, "dispatch pipeline {pipeline}, groups {}", extent(groups)),
-            Step::Draw { pipeline, vertices } => write!(f, "draw pipeline {pipeline}, {vertices} vertices"),
-            Step::Clear { image, value } => write!(f, "clear {} to {}", plan.images[*image].name, some(value, ", ")),
-            Step::Snapshot(Source::Buffer(buffer)) => write!(f, "snapshot {}", plan.buffers[*buffer].name),
-            Step::Snapshot(Source::Image(image)) => write!(f, "snapshot {}", plan.images[*image].name),
-            Step::Snapshot(Source::SamplesPassed) => write!(f, "snapshot the samples passed"),
-        }?;
+        write!(f, "{}", step(plan, &run[0]))?;
         if run.len() > 1 { writeln!(f, ", {} times", run.len()) } else { writeln!(f) }?;
     }
     match runs.map(<[Step]>::len).sum::<usize>() {

@@ -76,7 +76,7 @@ pub(super) fn finish(mut draft: Draft<'_>, request: &Request<'_>) -> Result<Comp
     needs.extend(&valid.needs);
     needs.extend(&declared_needs(&draft.module).map_err(Error::unsupported)?);
     let constants = draft.constants.iter().filter_map(specialization).collect();
-    let program = Program { words: valid.words, entry: entry_name, constants };
+    let program = Program { words: valid.words, entry: entry_name, constants, subgroups: Default::default() };
     Ok(Compiled { program, needs, variables, local_names, workgroup_size, inputs, outputs, probes })
 }
 

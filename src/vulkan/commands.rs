@@ -42,14 +42,16 @@ impl Recorder<'_> {
                     // SAFETY: see the module; `fit` checked the counts.
                     unsafe { self.device.cmd_dispatch(self.commands, x, y, z) }
                 }
-                Step::Draw { pipeline, vertices } => {
-                    self.draw(pipeline, vertices, draws);
+                Step::Draw { pipeline, draw } => {
+                    self.draw(pipeline, draw.count, draws);
                     draws += 1;
                 }
-                Step::Clear { image, value } => self.clear(image, value),
+                Step::Clear { image, value, .. } => self.clear(image, value),
+                _ if !matches!(step, Step::Snapshot(_)) => {}
                 Step::Snapshot(source) => {
                     self.snapshot(source, *snapshots.next().expect("a region for each snapshot"), draws)
                 }
+                _ => {}
             }
         }
         self.barrier(&[]);
@@ -240,6 +242,7 @@ impl Recorder<'_> {
                         &[copy],
                     );
                 }
+                Source::Plane(_) => {}
                 Source::SamplesPassed => {
                     if let Some((pool, _)) = self.queries.filter(|_| draws > 0) {
                         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;

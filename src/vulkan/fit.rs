@@ -5,7 +5,7 @@ use ash::vk;
 use super::Instance;
 use super::physical::Physical;
 use super::resources::{Usage, format, image_info};
-use crate::plan::{Descriptor, Filter, Format, Image, Needs, Pipeline, Plan, ScalarKind, Step, Work};
+use crate::plan::{Descriptor, Format, Image, Needs, Pipeline, Plan, ScalarKind, Step, Work};
 
 pub(super) fn lacks(
     instance: &Instance,
@@ -19,8 +19,9 @@ pub(super) fn lacks(
     lacks.extend(plan.images.iter().zip(&usage.images).filter_map(|(image, &usage)| fit.image(image, usage)));
     for pipeline in &plan.pipelines {
         fit.descriptor_formats(pipeline, &mut lacks);
-        if let Work::Compute { workgroup_size: [width, ..], subgroup_size: None, full_subgroups: true, .. } =
-            pipeline.work
+        if let Work::Compute { workgroup_size: [width, ..], ref program } = pipeline.work
+            && program.subgroups.full
+            && program.subgroups.size.exact().is_none()
             && !u64::from(width).is_multiple_of(physical.info.support.limit("subgroupSize"))
         {
             lacks.push(format!("a subgroup size that divides {width}"));
@@ -36,6 +37,19 @@ pub(super) fn lacks(
             }
         }
     }
+    lacks.extend(plan.beyond_basics().map(String::from));
+    let is_basic = |step: &Step| {
+        matches!(
+            step,
+            Step::Dispatch { .. }
+                | Step::Draw { .. }
+                | Step::Clear { level: 0, .. }
+                | Step::Snapshot(
+                    crate::plan::Source::Buffer(_) | crate::plan::Source::Image(_) | crate::plan::Source::SamplesPassed
+                )
+        )
+    };
+    lacks.extend((!plan.steps.iter().all(is_basic)).then(|| "this kind of step".into()));
     lacks.dedup();
     lacks
 }
@@ -60,8 +74,8 @@ fn needs(plan: &Plan) -> Needs {
         needs.limit("maxPushConstantsSize", pipeline.push_constants.len());
         descriptor_needs(plan, pipeline, &mut needs);
         match &pipeline.work {
-            Work::Compute { workgroup_size, subgroup_size, full_subgroups, .. } => {
-                if let Some(size) = subgroup_size {
+            Work::Compute { workgroup_size, program } => {
+                if let Some(size) = &program.subgroups.size.exact() {
                     needs.feature("subgroupSizeControl");
                     needs.feature(format!("subgroup size {size}"));
                     needs.limit(
@@ -69,7 +83,7 @@ fn needs(plan: &Plan) -> Needs {
                         workgroup_size.iter().map(|&len| u64::from(len)).product::<u64>().div_ceil((*size).into()),
                     );
                 }
-                if *full_subgroups {
+                if program.subgroups.full {
                     needs.feature("computeFullSubgroups");
                 }
             }
@@ -164,7 +178,7 @@ impl Fit<'_> {
     fn descriptor_formats(&self, pipeline: &Pipeline, lacks: &mut Vec<String>) {
         use vk::FormatFeatureFlags as Feature;
         let descriptors = || pipeline.bindings.iter().flat_map(|binding| binding.descriptors.iter().copied());
-        let is_linear = |sampler: usize| self.plan.samplers[sampler].filter == Filter::Linear;
+        let is_linear = |sampler: usize| self.plan.samplers[sampler].is_linear();
         // Which separate sampler meets which image is up to the shader, so any may meet any.
         let has_linear_sampler =
             descriptors().any(|descriptor| matches!(descriptor, Descriptor::Sampler(sampler) if is_linear(sampler)));

@@ -11,7 +11,7 @@ use super::objects::Owned;
 use super::physical::stage_flag;
 use super::render_pass::RenderPass;
 use super::resources::{Resources, compare_op};
-use crate::plan::{Graphics, Pipeline, Plan, Program, Stage, Work};
+use crate::plan::{ColorTarget, Graphics, Pipeline, Plan, Program, Stage, Work};
 
 pub(super) struct BoundPipeline<'d> {
     pub pipeline: Owned<'d, vk::Pipeline>,
@@ -25,8 +25,8 @@ impl<'d> BoundPipeline<'d> {
         let descriptors = Descriptors::new(device, plan, planned, resources)?;
         let layout = descriptors.layout.raw;
         let (pipeline, render_pass) = match &planned.work {
-            Work::Compute { program, subgroup_size, full_subgroups, .. } => {
-                (compute(device, layout, program, *subgroup_size, *full_subgroups)?, None)
+            Work::Compute { program, .. } => {
+                (compute(device, layout, program, program.subgroups.size.exact(), program.subgroups.full)?, None)
             }
             Work::Graphics(planned) => {
                 let render_pass = RenderPass::new(device, plan, planned, resources)?;
@@ -117,8 +117,10 @@ fn compute<'d>(
 /// What the shader leaves unwritten would become undefined, so it is masked off. Channels that a
 /// format lacks are left on, which keeps the masks equal, and `independentBlend` needless, where possible.
 pub(super) fn write_masks(plan: &Plan, graphics: &Graphics) -> Vec<vk::ColorComponentFlags> {
-    let mask = |color: &Option<(usize, u32)>| match *color {
-        Some((image, components)) if (components as usize) < plan.images[image].format.channels().len() => {
+    let mask = |color: &Option<ColorTarget>| match *color {
+        Some(ColorTarget { image, components, .. })
+            if (components as usize) < plan.images[image].format.channels().len() =>
+        {
             vk::ColorComponentFlags::from_raw((1 << components) - 1)
         }
         _ => vk::ColorComponentFlags::RGBA,

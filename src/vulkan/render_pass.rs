@@ -39,7 +39,7 @@ impl<'d> RenderPass<'d> {
         let colors: Vec<_> = graphics
             .colors
             .iter()
-            .map(|color| color.map_or(unused, |(image, _)| attach(image, vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)))
+            .map(|color| color.map_or(unused, |it| attach(it.image, vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)))
             .collect();
         let depth = graphics
             .depth

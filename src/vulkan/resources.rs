@@ -50,8 +50,8 @@ impl Usage {
                 }
             }
             if let Work::Graphics(graphics) = &pipeline.work {
-                for &(image, _) in graphics.colors.iter().flatten() {
-                    images[image] |= Image::COLOR_ATTACHMENT;
+                for color in graphics.colors.iter().flatten() {
+                    images[color.image] |= Image::COLOR_ATTACHMENT;
                 }
                 if let Some(depth) = graphics.depth {
                     images[depth.image] |= Image::DEPTH_STENCIL_ATTACHMENT;
@@ -158,12 +158,14 @@ fn create_image<'d>(device: &'d Device, planned: &Image, usage: vk::ImageUsageFl
 }
 
 fn create_sampler<'d>(device: &'d Device, sampler: &Sampler) -> Result<Owned<'d, vk::Sampler>, Error> {
-    let (filter, mipmap) = match sampler.filter {
+    let (filter, mipmap) = match sampler.mag_filter {
         Filter::Nearest => (vk::Filter::NEAREST, vk::SamplerMipmapMode::NEAREST),
         Filter::Linear => (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR),
     };
-    let address = match sampler.address {
+    let address = match sampler.address[0] {
         Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+        Address::ClampToBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+        Address::MirrorClamp => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
         Address::Repeat => vk::SamplerAddressMode::REPEAT,
         Address::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
     };

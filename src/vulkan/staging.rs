@@ -66,7 +66,7 @@ impl<'d> Staging<'d> {
                 Step::Snapshot(Source::Image(image)) => snapshots.push(reserve(plan.images[image].level_bytes(0))),
                 Step::Snapshot(Source::SamplesPassed) => snapshots.push(reserve(draws * size_of::<u64>())),
                 Step::Draw { .. } => draws += 1,
-                Step::Dispatch { .. } | Step::Clear { .. } => {}
+                _ => {}
             }
         }
 
@@ -105,7 +105,7 @@ impl<'d> Staging<'d> {
                 let counts = bytes[region.range()].as_chunks().0.iter().map(|count| u64::from_le_bytes(*count));
                 counts.fold(0, u64::saturating_add).to_le_bytes().to_vec()
             }
-            Source::Buffer(_) | Source::Image(_) => bytes[region.range()].to_vec(),
+            _ => bytes[region.range()].to_vec(),
         });
         // Robust buffer access lets a write out of bounds land anywhere in the buffer's memory.
         let guards = if plan.robust_buffer_access { &[] } else { &self.guards[..] };

@@ -14,12 +14,12 @@ pub fn dispatch(plan: &mut Plan, language: Language, source: &str, descriptors: 
     let request = Request { entry, constants: &[], lowering: &Lowering::default(), probes: &[], groups };
     let compiled = Shader::parse(language, source.as_bytes()).and_then(|shader| shader.compile(&request));
     let compiled = compiled.unwrap_or_else(|error| panic!("{error:?}"));
-    let bindings = descriptors.iter().zip(0..).map(|(&it, binding)| Binding { set: 0, binding, descriptors: vec![it] });
+    let bindings = descriptors.iter().zip(0..).map(|(&it, binding)| Binding::new(0, binding, vec![it]));
     let (program, workgroup_size) = (compiled.program, compiled.workgroup_size);
     plan.needs.extend(&compiled.needs);
     plan.steps.push(Step::Dispatch { pipeline: plan.pipelines.len(), groups });
     plan.pipelines.push(Pipeline {
-        work: Work::Compute { program, workgroup_size, subgroup_size: None, full_subgroups: false },
+        work: Work::Compute { program, workgroup_size },
         bindings: bindings.collect(),
         push_constants: Vec::new(),
     });

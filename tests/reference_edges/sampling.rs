@@ -127,8 +127,9 @@ fn tally(results: &Results, requests: &[Vec<f32>], column: usize) -> Tally {
 fn tallies(engine: &mut Engine, kind: &Kind, format: Format, sampler: Sampler) -> Vec<(String, Tally)> {
     let (plan, requests) = plan(kind, format, sampler);
     let results = Results::of(engine, &plan);
-    let name =
-        |call| format!("{} {call} {:?} {:?} {:?} {format}", kind.1, sampler.filter, sampler.address, sampler.compare);
+    let name = |call| {
+        format!("{} {call} {:?} {:?} {:?} {format}", kind.1, sampler.mag_filter, sampler.address[0], sampler.compare)
+    };
     kind.3.split("; ").enumerate().map(|(column, call)| (name(call), tally(&results, &requests, column))).collect()
 }
 
@@ -142,8 +143,8 @@ fn samples_agree_within_what_a_device_may_round() {
     let mut runs = Vec::new();
     for kind in &COLOUR {
         for address in addresses.by_ref().take(if kind.1.contains(['A', 'C']) { 1 } else { 3 }) {
-            runs.push((kind, *any.next().unwrap(), Sampler { filter: Filter::Nearest, address, compare: None }));
-            runs.push((kind, *filterable.next().unwrap(), Sampler { filter: Filter::Linear, address, compare: None }));
+            runs.push((kind, *any.next().unwrap(), Sampler::new(Filter::Nearest, address, None)));
+            runs.push((kind, *filterable.next().unwrap(), Sampler::new(Filter::Linear, address, None)));
         }
     }
     for kind in &DEPTH {
@@ -152,12 +153,12 @@ fn samples_agree_within_what_a_device_may_round() {
             (Depth16unorm, Filter::Nearest, Compare::GreaterEqual),
             (Depth32float, Filter::Linear, Compare::Greater),
         ] {
-            runs.push((kind, format, Sampler { filter, address: Address::Repeat, compare: Some(compare) }));
+            runs.push((kind, format, Sampler::new(filter, Address::Repeat, Some(compare))));
         }
     }
     on_each_driver(|engine| {
         let filters_depth = !engine.info().driver_version.starts_with("Mesa 22.");
-        let runs = runs.iter().filter(|run| filters_depth || !run.1.is_depth() || run.2.filter == Filter::Nearest);
+        let runs = runs.iter().filter(|run| filters_depth || !run.1.is_depth() || !run.2.is_linear());
         let all: Vec<_> = runs.flat_map(|&(kind, format, sampler)| tallies(engine, kind, format, sampler)).collect();
         assert_agreement(engine, &all, &[]);
     });
@@ -166,10 +167,12 @@ fn samples_agree_within_what_a_device_may_round() {
 #[test]
 fn a_device_that_uses_another_sampler_is_found_out() {
     on_each_driver(|engine| {
-        let meant = Sampler { filter: Filter::Linear, address: Address::Repeat, compare: None };
+        let meant = Sampler::new(Filter::Linear, Address::Repeat, None);
         let (mut plan, requests) = plan(&(Dimension::D2, "2D", [8, 6, 1], "Lod(p.xy, lod)"), Format::Rgba8unorm, meant);
         let mut results = Results::of(engine, &plan);
-        for ran in [Sampler { filter: Filter::Nearest, ..meant }, Sampler { address: Address::Mirror, ..meant }] {
+        for ran in
+            [Sampler::new(Filter::Nearest, Address::Repeat, None), Sampler { address: [Address::Mirror; 3], ..meant }]
+        {
             plan.samplers[0] = ran;
             results.device = engine.execute(&plan, &mut drop).unwrap().snapshots;
             assert!(tally(&results, &requests, 0).differences.len() > 100, "{ran:?}");

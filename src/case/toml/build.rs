@@ -10,7 +10,7 @@ use super::source::Source;
 use super::steps::{CompiledStep, Parsed, StepCompiler, StepWork};
 use super::target::Target;
 use crate::case::{Prepared, Problem, limits, litmus};
-use crate::plan::{Binding, Descriptor, Job, Pipeline, Plan, Step, Work};
+use crate::plan::{Binding, Descriptor, Draw, Job, Pipeline, Plan, Program, Step, SubgroupSize, Subgroups, Work};
 use crate::shader::Lowering;
 
 const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
@@ -89,6 +89,7 @@ fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Re
                 set: probes.slot.0,
                 binding: probes.slot.1,
                 descriptors: vec![Descriptor::StorageBuffer(buffer)],
+                windows: Vec::new(),
             });
             probed = Some(Probed { buffer, probes });
         }
@@ -164,7 +165,9 @@ fn pipeline(
     let program = step.main.program.clone();
     let work = match step.work {
         StepWork::Dispatch { subgroup_size, full_subgroups, .. } => {
-            Work::Compute { program, workgroup_size: step.main.workgroup_size, subgroup_size, full_subgroups }
+            let size = subgroup_size.map_or(SubgroupSize::Default, SubgroupSize::Exactly);
+            let program = Program { subgroups: Subgroups { size, full: full_subgroups }, ..program };
+            Work::Compute { program, workgroup_size: step.main.workgroup_size }
         }
         StepWork::Draw { ref vertex, .. } => Work::Graphics(target.expect("a case that draws has a target").graphics(
             vertex.program.clone(),
@@ -186,7 +189,7 @@ fn add_step(step: &CompiledStep, pipeline: Pipeline, plan: &mut Plan) {
     });
     let planned = match step.work {
         StepWork::Dispatch { groups, .. } => Step::Dispatch { pipeline, groups },
-        StepWork::Draw { vertices, .. } => Step::Draw { pipeline, vertices },
+        StepWork::Draw { vertices, .. } => Step::Draw { pipeline, draw: Draw::vertices(vertices) },
     };
     plan.steps.extend(std::iter::repeat_n(planned, step.repeat as usize));
 }

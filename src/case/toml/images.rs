@@ -32,15 +32,11 @@ pub(super) fn sample_count(node: &Node, scope: &Scope) -> Result<u32, Problem> {
 pub(super) fn add_sampler(table: &Node, is_comparison: bool, draft: &mut Draft) -> Result<usize, Problem> {
     let filters = [("nearest", Filter::Nearest), ("linear", Filter::Linear)];
     let addresses = [("clamp", Address::Clamp), ("repeat", Address::Repeat), ("mirror", Address::Mirror)];
-    draft.plan.samplers.push(Sampler {
-        filter: table.get("filter").map(|node| node.choice("filter", &filters)).transpose()?.unwrap_or_default(),
-        address: table
-            .get("address")
-            .map(|node| node.choice("address mode", &addresses))
-            .transpose()?
-            .unwrap_or_default(),
-        compare: table.get("compare").map(compare).transpose()?.or(is_comparison.then_some(Compare::Less)),
-    });
+    draft.plan.samplers.push(Sampler::new(
+        table.get("filter").map(|node| node.choice("filter", &filters)).transpose()?.unwrap_or_default(),
+        table.get("address").map(|node| node.choice("address mode", &addresses)).transpose()?.unwrap_or_default(),
+        table.get("compare").map(compare).transpose()?.or(is_comparison.then_some(Compare::Less)),
+    ));
     Ok(draft.plan.samplers.len() - 1)
 }
 
@@ -200,6 +196,6 @@ pub(super) fn add(
         *value = channel.read(first);
     }
     let image = draft.add_image(image);
-    draft.plan.steps.insert(0, Step::Clear { image, value });
+    draft.plan.steps.insert(0, Step::Clear { image, level: 0, value });
     Ok(image)
 }

@@ -270,7 +270,7 @@ impl<'a> Resources<'a> {
                     })?,
             });
         }
-        Ok(Binding { set, binding, descriptors })
+        Ok(Binding::new(set, binding, descriptors))
     }
 
     /// Where a variable's final value is found, and its whole view there.

@@ -65,16 +65,8 @@ pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(us
     plan.needs.extend(&compiled.needs);
     plan.steps.push(Step::Dispatch { pipeline: plan.pipelines.len(), groups });
     plan.pipelines.push(Pipeline {
-        work: Work::Compute {
-            program: compiled.program,
-            workgroup_size: compiled.workgroup_size,
-            subgroup_size: None,
-            full_subgroups: false,
-        },
-        bindings: (0..)
-            .zip(bindings)
-            .map(|(binding, descriptor)| Binding { set: 0, binding, descriptors: vec![descriptor] })
-            .collect(),
+        work: Work::Compute { program: compiled.program, workgroup_size: compiled.workgroup_size },
+        bindings: (0..).zip(bindings).map(|(binding, descriptor)| Binding::new(0, binding, vec![descriptor])).collect(),
         push_constants: Vec::new(),
     });
     Ok((buffer, format))

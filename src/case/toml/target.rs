@@ -8,7 +8,9 @@ use super::resources::Draft;
 use super::scope::Scope;
 use super::values::Values;
 use crate::case::Problem;
-use crate::plan::{Compare, DepthTest, Dimension, Format, Graphics, Image, Number, Program, Step};
+use crate::plan::{
+    ColorTarget, Compare, DepthTest, Dimension, DrawState, Format, Graphics, Image, Number, Program, Step,
+};
 use crate::shader::Varying;
 
 const DEFAULT_SIZE: [u32; 2] = [4, 4];
@@ -136,7 +138,7 @@ impl Target {
             at.get("size").unwrap_or(at),
         )?;
         let image = draft.add_image(image);
-        draft.plan.steps.push(Step::Clear { image, value });
+        draft.plan.steps.push(Step::Clear { image, level: 0, value });
         Ok(image)
     }
 
@@ -147,9 +149,17 @@ impl Target {
         for (&location, &(image, _)) in self.colors.iter().filter(|(location, _)| components(&outputs, **location) > 0)
         {
             colors.resize(location as usize, None);
-            colors.push(Some((image, components(&outputs, location))));
+            colors.push(Some(ColorTarget::new(image, components(&outputs, location))));
         }
-        Graphics { vertex, fragment, size: self.size, samples: self.samples, colors, depth: self.depth }
+        Graphics {
+            vertex,
+            fragment,
+            size: self.size,
+            samples: self.samples,
+            colors,
+            depth: self.depth,
+            state: DrawState::default(),
+        }
     }
 }
 

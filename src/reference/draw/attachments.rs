@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rspirv::spirv::{BuiltIn, ExecutionMode};
 
 use super::Fragment;
-use crate::plan::{Compare, Graphics, Scalar, ScalarKind};
+use crate::plan::{ColorTarget, Compare, Graphics, Scalar, ScalarKind};
 use crate::reference::code::{Meaning, Shader};
 use crate::reference::execute::Lanes;
 use crate::reference::log::SiteId;
@@ -86,7 +86,7 @@ impl<'a> Attachments<'a> {
             machine.samples_passed += u64::from(samples.count_ones());
         }
         for (location, color) in self.graphics.colors.iter().enumerate() {
-            let Some((image, components)) = *color else { continue };
+            let Some(ColorTarget { image, components, .. }) = *color else { continue };
             let (region, image) = (machine.image_region(image), &machine.plan.images[image]);
             for sample in Lanes(samples.into()) {
                 let offset = texel_offset(image, 0, [fragment.pixel[0], fragment.pixel[1], 0], sample as u32);

@@ -38,11 +38,11 @@ impl Sampling<'_, '_> {
             }
             let x = view.position[axis] * view.position[axis].like(size[axis].into());
             // Devices mirror and add offsets before they scale, so a coordinate on an edge may cross it.
-            let exact = size[axis].is_power_of_two() && self.sampler.address != Address::Mirror;
+            let exact = size[axis].is_power_of_two() && self.sampler.address[axis] != Address::Mirror;
             let slack =
                 if exact { 0.0 } else { FIXED_FUNCTION_ERROR * (x.value.abs() + self.offset[axis].abs() as f64) };
             let (low, high) = snapped(Real { error: x.error + slack, ..x });
-            let [x, low, high] = [x.value, low, high].map(|x| match (self.gather, self.sampler.filter) {
+            let [x, low, high] = [x.value, low, high].map(|x| match (self.gather, self.sampler.mag_filter) {
                 (Some(_), _) => (x - 0.5).floor(),
                 (None, Filter::Linear) => x - 0.5,
                 (None, Filter::Nearest) if view.face.is_some() => x.floor().clamp(0.0, (size[axis] - 1).into()),
@@ -79,7 +79,7 @@ impl Sampling<'_, '_> {
                 texels.push((weight, self.texel(surface, array::from_fn(|axis| first[axis] + far(axis)))));
             }
         }
-        match (self.sampler.filter, texels[0].1) {
+        match (self.sampler.mag_filter, texels[0].1) {
             (Filter::Nearest, only) => only,
             (Filter::Linear, _) => weighted(&texels, self.image.format),
         }
@@ -88,7 +88,7 @@ impl Sampling<'_, '_> {
     fn texel(&mut self, surface: Surface, index: [i64; 3]) -> [Word; 4] {
         let size = self.image.level_size(surface.level).map(i64::from);
         let Some(face) = surface.view.face else {
-            let wrapped = |axis: usize| wrap(self.sampler.address, index[axis], size[axis]);
+            let wrapped = |axis: usize| wrap(self.sampler.address[axis], index[axis], size[axis]);
             let place = match axes(self.image) {
                 1 => [wrapped(0), 0, surface.layer],
                 2 => [wrapped(0), wrapped(1), surface.layer],
@@ -146,7 +146,8 @@ fn passes(compare: Compare, order: Ordering) -> bool {
 
 fn wrap(address: Address, index: i64, size: i64) -> u32 {
     (match address {
-        Address::Clamp => index.clamp(0, size - 1),
+        Address::Clamp | Address::ClampToBorder => index.clamp(0, size - 1),
+        Address::MirrorClamp => index.max(-1 - index).min(size - 1),
         Address::Repeat => index.rem_euclid(size),
         Address::Mirror => index.rem_euclid(2 * size).min((-1 - index).rem_euclid(2 * size)),
     }) as u32

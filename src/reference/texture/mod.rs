@@ -63,7 +63,7 @@ pub fn sample(
     fetch: &mut Fetch,
 ) -> Result<[Word; 4], Unmodelled> {
     let is_float = image.format.shader_kind() == ScalarKind::Float;
-    if !is_float && sampler.filter == Filter::Linear && request.gather.is_none() {
+    if !is_float && sampler.mag_filter == Filter::Linear && request.gather.is_none() {
         return Err(Unmodelled(format!("linear filtering of {}", image.format)));
     }
     let project = |word| request.projective.map_or(real(word), |q| real(word) / real(q));
@@ -92,7 +92,7 @@ pub fn sample(
         doubt = doubt.or(lod.doubt);
         for layer in hull.choices(precise, low.ceil(), high.floor()) {
             let first_layer = layer as u32 * layers_each;
-            hull.add(level::blend(image, sampler.filter, lod, least, |level| {
+            hull.add(level::blend(image, sampler.mag_filter, lod, least, |level| {
                 sampling.level(level, first_layer, &view)
             }));
         }
@@ -113,7 +113,7 @@ pub fn query_lod(image: &Image, sampler: &Sampler, request: &SampleRequest) -> [
     let lod = lods.reduce(Real::or).unwrap_or(Real::constant(f64::NAN, 32));
     let level = level::clamped(image, lod);
     let lod = lod.unbounded_if(lod.value < level::LOWEST / 2.0);
-    [if sampler.filter == Filter::Nearest { level.round().or(level) } else { level }.word(), lod.word()]
+    [if sampler.mag_filter == Filter::Nearest { level.round().or(level) } else { level }.word(), lod.word()]
 }
 
 /// Where a sample falls on an image, or on one face of a cube.

@@ -65,6 +65,7 @@ fn a_case_that_is_wrong_is_refused_at_its_place() {
         (case(ACROSS, &["x = 1", "r0 = x; r1 = x"], STALE, ""), "it needs a `twin`"),
         (case(ACROSS, &many, STALE, ""), "past the limit of 65536 outcomes"),
         (case(ACROSS, &ordered, STALE, "[lowering]\nmemory = 'coherent'"), "need the Vulkan memory model"),
+        (case(ACROSS, &ordered, STALE, "[lowering]\nindex = 'guard'"), "so they would race"),
         (case(ACROSS, &ordered, STALE, "[expect]\nx = 1"), "7:2: unknown key `expect`"),
     ];
     for (case, wanted) in refusals {

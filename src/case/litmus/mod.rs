@@ -111,6 +111,11 @@ impl Test {
         if marks.is_some() && asked.memory == Some(Memory::Coherent) {
             return Err(table.error("order words and fences need the Vulkan memory model, not `memory = \"coherent\"`"));
         }
+        if asked.index == Some(Index::Guard) {
+            return Err(
+                table.error("under `index = \"guard\"` naga makes atomic loads and stores plain, so they would race")
+            );
+        }
         if asked.loop_limit.is_some() {
             return Err(table.error("a `loop_limit` would cut a litmus test short"));
         }

@@ -86,7 +86,6 @@ pub fn apply_marks(module: &mut dr::Module, reach: Reach) -> Result<(), String> 
     }
     editor.module.functions.retain(|function| function.def_id().is_none_or(|id| !marks.contains_key(&id)));
     editor.edit_functions(|editor, function| {
-        // A bounds check can put a branch between a mark and its access.
         let mut pending = None;
         for block in &mut function.blocks {
             for mut instruction in std::mem::take(&mut block.instructions) {

@@ -2,7 +2,9 @@
 //!
 //! Selecting compiles nothing, so the supervisor can do it. Preparing compiles, and belongs in a worker.
 
+mod amber;
 mod files;
+mod format;
 mod globs;
 pub mod limits;
 pub mod litmus;
@@ -100,7 +102,7 @@ pub struct Instruction {
 /// Keeps the last file parsed, since its variants come in a row.
 #[derive(Default)]
 pub struct Preparer {
-    last: Option<(Location, Result<toml::Case, Problem>)>,
+    last: Option<(Location, Result<format::Case, Problem>)>,
 }
 
 impl Preparer {
@@ -121,10 +123,10 @@ impl Preparer {
         self.case(variant).ok().and_then(|case| case.alternatives(&choices, plan)).unwrap_or_default()
     }
 
-    fn case(&mut self, variant: &Variant) -> Result<&toml::Case, Problem> {
+    fn case(&mut self, variant: &Variant) -> Result<&format::Case, Problem> {
         let location = &variant.case.location;
         self.last.take_if(|(last, _)| last != location);
-        let (_, case) = self.last.get_or_insert_with(|| (location.clone(), toml::Case::load(location)));
+        let (_, case) = self.last.get_or_insert_with(|| (location.clone(), format::Case::load(location)));
         case.as_ref().map_err(Problem::clone)
     }
 }

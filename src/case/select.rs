@@ -8,7 +8,8 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use super::files::{CASES_FOLDER, Location};
-use super::{CaseFile, IdGlobs, Variant, toml};
+use super::format::{self, Case, Outline};
+use super::{CaseFile, IdGlobs, Variant};
 
 /// TOML files that live beside cases and are none.
 const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
@@ -32,7 +33,7 @@ pub enum SelectError {
     NoCases(String),
     #[error("nothing selected: no id is left after --only and --exclude")]
     NothingLeft,
-    #[error("`{0}` is not a case file: those end in .toml")]
+    #[error("`{0}` is not a case file: those end in .toml, .amber, .vkscript or .vk_shader_test")]
     NotACase(String),
     #[error("the path `{0}` is not UTF-8, so it cannot be an id")]
     NotUtf8(PathBuf),
@@ -101,7 +102,7 @@ fn sample(variants: &[Variant], most: usize) -> Vec<Variant> {
 fn stands_for_any(globs: &[String], variant: &Variant) -> bool {
     let below = format!("{}/", variant.id);
     variant.id == variant.case.id && globs.iter().any(|glob| glob.starts_with(&below)) && {
-        toml::Case::load(&variant.case.location).and_then(|case| case.variants()).is_err()
+        Case::load(&variant.case.location).and_then(|case| case.outline()).is_err()
     }
 }
 
@@ -132,7 +133,14 @@ fn built_in(globs: &[String]) -> Result<Vec<Variant>, SelectError> {
 }
 
 fn is_case(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    format::extension_rank(path).is_some()
+}
+
+/// Whether a file of an earlier format, with the same stem, has this one's plain id.
+fn is_outranked(path: &Path) -> bool {
+    let earlier = &format::EXTENSIONS[..format::extension_rank(path).unwrap_or(0)];
+    let mut spellings = earlier.iter().flat_map(|&extension| [extension.to_owned(), extension.to_uppercase()]);
+    spellings.any(|extension| path.with_extension(extension).is_file())
 }
 
 fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
@@ -140,7 +148,11 @@ fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
     let folder = if selected.is_dir() { selected } else { selected.parent().unwrap_or(selected) };
     let prefix = path_within_suite(folder);
     let identify = |path: PathBuf| {
-        Ok::<_, SelectError>((id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?, path))
+        let mut id = id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?;
+        if is_outranked(&path) {
+            id = format!("{id}.{}", path.extension().unwrap_or_default().display());
+        }
+        Ok::<_, SelectError>((id, path))
     };
     if !selected.is_dir() {
         return if is_case(selected) {
@@ -194,8 +206,8 @@ fn id_of(path: &Path, root: &Path) -> Result<String, SelectError> {
 }
 
 fn expand(id: String, location: Location, selector: Option<String>) -> impl Iterator<Item = Variant> {
-    let expanded = toml::Case::load(&location).and_then(|case| Ok((case.timeout, case.variants()?)));
-    let (timeout, suffixes) = expanded.unwrap_or_else(|_| (None, vec![String::new()]));
+    let outline = Case::load(&location).and_then(|case| case.outline());
+    let Outline { timeout, suffixes } = outline.unwrap_or(Outline { timeout: None, suffixes: vec![String::new()] });
     let case = Arc::new(CaseFile { id, timeout, selector, location });
     suffixes.into_iter().map(move |suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() })
 }

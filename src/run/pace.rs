@@ -62,14 +62,15 @@ fn round_work(stress: &Stress) -> u64 {
     DISPATCH_WORK + test_work(stress) + stress_work(stress)
 }
 
-/// With less work, taken from where there is most; unchanged if it is the least.
+/// With less work, taken from where there is most; unchanged if it is the least. Some stress always stays,
+/// or the allowance for stressed work would never grow.
 fn halved(stress: Stress) -> Stress {
     let Stress { workgroups, pre_stress, stress_workgroups, stress_iterations, .. } = stress;
     let fewer = Stress { workgroups: (workgroups / 2).max(Stress::FEWEST_WORKGROUPS), ..stress };
     if stress_work(&stress) > test_work(&stress) {
-        Stress { pre_stress: pre_stress / 2, stress_iterations: stress_iterations / 2, ..stress }
+        Stress { pre_stress: pre_stress.div_ceil(2), stress_iterations: stress_iterations.div_ceil(2), ..stress }
     } else {
-        Stress { stress_workgroups: stress_workgroups / 2, ..fewer }
+        Stress { stress_workgroups: stress_workgroups.div_ceil(2), ..fewer }
     }
 }
 

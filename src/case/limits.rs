@@ -1,4 +1,4 @@
-//! The sizes past which a case is refused. `docs/cases.md` states each.
+//! The sizes past which a case is refused. `docs/cases.md` and `docs/amber.md` state each.
 
 pub const FILE_BYTES: u64 = 32 << 20;
 pub const VARIANTS_PER_CASE: usize = 250_000;
@@ -18,3 +18,11 @@ pub const NESTING: usize = 64;
 pub const LIST_ITEMS: usize = 1 << 20;
 /// Drivers size their tables by the highest binding number.
 pub const BINDING: u32 = 65_535;
+/// Of an Amber script, repeats included.
+pub const SCRIPT_COMMANDS: usize = 100_000;
+/// Of an Amber script.
+pub const PIPELINES: usize = 1024;
+/// Of one shader's `SHADER_OPTIMIZATION`.
+pub const OPTIMIZATIONS: usize = 256;
+/// Of a `STRUCT`, those of its members included.
+pub const STRUCT_MEMBERS: usize = 1024;

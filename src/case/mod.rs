@@ -83,11 +83,13 @@ pub struct Prepared {
     pub sources: Vec<(String, String)>,
     /// Of a litmus test, and of its twin.
     pub threads: Option<[litmus::Threads; 2]>,
+    /// For the result, whatever its status.
+    pub notes: Vec<String>,
 }
 
 impl Prepared {
     fn new(job: Job, sources: Vec<(String, String)>) -> Self {
-        Self { job, about: String::new(), spec: None, bug: None, sources, threads: None }
+        Self { job, about: String::new(), spec: None, bug: None, sources, threads: None, notes: Vec::new() }
     }
 }
 

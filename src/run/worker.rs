@@ -121,7 +121,7 @@ fn attempt_each(
 }
 
 fn described(mut outcome: Outcome, prepared: Prepared, notes: Vec<String>) -> Outcome {
-    outcome.notes.extend(notes);
+    outcome.notes.extend(prepared.notes.iter().cloned().chain(notes));
     if outcome.status.is_expected() {
         return outcome;
     }

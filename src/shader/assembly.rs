@@ -8,16 +8,19 @@ use spirv_tools::TargetEnv;
 use spirv_tools::assembler::compiled::CompiledAssembler;
 use spirv_tools::assembler::{Assembler, AssemblerOptions, DisassembleOptions};
 
-use super::Error;
 use super::validate::{LAST_MINOR_VERSION, Rejection, VERSION_WORD, Valid, validate, version_word};
+use super::{Error, Version};
 
 thread_local! {
     static ASSEMBLER: CompiledAssembler = CompiledAssembler::with_env(TargetEnv::Universal_1_6);
 }
 
-/// The version is that of the `; Version:` comment, or else the lowest that validates.
-pub(super) fn assemble(text: &str) -> Result<Valid, Error> {
-    let versions = minor_versions(text)?;
+pub(super) fn assemble(text: &str, version: Version) -> Result<Valid, Error> {
+    let versions = match version {
+        Version::Default => minor_versions(text)?,
+        Version::Lowest => 0..=LAST_MINOR_VERSION,
+        Version::Minor(minor) => minor..=minor,
+    };
     let options = AssemblerOptions { preserve_numeric_ids: true };
     let binary =
         ASSEMBLER.with(|assembler| assembler.assemble(text, options)).map_err(|error| match error.diagnostic {

@@ -1,13 +1,36 @@
-//! Compiles GLSL with glslang, for Vulkan 1.1.
+//! Compiles GLSL with glslang.
 
 use glslang::error::GlslangError;
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
-use super::Error;
 use super::validate::{Valid, validate};
+use super::{Error, Version};
 use crate::plan::Stage;
 
-pub(super) fn compile(text: &str, stage: Stage) -> Result<Valid, Error> {
+/// By the minor version of SPIR-V.
+const TARGETS: [(VulkanVersion, SpirvVersion); 7] = [
+    (VulkanVersion::Vulkan1_0, SpirvVersion::SPIRV1_0),
+    (VulkanVersion::Vulkan1_1, SpirvVersion::SPIRV1_1),
+    (VulkanVersion::Vulkan1_1, SpirvVersion::SPIRV1_2),
+    (VulkanVersion::Vulkan1_1, SpirvVersion::SPIRV1_3),
+    (VulkanVersion::Vulkan1_1, SpirvVersion::SPIRV1_4),
+    (VulkanVersion::Vulkan1_2, SpirvVersion::SPIRV1_5),
+    (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6),
+];
+
+pub(super) fn compile(text: &str, stage: Stage, version: Version) -> Result<Valid, Error> {
+    match version {
+        Version::Default => compile_for(text, stage, 3),
+        Version::Minor(minor) => compile_for(text, stage, minor),
+        // GLSL has nothing that 1.1 or 1.2 would allow. The last error is one that no version cures.
+        Version::Lowest => (3..=6)
+            .fold(compile_for(text, stage, 0), |result, minor| result.or_else(|_| compile_for(text, stage, minor))),
+    }
+}
+
+fn compile_for(text: &str, stage: Stage, minor: u32) -> Result<Valid, Error> {
+    let target = TARGETS.get(minor as usize).ok_or_else(|| Error::unsupported(format_args!("SPIR-V 1.{minor}")));
+    let &(version, spirv_version) = target?;
     if let Some(at) = text.find('\0') {
         return Err(Error::invalid("GLSL cannot hold a NUL character").at(Some(at..at + 1)));
     }
@@ -17,7 +40,7 @@ pub(super) fn compile(text: &str, stage: Stage) -> Result<Valid, Error> {
         Stage::Vertex => ShaderStage::Vertex,
         Stage::Fragment => ShaderStage::Fragment,
     };
-    let target = Target::Vulkan { version: VulkanVersion::Vulkan1_1, spirv_version: SpirvVersion::SPIRV1_3 };
+    let target = Target::Vulkan { version, spirv_version };
     let options = CompilerOptions { target, ..CompilerOptions::default() };
     let source = ShaderSource::from(text);
     let words = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, None)

@@ -13,9 +13,12 @@ pub mod lines;
 mod lowering;
 mod native;
 mod optimizer;
+mod optimizer_flags;
 mod triangle;
 mod validate;
 mod wgsl;
+
+use std::collections::BTreeMap;
 
 use crate::plan::{Needs, Number, Program, Stage};
 
@@ -50,6 +53,16 @@ impl Language {
             _ => return None,
         })
     }
+}
+
+/// Which SPIR-V 1.x GLSL and assembly become.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Version {
+    /// 1.3 for GLSL. For assembly that of its `; Version:` comment, or else the lowest.
+    Default,
+    /// The lowest in which the shader is valid.
+    Lowest,
+    Minor(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -104,6 +117,19 @@ enum Parsed {
 
 impl Shader {
     pub fn parse(language: Language, source: &[u8]) -> Result<Self, Error> {
+        Self::parse_as(language, source, Version::Default, false)
+    }
+
+    /// As [`parse`](Self::parse), but what it compiles to has `OpLine`s into `source`. See [`lines`].
+    pub fn parse_with_lines(language: Language, source: &[u8]) -> Result<Self, Error> {
+        Self::parse_as(language, source, Version::Default, true)
+    }
+
+    pub fn parse_as(language: Language, source: &[u8], version: Version, with_lines: bool) -> Result<Self, Error> {
+        if with_lines { Self::lined(language, source, version) } else { Self::plain(language, source, version) }
+    }
+
+    fn plain(language: Language, source: &[u8], version: Version) -> Result<Self, Error> {
         if source.trim_ascii().is_empty() {
             return Err(Error::invalid("the shader is empty"));
         }
@@ -114,18 +140,17 @@ impl Shader {
         };
         let native = match language {
             Language::Wgsl => return Ok(Self(Parsed::Wgsl(Box::new(Wgsl::parse(text()?)?)))),
-            Language::Assembly => assembly::assemble(text()?)?,
+            Language::Assembly => assembly::assemble(text()?, version)?,
             Language::Binary => validate::binary(source)?,
-            Language::Glsl(stage) => glsl::compile(text()?, stage)?,
+            Language::Glsl(stage) => glsl::compile(text()?, stage, version)?,
         };
         Ok(Self(Parsed::Native(Box::new(Native::new(native)?))))
     }
 
-    /// As [`parse`](Self::parse), but what it compiles to has `OpLine`s into `source`. See [`lines`].
-    pub fn parse_with_lines(language: Language, source: &[u8]) -> Result<Self, Error> {
+    fn lined(language: Language, source: &[u8], version: Version) -> Result<Self, Error> {
         let Self(mut parsed) = match (language, str::from_utf8(source)) {
-            (Language::Glsl(_), Ok(text)) => Self::parse(language, lines::mark_glsl(text).as_bytes())?,
-            _ => Self::parse(language, source)?,
+            (Language::Glsl(_), Ok(text)) => Self::plain(language, lines::mark_glsl(text).as_bytes(), version)?,
+            _ => Self::plain(language, source, version)?,
         };
         match (&mut parsed, language, str::from_utf8(source)) {
             (Parsed::Wgsl(wgsl), _, text) => wgsl.text_for_lines = text.ok().map(String::from),
@@ -140,6 +165,29 @@ impl Shader {
         Ok(Self(parsed))
     }
 
+    /// After the passes that spirv-opt's command line calls `flags`.
+    pub fn optimized(self, flags: &[String]) -> Result<Self, Error> {
+        match self.0 {
+            _ if flags.is_empty() => Ok(self),
+            Parsed::Native(native) => Ok(Self(Parsed::Native(Box::new(native.optimized(flags)?)))),
+            Parsed::Wgsl(_) => Err(Error::request("spirv-opt's flags do not apply to WGSL")),
+        }
+    }
+
+    /// The values that these bits stand for, by specialization id. As in Vulkan, an id that the shader
+    /// lacks has no effect.
+    pub fn constants_of_bits(&self, bits: &BTreeMap<u32, u32>) -> Result<Vec<(String, Number)>, Error> {
+        let mut values = BTreeMap::new();
+        for declared in self.declared_constants() {
+            let Some((id, &bits)) = declared.id.and_then(|id| bits.get_key_value(&id)) else { continue };
+            if declared.scalar.bits != 32 {
+                return Err(Error::request(format!("constant {id} is {}, and its value has 32 bits", declared.scalar)));
+            }
+            values.entry(id.to_string()).or_insert(declared.scalar.decode(bits.into()));
+        }
+        Ok(values.into_iter().collect())
+    }
+
     pub fn entry_points(&self) -> Vec<(String, Stage)> {
         match &self.0 {
             Parsed::Wgsl(wgsl) => wgsl.entry_points(),
@@ -149,11 +197,14 @@ impl Shader {
 
     /// Overrides or specialization constants, each by its name and by its id.
     pub fn constant_names(&self) -> Vec<String> {
-        let declared = match &self.0 {
+        self.declared_constants().iter().flat_map(constants::Declared::names).collect()
+    }
+
+    fn declared_constants(&self) -> &[constants::Declared] {
+        match &self.0 {
             Parsed::Wgsl(wgsl) => &wgsl.constants,
             Parsed::Native(native) => &native.constants,
-        };
-        declared.iter().flat_map(constants::Declared::names).collect()
+        }
     }
 
     pub fn compile(&self, request: &Request<'_>) -> Result<Compiled, Error> {

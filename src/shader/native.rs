@@ -41,6 +41,15 @@ impl Native {
         Ok(())
     }
 
+    pub fn optimized(self, flags: &[String]) -> Result<Self, Error> {
+        let mut words = self.valid.words;
+        for task in flags.iter().map(|flag| super::optimizer_flags::task(flag)).collect::<Result<Vec<_>, _>>()? {
+            words = super::optimizer::run(task, &words)
+                .map_err(|message| Error::compiler(format!("spirv-opt failed: {message}")))?;
+        }
+        Self::new(validate(words).map_err(|rejection| rejection.made_by("spirv-opt"))?)
+    }
+
     pub fn entry_points(&self) -> Vec<(String, Stage)> {
         reflect::entry_points(&self.module).filter_map(|(name, stage)| Some((name.into(), stage.ok()?))).collect()
     }

@@ -18,6 +18,9 @@ pub(super) enum Task {
     Performance,
     /// The passes of [`CAUTIOUS`], for a module that the stock list breaks.
     Cautious,
+    Size,
+    LegalizeHlsl,
+    One(Passes),
 }
 
 /// Inlining and SSA form without two faults of the stock list, which has no way to leave a pass out:
@@ -63,8 +66,13 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
             .register_pass(Passes::FoldSpecConstantOpAndComposite),
         Task::UpgradeMemoryModel => optimizer.register_pass(Passes::UpgradeMemoryModel),
         Task::Cautious => CAUTIOUS.into_iter().fold(&mut optimizer, |optimizer, pass| optimizer.register_pass(pass)),
-        Task::Performance if has_narrow_arithmetic(words)? => return run(Task::Cautious, words),
+        Task::One(pass) => optimizer.register_pass(pass),
+        Task::Performance | Task::Size | Task::LegalizeHlsl if has_narrow_arithmetic(words)? => {
+            return run(Task::Cautious, words);
+        }
         Task::Performance => optimizer.register_performance_passes(),
+        Task::Size => optimizer.register_size_passes(),
+        Task::LegalizeHlsl => optimizer.register_hlsl_legalization_passes(),
     };
     let options = Options {
         validator_options: Some(any_layout()),
@@ -78,7 +86,7 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
     match task {
         Task::UpgradeMemoryModel => load_handles_plainly(binary.as_words()),
         Task::Performance if !is_valid(binary.as_words()) => run(Task::Cautious, words),
-        Task::FoldConstants | Task::Performance | Task::Cautious => Ok(binary.as_words().to_vec()),
+        _ => Ok(binary.as_words().to_vec()),
     }
 }
 

@@ -17,6 +17,14 @@ pub struct Script {
     pub shaders: Vec<Shader>,
     pub pipelines: Vec<Pipeline>,
     pub commands: Vec<Command>,
+    /// Lines that do less than they seem to. The result repeats them.
+    pub notes: Vec<(Span, String)>,
+}
+
+impl Script {
+    pub fn note(&mut self, span: Span, text: impl Into<String>) {
+        self.notes.push((span, text.into()));
+    }
 }
 
 /// Bytes that a pipeline may bind as a buffer, as an image or as an attachment.
@@ -79,6 +87,17 @@ pub struct Excerpt {
     pub span: Span,
 }
 
+impl Excerpt {
+    pub fn text(&self) -> &str {
+        &self.file.text[self.span.clone()]
+    }
+
+    /// Of bytes of [`text`](Self::text).
+    pub fn place(&self, span: Span) -> plan::Place {
+        self.file.place(self.span.start + span.start..self.span.start + span.end)
+    }
+}
+
 /// It never changes: VkScript makes a new one for each command that sees other state. Equal ones are
 /// compiled once.
 #[derive(Clone, Debug)]
@@ -106,6 +125,22 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    pub fn shader(&self, stage: Stage) -> Option<&Attached> {
+        self.shaders.iter().find(|attached| attached.stage == stage)
+    }
+
+    /// Each buffer with its mip level.
+    pub fn attachments(&self) -> impl Iterator<Item = (usize, u32)> {
+        let others = self.depth_stencil.iter().chain(&self.resolves).map(|&buffer| (buffer, 0));
+        self.colors.values().copied().chain(others)
+    }
+
+    /// Of an image whose mip level `level` is the size of the framebuffer; saturating.
+    pub fn image_size(&self, level: u32) -> [u32; 3] {
+        let [width, height] = self.size.map(|side| side.saturating_mul(2_u32.saturating_pow(level)));
+        [width, height, 1]
+    }
+
     pub fn new(span: Span) -> Self {
         Self {
             span,

@@ -19,6 +19,7 @@ mod sampling;
 mod state;
 mod step;
 mod stress;
+mod validity;
 mod view;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,7 @@ pub use state::{
 };
 pub use step::{Draw, Indices, Plane, Source, Step, Store};
 pub use stress::Stress;
+pub use validity::{Culprit, Flaw};
 pub use view::{Axis, AxisKind, View};
 
 /// Resources, pipelines and the steps that use them. Steps name the others by index.
@@ -94,6 +96,23 @@ impl Plan {
         match store {
             Store::Buffer { buffer, offset } => self.buffers[buffer].bytes.len().saturating_sub(offset),
             Store::Plane(Plane { image, level, aspect }) => self.images[image].plane_range(level, aspect).len(),
+        }
+    }
+
+    pub fn copied_bytes(&self, from: Store, to: Store) -> usize {
+        self.store_bytes(from).min(self.store_bytes(to))
+    }
+
+    /// What a snapshot holds, one after the other.
+    pub fn stores(&self, source: Source) -> Vec<Store> {
+        match source {
+            Source::Buffer(buffer) => vec![Store::Buffer { buffer, offset: 0 }],
+            Source::Image(image) => {
+                let aspects = self.images[image].format.aspects().iter();
+                aspects.map(|&aspect| Store::Plane(Plane { image, level: 0, aspect })).collect()
+            }
+            Source::Plane(plane) => vec![Store::Plane(plane)],
+            Source::SamplesPassed => Vec::new(),
         }
     }
 

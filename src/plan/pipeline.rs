@@ -197,3 +197,33 @@ pub enum Descriptor {
     Sampler(usize),
     CombinedImageSampler { image: usize, sampler: usize },
 }
+
+impl Descriptor {
+    pub fn buffer(self) -> Option<usize> {
+        match self {
+            Self::StorageBuffer(buffer) | Self::UniformBuffer(buffer) => Some(buffer),
+            Self::StorageTexelBuffer(buffer, _) | Self::UniformTexelBuffer(buffer, _) => Some(buffer),
+            _ => None,
+        }
+    }
+
+    pub fn texel_format(self) -> Option<Format> {
+        match self {
+            Self::StorageTexelBuffer(_, format) | Self::UniformTexelBuffer(_, format) => Some(format),
+            _ => None,
+        }
+    }
+
+    pub fn image(self) -> Option<usize> {
+        match self {
+            Self::StorageImage(image) | Self::SampledImage(image) | Self::CombinedImageSampler { image, .. } => {
+                Some(image)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_dynamic(self, window: Window) -> bool {
+        window.dynamic_offset.is_some() && matches!(self, Self::StorageBuffer(_) | Self::UniformBuffer(_))
+    }
+}

@@ -159,6 +159,7 @@ fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &SamplingOptio
         }
         Ok(outcome) => outcome,
         Err(lack @ vulkan::Error::Lacks(_)) => Outcome::new(Status::Skip, None, lack.to_string()),
+        Err(vulkan::Error::Invalid(flaw)) => Outcome::new(Status::Error, None, flaw.to_string()),
         Err(error) => refused(&error, phase),
     };
     Outcome { driver_ms: milliseconds(time), ..outcome }

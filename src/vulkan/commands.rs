@@ -1,14 +1,14 @@
 //! Records a plan into one command buffer: uploads, then each step behind a full barrier.
 //!
-//! Every `unsafe` block here relies on the same facts: the command buffer is recording, and the
-//! objects were made for this plan on this device and outlive the submission.
+//! Every `unsafe` block here and in `transfers` relies on the same facts: the command buffer is recording,
+//! the plan is valid, and the objects were made for it on this device and outlive the submission.
 
 use ash::vk;
 
 use super::pipelines::BoundPipeline;
-use super::resources::{GUARD_BYTES, Resources, extent, whole_range};
-use super::staging::{Region, Staging};
-use crate::plan::{Number, Plan, Scalar, ScalarKind, Source, Step};
+use super::resources::{GUARD_BYTES, Resources};
+use super::staging::Staging;
+use crate::plan::{Draw, Plan, Source, Step, Store, Work};
 
 pub(super) struct Recorder<'a> {
     pub device: &'a ash::Device,
@@ -23,6 +23,17 @@ pub(super) struct Recorder<'a> {
     pub fresh: Option<&'a [usize]>,
 }
 
+/// What the steps so far have changed or used up.
+#[derive(Default)]
+struct Progress {
+    /// Of each pipeline, in whole words.
+    push_constants: Vec<Vec<u8>>,
+    draws: u32,
+    /// The next of the staging buffer's regions of each kind.
+    snapshot: usize,
+    write: usize,
+}
+
 impl Recorder<'_> {
     pub fn record(&self) {
         match self.fresh {
@@ -32,251 +43,142 @@ impl Recorder<'_> {
                 buffers.iter().for_each(|&buffer| self.upload_buffer(buffer));
             }
         }
-        let mut snapshots = self.staging.snapshots.iter();
-        let mut draws = 0;
-        for step in &self.plan.steps {
-            self.barrier(&[]);
-            match *step {
-                Step::Dispatch { pipeline, groups: [x, y, z] } => {
-                    self.bind(pipeline, vk::PipelineBindPoint::COMPUTE);
-                    // SAFETY: see the module; `fit` checked the counts.
-                    unsafe { self.device.cmd_dispatch(self.commands, x, y, z) }
-                }
-                Step::Draw { pipeline, draw } => {
-                    self.draw(pipeline, draw.count, draws);
-                    draws += 1;
-                }
-                Step::Clear { image, value, .. } => self.clear(image, value),
-                _ if !matches!(step, Step::Snapshot(_)) => {}
-                Step::Snapshot(source) => {
-                    self.snapshot(source, *snapshots.next().expect("a region for each snapshot"), draws)
-                }
-                _ => {}
-            }
+        let mut progress = Progress::default();
+        for pipeline in &self.plan.pipelines {
+            let mut bytes = pipeline.push_constants.clone();
+            bytes.resize(bytes.len().next_multiple_of(4), 0);
+            progress.push_constants.push(bytes);
         }
+        self.plan.steps.iter().for_each(|step| self.step(step, &mut progress));
         self.barrier(&[]);
         self.download_guards();
         let to_host = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
-        let (from, to) = (vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST);
-        // SAFETY: see the module.
-        unsafe {
-            self.device.cmd_pipeline_barrier(
-                self.commands,
-                from,
-                to,
-                vk::DependencyFlags::empty(),
-                &[to_host],
-                &[],
-                &[],
-            )
+        self.order(vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST, to_host, &[]);
+    }
+
+    fn step(&self, step: &Step, progress: &mut Progress) {
+        if !matches!(step, Step::Push { .. } | Step::Repeat { .. }) {
+            self.barrier(&[]);
+        }
+        match *step {
+            Step::Dispatch { pipeline, groups: [x, y, z] } => {
+                self.bind(pipeline, vk::PipelineBindPoint::COMPUTE, progress);
+                // SAFETY: see the module; `fit` checked the counts.
+                unsafe { self.device.cmd_dispatch(self.commands, x, y, z) }
+            }
+            Step::Draw { pipeline, draw } => {
+                self.draw(pipeline, draw, progress);
+                progress.draws += 1;
+            }
+            Step::Clear { image, level, value } => self.clear(image, level, value),
+            Step::Copy { from, to } => self.copy(from, to),
+            Step::Write { buffer, offset, .. } => {
+                self.put(self.staging.writes[progress.write], Store::Buffer { buffer, offset });
+                progress.write += 1;
+            }
+            Step::Push { pipeline, offset, ref bytes } => {
+                progress.push_constants[pipeline][offset..][..bytes.len()].copy_from_slice(bytes);
+            }
+            Step::Snapshot(source) => {
+                let regions = &self.staging.snapshots[progress.snapshot];
+                progress.snapshot += 1;
+                if source == Source::SamplesPassed {
+                    self.download_counts(regions[0], progress.draws);
+                }
+                self.plan.stores(source).into_iter().zip(regions).for_each(|(store, &region)| self.get(store, region));
+            }
+            Step::Repeat { times, ref steps } => {
+                let first_write = progress.write;
+                for _ in (0..times).take_while(|_| !steps.is_empty()) {
+                    progress.write = first_write;
+                    steps.iter().for_each(|step| self.step(step, progress));
+                }
+            }
         }
     }
 
-    fn barrier(&self, images: &[vk::ImageMemoryBarrier<'_>]) {
+    pub(super) fn barrier(&self, images: &[vk::ImageMemoryBarrier<'_>]) {
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
-        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        self.order(vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::ALL_COMMANDS, memory, images);
+    }
+
+    fn order(
+        &self,
+        from: vk::PipelineStageFlags,
+        to: vk::PipelineStageFlags,
+        memory: vk::MemoryBarrier<'_>,
+        images: &[vk::ImageMemoryBarrier<'_>],
+    ) {
+        let flags = vk::DependencyFlags::empty();
         // SAFETY: see the module; no render pass is open.
-        unsafe {
-            self.device.cmd_pipeline_barrier(
-                self.commands,
-                all,
-                all,
-                vk::DependencyFlags::empty(),
-                &[memory],
-                &[],
-                images,
-            )
-        }
+        unsafe { self.device.cmd_pipeline_barrier(self.commands, from, to, flags, &[memory], &[], images) }
     }
 
-    fn host(&self) -> vk::Buffer {
-        self.staging.host.buffer.raw
-    }
-
-    fn image_copy(&self, image: usize, level: u32, region: Region) -> vk::BufferImageCopy {
-        let image = &self.plan.images[image];
-        let (extent, layer_count) = extent(image, level);
-        let layers = vk::ImageSubresourceLayers {
-            aspect_mask: whole_range(image).aspect_mask,
-            mip_level: level,
-            base_array_layer: 0,
-            layer_count,
-        };
-        vk::BufferImageCopy::default().buffer_offset(region.offset).image_subresource(layers).image_extent(extent)
-    }
-
-    fn upload_buffer(&self, buffer: usize) {
-        let (region, to) = (self.staging.buffers[buffer], self.resources.buffers[buffer].buffer.raw);
-        let copy = vk::BufferCopy { src_offset: region.offset, dst_offset: 0, size: region.size };
-        // SAFETY: see the module; the region has the size of the buffer with its guards.
-        unsafe { self.device.cmd_copy_buffer(self.commands, self.host(), to, &[copy]) }
-    }
-
-    fn upload(&self) {
-        let to_general = self.plan.images.iter().zip(&self.resources.images).map(|(planned, bound)| {
-            vk::ImageMemoryBarrier::default()
-                .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
-                .new_layout(vk::ImageLayout::GENERAL)
-                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .image(bound.image.raw)
-                .subresource_range(whole_range(planned))
-        });
-        // This also orders the plan after the last one, whose memory it may have been given.
-        self.barrier(&to_general.collect::<Vec<_>>());
-        (0..self.plan.buffers.len()).for_each(|buffer| self.upload_buffer(buffer));
-        // SAFETY: see the module; each staging region has the size of what it is copied to.
-        unsafe {
-            for (image, levels) in self.staging.images.iter().enumerate() {
-                for (level, &region) in (0..).zip(levels) {
-                    let (to, copy) = (self.resources.images[image].image.raw, self.image_copy(image, level, region));
-                    self.device.cmd_copy_buffer_to_image(
-                        self.commands,
-                        self.host(),
-                        to,
-                        vk::ImageLayout::GENERAL,
-                        &[copy],
-                    );
-                }
-            }
-            if let Some((pool, count)) = self.queries {
-                self.device.cmd_reset_query_pool(self.commands, pool, 0, count);
-            }
-        }
-    }
-
-    fn bind(&self, pipeline: usize, point: vk::PipelineBindPoint) {
+    fn bind(&self, pipeline: usize, point: vk::PipelineBindPoint, progress: &Progress) {
         let BoundPipeline { pipeline: bound, descriptors, .. } = &self.pipelines[pipeline];
-        let push_constants = &self.plan.pipelines[pipeline].push_constants;
+        let (layout, push_constants) = (descriptors.layout.raw, &progress.push_constants[pipeline]);
+        let (sets, offsets) = (&descriptors.sets, &descriptors.dynamic_offsets);
         // SAFETY: see the module; the sets and the push range are those of this pipeline's layout.
         unsafe {
             self.device.cmd_bind_pipeline(self.commands, point, bound.raw);
-            if !descriptors.sets.is_empty() {
-                self.device.cmd_bind_descriptor_sets(
-                    self.commands,
-                    point,
-                    descriptors.layout.raw,
-                    0,
-                    &descriptors.sets,
-                    &[],
-                );
+            if !sets.is_empty() {
+                self.device.cmd_bind_descriptor_sets(self.commands, point, layout, 0, sets, offsets);
             }
             if !push_constants.is_empty() {
-                self.device.cmd_push_constants(
-                    self.commands,
-                    descriptors.layout.raw,
-                    descriptors.stages,
-                    0,
-                    push_constants,
-                );
+                self.device.cmd_push_constants(self.commands, layout, descriptors.stages, 0, push_constants);
             }
         }
     }
 
-    fn draw(&self, pipeline: usize, vertices: u32, query: u32) {
-        let target = self.pipelines[pipeline].render_pass.as_ref().expect("a draw uses a graphics pipeline");
+    fn draw(&self, pipeline: usize, draw: Draw, progress: &Progress) {
+        let (Work::Graphics(graphics), Some(target)) =
+            (&self.plan.pipelines[pipeline].work, &self.pipelines[pipeline].render_pass)
+        else {
+            unreachable!("a valid draw has a graphics pipeline")
+        };
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(target.pass.raw)
             .framebuffer(target.framebuffer.raw)
             .render_area(target.area);
-        // SAFETY: see the module; the query was reset, and begins and ends within the subpass.
+        let (commands, past_guard) = (self.commands, GUARD_BYTES as u64);
+        let Draw { first, count, first_instance, instances, indices } = draw;
+        // SAFETY: see the module; the query was reset, and begins and ends within the subpass. Vertices
+        // that could not be shown to lie in their buffers are fetched under robust buffer access.
         unsafe {
-            self.device.cmd_begin_render_pass(self.commands, &begin, vk::SubpassContents::INLINE);
-            self.bind(pipeline, vk::PipelineBindPoint::GRAPHICS);
-            if let Some((pool, _)) = self.queries {
-                self.device.cmd_begin_query(self.commands, pool, query, vk::QueryControlFlags::PRECISE);
+            self.device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
+            self.bind(pipeline, vk::PipelineBindPoint::GRAPHICS, progress);
+            for (binding, attribute) in (0..).zip(&graphics.state.attributes) {
+                self.device.cmd_bind_vertex_buffers(commands, binding, &[self.buffer(attribute.buffer)], &[past_guard]);
             }
-            self.device.cmd_draw(self.commands, vertices, 1, 0, 0);
             if let Some((pool, _)) = self.queries {
-                self.device.cmd_end_query(self.commands, pool, query);
+                self.device.cmd_begin_query(commands, pool, progress.draws, vk::QueryControlFlags::PRECISE);
             }
-            self.device.cmd_end_render_pass(self.commands);
-        }
-    }
-
-    fn clear(&self, image: usize, value: [Number; 4]) {
-        let planned = &self.plan.images[image];
-        let (raw, layout, ranges) =
-            (self.resources.images[image].image.raw, vk::ImageLayout::GENERAL, [whole_range(planned)]);
-        let scalar = Scalar::new(planned.format.shader_kind(), 32);
-        let color = match scalar.kind {
-            ScalarKind::Float => vk::ClearColorValue { float32: value.map(|number| number.as_f64() as f32) },
-            _ => vk::ClearColorValue { uint32: value.map(|number| scalar.encode(number) as u32) },
-        };
-        // SAFETY: see the module; each kind of image gets its own kind of clear.
-        unsafe {
-            if planned.format.is_depth() {
-                let depth = vk::ClearDepthStencilValue { depth: value[0].as_f64() as f32, stencil: 0 };
-                self.device.cmd_clear_depth_stencil_image(self.commands, raw, layout, &depth, &ranges);
+            if let Some(indices) = indices {
+                let index_type = match indices.bytes {
+                    1 => vk::IndexType::UINT8_EXT,
+                    2 => vk::IndexType::UINT16,
+                    _ => vk::IndexType::UINT32,
+                };
+                self.device.cmd_bind_index_buffer(commands, self.buffer(indices.buffer), past_guard, index_type);
+                self.device.cmd_draw_indexed(
+                    commands,
+                    count,
+                    instances,
+                    if count == 0 { 0 } else { first },
+                    0,
+                    first_instance,
+                );
             } else {
-                self.device.cmd_clear_color_image(self.commands, raw, layout, &color, &ranges);
+                self.device.cmd_draw(commands, count, instances, first, first_instance);
             }
-        }
-    }
-
-    fn snapshot(&self, source: Source, region: Region, draws: u32) {
-        // SAFETY: see the module; the region has the size of the source, and each copied query has ended.
-        unsafe {
-            match source {
-                Source::Buffer(buffer) => {
-                    let copy =
-                        vk::BufferCopy { src_offset: GUARD_BYTES as u64, dst_offset: region.offset, size: region.size };
-                    self.device.cmd_copy_buffer(
-                        self.commands,
-                        self.resources.buffers[buffer].buffer.raw,
-                        self.host(),
-                        &[copy],
-                    );
-                }
-                Source::Image(image) => {
-                    let (from, copy) = (self.resources.images[image].image.raw, self.image_copy(image, 0, region));
-                    self.device.cmd_copy_image_to_buffer(
-                        self.commands,
-                        from,
-                        vk::ImageLayout::GENERAL,
-                        self.host(),
-                        &[copy],
-                    );
-                }
-                Source::Plane(_) => {}
-                Source::SamplesPassed => {
-                    if let Some((pool, _)) = self.queries.filter(|_| draws > 0) {
-                        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
-                        self.device.cmd_copy_query_pool_results(
-                            self.commands,
-                            pool,
-                            0,
-                            draws,
-                            self.host(),
-                            region.offset,
-                            8,
-                            flags,
-                        );
-                    }
-                }
+            if let Some((pool, _)) = self.queries {
+                self.device.cmd_end_query(commands, pool, progress.draws);
             }
-        }
-    }
-
-    fn download_guards(&self) {
-        let size = GUARD_BYTES as u64;
-        for ((planned, bound), region) in
-            self.plan.buffers.iter().zip(&self.resources.buffers).zip(&self.staging.guards)
-        {
-            let copies = [
-                vk::BufferCopy { src_offset: 0, dst_offset: region.offset, size },
-                vk::BufferCopy {
-                    src_offset: size + planned.bytes.len() as u64,
-                    dst_offset: region.offset + size,
-                    size,
-                },
-            ];
-            // SAFETY: see the module; the region holds two guards.
-            unsafe { self.device.cmd_copy_buffer(self.commands, bound.buffer.raw, self.host(), &copies) }
+            self.device.cmd_end_render_pass(commands);
         }
     }
 }

@@ -4,22 +4,28 @@ use ash::vk;
 
 use super::device::Device;
 use super::objects::Owned;
-use super::resources::{GUARD_BYTES, Resources, format};
+use super::resources::{GUARD_BYTES, Resources, aspect_flag, format, whole_range};
 use super::{Called, Error};
-use crate::plan::{Descriptor, Pipeline, Plan, Work};
+use crate::plan::{Binding, Descriptor, Pipeline, Plan, Window, Work};
 
 pub(super) struct Descriptors<'d> {
     pub layout: Owned<'d, vk::PipelineLayout>,
     /// One for each set number up to the highest. They belong to `_pool`.
     pub sets: Vec<vk::DescriptorSet>,
+    /// By set, binding and element.
+    pub dynamic_offsets: Vec<u32>,
     pub stages: vk::ShaderStageFlags,
     _pool: Option<Owned<'d, vk::DescriptorPool>>,
     _set_layouts: Vec<Owned<'d, vk::DescriptorSetLayout>>,
     texel_views: Vec<Owned<'d, vk::BufferView>>,
+    image_views: Vec<Owned<'d, vk::ImageView>>,
 }
 
-fn descriptor_type(descriptor: Descriptor) -> vk::DescriptorType {
-    match descriptor {
+fn descriptor_type(binding: &Binding) -> vk::DescriptorType {
+    let is_dynamic = binding.elements().any(|(descriptor, window)| descriptor.is_dynamic(window));
+    match binding.descriptors[0] {
+        Descriptor::StorageBuffer(_) if is_dynamic => vk::DescriptorType::STORAGE_BUFFER_DYNAMIC,
+        Descriptor::UniformBuffer(_) if is_dynamic => vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC,
         Descriptor::StorageBuffer(_) => vk::DescriptorType::STORAGE_BUFFER,
         Descriptor::UniformBuffer(_) => vk::DescriptorType::UNIFORM_BUFFER,
         Descriptor::StorageTexelBuffer(..) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
@@ -43,8 +49,7 @@ impl<'d> Descriptors<'d> {
         for set in 0..set_count {
             let mut bindings = Vec::new();
             for binding in pipeline.bindings.iter().filter(|binding| binding.set == set) {
-                let (ty, descriptor_count) =
-                    (descriptor_type(binding.descriptors[0]), binding.descriptors.len() as u32);
+                let (ty, descriptor_count) = (descriptor_type(binding), binding.descriptors.len() as u32);
                 pool_sizes.push(vk::DescriptorPoolSize { ty, descriptor_count });
                 bindings.push(
                     vk::DescriptorSetLayoutBinding::default()
@@ -64,8 +69,11 @@ impl<'d> Descriptors<'d> {
         }
 
         let raw_layouts: Vec<_> = set_layouts.iter().map(|layout| layout.raw).collect();
-        let push_range =
-            vk::PushConstantRange { stage_flags: stages, offset: 0, size: pipeline.push_constants.len() as u32 };
+        let push_range = vk::PushConstantRange {
+            stage_flags: stages,
+            offset: 0,
+            size: pipeline.push_constants.len().next_multiple_of(4) as u32,
+        };
         let push_ranges: &[_] = if push_range.size == 0 { &[] } else { &[push_range] };
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&raw_layouts).push_constant_ranges(push_ranges);
         // SAFETY: the set layouts are alive, and `fit` checked their number and the push range.
@@ -83,16 +91,25 @@ impl<'d> Descriptors<'d> {
             }
         }
 
-        let mut descriptors =
-            Self { layout, sets, stages, _pool: pool, _set_layouts: set_layouts, texel_views: Vec::new() };
-        for binding in &pipeline.bindings {
-            for (element, &descriptor) in binding.descriptors.iter().enumerate() {
-                let write = vk::WriteDescriptorSet::default()
-                    .dst_set(descriptors.sets[binding.set as usize])
-                    .dst_binding(binding.binding)
-                    .dst_array_element(element as u32)
-                    .descriptor_type(descriptor_type(descriptor));
-                descriptors.write(device, plan, resources, write, descriptor)?;
+        let mut descriptors = Self {
+            layout,
+            sets,
+            dynamic_offsets: Vec::new(),
+            stages,
+            _pool: pool,
+            _set_layouts: set_layouts,
+            texel_views: Vec::new(),
+            image_views: Vec::new(),
+        };
+        let mut bindings: Vec<_> = pipeline.bindings.iter().collect();
+        bindings.sort_by_key(|binding| (binding.set, binding.binding));
+        for binding in bindings {
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(descriptors.sets[binding.set as usize])
+                .dst_binding(binding.binding)
+                .descriptor_type(descriptor_type(binding));
+            for (index, element) in (0..).zip(binding.elements()) {
+                descriptors.write(device, plan, resources, write.dst_array_element(index), element)?;
             }
         }
         Ok(descriptors)
@@ -104,45 +121,50 @@ impl<'d> Descriptors<'d> {
         plan: &Plan,
         resources: &Resources,
         write: vk::WriteDescriptorSet<'_>,
-        descriptor: Descriptor,
+        (descriptor, window): (Descriptor, Window),
     ) -> Result<(), Error> {
-        let between_guards = |buffer: usize| vk::DescriptorBufferInfo {
-            buffer: resources.buffers[buffer].buffer.raw,
-            offset: GUARD_BYTES as u64,
-            range: plan.buffers[buffer].bytes.len() as u64,
-        };
-        let image_info = |image: Option<usize>, sampler: Option<usize>| vk::DescriptorImageInfo {
-            sampler: sampler.map_or_else(vk::Sampler::null, |sampler| resources.samplers[sampler].raw),
-            image_view: image.map_or_else(vk::ImageView::null, |image| resources.images[image].view.raw),
-            image_layout: vk::ImageLayout::GENERAL,
-        };
         // SAFETY: the set is not in use, the write matches its layout, and the resources were made
         // with this usage and outlive the set's use.
         let update = |write: vk::WriteDescriptorSet<'_>| unsafe { device.raw.update_descriptor_sets(&[write], &[]) };
-        match descriptor {
-            Descriptor::StorageBuffer(buffer) | Descriptor::UniformBuffer(buffer) => {
-                update(write.buffer_info(&[between_guards(buffer)]))
-            }
-            Descriptor::StorageImage(image) | Descriptor::SampledImage(image) => {
-                update(write.image_info(&[image_info(Some(image), None)]))
-            }
-            Descriptor::Sampler(sampler) => update(write.image_info(&[image_info(None, Some(sampler))])),
-            Descriptor::CombinedImageSampler { image, sampler } => {
-                update(write.image_info(&[image_info(Some(image), Some(sampler))]))
-            }
-            Descriptor::StorageTexelBuffer(buffer, texel) | Descriptor::UniformTexelBuffer(buffer, texel) => {
-                let vk::DescriptorBufferInfo { buffer, offset, range } = between_guards(buffer);
-                let info = vk::BufferViewCreateInfo::default()
-                    .buffer(buffer)
-                    .format(format(texel))
-                    .offset(offset)
-                    .range(range);
-                // SAFETY: `fit` checked the format and the length, and the offset suits any alignment.
-                let view = device.own("vkCreateBufferView", unsafe { device.raw.create_buffer_view(&info, None) })?;
-                update(write.texel_buffer_view(&[view.raw]));
-                self.texel_views.push(view);
-            }
+        if let Some(index) = descriptor.buffer() {
+            let (buffer, bytes) = (resources.buffers[index].buffer.raw, window.bytes(plan.buffers[index].bytes.len()));
+            let dynamic_offset = window.dynamic_offset.filter(|_| descriptor.is_dynamic(window));
+            self.dynamic_offsets.extend(dynamic_offset);
+            let offset = (GUARD_BYTES + bytes.start) as u64 - u64::from(dynamic_offset.unwrap_or(0));
+            let Some(texel) = descriptor.texel_format() else {
+                update(write.buffer_info(&[vk::DescriptorBufferInfo { buffer, offset, range: bytes.len() as u64 }]));
+                return Ok(());
+            };
+            let whole_texels = (bytes.len() - bytes.len() % texel.texel_bytes()) as u64;
+            let info = vk::BufferViewCreateInfo::default()
+                .buffer(buffer)
+                .format(format(texel))
+                .offset(offset)
+                .range(whole_texels);
+            // SAFETY: `fit` checked the format, the length and the alignment.
+            let view = device.own("vkCreateBufferView", unsafe { device.raw.create_buffer_view(&info, None) })?;
+            update(write.texel_buffer_view(&[view.raw]));
+            self.texel_views.push(view);
+            return Ok(());
         }
+        let mut info = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
+        let mut is_unnormalized = false;
+        if let Descriptor::Sampler(sampler) | Descriptor::CombinedImageSampler { sampler, .. } = descriptor {
+            info.sampler = resources.samplers[sampler].raw;
+            is_unnormalized = plan.samplers[sampler].unnormalized;
+        }
+        if let Some(image) = descriptor.image() {
+            let planned = &plan.images[image];
+            // A shader sees one aspect, the first. Unnormalized coordinates allow one level.
+            let range = whole_range(planned)
+                .aspect_mask(aspect_flag(planned.format.aspects()[0]))
+                .base_mip_level(window.base_level)
+                .level_count(if is_unnormalized { 1 } else { planned.level_count() - window.base_level });
+            let view = resources.images[image].view(device, planned, range)?;
+            info.image_view = view.raw;
+            self.image_views.push(view);
+        }
+        update(write.image_info(&[info]));
         Ok(())
     }
 }

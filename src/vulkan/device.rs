@@ -1,6 +1,7 @@
 //! A logical device, with what every plan on it shares: a queue, an allocator and a command buffer.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::mem::ManuallyDrop;
 
@@ -9,6 +10,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, AllocatorDebugSettings};
 
+use super::offer::switch;
 use super::physical::Physical;
 use super::{Called, Error, Instance};
 
@@ -16,10 +18,12 @@ use super::{Called, Error, Instance};
 const MEMORY_BLOCK_BYTES: u64 = 8 << 20;
 
 /// The features that change how other shaders behave, and so are not simply left on.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub(super) struct Options {
     pub robust_buffer_access: bool,
     pub memory_model: bool,
+    /// The [`switch`] of each feature and extension that is on by request.
+    pub switches: BTreeSet<&'static str>,
 }
 
 pub(super) struct Device<'i> {
@@ -43,9 +47,12 @@ impl<'i> Device<'i> {
         if !options.memory_model {
             features.memory_model = Default::default();
         }
-        let extensions: Vec<_> = physical.offer.extensions_to_enable().map(|name| name.as_ptr()).collect();
+        let is_wanted = |name: &str| switch(name).is_none_or(|switch| options.switches.contains(switch));
+        features.fields().filter(|(name, _)| !is_wanted(name)).for_each(|(_, value)| *value = vk::FALSE);
+        let offer = physical.offer.keeping(is_wanted);
+        let extensions: Vec<_> = offer.extensions_to_enable().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-        let (_, raw) = features.chained(&physical.offer, |chain| {
+        let (_, raw) = features.chained(&offer, |chain| {
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_extension_names(&extensions)

@@ -3,10 +3,14 @@
 use ash::vk;
 
 use super::device::{Device, Options};
+use super::offer::switch;
 use super::physical::{DeviceInfo, Physical};
 use super::resources::Usage;
-use super::{Error, Instance, Session, fit};
-use crate::plan::{Plan, Readback};
+use super::{Error, Instance, Session, fit, needs};
+use crate::plan::{Needs, Plan, Readback};
+
+/// Drivers allow only so many logical devices, and every worker has its own.
+const MOST_DEVICES: usize = 4;
 
 /// What the driver is about to be asked for. It is announced first, since the driver may never answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +54,7 @@ impl<'i> Engine<'i> {
             can_draw: universal.is_some(),
             devices: Vec::new(),
         };
-        engine.open_device(&Plan::default())?;
+        engine.open_device(&Plan::default(), &Needs::default())?;
         Ok(engine)
     }
 
@@ -59,15 +63,20 @@ impl<'i> Engine<'i> {
     }
 
     /// Returns the index of a logical device that suits the plan.
-    fn open_device(&mut self, plan: &Plan) -> Result<usize, Error> {
+    fn open_device(&mut self, plan: &Plan, needs: &Needs) -> Result<usize, Error> {
         let options = Options {
-            robust_buffer_access: plan.robust_buffer_access,
+            robust_buffer_access: needs::is_robust(plan),
             // Without its device-scope feature, enabling the model forbids Device scope in every shader.
             memory_model: self.physical.info.support.has("vulkanMemoryModelDeviceScope")
                 || plan.needs.features.contains("vulkanMemoryModel"),
+            switches: needs.features.iter().filter_map(|name| switch(name)).collect(),
         };
         if let Some(index) = self.devices.iter().position(|device| device.options == options) {
             return Ok(index);
+        }
+        if self.devices.len() == MOST_DEVICES {
+            // The first is the one that most plans use.
+            self.devices.remove(1);
         }
         self.devices.push(Device::new(self.instance, &self.physical, self.queue_family, options)?);
         Ok(self.devices.len() - 1)
@@ -88,14 +97,19 @@ impl<'i> Engine<'i> {
 
     /// Makes the plan's objects. Once the session is dropped, [take](Self::take_validation_errors) its last errors.
     pub fn open(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Session<'_>, Error> {
-        let usage = Usage::of(plan);
-        let lacks = fit::lacks(self.instance, &self.physical, self.can_draw, plan, &usage);
+        plan.validate().map_err(Error::Invalid)?;
+        let (mut needs, usage) = (needs::of(plan, &self.physical), Usage::of(plan));
+        // The loader may reload every driver to list its extensions, so it is asked last.
+        needs
+            .features
+            .retain(|name| self.physical.offered.has(name) || !name.starts_with("VK_") || !self.instance.offers(name));
+        let lacks = fit::lacks(self.instance, &self.physical, self.can_draw, plan, &needs, &usage);
         if !lacks.is_empty() {
             return Err(Error::Lacks(lacks));
         }
         announce(Phase::Resources);
-        let device = self.open_device(plan)?;
-        Session::new(self.instance, &self.devices[device], plan, &usage, announce)
+        let device = self.open_device(plan, &needs)?;
+        Session::new(self.instance, &self.physical, &self.devices[device], plan, &usage, announce)
     }
 
     /// Those since the last readback.

@@ -1,60 +1,23 @@
-//! The device features that shaders can need: one table, to query them and to enable them.
+//! The device features that plans can need: one table, to query them and to enable them.
 
-use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use ash::vk;
 use heck::ToLowerCamelCase;
 
-/// Extensions that shaders can need and that have no feature structure, with the minor version of
-/// Vulkan that took each in.
-const PLAIN_EXTENSIONS: &[(&CStr, Option<u32>)] = &[
-    (c"VK_KHR_shader_float_controls", Some(2)),
-    (c"VK_KHR_spirv_1_4", Some(2)),
-    (c"VK_KHR_shader_non_semantic_info", Some(3)),
-    (c"VK_EXT_post_depth_coverage", None),
-    (c"VK_EXT_shader_subgroup_ballot", None),
-    (c"VK_EXT_shader_subgroup_vote", None),
-];
+use super::offer::Offer;
 
-/// What a device offers, by version and by extension.
-pub(super) struct Offer {
-    pub minor_version: u32,
-    pub extensions: BTreeSet<String>,
-}
-
-impl Offer {
-    /// As if a device had everything.
-    pub fn everything() -> Self {
-        let extensions = FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS);
-        Self { minor_version: 3, extensions: extensions.map(|(name, _)| name.to_string_lossy().into_owned()).collect() }
-    }
-
-    pub fn has(&self, extension: &CStr, core_since: Option<u32>) -> bool {
-        self.is_core(core_since) || self.extensions.contains(extension.to_string_lossy().as_ref())
-    }
-
-    fn is_core(&self, since: Option<u32>) -> bool {
-        since.is_some_and(|minor| self.minor_version >= minor)
-    }
-
-    fn usable(&self) -> impl Iterator<Item = &(&'static CStr, Option<u32>)> {
-        FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS).filter(|(name, since)| self.has(name, *since))
-    }
-
-    /// The extensions that plans can rely on, whether as themselves or as part of the core.
-    pub fn usable_extensions(&self) -> impl Iterator<Item = String> {
-        self.usable().map(|(name, _)| name.to_string_lossy().into_owned())
-    }
-
-    pub fn extensions_to_enable(&self) -> impl Iterator<Item = &'static CStr> {
-        self.usable().filter(|(_, since)| !self.is_core(*since)).map(|(name, _)| *name)
-    }
+/// Of one of ash's fields.
+pub(super) fn vulkan_name(field: &str) -> String {
+    let capitals = [("Rte", "RTE"), ("Rtz", "RTZ"), ("Etc2", "ETC2"), ("AstcLdr", "ASTC_LDR"), ("Bc", "BC")];
+    capitals.iter().fold(field.to_lower_camel_case(), |name, (from, to)| name.replace(from, to))
 }
 
 macro_rules! features {
-    (core { $($core:ident)* } $($group:ident: $structure:ident, $extension:literal, $since:expr => { $($field:ident)* })*) => {
-        const FEATURE_EXTENSIONS: &[(&CStr, Option<u32>)] = &[$(($extension, $since)),*];
+    (core { $($core:ident)* } on_request { $($asked:ident)* } $($group:ident: $structure:ident, $extension:literal, $since:expr => { $($field:ident)* })*) => {
+        pub(super) const FEATURE_EXTENSIONS: &[(&CStr, Option<u32>)] = &[$(($extension, $since)),*];
+        pub(super) const EXTENSION_FIELDS: &[(&CStr, &[&str])] = &[$(($extension, &[$(stringify!($field)),*])),*];
+        pub(super) const CORE_ON_REQUEST: &[&str] = &[$(stringify!($asked)),*];
 
         /// Only the features in the table are ever true, and no `p_next` is ever set.
         #[derive(Clone, Copy, Default)]
@@ -74,15 +37,19 @@ macro_rules! features {
                 let result = call(&mut chain);
                 let mut values = Self::default();
                 $(values.core.$core = chain.features.$core;)*
+                $(values.core.$asked = chain.features.$asked;)*
                 $($(values.$group.$field = self.$group.$field;)*)*
                 (values, result)
             }
 
-            /// Each feature by Vulkan's name, and whether it is on.
-            pub fn named(&self) -> impl Iterator<Item = (String, bool)> {
-                [$((stringify!($core), self.core.$core),)* $($((stringify!($field), self.$group.$field),)*)*]
-                    .into_iter()
-                    .map(|(name, value)| (name.to_lower_camel_case(), value == vk::TRUE))
+            /// Each feature by Vulkan's name.
+            pub fn fields(&mut self) -> impl Iterator<Item = (String, &mut vk::Bool32)> {
+                let fields = [
+                    $((stringify!($core), &mut self.core.$core),)*
+                    $((stringify!($asked), &mut self.core.$asked),)*
+                    $($((stringify!($field), &mut self.$group.$field),)*)*
+                ];
+                fields.into_iter().map(|(name, value)| (vulkan_name(name), value))
             }
         }
     };
@@ -99,6 +66,15 @@ features! {
         shader_storage_buffer_array_dynamic_indexing shader_storage_image_array_dynamic_indexing
         shader_clip_distance shader_cull_distance shader_float64 shader_int64 shader_int16
         shader_resource_min_lod
+    }
+    on_request {
+        full_draw_index_uint32 logic_op multi_draw_indirect draw_indirect_first_instance depth_clamp depth_bias_clamp
+        fill_mode_non_solid depth_bounds wide_lines large_points alpha_to_one sampler_anisotropy
+        texture_compression_etc2 texture_compression_astc_ldr texture_compression_bc pipeline_statistics_query
+        shader_tessellation_and_geometry_point_size shader_resource_residency sparse_binding sparse_residency_buffer
+        sparse_residency_image2_d sparse_residency_image3_d sparse_residency2_samples sparse_residency4_samples
+        sparse_residency8_samples sparse_residency16_samples sparse_residency_aliased variable_multisample_rate
+        inherited_queries
     }
     storage16: PhysicalDevice16BitStorageFeatures, c"VK_KHR_16bit_storage", Some(1) => {
         storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access storage_push_constant16
@@ -194,5 +170,29 @@ features! {
     }
     interlock: PhysicalDeviceFragmentShaderInterlockFeaturesEXT, c"VK_EXT_fragment_shader_interlock", None => {
         fragment_shader_sample_interlock fragment_shader_pixel_interlock
+    }
+    early_and_late: PhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD, c"VK_AMD_shader_early_and_late_fragment_tests", None => {
+        shader_early_and_late_fragment_tests
+    }
+    advanced_blend: PhysicalDeviceBlendOperationAdvancedFeaturesEXT, c"VK_EXT_blend_operation_advanced", None => {
+        advanced_blend_coherent_operations
+    }
+    zero_one: PhysicalDeviceDepthClampZeroOneFeaturesEXT, c"VK_EXT_depth_clamp_zero_one", None => {
+        depth_clamp_zero_one
+    }
+    index8: PhysicalDeviceIndexTypeUint8FeaturesKHR, c"VK_EXT_index_type_uint8", None => {
+        index_type_uint8
+    }
+    list_restart: PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT, c"VK_EXT_primitive_topology_list_restart", None => {
+        primitive_topology_list_restart
+    }
+    addresses: PhysicalDeviceBufferDeviceAddressFeatures, c"VK_KHR_buffer_device_address", Some(2) => {
+        buffer_device_address
+    }
+    expect_assume: PhysicalDeviceShaderExpectAssumeFeaturesKHR, c"VK_KHR_shader_expect_assume", None => {
+        shader_expect_assume
+    }
+    float_controls2: PhysicalDeviceShaderFloatControls2FeaturesKHR, c"VK_KHR_shader_float_controls2", None => {
+        shader_float_controls2
     }
 }

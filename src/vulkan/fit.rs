@@ -2,137 +2,41 @@
 
 use ash::vk;
 
-use super::Instance;
 use super::physical::Physical;
+use super::properties::is_nameable;
 use super::resources::{Usage, format, image_info};
-use crate::plan::{Descriptor, Format, Image, Needs, Pipeline, Plan, ScalarKind, Step, Work};
+use super::{Instance, state};
+use crate::plan::{
+    Descriptor, Format, Graphics, Image, Needs, Pipeline, Plan, Program, ScalarKind, SubgroupSize, Work,
+};
 
 pub(super) fn lacks(
     instance: &Instance,
     physical: &Physical,
     can_draw: bool,
     plan: &Plan,
+    needs: &Needs,
     usage: &Usage,
 ) -> Vec<String> {
     let fit = Fit { instance, physical, plan };
-    let mut lacks = physical.info.support.lacks(&needs(plan));
+    let explained = |lack: String| match needs.features.contains(&lack) && !is_nameable(&lack) {
+        true => format!("{lack} (or has it, but vkassay cannot enable it)"),
+        false => lack,
+    };
+    let mut lacks: Vec<_> = physical.offered.lacks(needs).into_iter().map(explained).collect();
     lacks.extend(plan.images.iter().zip(&usage.images).filter_map(|(image, &usage)| fit.image(image, usage)));
     for pipeline in &plan.pipelines {
         fit.descriptor_formats(pipeline, &mut lacks);
-        if let Work::Compute { workgroup_size: [width, ..], ref program } = pipeline.work
-            && program.subgroups.full
-            && program.subgroups.size.exact().is_none()
-            && !u64::from(width).is_multiple_of(physical.info.support.limit("subgroupSize"))
-        {
-            lacks.push(format!("a subgroup size that divides {width}"));
-        }
-        if let Work::Graphics(graphics) = &pipeline.work {
-            let bare = graphics.depth.is_none() && graphics.colors.iter().all(Option::is_none);
-            let samples = vk::SampleCountFlags::from_raw(graphics.samples);
-            if bare && !physical.limits.framebuffer_no_attachments_sample_counts.contains(samples) {
-                lacks.push(format!("{} samples without attachments", graphics.samples));
-            }
-            if !can_draw {
-                lacks.push("a graphics queue".into());
-            }
-        }
-    }
-    lacks.extend(plan.beyond_basics().map(String::from));
-    let is_basic = |step: &Step| {
-        matches!(
-            step,
-            Step::Dispatch { .. }
-                | Step::Draw { .. }
-                | Step::Clear { level: 0, .. }
-                | Step::Snapshot(
-                    crate::plan::Source::Buffer(_) | crate::plan::Source::Image(_) | crate::plan::Source::SamplesPassed
-                )
-        )
-    };
-    lacks.extend((!plan.steps.iter().all(is_basic)).then(|| "this kind of step".into()));
-    lacks.dedup();
-    lacks
-}
-
-/// The shaders' needs, with those that follow from the plan's resources and steps.
-fn needs(plan: &Plan) -> Needs {
-    let mut needs = plan.needs.clone();
-    if plan.robust_buffer_access {
-        needs.feature("robustBufferAccess");
-    }
-    if plan.counts_samples() {
-        needs.feature("occlusionQueryPrecise");
-    }
-    for step in &plan.steps {
-        if let Step::Dispatch { groups, .. } = step {
-            for (axis, &count) in groups.iter().enumerate() {
-                needs.limit(format!("maxComputeWorkGroupCount[{axis}]"), count);
-            }
-        }
-    }
-    for pipeline in &plan.pipelines {
-        needs.limit("maxPushConstantsSize", pipeline.push_constants.len());
-        descriptor_needs(plan, pipeline, &mut needs);
+        fit.alignments(pipeline, &mut lacks);
         match &pipeline.work {
-            Work::Compute { workgroup_size, program } => {
-                if let Some(size) = &program.subgroups.size.exact() {
-                    needs.feature("subgroupSizeControl");
-                    needs.feature(format!("subgroup size {size}"));
-                    needs.limit(
-                        "maxComputeWorkgroupSubgroups",
-                        workgroup_size.iter().map(|&len| u64::from(len)).product::<u64>().div_ceil((*size).into()),
-                    );
-                }
-                if program.subgroups.full {
-                    needs.feature("computeFullSubgroups");
-                }
-            }
-            Work::Graphics(graphics) => {
-                needs.limit("maxFramebufferWidth", graphics.size[0]);
-                needs.limit("maxFramebufferHeight", graphics.size[1]);
-                needs.limit("maxColorAttachments", graphics.colors.len());
-                if !super::pipelines::write_masks(plan, graphics).windows(2).all(|pair| pair[0] == pair[1]) {
-                    needs.feature("independentBlend");
-                }
-            }
+            Work::Compute { program, workgroup_size } => lacks.extend(fit.full_subgroups(program, workgroup_size[0])),
+            Work::Graphics(_) if !can_draw => lacks.push("a graphics queue".into()),
+            Work::Graphics(graphics) => fit.graphics(graphics, &mut lacks),
         }
     }
-    needs
-}
-
-fn descriptor_needs(plan: &Plan, pipeline: &Pipeline, needs: &mut Needs) {
-    let mut counts = std::collections::BTreeMap::<&str, u64>::new();
-    for binding in &pipeline.bindings {
-        needs.limit("maxBoundDescriptorSets", u64::from(binding.set) + 1);
-        for descriptor in &binding.descriptors {
-            let classes: &[&str] = match *descriptor {
-                Descriptor::StorageBuffer(buffer) => {
-                    needs.limit("maxStorageBufferRange", plan.buffers[buffer].bytes.len());
-                    &["StorageBuffers"]
-                }
-                Descriptor::UniformBuffer(buffer) => {
-                    needs.limit("maxUniformBufferRange", plan.buffers[buffer].bytes.len());
-                    &["UniformBuffers"]
-                }
-                Descriptor::StorageTexelBuffer(..) | Descriptor::StorageImage(_) => &["StorageImages"],
-                Descriptor::UniformTexelBuffer(..) | Descriptor::SampledImage(_) => &["SampledImages"],
-                Descriptor::Sampler(_) => &["Samplers"],
-                Descriptor::CombinedImageSampler { .. } => &["SampledImages", "Samplers"],
-            };
-            if let Descriptor::StorageTexelBuffer(buffer, format) | Descriptor::UniformTexelBuffer(buffer, format) =
-                *descriptor
-            {
-                needs.limit("maxTexelBufferElements", plan.buffers[buffer].bytes.len() / format.texel_bytes());
-            }
-            for class in classes {
-                *counts.entry(class).or_default() += 1;
-            }
-        }
-    }
-    needs.limit("maxPerStageResources", counts.values().sum::<u64>() - counts.get("Samplers").unwrap_or(&0));
-    for (class, count) in counts {
-        needs.limit(format!("maxPerStageDescriptor{class}"), count);
-    }
+    let mut seen = std::collections::HashSet::new();
+    lacks.retain(|lack| seen.insert(lack.clone()));
+    lacks
 }
 
 struct Fit<'a> {
@@ -142,6 +46,63 @@ struct Fit<'a> {
 }
 
 impl Fit<'_> {
+    fn full_subgroups(&self, program: &Program, width: u32) -> Option<String> {
+        let size =
+            if program.subgroups.size == SubgroupSize::Varying { SubgroupSize::Max } else { program.subgroups.size };
+        let size = self.physical.required_size(size).map_or(self.physical.offered.limit("subgroupSize"), u64::from);
+        (program.subgroups.full && !u64::from(width).is_multiple_of(size))
+            .then(|| format!("a subgroup size that divides {width}"))
+    }
+
+    fn graphics(&self, graphics: &Graphics, lacks: &mut Vec<String>) {
+        use vk::FormatFeatureFlags as Feature;
+        let limits = &self.physical.limits;
+        let bare = graphics.depth.is_none() && graphics.colors.iter().all(Option::is_none);
+        let samples = vk::SampleCountFlags::from_raw(graphics.samples);
+        if bare && !limits.framebuffer_no_attachments_sample_counts.contains(samples) {
+            lacks.push(format!("{} samples without attachments", graphics.samples));
+        }
+        if let Some(viewport) = graphics.state.viewport {
+            let [least, greatest] = limits.viewport_bounds_range;
+            let fits = |axis: usize| {
+                let (from, len) = (viewport.origin[axis], viewport.size[axis]);
+                len.abs() <= limits.max_viewport_dimensions[axis] as f32
+                    && [from, from + len].iter().all(|it| (least..=greatest).contains(it))
+            };
+            if !(fits(0) && fits(1)) {
+                lacks.push(format!("a viewport of {:?} at {:?}", viewport.size, viewport.origin));
+            }
+        }
+        for format in graphics.state.attributes.iter().map(|attribute| attribute.format) {
+            if !self.format_features(format).buffer_features.contains(Feature::VERTEX_BUFFER) {
+                lacks.push(format!("{format} vertex data"));
+            }
+        }
+        for (color, attachment) in graphics.colors.iter().zip(state::attachments(self.plan, graphics)) {
+            let Some(color) = color.filter(|_| attachment.blend_enable == vk::TRUE) else { continue };
+            let format = self.plan.images[color.image].format;
+            if !self.format_features(format).optimal_tiling_features.contains(Feature::COLOR_ATTACHMENT_BLEND) {
+                lacks.push(format!("blending for {format}"));
+            }
+        }
+    }
+
+    fn alignments(&self, pipeline: &Pipeline, lacks: &mut Vec<String>) {
+        let limits = &self.physical.limits;
+        for (descriptor, window) in pipeline.bindings.iter().flat_map(|binding| binding.elements()) {
+            let (kind, alignment) = match descriptor {
+                Descriptor::StorageBuffer(_) => ("Storage", limits.min_storage_buffer_offset_alignment),
+                Descriptor::UniformBuffer(_) => ("Uniform", limits.min_uniform_buffer_offset_alignment),
+                _ if descriptor.buffer().is_some() => ("Texel", limits.min_texel_buffer_offset_alignment),
+                _ => continue,
+            };
+            let offsets = [window.offset as u64, window.dynamic_offset.unwrap_or(0).into()];
+            for offset in offsets.into_iter().filter(|offset| !offset.is_multiple_of(alignment)) {
+                lacks.push(format!("a min{kind}BufferOffsetAlignment that divides {offset} (it has {alignment})"));
+            }
+        }
+    }
+
     fn image(&self, image: &Image, usage: vk::ImageUsageFlags) -> Option<String> {
         let info = image_info(image, usage);
         // SAFETY: the device came from this instance, and the usage is not empty.
@@ -157,6 +118,7 @@ impl Fit<'_> {
         };
         let uses = usage & !(vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
         let Ok(most) = supported else {
+            let uses = if uses.is_empty() { usage } else { uses };
             return Some(format!("{} images for {uses:?} use", image.format));
         };
         if !most.sample_counts.contains(info.samples) {

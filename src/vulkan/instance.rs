@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use ash::ext::debug_utils;
 use ash::vk;
 
+use super::physical::text;
 use super::{Called, Error};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -15,6 +16,8 @@ pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
 /// The extensions in use that came after Vulkan 1.3, with the header revision that brought each.
 const RECENT_EXTENSIONS: &[(&str, u32)] = &[
     ("VK_KHR_maintenance5", 260),
+    ("VK_KHR_shader_expect_assume", 276),
+    ("VK_KHR_shader_float_controls2", 276),
     ("VK_KHR_shader_maximal_reconvergence", 276),
     ("VK_KHR_shader_quad_control", 276),
     ("VK_KHR_shader_subgroup_rotate", 276),
@@ -33,13 +36,13 @@ pub struct Instance {
     layer_revision: Option<u32>,
     messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Keeps the loader's library mapped; dropped last.
-    _entry: ash::Entry,
+    entry: ash::Entry,
 }
 
 impl Instance {
     pub fn new(validate: bool) -> Result<Self, Error> {
         // SAFETY: loading the system's Vulkan loader runs its initialisers, which we must trust;
-        // `_entry` keeps it loaded for as long as anything made from it lives.
+        // `entry` keeps it loaded for as long as anything made from it lives.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| {
             Error::Unavailable(format!("no Vulkan loader ({error}): install it (Debian and Ubuntu: libvulkan1)"))
         })?;
@@ -87,7 +90,7 @@ impl Instance {
             let layer = layers.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
             layer_revision = layer.map(|layer| vk::api_version_patch(layer.spec_version));
         }
-        Ok(Self { raw, layer_revision, messenger, _entry: entry })
+        Ok(Self { raw, layer_revision, messenger, entry })
     }
 
     pub(super) fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>, Error> {
@@ -105,6 +108,13 @@ impl Instance {
     pub(super) fn can_use(&self, extension: &str) -> bool {
         let since = RECENT_EXTENSIONS.iter().find(|(name, _)| *name == extension).map(|(_, revision)| *revision);
         self.layer_revision.zip(since).is_none_or(|(layer, since)| layer >= since)
+    }
+
+    /// No instance extension changes what a plan does, so a plan that names one needs only that it is there.
+    pub(super) fn offers(&self, extension: &str) -> bool {
+        // SAFETY: the loader is loaded.
+        let offered = unsafe { self.entry.enumerate_instance_extension_properties(None) };
+        offered.iter().flatten().any(|it| text(it.extension_name_as_c_str()) == extension)
     }
 
     pub(super) fn has_debug_utils(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Runs a [`Plan`](crate::plan::Plan) on a Vulkan device, through ash and gpu-allocator.
 //!
 //! This is the only folder with `unsafe`. It trusts a plan to be coherent (indices in range, SPIR-V
-//! validated, bindings as the shaders declare them), and checks it against the device itself.
+//! validated, bindings as the shaders declare them), and itself checks it against
+//! Vulkan's other rules and the device.
 //!
 //! No object is destroyed while work is pending: a submission waits for its fence, and a wait ends
 //! only when the work is done or the device is lost. A hang is the supervisor's to end.
@@ -15,19 +16,25 @@ mod engine;
 mod features;
 mod fit;
 mod instance;
+mod needs;
 mod objects;
+mod offer;
 mod physical;
 mod pipelines;
+mod properties;
 mod render_pass;
 mod resources;
 mod session;
 mod staging;
+mod state;
+mod transfers;
 
 use ash::vk;
 
 pub use engine::{Engine, Phase};
 pub use instance::Instance;
-pub use physical::{DeviceInfo, DeviceKind, known_features};
+pub use physical::{DeviceInfo, DeviceKind};
+pub use properties::known_features;
 pub use session::Session;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +43,8 @@ pub enum Error {
     Unavailable(String),
     #[error("the device lacks {}", .0.join(", "))]
     Lacks(Vec<String>),
+    #[error("{0}")]
+    Invalid(crate::plan::Flaw),
     #[error("{call} returned VK_{result:?}")]
     Call { call: &'static str, result: vk::Result },
     #[error("cannot allocate device memory: {0}")]
@@ -57,7 +66,7 @@ impl Error {
                     | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
             ),
             Self::Allocation(_) | Self::Unavailable(_) => true,
-            Self::Lacks(_) => false,
+            Self::Lacks(_) | Self::Invalid(_) => false,
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Describes the physical devices.
 
-use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::fmt;
 
 use ash::vk;
-use heck::ToLowerCamelCase;
 use serde::{Deserialize, Serialize};
 
-use super::features::{Features, Offer};
+use super::features::Features;
 use super::instance::API_VERSION;
+use super::offer::{Offer, switch};
+use super::properties::{MoreProperties, add_limits, add_rare_limits, named_features};
 use super::{Called, Error, Instance};
-use crate::plan::{Stage, Support};
+use crate::plan::{SubgroupSize, Support};
 
 const NVIDIA: u32 = 0x10de;
 
@@ -43,6 +43,7 @@ pub struct DeviceInfo {
     pub driver_name: String,
     /// As the driver words it, such as `Mesa 22.3.6 (LLVM 15.0.6)`.
     pub driver_version: String,
+    /// What every plan runs under.
     pub support: Support,
 }
 
@@ -68,6 +69,18 @@ pub(super) struct Physical {
     pub offer: Offer,
     pub features: Features,
     pub limits: vk::PhysicalDeviceLimits,
+    /// `info.support`, and all that a plan can have by asking for it.
+    pub offered: Support,
+}
+
+impl Physical {
+    pub fn required_size(&self, size: SubgroupSize) -> Option<u32> {
+        match size {
+            SubgroupSize::Min => Some(self.offered.limit("minSubgroupSize") as u32),
+            SubgroupSize::Max => Some(self.offered.limit("maxSubgroupSize") as u32),
+            _ => size.exact(),
+        }
+    }
 }
 
 impl Instance {
@@ -100,13 +113,18 @@ impl Instance {
             more.query(self, raw, &offer);
         }
 
-        let present = named_features(&features, &offer, &more, &properties.limits).filter(|(_, has)| *has);
+        let present = named_features(features, &offer, &more, &properties.limits).filter(|(_, has)| *has);
         let mut support = Support { features: present.map(|(name, _)| name).collect(), ..Support::default() };
         support.limits.insert("subgroupSize".into(), more.subgroup.subgroup_size.into());
         support
             .limits
             .insert("maxComputeWorkgroupSubgroups".into(), more.subgroup_size.max_compute_workgroup_subgroups.into());
         add_limits(&properties.limits, &mut support);
+        let mut offered = support.clone();
+        support.features.retain(|name| switch(name).is_none());
+        offered.features.extend(more.rarely_named().into_iter().filter(|(_, has)| *has).map(|(name, _)| name));
+        offered.features.extend(offer.promoted_extensions().chain(offer.extensions.iter().cloned()));
+        add_rare_limits(&properties.limits, &more, &mut offered);
 
         let info = DeviceInfo {
             index,
@@ -127,143 +145,14 @@ impl Instance {
             },
             support,
         };
-        Ok(Physical { raw, info, offer, features, limits: properties.limits })
+        Ok(Physical { raw, info, offer, features, limits: properties.limits, offered })
     }
 }
 
-fn text<E>(string: Result<&CStr, E>) -> String {
+pub(super) fn text<E>(string: Result<&CStr, E>) -> String {
     string.unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn dotted(version: u32) -> String {
     format!("{}.{}.{}", vk::api_version_major(version), vk::api_version_minor(version), vk::api_version_patch(version))
-}
-
-#[derive(Default)]
-struct MoreProperties {
-    driver: vk::PhysicalDeviceDriverProperties<'static>,
-    subgroup: vk::PhysicalDeviceSubgroupProperties<'static>,
-    subgroup_size: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
-    floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
-    maintenance5: vk::PhysicalDeviceMaintenance5PropertiesKHR<'static>,
-}
-
-macro_rules! named_booleans {
-    ($structure:expr => $($field:ident)*) => {
-        [$((stringify!($field), $structure.$field)),*]
-            .into_iter()
-            .map(|(name, value)| (name.to_lower_camel_case().replace("Rte", "RTE").replace("Rtz", "RTZ"), value == vk::TRUE))
-    };
-}
-
-impl MoreProperties {
-    fn query(&mut self, instance: &Instance, raw: vk::PhysicalDevice, offer: &Offer) {
-        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut self.subgroup);
-        if offer.has(c"VK_KHR_driver_properties", Some(2)) {
-            chain = chain.push_next(&mut self.driver);
-        }
-        if offer.has(c"VK_EXT_subgroup_size_control", Some(3)) {
-            chain = chain.push_next(&mut self.subgroup_size);
-        }
-        if offer.has(c"VK_KHR_shader_float_controls", Some(2)) {
-            chain = chain.push_next(&mut self.floats);
-        }
-        if offer.has(c"VK_KHR_maintenance5", None) {
-            chain = chain.push_next(&mut self.maintenance5);
-        }
-        // SAFETY: the device has Vulkan 1.1, and the chain holds only structures that it knows.
-        unsafe { instance.raw.get_physical_device_properties2(raw, &mut chain) }
-    }
-
-    /// Each boolean property by name, and whether it holds.
-    fn named(&self) -> Vec<(String, bool)> {
-        use vk::SubgroupFeatureFlags as Operations;
-        let mut features = Vec::new();
-        for (operation, name) in [
-            (Operations::BASIC, "basic"),
-            (Operations::VOTE, "vote"),
-            (Operations::ARITHMETIC, "arithmetic"),
-            (Operations::BALLOT, "ballot"),
-            (Operations::SHUFFLE, "shuffle"),
-            (Operations::SHUFFLE_RELATIVE, "relative shuffle"),
-            (Operations::CLUSTERED, "clustered"),
-            (Operations::QUAD, "quad"),
-        ] {
-            features
-                .push((format!("subgroup {name} operations"), self.subgroup.supported_operations.contains(operation)));
-        }
-        for stage in [Stage::Compute, Stage::Vertex, Stage::Fragment] {
-            features.push((
-                format!("subgroups in {stage} shaders"),
-                self.subgroup.supported_stages.contains(stage_flag(stage)),
-            ));
-        }
-        let sizes = &self.subgroup_size;
-        let can_require = sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
-        for size in (0..8).map(|power| 1 << power) {
-            features.push((
-                format!("subgroup size {size}"),
-                can_require && (sizes.min_subgroup_size..=sizes.max_subgroup_size).contains(&size),
-            ));
-        }
-        features.extend(named_booleans!(self.subgroup => quad_operations_in_all_stages));
-        features.extend(named_booleans!(self.maintenance5 =>
-            early_fragment_multisample_coverage_after_sample_counting early_fragment_sample_mask_test_before_sample_counting));
-        features.extend(named_booleans!(self.floats =>
-            shader_signed_zero_inf_nan_preserve_float16 shader_signed_zero_inf_nan_preserve_float32
-            shader_signed_zero_inf_nan_preserve_float64 shader_denorm_preserve_float16 shader_denorm_preserve_float32
-            shader_denorm_preserve_float64 shader_denorm_flush_to_zero_float16 shader_denorm_flush_to_zero_float32
-            shader_denorm_flush_to_zero_float64 shader_rounding_mode_rte_float16 shader_rounding_mode_rte_float32
-            shader_rounding_mode_rte_float64 shader_rounding_mode_rtz_float16 shader_rounding_mode_rtz_float32
-            shader_rounding_mode_rtz_float64));
-        features
-    }
-}
-
-/// Everything that a plan can need by name, and whether this device has it.
-fn named_features(
-    features: &Features,
-    offer: &Offer,
-    more: &MoreProperties,
-    limits: &vk::PhysicalDeviceLimits,
-) -> impl Iterator<Item = (String, bool)> {
-    let versions = (0..=offer.minor_version).map(|minor| format!("Vulkan 1.{minor}"));
-    let offered = offer.usable_extensions().chain(versions).map(|name| (name, true));
-    features.named().chain(offered).chain(more.named()).chain(named_booleans!(limits => standard_sample_locations))
-}
-
-/// The names that a device can be found to have. This loads no driver.
-pub fn known_features() -> BTreeSet<String> {
-    named_features(&Features::default(), &Offer::everything(), &MoreProperties::default(), &Default::default())
-        .map(|(name, _)| name)
-        .collect()
-}
-
-pub(super) fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
-    match stage {
-        Stage::Compute => vk::ShaderStageFlags::COMPUTE,
-        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
-        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-    }
-}
-
-fn add_limits(limits: &vk::PhysicalDeviceLimits, support: &mut Support) {
-    macro_rules! add {
-        ($($field:ident)*) => { $(support.limits.insert(stringify!($field).to_lower_camel_case(), limits.$field.into());)* };
-    }
-    add!(max_texel_buffer_elements max_uniform_buffer_range max_storage_buffer_range max_push_constants_size
-        max_bound_descriptor_sets max_per_stage_descriptor_samplers max_per_stage_descriptor_uniform_buffers
-        max_per_stage_descriptor_storage_buffers max_per_stage_descriptor_sampled_images
-        max_per_stage_descriptor_storage_images max_per_stage_resources max_vertex_output_components
-        max_fragment_input_components max_fragment_output_attachments max_fragment_combined_output_resources
-        max_compute_shared_memory_size max_compute_work_group_invocations max_framebuffer_width
-        max_framebuffer_height max_color_attachments);
-    for axis in 0..3 {
-        support
-            .limits
-            .insert(format!("maxComputeWorkGroupCount[{axis}]"), limits.max_compute_work_group_count[axis].into());
-        support
-            .limits
-            .insert(format!("maxComputeWorkGroupSize[{axis}]"), limits.max_compute_work_group_size[axis].into());
-    }
 }

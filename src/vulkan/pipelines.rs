@@ -4,14 +4,15 @@ use std::ffi::CString;
 
 use ash::vk;
 
-use super::Error;
 use super::descriptors::Descriptors;
 use super::device::Device;
 use super::objects::Owned;
-use super::physical::stage_flag;
+use super::physical::Physical;
+use super::properties::stage_flag;
 use super::render_pass::RenderPass;
-use super::resources::{Resources, compare_op};
-use crate::plan::{ColorTarget, Graphics, Pipeline, Plan, Program, Stage, Work};
+use super::resources::Resources;
+use super::{Error, state};
+use crate::plan::{Graphics, Pipeline, Plan, Program, Stage, SubgroupSize, Subgroups, Work};
 
 pub(super) struct BoundPipeline<'d> {
     pub pipeline: Owned<'d, vk::Pipeline>,
@@ -21,16 +22,20 @@ pub(super) struct BoundPipeline<'d> {
 }
 
 impl<'d> BoundPipeline<'d> {
-    pub fn new(device: &'d Device, plan: &Plan, planned: &Pipeline, resources: &Resources) -> Result<Self, Error> {
+    pub fn new(
+        physical: &Physical,
+        device: &'d Device,
+        plan: &Plan,
+        planned: &Pipeline,
+        resources: &Resources,
+    ) -> Result<Self, Error> {
         let descriptors = Descriptors::new(device, plan, planned, resources)?;
         let layout = descriptors.layout.raw;
         let (pipeline, render_pass) = match &planned.work {
-            Work::Compute { program, .. } => {
-                (compute(device, layout, program, program.subgroups.size.exact(), program.subgroups.full)?, None)
-            }
+            Work::Compute { program, .. } => (compute(physical, device, layout, program)?, None),
             Work::Graphics(planned) => {
                 let render_pass = RenderPass::new(device, plan, planned, resources)?;
-                (graphics(device, layout, plan, planned, &render_pass)?, Some(render_pass))
+                (graphics(physical, device, layout, plan, planned, &render_pass)?, Some(render_pass))
             }
         };
         if let Some((_, program)) = planned.programs().last() {
@@ -46,10 +51,12 @@ struct Module<'d> {
     entry: CString,
     constants: Vec<vk::SpecializationMapEntry>,
     constant_bytes: Vec<u8>,
+    subgroups: Subgroups,
+    required_size: Option<u32>,
 }
 
 impl<'d> Module<'d> {
-    fn new(device: &'d Device, program: &Program) -> Result<Self, Error> {
+    fn new(physical: &Physical, device: &'d Device, program: &Program) -> Result<Self, Error> {
         let info = vk::ShaderModuleCreateInfo::default().code(&program.words);
         // SAFETY: the words passed spirv-val, and `fit` checked what they need of the device.
         let module = device.own("vkCreateShaderModule", unsafe { device.raw.create_shader_module(&info, None) })?;
@@ -66,24 +73,43 @@ impl<'d> Module<'d> {
         }
         // The name came from a SPIR-V string, which cannot hold a NUL.
         let entry = CString::new(program.entry.as_str()).unwrap_or_default();
-        Ok(Self { module, entry, constants, constant_bytes })
+        let (subgroups, required_size) = (program.subgroups, physical.required_size(program.subgroups.size));
+        Ok(Self { module, entry, constants, constant_bytes, subgroups, required_size })
     }
 
-    fn specialization(&self) -> vk::SpecializationInfo<'_> {
-        vk::SpecializationInfo::default().map_entries(&self.constants).data(&self.constant_bytes)
+    fn extras(&self) -> Extras<'_> {
+        Extras {
+            specialization: vk::SpecializationInfo::default().map_entries(&self.constants).data(&self.constant_bytes),
+            size: Default::default(),
+        }
     }
 
-    fn stage<'a>(
-        &'a self,
-        stage: Stage,
-        specialization: &'a vk::SpecializationInfo<'a>,
-    ) -> vk::PipelineShaderStageCreateInfo<'a> {
-        let info = vk::PipelineShaderStageCreateInfo::default()
+    fn stage<'a>(&'a self, stage: Stage, extras: &'a mut Extras<'a>) -> vk::PipelineShaderStageCreateInfo<'a> {
+        let mut info = vk::PipelineShaderStageCreateInfo::default()
             .stage(stage_flag(stage))
             .module(self.module.raw)
             .name(&self.entry);
-        if self.constants.is_empty() { info } else { info.specialization_info(specialization) }
+        if !self.constants.is_empty() {
+            info = info.specialization_info(&extras.specialization);
+        }
+        if let Some(size) = self.required_size {
+            extras.size.required_subgroup_size = size;
+            info = info.push_next(&mut extras.size);
+        }
+        if self.subgroups.size == SubgroupSize::Varying {
+            info.flags |= vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE;
+        }
+        if self.subgroups.full {
+            info.flags |= vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+        }
+        info
     }
+}
+
+/// The structures that hang from a stage's create info.
+struct Extras<'a> {
+    specialization: vk::SpecializationInfo<'a>,
+    size: vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'a>,
 }
 
 fn only(created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>) -> Result<vk::Pipeline, vk::Result> {
@@ -91,72 +117,46 @@ fn only(created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>) -> 
 }
 
 fn compute<'d>(
+    physical: &Physical,
     device: &'d Device,
     layout: vk::PipelineLayout,
     program: &Program,
-    subgroup_size: Option<u32>,
-    full_subgroups: bool,
 ) -> Result<Owned<'d, vk::Pipeline>, Error> {
-    let module = Module::new(device, program)?;
-    let specialization = module.specialization();
-    let mut required_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-    let mut stage = module.stage(Stage::Compute, &specialization);
-    if let Some(size) = subgroup_size {
-        required_size.required_subgroup_size = size;
-        stage = stage.push_next(&mut required_size);
-    }
-    if full_subgroups {
-        stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
-    }
+    let module = Module::new(physical, device, program)?;
+    let mut extras = module.extras();
+    let stage = module.stage(Stage::Compute, &mut extras);
     let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
     // SAFETY: the layout was made from this shader's bindings, and all that `info` points to is alive.
     let created = unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
     device.own("vkCreateComputePipelines", only(created))
 }
 
-/// What the shader leaves unwritten would become undefined, so it is masked off. Channels that a
-/// format lacks are left on, which keeps the masks equal, and `independentBlend` needless, where possible.
-pub(super) fn write_masks(plan: &Plan, graphics: &Graphics) -> Vec<vk::ColorComponentFlags> {
-    let mask = |color: &Option<ColorTarget>| match *color {
-        Some(ColorTarget { image, components, .. })
-            if (components as usize) < plan.images[image].format.channels().len() =>
-        {
-            vk::ColorComponentFlags::from_raw((1 << components) - 1)
-        }
-        _ => vk::ColorComponentFlags::RGBA,
-    };
-    graphics.colors.iter().map(mask).collect()
-}
-
 fn graphics<'d>(
+    physical: &Physical,
     device: &'d Device,
     layout: vk::PipelineLayout,
     plan: &Plan,
     graphics: &Graphics,
     render_pass: &RenderPass,
 ) -> Result<Owned<'d, vk::Pipeline>, Error> {
-    let (vertex, fragment) = (Module::new(device, &graphics.vertex)?, Module::new(device, &graphics.fragment)?);
-    let specializations = (vertex.specialization(), fragment.specialization());
-    let stages = [vertex.stage(Stage::Vertex, &specializations.0), fragment.stage(Stage::Fragment, &specializations.1)];
+    let (vertex, fragment) =
+        (Module::new(physical, device, &graphics.vertex)?, Module::new(physical, device, &graphics.fragment)?);
+    let mut extras = (vertex.extras(), fragment.extras());
+    let stages = [vertex.stage(Stage::Vertex, &mut extras.0), fragment.stage(Stage::Fragment, &mut extras.1)];
 
-    let vertex_input = vk::PipelineVertexInputStateCreateInfo::default();
-    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-    let viewports =
-        [vk::Viewport::default().width(graphics.size[0] as f32).height(graphics.size[1] as f32).max_depth(1.0)];
-    let scissors = [render_pass.area];
+    let (bindings, attributes) = state::vertex_input(&graphics.state);
+    let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+        .vertex_binding_descriptions(&bindings)
+        .vertex_attribute_descriptions(&attributes);
+    let assembly = state::assembly(&graphics.state);
+    let (viewports, scissors) = ([state::viewport(graphics)], [render_pass.area]);
     let viewport = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
-    let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+    let rasterization = state::rasterization(&graphics.state);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::from_raw(graphics.samples));
-    let mut depth = vk::PipelineDepthStencilStateCreateInfo::default();
-    if let Some(test) = graphics.depth {
-        depth = depth.depth_test_enable(true).depth_write_enable(test.write).depth_compare_op(compare_op(test.compare));
-    }
-    let attachments: Vec<_> = write_masks(plan, graphics)
-        .into_iter()
-        .map(|mask| vk::PipelineColorBlendAttachmentState::default().color_write_mask(mask))
-        .collect();
-    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&attachments);
+    let depth = state::depth_stencil(graphics);
+    let attachments = state::attachments(plan, graphics);
+    let blend = state::blend(&graphics.state, &attachments);
 
     let info = vk::GraphicsPipelineCreateInfo::default()
         .stages(&stages)

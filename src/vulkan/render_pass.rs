@@ -6,12 +6,13 @@ use ash::vk;
 use super::Error;
 use super::device::Device;
 use super::objects::Owned;
-use super::resources::{Resources, format};
+use super::resources::{Resources, format, whole_range};
 use crate::plan::{Graphics, Plan};
 
 pub(super) struct RenderPass<'d> {
     pub framebuffer: Owned<'d, vk::Framebuffer>,
     pub pass: Owned<'d, vk::RenderPass>,
+    _views: Vec<Owned<'d, vk::ImageView>>,
     pub area: vk::Rect2D,
 }
 
@@ -20,31 +21,45 @@ impl<'d> RenderPass<'d> {
         let mut attachments = Vec::new();
         let mut views = Vec::new();
         // Inside the pass, attachments take the optimal layouts, which is where drivers compress them.
-        let mut attach = |image: usize, layout| {
-            attachments.push(
-                vk::AttachmentDescription::default()
-                    .format(format(plan.images[image].format))
-                    .samples(vk::SampleCountFlags::from_raw(graphics.samples))
-                    .load_op(vk::AttachmentLoadOp::LOAD)
-                    .store_op(vk::AttachmentStoreOp::STORE)
-                    .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
-                    .stencil_store_op(vk::AttachmentStoreOp::DONT_CARE)
-                    .initial_layout(vk::ImageLayout::GENERAL)
-                    .final_layout(vk::ImageLayout::GENERAL),
-            );
-            views.push(resources.images[image].view.raw);
-            vk::AttachmentReference { attachment: views.len() as u32 - 1, layout }
+        let mut attach = |target: Option<(usize, u32)>, layout| {
+            let Some((image, level)) = target else {
+                return Ok(vk::AttachmentReference {
+                    attachment: vk::ATTACHMENT_UNUSED,
+                    layout: vk::ImageLayout::UNDEFINED,
+                });
+            };
+            let planned = &plan.images[image];
+            let mut attachment = vk::AttachmentDescription::default()
+                .format(format(planned.format))
+                .samples(vk::SampleCountFlags::from_raw(planned.samples))
+                .load_op(vk::AttachmentLoadOp::LOAD)
+                .store_op(vk::AttachmentStoreOp::STORE)
+                .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
+                .stencil_store_op(vk::AttachmentStoreOp::DONT_CARE)
+                .initial_layout(vk::ImageLayout::GENERAL)
+                .final_layout(vk::ImageLayout::GENERAL);
+            if planned.format.has_stencil() {
+                attachment = attachment
+                    .stencil_load_op(vk::AttachmentLoadOp::LOAD)
+                    .stencil_store_op(vk::AttachmentStoreOp::STORE);
+            }
+            attachments.push(attachment);
+            let range = whole_range(planned).base_mip_level(level).level_count(1);
+            views.push(resources.images[image].view(device, planned, range)?);
+            Ok::<_, Error>(vk::AttachmentReference { attachment: views.len() as u32 - 1, layout })
         };
-        let unused = vk::AttachmentReference { attachment: vk::ATTACHMENT_UNUSED, layout: vk::ImageLayout::UNDEFINED };
-        let colors: Vec<_> = graphics
-            .colors
-            .iter()
-            .map(|color| color.map_or(unused, |it| attach(it.image, vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)))
-            .collect();
-        let depth = graphics
-            .depth
-            .map_or(unused, |depth| attach(depth.image, vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
-        let subpasses = [vk::SubpassDescription::default().color_attachments(&colors).depth_stencil_attachment(&depth)];
+        let (mut colors, mut resolves) = (Vec::new(), Vec::new());
+        for color in &graphics.colors {
+            let layout = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
+            colors.push(attach(color.map(|it| (it.image, it.level)), layout)?);
+            resolves.push(attach(color.and_then(|it| Some((it.resolve?, 0))), layout)?);
+        }
+        let depth = attach(graphics.depth.map(|it| (it.image, 0)), vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL)?;
+        let mut subpass = vk::SubpassDescription::default().color_attachments(&colors).depth_stencil_attachment(&depth);
+        if resolves.iter().any(|resolve| resolve.attachment != vk::ATTACHMENT_UNUSED) {
+            subpass = subpass.resolve_attachments(&resolves);
+        }
+        let subpasses = [subpass];
 
         // The implicit external dependencies would leave the layout transitions unordered with the
         // barriers round the pass.
@@ -63,15 +78,16 @@ impl<'d> RenderPass<'d> {
         // SAFETY: every reference names an attachment of the list, in a format that `fit` checked.
         let pass = device.own("vkCreateRenderPass", unsafe { device.raw.create_render_pass(&info, None) })?;
 
+        let raw_views: Vec<_> = views.iter().map(|view| view.raw).collect();
         let [width, height] = graphics.size;
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(pass.raw)
-            .attachments(&views)
+            .attachments(&raw_views)
             .width(width)
             .height(height)
             .layers(1);
-        // SAFETY: the views match the attachments one for one, and have the pipeline's size.
+        // SAFETY: the views match the attachments one for one, and have at least the pipeline's size.
         let framebuffer = device.own("vkCreateFramebuffer", unsafe { device.raw.create_framebuffer(&info, None) })?;
-        Ok(Self { framebuffer, pass, area: vk::Extent2D { width, height }.into() })
+        Ok(Self { framebuffer, pass, _views: views, area: vk::Extent2D { width, height }.into() })
     }
 }

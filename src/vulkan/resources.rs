@@ -6,7 +6,7 @@ use gpu_allocator::MemoryLocation;
 use super::device::Device;
 use super::objects::{BoundBuffer, Memory, Owned};
 use super::{Called, Error};
-use crate::plan::{Address, Compare, Descriptor, Dimension, Filter, Format, Image, Plan, Sampler, Work};
+use crate::plan::{Address, Aspect, Compare, Descriptor, Dimension, Filter, Format, Image, Plan, Sampler, Step, Work};
 
 /// The bytes on each side of a buffer. Vulkan caps every descriptor offset alignment at 256.
 pub(super) const GUARD_BYTES: usize = 256;
@@ -17,9 +17,8 @@ pub(super) struct Resources<'d> {
     pub samplers: Vec<Owned<'d, vk::Sampler>>,
 }
 
-/// Fields drop in order: view, image, memory. Outside a render pass the layout is always `GENERAL`.
+/// Fields drop in order: image, memory. Outside a render pass the layout is always `GENERAL`.
 pub(super) struct BoundImage<'d> {
-    pub view: Owned<'d, vk::ImageView>,
     pub image: Owned<'d, vk::Image>,
     _memory: Memory<'d>,
 }
@@ -52,17 +51,26 @@ impl Usage {
             if let Work::Graphics(graphics) = &pipeline.work {
                 for color in graphics.colors.iter().flatten() {
                     images[color.image] |= Image::COLOR_ATTACHMENT;
+                    if let Some(resolve) = color.resolve {
+                        images[resolve] |= Image::COLOR_ATTACHMENT;
+                    }
+                }
+                for attribute in &graphics.state.attributes {
+                    buffers[attribute.buffer] |= Buffer::VERTEX_BUFFER;
                 }
                 if let Some(depth) = graphics.depth {
                     images[depth.image] |= Image::DEPTH_STENCIL_ATTACHMENT;
                 }
             }
         }
-        for usage in &mut images {
-            // An image that no pipeline uses still gets a view, and a view needs a use.
-            if usage.is_empty() {
-                *usage = Image::SAMPLED;
+        for step in plan.distinct_steps() {
+            if let Step::Draw { draw, .. } = step
+                && let Some(indices) = draw.indices
+            {
+                buffers[indices.buffer] |= Buffer::INDEX_BUFFER;
             }
+        }
+        for usage in &mut images {
             *usage |= Image::TRANSFER_SRC | Image::TRANSFER_DST;
         }
         Self { buffers, images }
@@ -99,9 +107,19 @@ pub(super) fn extent(image: &Image, level: u32) -> (vk::Extent3D, u32) {
     (vk::Extent3D { width, height, depth }, layers)
 }
 
+pub(super) fn aspect_flag(aspect: Aspect) -> vk::ImageAspectFlags {
+    match aspect {
+        Aspect::Color => vk::ImageAspectFlags::COLOR,
+        Aspect::Depth => vk::ImageAspectFlags::DEPTH,
+        Aspect::Stencil => vk::ImageAspectFlags::STENCIL,
+    }
+}
+
 pub(super) fn whole_range(image: &Image) -> vk::ImageSubresourceRange {
     vk::ImageSubresourceRange::default()
-        .aspect_mask(if image.format.is_depth() { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR })
+        .aspect_mask(
+            image.format.aspects().iter().fold(vk::ImageAspectFlags::empty(), |mask, &it| mask | aspect_flag(it)),
+        )
         .level_count(image.level_count())
         .layer_count(extent(image, 0).1)
 }
@@ -127,17 +145,8 @@ pub(super) fn image_info(image: &Image, usage: vk::ImageUsageFlags) -> vk::Image
 }
 
 fn create_image<'d>(device: &'d Device, planned: &Image, usage: vk::ImageUsageFlags) -> Result<BoundImage<'d>, Error> {
-    let view_type = match planned.dimension {
-        Dimension::D1 => vk::ImageViewType::TYPE_1D,
-        Dimension::D1Array => vk::ImageViewType::TYPE_1D_ARRAY,
-        Dimension::D2 => vk::ImageViewType::TYPE_2D,
-        Dimension::D2Array => vk::ImageViewType::TYPE_2D_ARRAY,
-        Dimension::D3 => vk::ImageViewType::TYPE_3D,
-        Dimension::Cube => vk::ImageViewType::CUBE,
-        Dimension::CubeArray => vk::ImageViewType::CUBE_ARRAY,
-    };
     // SAFETY: `fit` found that the device supports this very create info, and the memory meets the
-    // image's own requirements and is bound before the view is made.
+    // image's own requirements.
     unsafe {
         let image = device.own("vkCreateImage", device.raw.create_image(&image_info(planned, usage), None))?;
         let memory =
@@ -147,38 +156,59 @@ fn create_image<'d>(device: &'d Device, planned: &Image, usage: vk::ImageUsageFl
             .bind_image_memory(image.raw, memory.allocation.memory(), memory.allocation.offset())
             .called("vkBindImageMemory")?;
         device.name(image.raw, &planned.name);
+        Ok(BoundImage { image, _memory: memory })
+    }
+}
+
+impl BoundImage<'_> {
+    /// `range` is a part of [`whole_range`]. The view must be dropped before the image.
+    pub fn view<'d>(
+        &self,
+        device: &'d Device,
+        planned: &Image,
+        range: vk::ImageSubresourceRange,
+    ) -> Result<Owned<'d, vk::ImageView>, Error> {
+        let view_type = match planned.dimension {
+            Dimension::D1 => vk::ImageViewType::TYPE_1D,
+            Dimension::D1Array => vk::ImageViewType::TYPE_1D_ARRAY,
+            Dimension::D2 => vk::ImageViewType::TYPE_2D,
+            Dimension::D2Array => vk::ImageViewType::TYPE_2D_ARRAY,
+            Dimension::D3 => vk::ImageViewType::TYPE_3D,
+            Dimension::Cube => vk::ImageViewType::CUBE,
+            Dimension::CubeArray => vk::ImageViewType::CUBE_ARRAY,
+        };
         let info = vk::ImageViewCreateInfo::default()
-            .image(image.raw)
+            .image(self.image.raw)
             .view_type(view_type)
             .format(format(planned.format))
-            .subresource_range(whole_range(planned));
-        let view = device.own("vkCreateImageView", device.raw.create_image_view(&info, None))?;
-        Ok(BoundImage { view, image, _memory: memory })
+            .subresource_range(range);
+        // SAFETY: the image has its memory and a use that needs a view, and a valid plan names only its levels.
+        device.own("vkCreateImageView", unsafe { device.raw.create_image_view(&info, None) })
     }
 }
 
 fn create_sampler<'d>(device: &'d Device, sampler: &Sampler) -> Result<Owned<'d, vk::Sampler>, Error> {
-    let (filter, mipmap) = match sampler.mag_filter {
-        Filter::Nearest => (vk::Filter::NEAREST, vk::SamplerMipmapMode::NEAREST),
-        Filter::Linear => (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR),
-    };
-    let address = match sampler.address[0] {
+    let filter = |filter: Filter| vk::Filter::from_raw(filter as i32);
+    let [u, v, w] = sampler.address.map(|address| match address {
         Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
-        Address::ClampToBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
-        Address::MirrorClamp => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
         Address::Repeat => vk::SamplerAddressMode::REPEAT,
         Address::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
-    };
+        Address::ClampToBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+        Address::MirrorClamp => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
+    });
     let info = vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
-        .mipmap_mode(mipmap)
-        .address_mode_u(address)
-        .address_mode_v(address)
-        .address_mode_w(address)
+        .mag_filter(filter(sampler.mag_filter))
+        .min_filter(filter(sampler.min_filter))
+        .mipmap_mode(vk::SamplerMipmapMode::from_raw(sampler.mip_filter as i32))
+        .address_mode_u(u)
+        .address_mode_v(v)
+        .address_mode_w(w)
+        .border_color(vk::BorderColor::from_raw(sampler.border as i32))
         .compare_enable(sampler.compare.is_some())
         .compare_op(compare_op(sampler.compare.unwrap_or(Compare::Never)))
-        .max_lod(vk::LOD_CLAMP_NONE);
-    // SAFETY: the info uses core features only.
+        .min_lod(sampler.lods[0])
+        .max_lod(sampler.lods[1])
+        .unnormalized_coordinates(sampler.unnormalized);
+    // SAFETY: the sampler is valid, and the device was made with what it needs.
     device.own("vkCreateSampler", unsafe { device.raw.create_sampler(&info, None) })
 }

@@ -5,6 +5,7 @@ use ash::vk;
 use super::commands::Recorder;
 use super::device::Device;
 use super::objects::Owned;
+use super::physical::Physical;
 use super::pipelines::BoundPipeline;
 use super::resources::{Resources, Usage};
 use super::staging::Staging;
@@ -25,6 +26,7 @@ pub struct Session<'d> {
 impl<'d> Session<'d> {
     pub(super) fn new(
         instance: &'d Instance,
+        physical: &Physical,
         device: &'d Device,
         plan: &Plan,
         usage: &Usage,
@@ -32,7 +34,7 @@ impl<'d> Session<'d> {
     ) -> Result<Self, Error> {
         let resources = Resources::new(device, plan, usage)?;
         let staging = Staging::new(device, plan)?;
-        let draws = plan.steps.iter().filter(|step| matches!(step, Step::Draw { .. })).count() as u32;
+        let draws = plan.unrolled().filter(|step| matches!(step, Step::Draw { .. })).count() as u32;
         let mut queries = None;
         if draws > 0 && plan.counts_samples() {
             let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::OCCLUSION).query_count(draws);
@@ -41,7 +43,8 @@ impl<'d> Session<'d> {
             queries = Some((pool, draws));
         }
         announce(Phase::Pipelines);
-        let pipelines = plan.pipelines.iter().map(|pipeline| BoundPipeline::new(device, plan, pipeline, &resources));
+        let pipelines =
+            plan.pipelines.iter().map(|pipeline| BoundPipeline::new(physical, device, plan, pipeline, &resources));
         let pipelines = pipelines.collect::<Result<_, _>>()?;
         Ok(Self { pipelines, queries, staging, resources, device, instance })
     }

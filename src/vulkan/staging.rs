@@ -10,10 +10,10 @@ use super::Error;
 use super::device::Device;
 use super::objects::BoundBuffer;
 use super::resources::GUARD_BYTES;
-use crate::plan::{Plan, Readback, Source, Step, StrayWrite};
+use crate::plan::{Format, Plan, Plane, Readback, Source, Step, Store, StrayWrite};
 
 /// A multiple of every texel size, and of the 8 bytes of a query result.
-const ALIGNMENT: usize = 16;
+const ALIGNMENT: usize = 96;
 /// Fills what the device should overwrite, so that an earlier plan's right answer cannot stand in
 /// for a copy that never happened.
 const UNWRITTEN: u8 = 0xcd;
@@ -39,10 +39,14 @@ pub(super) struct Staging<'d> {
     pub host: BoundBuffer<'d>,
     /// Each buffer, between its guards.
     pub buffers: Vec<Region>,
-    /// Each level of each image.
-    pub images: Vec<Vec<Region>>,
-    /// For an occlusion count, one `u64` for each draw so far.
-    pub snapshots: Vec<Region>,
+    /// Each that starts with texels.
+    pub planes: Vec<(Plane, Region)>,
+    /// The bytes of each write step, once however often it is repeated.
+    pub writes: Vec<Region>,
+    /// What copy steps pass through.
+    pub scratch: Region,
+    /// For each snapshot, its [stores](Plan::stores). An occlusion count has one `u64` for each draw so far.
+    pub snapshots: Vec<Vec<Region>>,
     /// For each buffer, its two guards after the last step.
     pub guards: Vec<Region>,
 }
@@ -56,15 +60,37 @@ impl<'d> Staging<'d> {
             region
         };
         let buffers: Vec<_> = plan.buffers.iter().map(|buffer| reserve(buffer.bytes.len() + 2 * GUARD_BYTES)).collect();
-        let images: Vec<Vec<_>> =
-            plan.images.iter().map(|image| image.levels.iter().map(|level| reserve(level.len())).collect()).collect();
         let guards: Vec<_> = plan.buffers.iter().map(|_| reserve(2 * GUARD_BYTES)).collect();
+        let (mut planes, mut writes, mut contents) = (Vec::new(), Vec::new(), Vec::new());
+        for (image, planned) in plan.images.iter().enumerate() {
+            for (level, bytes) in (0..).zip(&planned.levels).filter(|(_, bytes)| !bytes.is_empty()) {
+                for &aspect in planned.format.aspects() {
+                    let bytes = &bytes[planned.plane_range(level, aspect)];
+                    let region = reserve(bytes.len());
+                    planes.push((Plane { image, level, aspect }, region));
+                    contents.push((region, bytes));
+                }
+            }
+        }
+        let mut longest_copy = 0;
+        for step in plan.distinct_steps() {
+            match step {
+                Step::Write { bytes, .. } => {
+                    let region = reserve(bytes.len());
+                    writes.push(region);
+                    contents.push((region, bytes));
+                }
+                Step::Copy { from, to } => longest_copy = plan.copied_bytes(*from, *to).max(longest_copy),
+                _ => {}
+            }
+        }
+        let scratch = reserve(longest_copy);
         let (mut snapshots, mut draws) = (Vec::new(), 0);
-        for step in &plan.steps {
+        for step in plan.unrolled() {
             match *step {
-                Step::Snapshot(Source::Buffer(buffer)) => snapshots.push(reserve(plan.buffers[buffer].bytes.len())),
-                Step::Snapshot(Source::Image(image)) => snapshots.push(reserve(plan.images[image].level_bytes(0))),
-                Step::Snapshot(Source::SamplesPassed) => snapshots.push(reserve(draws * size_of::<u64>())),
+                Step::Snapshot(Source::SamplesPassed) => snapshots.push(vec![reserve(draws * size_of::<u64>())]),
+                Step::Snapshot(source) => snapshots
+                    .push(plan.stores(source).into_iter().map(|store| reserve(plan.store_bytes(store))).collect()),
                 Step::Draw { .. } => draws += 1,
                 _ => {}
             }
@@ -73,10 +99,10 @@ impl<'d> Staging<'d> {
         let mut host =
             BoundBuffer::new(device, "staging", end as u64, vk::BufferUsageFlags::empty(), MemoryLocation::GpuToCpu)?;
         let bytes = host.memory.allocation.mapped_slice_mut().expect("host memory is mapped");
-        for (level, region) in plan.images.iter().flat_map(|image| &image.levels).zip(images.iter().flatten()) {
-            bytes[region.range()].copy_from_slice(level);
+        for (region, content) in contents {
+            bytes[region.range()].copy_from_slice(content);
         }
-        let mut staging = Self { host, buffers, images, snapshots, guards };
+        let mut staging = Self { host, buffers, planes, writes, scratch, snapshots, guards };
         staging.refill(plan, 0..plan.buffers.len());
         Ok(staging)
     }
@@ -92,7 +118,7 @@ impl<'d> Staging<'d> {
                 *byte = guard_byte(index);
             }
         }
-        for region in self.snapshots.iter().chain(&self.guards) {
+        for region in self.snapshots.iter().flatten().chain(&self.guards).chain([&self.scratch]) {
             bytes[region.range()].fill(UNWRITTEN);
         }
     }
@@ -100,12 +126,20 @@ impl<'d> Staging<'d> {
     /// Call once the submission has finished.
     pub fn read(&self, plan: &Plan) -> Readback {
         let bytes = self.host.memory.allocation.mapped_slice().expect("host memory is mapped");
-        let snapshots = plan.snapshots().zip(&self.snapshots).map(|(source, region)| match source {
-            Source::SamplesPassed => {
-                let counts = bytes[region.range()].as_chunks().0.iter().map(|count| u64::from_le_bytes(*count));
-                counts.fold(0, u64::saturating_add).to_le_bytes().to_vec()
+        let snapshots = plan.snapshots().zip(&self.snapshots).map(|(source, regions)| {
+            if source == Source::SamplesPassed {
+                let counts = bytes[regions[0].range()].as_chunks().0.iter().map(|count| u64::from_le_bytes(*count));
+                return counts.fold(0, u64::saturating_add).to_le_bytes().to_vec();
             }
-            _ => bytes[region.range()].to_vec(),
+            let mut snapshot = Vec::new();
+            for (store, region) in plan.stores(source).into_iter().zip(regions) {
+                snapshot.extend_from_slice(&bytes[region.range()]);
+                // The byte beside a 24-bit depth is undefined. Depths come first, so there is nothing else yet.
+                if matches!(store, Store::Plane(it) if plan.images[it.image].format.plane(it.aspect) == Format::X8_D24_UNORM) {
+                    snapshot.iter_mut().skip(3).step_by(4).for_each(|byte| *byte = 0);
+                }
+            }
+            snapshot
         });
         // Robust buffer access lets a write out of bounds land anywhere in the buffer's memory.
         let guards = if plan.robust_buffer_access { &[] } else { &self.guards[..] };

@@ -1,0 +1,171 @@
+//! The features and limits that follow from a plan's resources, state and steps.
+
+use std::collections::BTreeMap;
+
+use super::physical::Physical;
+use super::state;
+use crate::plan::{
+    Address, BlendOp, Descriptor, Graphics, Needs, Pipeline, Plan, PolygonMode, Program, Stage, Step, SubgroupSize,
+    Work,
+};
+
+const ANY_DEPTH: &str = "VK_EXT_depth_range_unrestricted";
+
+/// Includes the shaders' own.
+pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
+    let mut needs = plan.needs.clone();
+    if is_robust(plan) {
+        needs.feature("robustBufferAccess");
+    }
+    if plan.counts_samples() {
+        needs.feature("occlusionQueryPrecise");
+    }
+    if plan.samplers.iter().any(|sampler| sampler.address.contains(&Address::MirrorClamp)) {
+        needs.feature("VK_KHR_sampler_mirror_clamp_to_edge");
+    }
+    for step in plan.distinct_steps() {
+        match *step {
+            Step::Dispatch { groups, .. } => {
+                for (axis, count) in groups.into_iter().enumerate() {
+                    needs.limit(format!("maxComputeWorkGroupCount[{axis}]"), count);
+                }
+            }
+            Step::Draw { draw, .. } if draw.indices.is_some_and(|it| it.bytes == 1) => needs.feature("indexTypeUint8"),
+            Step::Clear { image, value, .. }
+                if plan.images[image].format.is_depth() && !is_unit(value[0].as_f64() as f32) =>
+            {
+                needs.feature(ANY_DEPTH)
+            }
+            _ => {}
+        }
+    }
+    for pipeline in &plan.pipelines {
+        needs.limit("maxPushConstantsSize", pipeline.push_constants.len());
+        descriptor_needs(plan, pipeline, &mut needs);
+        for (stage, program) in pipeline.programs() {
+            subgroup_needs(stage, program, physical, &mut needs);
+        }
+        match &pipeline.work {
+            Work::Compute { workgroup_size, program } => {
+                if let Some(size) = physical.required_size(program.subgroups.size) {
+                    let invocations = workgroup_size.iter().map(|&len| u128::from(len)).product::<u128>();
+                    needs.limit("maxComputeWorkgroupSubgroups", invocations.div_ceil(size.max(1).into()));
+                }
+            }
+            Work::Graphics(graphics) => graphics_needs(plan, graphics, &mut needs),
+        }
+    }
+    needs
+}
+
+/// Indices that the plan computes could fetch a vertex from anywhere.
+pub(super) fn is_robust(plan: &Plan) -> bool {
+    plan.robust_buffer_access || !plan.changing_indices().is_empty()
+}
+
+fn is_unit(depth: f32) -> bool {
+    (0.0..=1.0).contains(&depth)
+}
+
+fn subgroup_needs(stage: Stage, program: &Program, physical: &Physical, needs: &mut Needs) {
+    if program.subgroups.size != SubgroupSize::Default {
+        needs.feature("subgroupSizeControl");
+    }
+    if program.subgroups.full {
+        needs.feature("computeFullSubgroups");
+    }
+    match (physical.required_size(program.subgroups.size), stage) {
+        (None, _) => {}
+        (Some(size), Stage::Compute) => needs.feature(format!("subgroup size {size}")),
+        (Some(size), _) => needs.feature(format!("subgroup size {size} in {stage} shaders")),
+    }
+}
+
+fn graphics_needs(plan: &Plan, graphics: &Graphics, needs: &mut Needs) {
+    needs.limit("maxFramebufferWidth", graphics.size[0]);
+    needs.limit("maxFramebufferHeight", graphics.size[1]);
+    needs.limit("maxColorAttachments", graphics.colors.len());
+    let state = &graphics.state;
+    needs.limit("maxVertexInputBindings", state.attributes.len());
+    for attribute in &state.attributes {
+        // Three or four 64-bit channels take two locations.
+        let locations = attribute.format.texel_bytes().div_ceil(16) as u64;
+        needs.limit("maxVertexInputAttributes", u64::from(attribute.location) + locations);
+        needs.limit("maxVertexInputAttributeOffset", attribute.offset);
+        needs.limit("maxVertexInputBindingStride", attribute.stride);
+    }
+    let attachments = state::attachments(plan, graphics);
+    let differ = |pair: &[ash::vk::PipelineColorBlendAttachmentState]| {
+        (pair[0].color_write_mask, pair[0].blend_enable) != (pair[1].color_write_mask, pair[1].blend_enable)
+    };
+    let bounds = state.depth_bounds.filter(|_| graphics.depth.is_some());
+    let mut depths = state.viewport.map(|it| it.depths).into_iter().chain(bounds).flatten();
+    let wanted = [
+        (attachments.windows(2).any(differ), "independentBlend"),
+        (state.topology.has_adjacency(), "geometryShader"),
+        (state.primitive_restart && state.topology.is_list(), "primitiveTopologyListRestart"),
+        (state.polygon_mode != PolygonMode::Fill, "fillModeNonSolid"),
+        (state.line_width != 1.0, "wideLines"),
+        (state.depth_clamp, "depthClamp"),
+        (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), "depthBiasClamp"),
+        (bounds.is_some(), "depthBounds"),
+        (!depths.all(is_unit), ANY_DEPTH),
+        (state.logic_op.is_some(), "logicOp"),
+    ];
+    wanted.into_iter().filter(|(applies, _)| *applies).for_each(|(_, feature)| needs.feature(feature));
+    for equation in state.blend.into_iter().flat_map(|blend| [blend.color, blend.alpha]) {
+        if equation.source.is_dual_source() || equation.destination.is_dual_source() {
+            needs.feature("dualSrcBlend");
+            needs.limit("maxFragmentDualSrcAttachments", graphics.colors.len());
+        }
+        if equation.op.is_advanced() {
+            // Without coherence, primitives that overlap within a draw would blend to undefined colours.
+            needs.feature("advancedBlendCoherentOperations");
+            needs.limit("advancedBlendMaxColorAttachments", graphics.colors.len());
+            let always_there = [(BlendOp::Multiply, BlendOp::Exclusion), (BlendOp::HslHue, BlendOp::HslLuminosity)];
+            if !always_there.iter().any(|&(first, last)| (first as u8..=last as u8).contains(&(equation.op as u8))) {
+                needs.feature("advancedBlendAllOperations");
+            }
+        }
+    }
+}
+
+fn descriptor_needs(plan: &Plan, pipeline: &Pipeline, needs: &mut Needs) {
+    let (mut counts, mut dynamic) = (BTreeMap::<&str, u64>::new(), BTreeMap::<&str, u64>::new());
+    for binding in &pipeline.bindings {
+        needs.limit("maxBoundDescriptorSets", u64::from(binding.set) + 1);
+        for (descriptor, window) in binding.elements() {
+            let len = descriptor.buffer().map_or(0, |buffer| window.bytes(plan.buffers[buffer].bytes.len()).len());
+            let classes: &[&str] = match descriptor {
+                Descriptor::StorageBuffer(_) => {
+                    needs.limit("maxStorageBufferRange", len);
+                    &["StorageBuffers"]
+                }
+                Descriptor::UniformBuffer(_) => {
+                    needs.limit("maxUniformBufferRange", len);
+                    &["UniformBuffers"]
+                }
+                Descriptor::StorageTexelBuffer(..) | Descriptor::StorageImage(_) => &["StorageImages"],
+                Descriptor::UniformTexelBuffer(..) | Descriptor::SampledImage(_) => &["SampledImages"],
+                Descriptor::Sampler(_) => &["Samplers"],
+                Descriptor::CombinedImageSampler { .. } => &["SampledImages", "Samplers"],
+            };
+            if let Some(format) = descriptor.texel_format() {
+                needs.limit("maxTexelBufferElements", len / format.texel_bytes());
+            }
+            for class in classes {
+                *counts.entry(class).or_default() += 1;
+            }
+            if descriptor.is_dynamic(window) {
+                *dynamic.entry(classes[0]).or_default() += 1;
+            }
+        }
+    }
+    needs.limit("maxPerStageResources", counts.values().sum::<u64>() - counts.get("Samplers").unwrap_or(&0));
+    for (class, count) in counts {
+        needs.limit(format!("maxPerStageDescriptor{class}"), count);
+    }
+    for (class, count) in dynamic {
+        needs.limit(format!("maxDescriptorSet{class}Dynamic"), count);
+    }
+}

@@ -129,7 +129,7 @@ impl Element<'_> {
             }
             ElementRule::AtLeast(_) => format!("at least {want}").into(),
             ElementRule::AtMost(_) => format!("at most {want}").into(),
-            ElementRule::Probe(_, rule) if rule.relation == Relation::Equal && rule.margins.is_empty() => {
+            ElementRule::Probe(_, rule) if rule.relation == Relation::Equal && rule.margin(leaf).is_none() => {
                 words::json(want)
             }
             ElementRule::Probe(_, rule) => probe::wanted_words(rule, leaf, want).into(),

@@ -7,12 +7,13 @@ use std::cmp::Ordering;
 
 use half::f16;
 
-use crate::plan::{Margin, Number, Probe, Relation, Scalar, ScalarKind};
+use crate::plan::{Margin, Number, Probe, Relation, Scalar, ScalarKind, srgb_to_linear};
 
 /// What Amber reads where a 16-bit float is infinite.
 const HALF_INFINITY: f64 = 65536.0;
 
 pub(super) fn accepts(probe: &Probe, member: usize, scalar: Scalar, want: Number, got: Number) -> bool {
+    let got = if is_encoded(probe, member) { Number::Float(srgb_to_linear(got.as_f64())) } else { got };
     let holds = |got: Number| {
         let order = got.compare(want);
         match probe.relation {
@@ -25,6 +26,10 @@ pub(super) fn accepts(probe: &Probe, member: usize, scalar: Scalar, want: Number
         }
     };
     holds(got) || half_as_amber_reads_it(scalar, got.as_f64()).is_some_and(|read| holds(Number::Float(read)))
+}
+
+fn is_encoded(probe: &Probe, member: usize) -> bool {
+    probe.is_srgb && member < 3
 }
 
 /// Scripts were written against this reading, so it passes as well as the true one.
@@ -57,5 +62,6 @@ fn is_equal(want: Number, got: Number, margin: Option<Margin>) -> bool {
 /// `less than 3`, or `0.5 within 0.002`.
 pub(super) fn wanted_words(probe: &Probe, member: usize, want: Number) -> String {
     let within = probe.margin(member).map(|margin| format!(" within {margin}")).unwrap_or_default();
-    format!("{}{want}{within}", probe.relation.words())
+    let decoded = if is_encoded(probe, member) { ", once decoded from sRGB" } else { "" };
+    format!("{}{want}{within}{decoded}", probe.relation.words())
 }

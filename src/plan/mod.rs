@@ -30,7 +30,7 @@ pub use launch::Launch;
 pub use layout::{Layout, Member};
 pub use litmus::{Litmus, Observed, Shape, Side};
 pub use needs::{Needs, Support};
-pub use number::{Leaf, Number, Scalar, ScalarKind};
+pub use number::{Leaf, Number, Scalar, ScalarKind, srgb_to_linear};
 pub use pipeline::{
     Binding, ColorTarget, Compare, Constant, DepthTest, Descriptor, Graphics, Pipeline, Program, Stage, SubgroupSize,
     Subgroups, Window, Work,

@@ -180,6 +180,11 @@ impl fmt::Display for Scalar {
     }
 }
 
+/// The light that a channel in sRGB's encoding, from 0 to 1, stands for.
+pub fn srgb_to_linear(encoded: f64) -> f64 {
+    if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
+}
+
 /// Where one scalar lies in little-endian bytes. Only packed image formats have a `shift`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Leaf {

@@ -12,12 +12,14 @@ pub struct Probe {
     pub wanted: Wanted,
     pub relation: Relation,
     /// What counts as equal, for each scalar of an element in turn. With none, only the same number does.
-    pub margins: Vec<Margin>,
+    pub margins: Vec<Option<Margin>>,
+    /// The first three scalars are in sRGB's encoding, and the wanted values are linear.
+    pub is_srgb: bool,
 }
 
 impl Probe {
     pub fn margin(&self, member: usize) -> Option<Margin> {
-        member.checked_rem(self.margins.len()).map(|at| self.margins[at])
+        member.checked_rem(self.margins.len()).and_then(|at| self.margins[at])
     }
 }
 

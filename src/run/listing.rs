@@ -201,8 +201,9 @@ fn check(f: &mut impl Write, check: &Check) -> fmt::Result {
         Rule::AtLeast(wanted) => format!("is at least {}", values(wanted)),
         Rule::AtMost(wanted) => format!("is at most {}", values(wanted)),
         Rule::Probe(probe) => {
-            let within = if probe.margins.is_empty() { "" } else { ", within " };
-            format!("is {}{}{within}{}", probe.relation.words(), values(&probe.wanted), some(&probe.margins, ", "))
+            let margins: Vec<_> = probe.margins.iter().flatten().collect();
+            let within = if margins.is_empty() { "" } else { ", within " };
+            format!("is {}{}{within}{}", probe.relation.words(), values(&probe.wanted), some(margins, ", "))
         }
         Rule::Like(likeness) => format!("has {likeness}"),
         Rule::Sum(wanted) => format!("sums to {}", values(wanted)),

@@ -6,6 +6,7 @@ mod lower;
 mod parse;
 mod script;
 mod tokens;
+mod vkscript;
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -47,7 +48,7 @@ impl Case {
         if self.file.text.starts_with("#!amber") {
             parse::parse(&self.file, &self.location)
         } else {
-            Err(Tokens::new(&self.file).unsupported("VkScript"))
+            vkscript::parse(&self.file)
         }
     }
 

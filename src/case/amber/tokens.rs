@@ -49,6 +49,11 @@ impl<'t> Tokens<'t> {
         Self { file, at: span.start, end: span.end, last: (span.start, span.start) }
     }
 
+    /// As if `span` had just been read, for a message about it.
+    pub fn at(file: &'t Text, span: Span) -> Self {
+        Self { file, at: span.end, end: span.end, last: (span.start, span.end) }
+    }
+
     fn rest(&self) -> &'t str {
         &self.file.text[self.at..self.end]
     }

@@ -3,6 +3,7 @@
 //! Selecting compiles nothing, so the supervisor can do it. Preparing compiles, and belongs in a worker.
 
 mod amber;
+mod bare;
 mod files;
 mod format;
 mod globs;
@@ -29,6 +30,8 @@ pub struct CaseFile {
     pub timeout: Option<f64>,
     /// The file or folder that the user named; `None` for the built-in suite.
     pub selector: Option<String>,
+    /// Of a bare shader: the seed of its made-up inputs.
+    pub sweep: Option<u64>,
     location: Location,
 }
 
@@ -85,11 +88,36 @@ pub struct Prepared {
     pub threads: Option<[litmus::Threads; 2]>,
     /// For the result, whatever its status.
     pub notes: Vec<String>,
+    /// Of a case with `[sweep]`, and of no other.
+    pub translations: Option<Vec<Translation>>,
+}
+
+/// Another compiler's SPIR-V for a case's WGSL.
+pub struct Translation {
+    pub name: String,
+    /// The case's plan with that program in it, or else why it does not fit.
+    pub plan: Result<Plan, String>,
+}
+
+/// The safeguards that a case can do without, on the reference.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Relaxed {
+    Loops,
+    LoopsAndIndices,
 }
 
 impl Prepared {
     fn new(job: Job, sources: Vec<(String, String)>) -> Self {
-        Self { job, about: String::new(), spec: None, bug: None, sources, threads: None, notes: Vec::new() }
+        Self {
+            job,
+            about: String::new(),
+            spec: None,
+            bug: None,
+            sources,
+            threads: None,
+            notes: Vec::new(),
+            translations: None,
+        }
     }
 }
 
@@ -105,30 +133,68 @@ pub struct Instruction {
 #[derive(Default)]
 pub struct Preparer {
     last: Option<(Location, Result<format::Case, Problem>)>,
+    /// A bare shader has a case for each variant, and this is the last one's id.
+    last_bare: Option<(String, Result<bare::Bare, Problem>)>,
 }
 
 impl Preparer {
     pub fn prepare(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
-        self.case(variant)?.prepare(&variant.choices().collect::<Vec<_>>())
+        match self.bare(variant) {
+            Some(bare) => bare?.prepare(),
+            None => self.case(variant)?.prepare(&choices(variant)),
+        }
+    }
+
+    /// Makes a bare shader use its made-up inputs number `choice` from now on. False if it has no such.
+    pub fn choose_inputs(&mut self, variant: &Variant, choice: usize) -> bool {
+        self.bare(variant).is_some_and(|bare| bare.is_ok_and(|bare| bare.choose(choice)))
+    }
+
+    /// The name and bytes of each file that a bare shader's variant needs to be a case.
+    pub fn case_files(&mut self, variant: &Variant) -> Result<Vec<(String, Vec<u8>)>, Problem> {
+        self.bare(variant).map_or(Ok(Vec::new()), |bare| bare?.files())
+    }
+
+    pub fn relaxed(&mut self, variant: &Variant, relaxed: Relaxed) -> Option<Prepared> {
+        match self.case(variant).ok()? {
+            format::Case::Toml(case) => case.relaxed(&choices(variant), relaxed),
+            format::Case::Amber(_) => None,
+        }
     }
 
     /// Where each instruction of the variant's `plan` was written. This compiles the variant again.
     pub fn places(&mut self, variant: &Variant, plan: &Plan, instructions: &[Instruction]) -> Vec<Option<Place>> {
-        let choices: Vec<_> = variant.choices().collect();
+        let choices = choices(variant);
         let places = self.case(variant).ok().and_then(|case| case.places(&choices, plan, instructions));
         places.unwrap_or_else(|| vec![None; instructions.len()])
     }
 
     /// The variant under other lowerings, and with other translations of its shader, each with its name.
     pub fn alternatives(&mut self, variant: &Variant, plan: &Plan) -> Vec<(String, Job)> {
-        let choices: Vec<_> = variant.choices().collect();
+        let choices = choices(variant);
         self.case(variant).ok().and_then(|case| case.alternatives(&choices, plan)).unwrap_or_default()
+    }
+
+    fn bare(&mut self, variant: &Variant) -> Option<Result<&mut bare::Bare, Problem>> {
+        let seed = variant.case.sweep?;
+        self.last_bare.take_if(|(last, _)| *last != variant.id);
+        let (_, bare) = self.last_bare.get_or_insert_with(|| (variant.id.clone(), bare::Bare::new(variant, seed)));
+        Some(bare.as_mut().map_err(|problem| problem.clone()))
     }
 
     fn case(&mut self, variant: &Variant) -> Result<&format::Case, Problem> {
         let location = &variant.case.location;
+        if let Some(bare) = self.bare(variant) {
+            let case = bare?.case().map(|case| format::Case::Toml(Box::new(case)));
+            self.last = Some((location.clone(), case));
+        }
         self.last.take_if(|(last, _)| last != location);
         let (_, case) = self.last.get_or_insert_with(|| (location.clone(), format::Case::load(location)));
         case.as_ref().map_err(Problem::clone)
     }
+}
+
+/// The entry point in a bare shader's id picks a case, and is no axis of it.
+fn choices(variant: &Variant) -> Vec<(&str, &str)> {
+    variant.choices().filter(|_| variant.case.sweep.is_none()).collect()
 }

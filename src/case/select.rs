@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::files::{CASES_FOLDER, Location};
 use super::format::{self, Case, Outline};
-use super::{CaseFile, IdGlobs, Variant};
+use super::{CaseFile, IdGlobs, Variant, bare};
 
 /// TOML files that live beside cases and are none.
 const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
@@ -23,6 +23,8 @@ pub struct Selection {
     pub exclude: Vec<String>,
     /// Keeps at most this many variants of each case file.
     pub sample: Option<NonZeroUsize>,
+    /// Selects bare shaders in place of cases, and seeds their made-up inputs.
+    pub sweep: Option<u64>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +37,10 @@ pub enum SelectError {
     NothingLeft,
     #[error("`{0}` is not a case file: those end in .toml, .amber, .vkscript or .vk_shader_test")]
     NotACase(String),
+    #[error("nothing selected: `{0}` is no file or folder")]
+    NoPath(String),
+    #[error("nothing selected: `{0}` is not a .wgsl, .spvasm or .spv file, and holds none")]
+    NoShaders(String),
     #[error("the path `{0}` is not UTF-8, so it cannot be an id")]
     NotUtf8(PathBuf),
     #[error("two cases have the id `{id}`: {first} and {second}; select a folder that holds both")]
@@ -48,16 +54,19 @@ pub enum SelectError {
 pub fn select(selection: &Selection) -> Result<Vec<Variant>, SelectError> {
     let (paths, globs): (Vec<_>, Vec<_>) = selection.select.iter().cloned().partition(|word| Path::new(word).exists());
     let mut variants = Vec::new();
+    if let Some(word) = globs.first().filter(|_| selection.sweep.is_some()) {
+        return Err(SelectError::NoPath(word.clone()));
+    }
     if paths.is_empty() || !globs.is_empty() {
         variants = built_in(&globs)?;
     }
     let mut seen = HashSet::new();
     for selector in &paths {
-        for (id, path) in cases_at(selector)? {
+        for (id, path) in if selection.sweep.is_some() { shaders_at(selector)? } else { cases_at(selector)? } {
             // Naming a file twice, or a file and its folder, selects it once.
             let is_new = seen.insert((id.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())));
             if is_new && could_match(&selection.only, &id) {
-                variants.extend(expand(id, Location::Disk(path), Some(selector.clone())));
+                variants.extend(expand(id, Location::Disk(path), Some(selector.clone()), selection.sweep));
             }
         }
     }
@@ -102,7 +111,7 @@ fn sample(variants: &[Variant], most: usize) -> Vec<Variant> {
 fn stands_for_any(globs: &[String], variant: &Variant) -> bool {
     let below = format!("{}/", variant.id);
     variant.id == variant.case.id && globs.iter().any(|glob| glob.starts_with(&below)) && {
-        Case::load(&variant.case.location).and_then(|case| case.outline()).is_err()
+        variant.case.sweep.is_some() || Case::load(&variant.case.location).and_then(|case| case.outline()).is_err()
     }
 }
 
@@ -118,7 +127,7 @@ fn built_in(globs: &[String]) -> Result<Vec<Variant>, SelectError> {
     for location in Location::built_in_cases().into_iter().filter(|location| is_case(location.path())) {
         let id = id_of(location.path(), Path::new(CASES_FOLDER))?;
         if could_match(globs, &id) {
-            variants.extend(expand(id, location, None));
+            variants.extend(expand(id, location, None, None));
         }
     }
     if !globs.is_empty() {
@@ -162,29 +171,45 @@ fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
         };
     }
 
+    let is_other = |path: &Path| OTHER_TOML_FILES.iter().any(|name| path.ends_with(name));
+    let cases = files_below(selected)?.into_iter().filter(|path| is_case(path) && !is_other(path));
+    let cases = cases.map(identify).collect::<Result<Vec<_>, _>>()?;
+    if cases.is_empty() { Err(SelectError::NoCases(selector.into())) } else { Ok(cases) }
+}
+
+/// A shader's id keeps its extension, which tells the translations apart. A WGSL file brings its own along.
+fn shaders_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
+    let selected = Path::new(selector);
+    let (folder, files) = match selected.is_dir() {
+        true => (selected, files_below(selected)?),
+        false => {
+            (selected.parent().unwrap_or(selected), [vec![selected.into()], bare::translations(selected)].concat())
+        }
+    };
+    let prefix = path_within_suite(folder);
+    let identify = |path: PathBuf| {
+        let stem = id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?;
+        Ok((format!("{stem}.{}", path.extension().unwrap_or_default().display()), path))
+    };
+    let shaders = files.into_iter().filter(|path| bare::is_shader(path));
+    let shaders = shaders.map(identify).collect::<Result<Vec<_>, SelectError>>()?;
+    if shaders.is_empty() { Err(SelectError::NoShaders(selector.into())) } else { Ok(shaders) }
+}
+
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>, SelectError> {
     let is_hidden =
         |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-    let mut cases = Vec::new();
-    for entry in WalkDir::new(selected)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|entry| !is_hidden(entry))
-    {
-        let entry = entry?;
-        if entry.file_type().is_file()
-            && is_case(entry.path())
-            && !OTHER_TOML_FILES.iter().any(|name| entry.file_name() == *name)
-        {
-            cases.push(identify(entry.into_path())?);
-        }
-    }
-    if cases.is_empty() { Err(SelectError::NoCases(selector.into())) } else { Ok(cases) }
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| !is_hidden(entry)).collect::<Result<Vec<_>, _>>()?;
+    Ok(entries.into_iter().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect())
 }
 
 /// What every id of a selected file or folder starts with; empty for a folder outside the suite.
 pub fn id_root(selector: &str) -> Result<String, SelectError> {
     let selected = Path::new(selector);
+    if selected.is_file() && bare::is_shader(selected) {
+        return Ok(shaders_at(selector)?.swap_remove(0).0);
+    }
     if selected.is_dir() {
         return Ok(path_within_suite(selected).to_string_lossy().into_owned());
     }
@@ -205,10 +230,18 @@ fn id_of(path: &Path, root: &Path) -> Result<String, SelectError> {
     Ok(segments.ok_or_else(|| SelectError::NotUtf8(path.into()))?.join("/"))
 }
 
-fn expand(id: String, location: Location, selector: Option<String>) -> impl Iterator<Item = Variant> {
-    let outline = Case::load(&location).and_then(|case| case.outline());
+fn expand(
+    id: String,
+    location: Location,
+    selector: Option<String>,
+    sweep: Option<u64>,
+) -> impl Iterator<Item = Variant> {
+    let outline = match sweep {
+        Some(_) => Ok(Outline { timeout: None, suffixes: bare::variants(&location) }),
+        None => Case::load(&location).and_then(|case| case.outline()),
+    };
     let Outline { timeout, suffixes } = outline.unwrap_or(Outline { timeout: None, suffixes: vec![String::new()] });
-    let case = Arc::new(CaseFile { id, timeout, selector, location });
+    let case = Arc::new(CaseFile { id, timeout, selector, sweep, location });
     suffixes.into_iter().map(move |suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() })
 }
 

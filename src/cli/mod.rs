@@ -14,6 +14,7 @@ mod run;
 mod selection;
 mod setup;
 mod show;
+mod sweep;
 mod tune;
 
 use std::io::{self, Write};
@@ -39,6 +40,9 @@ enum Command {
     /// Run cases on a Vulkan device and judge what comes back
     #[command(after_help = EXIT_STATUS)]
     Run(Box<run::Arguments>),
+    /// Run bare WGSL and SPIR-V shaders on made-up inputs, and hold the device against the reference
+    #[command(after_help = EXIT_STATUS)]
+    Sweep(Box<sweep::Arguments>),
     /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
     #[command(after_help = EXIT_STATUS)]
     Tune(Box<tune::Arguments>),
@@ -68,6 +72,7 @@ enum Exit {
 pub fn main() -> ExitCode {
     let exit = match Arguments::parse().command {
         Command::Run(arguments) => run::main(*arguments),
+        Command::Sweep(arguments) => sweep::main(*arguments),
         Command::Tune(arguments) => tune::main(*arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),

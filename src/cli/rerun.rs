@@ -57,7 +57,8 @@ impl Rerun {
             with_values([("--seed", seed.map(|it| it.to_string())), ("--stress", stress.map(|it| it.to_string()))]);
         let selection = variant.rerun_arguments();
         let words = selection.iter().chain(&self.flags).chain(&sampling).map(String::as_str);
-        let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, "run"].into_iter().chain(words));
+        let command = if variant.case.sweep.is_some() { "sweep" } else { "run" };
+        let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, command].into_iter().chain(words));
         quoted.expect("only a NUL cannot be quoted, and it is allowed")
     }
 }

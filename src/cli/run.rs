@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 
-use super::setup::{Setup, SetupArguments};
+use super::setup::{Request, Setup, SetupArguments};
 use super::{Exit, print};
+use crate::case::Variant;
 use crate::report::{Terminal, inert_line};
 use crate::run::baseline::Baseline;
 use crate::run::{Event, Journal, Record, Tally, supervise};
@@ -11,7 +12,14 @@ use crate::run::{Event, Journal, Record, Tally, supervise};
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    setup: SetupArguments,
+    pub setup: SetupArguments,
+    #[command(flatten)]
+    pub keeping: Keeping,
+}
+
+/// What becomes of a run's results.
+#[derive(clap::Args)]
+pub(super) struct Keeping {
     /// Write no files, whatever the profile says
     #[arg(long, conflicts_with = "out")]
     no_out: bool,
@@ -23,12 +31,18 @@ pub(super) struct Arguments {
     update_baseline: bool,
 }
 
-pub(super) fn main(Arguments { setup, no_out, resume, update_baseline }: Arguments) -> Result<Exit> {
-    let mut request = setup.load()?;
+pub(super) fn main(Arguments { setup, keeping }: Arguments) -> Result<Exit> {
+    exit(&carry_out(&mut setup.load()?, keeping)?.0)
+}
+
+/// Also returns the variants that it set out to run.
+pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tally, Vec<Variant>)> {
+    let Keeping { no_out, resume, update_baseline } = keeping;
     request.options.out.take_if(|_| no_out);
     ensure!(!resume || request.options.out.is_some(), "--resume needs the folder of the run: give --out");
     let Setup { bench, mut schedule, manifest, interruption } = request.open(update_baseline)?;
 
+    let variants = schedule.variants.clone();
     let mut tally = Tally::new(&manifest);
     let mut journal = match &request.options.out {
         Some(folder) if resume => Some(Journal::resume(folder, manifest, &mut schedule.variants, &mut tally)?),
@@ -62,7 +76,7 @@ pub(super) fn main(Arguments { setup, no_out, resume, update_baseline }: Argumen
 
     let failed_fast = !tally.unexpected.is_empty() && !interrupted;
     ensure!(tally.is_complete() || failed_fast, "the run was interrupted");
-    exit(&tally)
+    Ok((tally, variants))
 }
 
 fn update(baseline: &mut Baseline, tally: &Tally, is_whole: bool, journal: Option<&mut Journal>) -> Result<()> {

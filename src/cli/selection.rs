@@ -20,6 +20,8 @@ pub(super) struct SelectionArguments {
     /// Keep at most N variants of each case file: always the same ones, as unlike each other as possible
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
+    #[arg(skip)]
+    pub sweep: Option<u64>,
 }
 
 impl SelectionArguments {
@@ -30,6 +32,7 @@ impl SelectionArguments {
             only: self.only.clone(),
             exclude: [&options.exclude[..], &self.exclude].concat(),
             sample: self.sample.or(options.sample),
+            sweep: self.sweep,
         };
         let variants = case::select(&selection)?;
         Ok((selection, variants))

@@ -58,6 +58,11 @@ impl SetupArguments {
 }
 
 impl Request {
+    /// Selects bare shaders in place of cases.
+    pub fn sweep(&mut self) {
+        self.selection.sweep = Some(self.options.seed.unwrap_or(0));
+    }
+
     /// `for_update` says that the baseline will be rewritten.
     pub fn open(&self, for_update: bool) -> Result<Setup> {
         let options = &self.options;

@@ -39,11 +39,19 @@ struct Pending<'j> {
 /// Returns a note for each check that leaves some of its values unchecked. The worlds take no seed, so
 /// that a case expects the same in every run.
 pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
-    let asking = job.checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
-    let mut pending: Vec<_> = asking.map(|check| Pending { check, estimates: Vec::new(), finding: None }).collect();
-    if pending.is_empty() {
+    if !job.checks.iter().any(|check| matches!(check.rule, Rule::Reference { .. })) {
         return Ok(Vec::new());
     }
+    fill_each(job, &mut drop)?.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// The note or refusal of each check; one that is refused stays unfilled. `keep` gets each world's execution.
+pub(super) fn fill_each(
+    job: &mut Job,
+    keep: &mut dyn FnMut(Execution),
+) -> Result<Vec<Result<Option<String>, NoValue>>, NoValue> {
+    let asking = job.checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
+    let mut pending: Vec<_> = asking.map(|check| Pending { check, estimates: Vec::new(), finding: None }).collect();
     for ran in executions(&job.plan, Purpose::Expectation, 0) {
         let (_, execution) = ran.map_err(NoValue::Unmodelled)?;
         if execution.may_reorder {
@@ -51,16 +59,19 @@ pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
         }
         let spoiler = execution.findings.iter().find(|finding| spoils_all(finding));
         if spoiler.is_some() || !execution.finished {
-            return Err(pending[0].refusal("it is in doubt", spoiler));
+            let refusal = pending.first().map(|first| first.refusal("it is in doubt", spoiler));
+            keep(execution);
+            return refusal.map_or(Ok(Vec::new()), Err);
         }
         pending.iter_mut().try_for_each(|pending| pending.absorb(&execution))?;
+        keep(execution);
     }
     let sources: Vec<_> = job.plan.snapshots().collect();
     let notes = pending.into_iter().map(|pending| {
         let is_texel = matches!(sources.get(pending.check.snapshot), Some(Source::Image(_) | Source::Plane(_)));
-        pending.settle(is_texel).transpose()
+        pending.settle(is_texel)
     });
-    notes.flatten().collect()
+    Ok(notes.collect())
 }
 
 impl Pending<'_> {

@@ -14,11 +14,13 @@ mod permutation;
 mod picture;
 mod probe;
 mod scalars;
+mod screening;
 mod subject;
 mod sum;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod translations;
 mod verdict;
 mod words;
 mod worlds;
@@ -27,6 +29,8 @@ pub use blame::{Symptom, Trial, blame, try_on_reference};
 pub use expectation::{NoValue, fill_expectations};
 pub use litmus::{forbidden_outcomes, histogram};
 pub use opinion::{Blame, Opinion, Origin, Remark, remarks};
+pub use screening::{Screening, screen};
+pub use translations::{Agreement, Difference, compare_translations, screen_translation};
 pub use verdict::{Mismatch, Picture, Pixel, Verdict};
 
 use crate::plan::{Check, Job, Readback, Rule, StrayWrite};

@@ -11,6 +11,7 @@ mod litmus;
 mod markdown;
 mod overview;
 mod picture;
+mod sweep;
 mod terminal;
 mod text;
 

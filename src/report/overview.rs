@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::groups::{Group, by_status};
-use super::litmus;
+use super::{litmus, sweep};
 use crate::plan::Evidence;
 use crate::run::{Manifest, Record, Results, Status};
 
@@ -95,6 +95,8 @@ impl<'r> Overview<'r> {
         facts.extend(shard.clone().map(|shard| ("shard", shard)));
         facts.extend((*seed != 0).then(|| ("seed", seed.to_string())));
         facts.extend(validate.then(|| ("validation", "on".to_owned())));
+        let swept = sweep::totals(self.records.iter().filter_map(|record| record.outcome.sweep.as_ref()));
+        facts.extend(swept.into_iter().map(|(count, words)| ("swept", format!("{count} {words}"))));
         if let Some(totals) = litmus::totals(self.litmus().map(|(record, evidence)| (record.status, evidence))) {
             facts.push(("litmus", totals));
             facts.extend(self.manifest.sampling_facts());

@@ -1,6 +1,7 @@
 //! Reports a run as it goes: a progress bar on a terminal, a line a variant elsewhere.
 
 use std::cell::Cell;
+use std::cmp::Reverse;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
-use super::{inert_line, litmus};
+use super::{inert_line, litmus, sweep};
 use crate::run::{Record, Status, Tally};
 use crate::vulkan::DeviceInfo;
 
@@ -52,7 +53,8 @@ impl Terminal {
             }
         } else if self.bar.is_hidden() {
             let detail = if *status == Status::Pass && outcome.litmus.is_none() {
-                format!("{:.0} ms", outcome.ms)
+                let reach = outcome.sweep.as_ref().map(|swept| format!(", {}", swept.reach().words()));
+                format!("{:.0} ms{}", outcome.ms, reach.unwrap_or_default())
             } else {
                 gist(record)
             };
@@ -70,11 +72,15 @@ impl Terminal {
         });
         self.list("known failures", known);
         self.list(litmus::DORMANT, tally.findings.dormant.iter().map(|id| inert_line(id)));
-        let skips = tally.skips_by_reason.iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
+        let mut skips: Vec<_> = tally.skips_by_reason.iter().collect();
+        skips.sort_by_key(|&(_, count)| Reverse(count));
+        let skips = skips.into_iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
         self.list("skipped", skips);
         let groups =
             by_status(tally.results.iter().map(|(id, status, unexpected)| (id.as_str(), *status, *unexpected)));
         self.list("unexpected", groups.iter().map(|group| format!("{:>7}  {}", group.kind, group.line())));
+        let totals = sweep::totals(tally.swept.iter());
+        self.list("swept", totals.iter().map(|(count, words)| format!("{count:>7}  {words}")));
         self.list("problems", tally.problems.iter().map(|problem| inert_line(problem)));
 
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();

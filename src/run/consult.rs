@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::record::milliseconds;
+use super::sweep::{self, Preview};
 use super::{Blame, Outcome, Status};
 use crate::case::{Instruction, Prepared, Preparer, Variant};
 use crate::judge::{self, NoValue, Opinion, Origin, Symptom};
@@ -14,12 +15,41 @@ pub(super) struct Consultation<'a> {
     pub variant: &'a Variant,
 }
 
+/// What the reference adds to a device's outcome.
+pub(super) enum Foresight {
+    /// On the values that it has none for.
+    Notes(Vec<String>),
+    Sweep(Box<Preview>),
+}
+
+impl Foresight {
+    /// Calls `device` only if the variant is safe to run.
+    pub fn outcome(self, device: impl FnOnce() -> Outcome) -> Outcome {
+        match self {
+            Self::Notes(notes) => {
+                let mut outcome = device();
+                outcome.notes.extend(notes);
+                outcome
+            }
+            Self::Sweep(preview) => {
+                let outcome = (!preview.is_hazardous).then(device);
+                preview.settle(outcome)
+            }
+        }
+    }
+}
+
 impl Consultation<'_> {
-    /// The variant with all its expected values, and notes on those that the reference has none for.
-    pub fn prepare(&mut self) -> Result<(Prepared, Vec<String>), Box<Outcome>> {
+    /// The variant with all its expected values.
+    pub fn prepare(&mut self) -> Result<(Prepared, Foresight), Box<Outcome>> {
+        self.preparer.choose_inputs(self.variant, 0);
         let mut prepared = self.preparer.prepare(self.variant).map_err(Outcome::from)?;
+        if prepared.translations.is_some() {
+            let (prepared, preview) = sweep::preview(self, prepared)?;
+            return Ok((prepared, Foresight::Sweep(Box::new(preview))));
+        }
         match judge::fill_expectations(&mut prepared.job) {
-            Ok(notes) => Ok((prepared, notes)),
+            Ok(notes) => Ok((prepared, Foresight::Notes(notes))),
             Err(NoValue::Unmodelled(what)) => Err(Outcome::new(Status::Skip, None, what.to_string()).into()),
             Err(NoValue::Unreliable { place, why, finding }) => {
                 let findings = judge::remarks(&prepared.job, finding.map(|finding| *finding).as_slice(), self);

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::clock::Clock;
 use super::process::Process;
-use super::protocol::{Reply, Role};
+use super::protocol::{Question, Reply, Role};
 use super::{Launcher, Outcome};
 use crate::case::Variant;
 use crate::vulkan::DeviceInfo;
@@ -17,6 +17,8 @@ pub fn devices(launcher: &Launcher) -> Result<Vec<DeviceInfo>> {
         _ => bail!("a worker answered out of turn"),
     }
 }
+
+type Answer<T> = Result<T, Box<Outcome>>;
 
 /// Prepares variants in a worker that has no device.
 pub struct Inspector {
@@ -30,23 +32,37 @@ impl Inspector {
     }
 
     /// The variant's sources, SPIR-V and plan as text, or else why it has none.
-    pub fn listing(&mut self, variant: &Variant, timeout: Duration) -> Result<Result<String, Box<Outcome>>> {
+    pub fn listing(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<String>> {
+        Ok(match self.ask(variant, Question::Listing, timeout)? {
+            Ok(Reply::Listing(text)) => Ok(text),
+            Ok(_) => bail!("a worker answered out of turn"),
+            Err(outcome) => Err(outcome),
+        })
+    }
+
+    /// The name and bytes of each file that makes a swept variant a case.
+    pub fn case_files(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<Vec<(String, Vec<u8>)>>> {
+        Ok(match self.ask(variant, Question::CaseFiles, timeout)? {
+            Ok(Reply::CaseFiles(files)) => Ok(files),
+            Ok(_) => bail!("a worker answered out of turn"),
+            Err(outcome) => Err(outcome),
+        })
+    }
+
+    fn ask(&mut self, variant: &Variant, question: Question, timeout: Duration) -> Result<Answer<Reply>> {
         let mut worker = self.worker.take().map_or_else(|| self.launcher.spawn(&Role::Show), Ok)?;
         let clock = Clock::start(timeout);
-        worker.send(variant);
-        let listing = match worker.receive(clock.deadline()) {
-            Ok(Reply::Listing(text)) => Ok(text),
+        worker.send(&(variant, question));
+        let answer = match worker.receive(clock.deadline()) {
             Ok(Reply::Done(outcome)) => Err(outcome),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
-            Ok(Reply::Devices(_) | Reply::Opened(_) | Reply::Entering(_) | Reply::Opinion(_)) => {
-                bail!("a worker answered out of turn")
-            }
+            Ok(reply) => Ok(reply),
             Err(silence) => {
                 let outcome = Outcome { output: worker.take_output(), ..clock.lay_to_phase(&silence, variant) };
                 return Ok(Err(Box::new(outcome)));
             }
         };
         self.worker = Some(worker);
-        Ok(listing)
+        Ok(answer)
     }
 }

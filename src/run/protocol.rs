@@ -15,7 +15,7 @@ use crate::vulkan::DeviceInfo;
 pub(super) enum Role {
     /// Answered by `Devices` or `Unavailable`.
     ListDevices,
-    /// Each variant is answered by `Listing` or `Done`. No driver is loaded.
+    /// Each pair of a variant and a [`Question`] is answered in kind, or by `Done`. No driver is loaded.
     Show,
     /// Answered by `Opened` or `Unavailable`; then each pair of a variant and `SamplingOptions` by its phases and `Done`.
     Run { device: Option<DeviceChoice>, validate: bool, probe: bool },
@@ -26,12 +26,19 @@ pub(super) enum Role {
 }
 
 #[derive(Serialize, Deserialize)]
+pub(super) enum Question {
+    Listing,
+    CaseFiles,
+}
+
+#[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
     Devices(Vec<DeviceInfo>),
     Opened(Box<DeviceInfo>),
     Unavailable(String),
     Entering(Phase),
     Listing(String),
+    CaseFiles(Vec<(String, Vec<u8>)>),
     Done(Box<Outcome>),
     Opinion(Opinion),
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Swept;
 use crate::case::{Problem, ProblemKind};
 use crate::judge::{Blame, Mismatch, Opinion, Remark};
 use crate::plan::{Evidence, Place};
@@ -137,7 +138,10 @@ pub struct Outcome {
     /// How hard a litmus test looked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub litmus: Option<Evidence>,
-    /// Of an error, or of the finding that failed a case on the reference.
+    /// How much a sweep compared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Swept>,
+    /// Of an error, of what vkassay or naga lacks, or of the finding that failed a case on the reference.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
     /// In which the worker died or hung, or a call failed.
@@ -194,7 +198,9 @@ impl From<Problem> for Outcome {
         match problem.kind {
             ProblemKind::Case => Self::error(Blame::Case, problem.place, &problem.message),
             ProblemKind::Compiler => Self::error(Blame::Compiler, problem.place, &problem.message),
-            ProblemKind::Unsupported => Self::new(Status::Skip, None, problem.message),
+            ProblemKind::Unsupported => {
+                Self { place: Some(problem.place), ..Self::new(Status::Skip, None, problem.message) }
+            }
         }
     }
 }

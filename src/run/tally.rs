@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::baseline::Findings;
-use super::{Manifest, Record, Status};
+use super::{Manifest, Record, Status, Swept};
 use crate::plan::Evidence;
 
 #[derive(Default)]
@@ -18,6 +18,7 @@ pub struct Tally {
     /// Each id, its status and whether that is unexpected: what failures share shows against the rest.
     pub results: Vec<(String, Status, bool)>,
     pub litmus: Vec<(String, Status, Evidence)>,
+    pub swept: Vec<Swept>,
 }
 
 impl Tally {
@@ -32,6 +33,7 @@ impl Tally {
         }
         self.results.push((record.id.clone(), record.status, record.unexpected));
         self.litmus.extend(record.outcome.litmus.clone().map(|evidence| (record.id.clone(), record.status, evidence)));
+        self.swept.extend(record.outcome.sweep.clone());
         self.findings.add(record);
         if record.unexpected {
             self.unexpected.push((record.status, record.id.clone()));

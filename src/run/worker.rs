@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 
 use super::consult::Consultation;
-use super::protocol::{self, Reply, Role};
+use super::protocol::{self, Question, Reply, Role};
 use super::record::milliseconds;
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, sampler};
 use crate::case::{Prepared, Preparer, Variant};
@@ -66,11 +66,18 @@ fn list_devices(link: &Link) -> Result<()> {
 
 fn show(link: &mut Link) -> Result<()> {
     let mut preparer = Preparer::default();
-    while let Some(variant) = link.receive::<Variant>()? {
-        link.send(&match preparer.prepare(&variant) {
-            Ok(prepared) => Reply::Listing(listing::describe(&prepared)),
-            Err(problem) => Reply::Done(Box::new(problem.into())),
-        })?;
+    while let Some((variant, question)) = link.receive::<(Variant, Question)>()? {
+        let answer = match question {
+            Question::Listing => {
+                preparer.prepare(&variant).map(|prepared| Reply::Listing(listing::describe(&prepared)))
+            }
+            Question::CaseFiles => {
+                // This picks the inputs. A variant that cannot run is saved too, and then says the same.
+                let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();
+                preparer.case_files(&variant).map(Reply::CaseFiles)
+            }
+        };
+        link.send(&answer.unwrap_or_else(|problem| Reply::Done(Box::new(problem.into()))))?;
     }
     Ok(())
 }
@@ -111,8 +118,9 @@ fn attempt_each(
         link.announce(Phase::Prepare);
         let mut consultation = Consultation { preparer, variant: &variant };
         link.send(&Reply::Done(match consultation.prepare() {
-            Ok((prepared, notes)) => {
-                Box::new(described(device(link, &mut consultation, &prepared.job, sampling), prepared, notes))
+            Ok((prepared, foresight)) => {
+                let outcome = foresight.outcome(|| device(link, &mut consultation, &prepared.job, sampling));
+                Box::new(described(outcome, prepared))
             }
             Err(outcome) => outcome,
         }))?;
@@ -120,8 +128,8 @@ fn attempt_each(
     Ok(())
 }
 
-fn described(mut outcome: Outcome, prepared: Prepared, notes: Vec<String>) -> Outcome {
-    outcome.notes.extend(prepared.notes.iter().cloned().chain(notes));
+fn described(mut outcome: Outcome, prepared: Prepared) -> Outcome {
+    outcome.notes.extend(prepared.notes.iter().cloned());
     if outcome.status.is_expected() {
         return outcome;
     }

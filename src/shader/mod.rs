@@ -207,6 +207,14 @@ impl Shader {
         }
     }
 
+    /// The names of each override that a request must give a value.
+    pub fn constants_without_default(&self) -> Vec<Vec<String>> {
+        match &self.0 {
+            Parsed::Wgsl(wgsl) => wgsl.without_default().map(|declared| declared.names().collect()).collect(),
+            Parsed::Native(_) => Vec::new(),
+        }
+    }
+
     pub fn compile(&self, request: &Request<'_>) -> Result<Compiled, Error> {
         if let Entry::Named(name, stage) = &request.entry
             && !self.entry_points().iter().any(|found| (&found.0, &found.1) == (name, stage))

@@ -8,6 +8,7 @@ use super::retake::Take;
 use super::scope::Scope;
 use super::source::Source;
 use super::steps::{CompiledStep, Parsed, StepCompiler, StepWork};
+use super::sweep::{self, Translator};
 use super::target::Target;
 use crate::case::{Prepared, Problem, limits, litmus};
 use crate::plan::{Binding, Descriptor, Draw, Job, Pipeline, Plan, Program, Step, SubgroupSize, Subgroups, Work};
@@ -37,8 +38,11 @@ fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Re
     let parse = |source| Parsed::new(source, take.with_lines);
     let main = parse(source)?;
     let vertex = root.get("vertex_shader").map(|name| parse(Source::file(case, scope, name)?)).transpose()?;
-    let expect =
-        rendered("expect")?.ok_or_else(|| root.error("the case expects nothing: it needs an `[expect]` table"))?;
+    // A sweep also runs shaders that write nothing, since a driver can still fail to compile them.
+    let nothing = case.is_swept().then(|| root.with(Value::Table(Vec::new())));
+    let expect = rendered("expect")?
+        .or(nothing)
+        .ok_or_else(|| root.error("the case expects nothing: it needs an `[expect]` table"))?;
     let expected_names: Vec<_> = expect
         .entries()?
         .filter_map(|(key, ..)| key.split(['.', '[']).next())
@@ -97,13 +101,25 @@ fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Re
     }
 
     let local_names = steps.iter().flat_map(|step| step.main.local_names.iter().cloned()).collect();
-    let checks =
-        Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft).read(&expect)?;
+    let checks = match case.is_swept() && expect.is_empty_table() {
+        true => Vec::new(),
+        false => {
+            Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft).read(&expect)?
+        }
+    };
+    let translations = rendered(sweep::TABLE)?.map(|table| {
+        let entry_points = main.shader.entry_points();
+        Translator { case, scope, lowering, entry_points, steps: &steps, plan: &draft.plan }.read(&table)
+    });
+    let translations = translations.transpose()?;
     let sources = [Some(&main), vertex.as_ref()]
         .into_iter()
         .flatten()
         .filter_map(|parsed| Some((parsed.source.name(), parsed.source.text()?.to_owned())));
-    Ok(Prepared::new(Job { plan: draft.plan, checks, assumes, litmus: None }, sources.collect()))
+    Ok(Prepared {
+        translations,
+        ..Prepared::new(Job { plan: draft.plan, checks, assumes, litmus: None }, sources.collect())
+    })
 }
 
 fn target(

@@ -15,12 +15,13 @@ mod samples;
 mod scope;
 mod source;
 mod steps;
+mod sweep;
 mod target;
 mod values;
 
 use minijinja::Environment;
 
-use super::files::Location;
+use super::files::{Location, Text};
 use super::{Prepared, Problem};
 use crate::shader::{self, Language, Lowering};
 use matrix::Axis;
@@ -48,6 +49,7 @@ const KEYS: &[&str] = &[
     "step",
     "expect",
     "litmus",
+    sweep::TABLE,
 ];
 const LITMUS_KEYS: &[&str] = &["about", "spec", "bug", "timeout", "where", "matrix", "define", "lowering", "litmus"];
 const DISCARD: &str = "discard";
@@ -66,7 +68,12 @@ pub(super) struct Case {
 
 impl Case {
     pub fn load(location: &Location) -> Result<Self, Problem> {
-        let root = Node::parse(location.read_text()?)?;
+        Self::parse(location, location.read_text()?)
+    }
+
+    /// Shaders are looked for as from a file at `location`.
+    pub fn parse(location: &Location, text: Text) -> Result<Self, Problem> {
+        let root = Node::parse(text)?;
         if root.entries()?.next().is_none() {
             return Err(root.error("the file is empty; a case needs a `shader` or `source`, and an `[expect]` table"));
         }
@@ -102,6 +109,10 @@ impl Case {
             matrix::combination_count(&case.matrix).saturating_mul(matrix::combination_count(&case.lowerings)),
         )?;
         Ok(case)
+    }
+
+    fn is_swept(&self) -> bool {
+        self.root.get(sweep::TABLE).is_some()
     }
 
     fn refuse_past_limit(&self, variants: usize) -> Result<(), Problem> {

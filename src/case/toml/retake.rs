@@ -3,9 +3,9 @@
 use super::scope::{Expressions, Scope};
 use super::source::Source;
 use super::{Case, build};
-use crate::case::Instruction;
+use crate::case::{Instruction, Prepared, Relaxed};
 use crate::plan::{Job, Place, Plan, Stage};
-use crate::shader::{self, Discard, Language, Loops, Lowering, Optimize, WorkgroupInit};
+use crate::shader::{self, Discard, Index, Language, Loops, Lowering, Optimize, WorkgroupInit};
 
 /// What follows a WGSL file's stem in the names of its translations.
 const TRANSLATIONS: [&str; 4] = [".wgsl.expected.spvasm", ".wgsl", ".spvasm", ".spv"];
@@ -36,6 +36,14 @@ impl Case {
             Some(source.place(shader::lines::span(source.text()?, position)?))
         };
         Some(wanted.iter().map(place).collect())
+    }
+
+    pub fn relaxed(&self, choices: &[(&str, &str)], relaxed: Relaxed) -> Option<Prepared> {
+        let expressions = Expressions::new(&self.environment);
+        let (scope, lowering) = self.choose(&expressions, choices).ok()?;
+        let is_wgsl = Source::main(self, &scope).ok()?.language == Language::Wgsl;
+        let index = (is_wgsl && relaxed == Relaxed::LoopsAndIndices).then_some(Index::Unchecked).or(lowering.index);
+        build::prepare(self, &scope, &Lowering { loop_limit: None, index, ..lowering }, Take::default()).ok()
     }
 
     /// Those that do not fit the case, or that come to the same SPIR-V, are left out.

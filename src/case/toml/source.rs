@@ -9,6 +9,8 @@ use super::Case;
 use super::jinja;
 use super::node::Node;
 use super::scope::Scope;
+use super::sweep;
+use crate::case::bare::entries::{EntryPoint, module_with};
 use crate::case::files::{Location, Text};
 use crate::case::{Problem, ProblemKind};
 use crate::plan::Place;
@@ -57,6 +59,16 @@ impl<'a> Source<'a> {
     }
 
     pub fn file(case: &'a Case, scope: &'a Scope<'a>, name: &Node) -> Result<Self, Problem> {
+        Self::module(case, scope, name, sweep::entry_point(&case.root).as_ref())
+    }
+
+    /// In a sweep, assembly may hold several modules, and `entry` picks one.
+    pub fn module(
+        case: &'a Case,
+        scope: &'a Scope<'a>,
+        name: &Node,
+        entry: Option<&EntryPoint>,
+    ) -> Result<Self, Problem> {
         let name = scope.render(name)?;
         let template = name.string()?.to_owned();
         let language = Language::of_file(&template)
@@ -68,6 +80,9 @@ impl<'a> Source<'a> {
         let source = Self { language, bytes: Cow::default(), template, location: location.clone(), case, scope };
         match language {
             Language::Binary => Ok(Self { bytes: location.read()?, ..source }),
+            Language::Assembly if case.is_swept() => {
+                source.with_text(|| Ok(module_with(&location.read_text()?.text, entry)))
+            }
             _ => source.with_text(|| Ok(location.read_text()?.text)),
         }
     }
@@ -112,6 +127,18 @@ impl<'a> Source<'a> {
 
     /// `asked_by` is the step that the shader was compiled for.
     pub fn problem(&self, error: shader::Error, asked_by: Option<&Node>) -> Problem {
+        // Whoever sweeps WGSL does not vouch for it, nor for naga.
+        if self.case.is_swept() && self.language == Language::Wgsl {
+            let reason = match error.kind {
+                ErrorKind::Invalid | ErrorKind::Constant(_) => Some("naga rejects the shader"),
+                ErrorKind::Compiler => Some("naga cannot translate the shader"),
+                ErrorKind::Request | ErrorKind::Unsupported => None,
+            };
+            if let Some(reason) = reason {
+                let (place, message) = (self.place(error.span.unwrap_or(0..0)), format!("{reason}: {}", error.message));
+                return Problem { kind: ProblemKind::Unsupported, place, message };
+            }
+        }
         let (kind, culprit) = match &error.kind {
             ErrorKind::Invalid => (ProblemKind::Case, None),
             ErrorKind::Compiler => (ProblemKind::Compiler, None),

@@ -61,6 +61,12 @@ impl Wgsl {
         self.module.entry_points.iter().filter_map(|found| Some((found.name.clone(), entry::stage(found)?))).collect()
     }
 
+    pub fn without_default(&self) -> impl Iterator<Item = &Declared> {
+        let lacks_one =
+            |name| self.module.overrides.iter().any(|(_, found)| &found.name == name && found.init.is_none());
+        self.constants.iter().filter(move |declared| lacks_one(&declared.name))
+    }
+
     pub fn draft(&self, request: &Request<'_>) -> Result<Draft<'static>, Error> {
         let given = constants::resolve(&self.constants, request.constants)?;
         let mut module = self.module.clone();

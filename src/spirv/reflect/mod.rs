@@ -46,6 +46,12 @@ pub struct EntryPoint<'m> {
     used: HashSet<Word>,
 }
 
+impl EntryPoint<'_> {
+    pub fn uses(&self, id: Word) -> bool {
+        self.used.contains(&id)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpecConstant {
     pub result: Word,

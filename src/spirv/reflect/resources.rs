@@ -72,7 +72,7 @@ impl<'m> Reflection<'m> {
     }
 
     /// Whether the entry point uses a storage buffer or image that is not declared read-only.
-    pub(super) fn uses_writable_storage(&self, entry: &EntryPoint<'_>) -> bool {
+    pub fn uses_writable_storage(&self, entry: &EntryPoint<'_>) -> bool {
         let is_writable = |id, class| {
             let definition = self.descriptor_type(id).ok()?;
             let writable = |subject| !self.has(subject, Decoration::NonWritable);

@@ -1,0 +1,147 @@
+//! Bare shaders as cases, which `docs/sweep.md` describes. Each entry point gets a generated TOML case.
+
+pub(super) mod entries;
+mod inputs;
+mod subject;
+mod text;
+
+use std::path::{Path, PathBuf};
+
+use super::files::{Location, Text};
+use super::{Prepared, Problem, ProblemKind, Variant, toml};
+use crate::plan::Place;
+use crate::shader::Language;
+use entries::{EntryPoint, counterpart};
+use inputs::Spread;
+use subject::Subject;
+use text::Outline;
+
+/// What follows the stem of `X.wgsl` in the names of its translations.
+const TRANSLATIONS: [&str; 3] = [".wgsl.expected.spvasm", ".spvasm", ".spv"];
+const AXIS: &str = "entry";
+const SAVED_CASE: &str = "case.toml";
+
+/// One way to make up a case.
+struct Recipe {
+    spread: Spread,
+    loop_limit: u32,
+    target_side: u32,
+}
+
+/// Each is tamer than the last, for the shaders whose results that one leaves in doubt.
+const RECIPES: [Recipe; 4] = [
+    Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 4 },
+    Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 1 },
+    Recipe { spread: Spread::Small, loop_limit: 128, target_side: 1 },
+    Recipe { spread: Spread::Least, loop_limit: 12, target_side: 1 },
+];
+
+pub(super) fn is_shader(path: &Path) -> bool {
+    matches!(Language::of_file(&path.to_string_lossy()), Some(Language::Wgsl | Language::Assembly | Language::Binary))
+}
+
+/// The translations that lie beside a WGSL file.
+pub(super) fn translations(path: &Path) -> Vec<PathBuf> {
+    let Some(stem) = path.to_str().and_then(|path| path.strip_suffix(".wgsl")) else { return Vec::new() };
+    TRANSLATIONS.iter().map(|ending| PathBuf::from(format!("{stem}{ending}"))).filter(|path| path.is_file()).collect()
+}
+
+fn source_of(translation: &Path) -> Option<Location> {
+    let stem = TRANSLATIONS.iter().find_map(|ending| translation.to_str()?.strip_suffix(ending))?;
+    Some(PathBuf::from(format!("{stem}.wgsl"))).filter(|path| path.is_file()).map(Location::Disk)
+}
+
+/// What follows the file's id in each variant's id. A file with nothing to run is one variant, which says so.
+pub(super) fn variants(file: &Location) -> Vec<String> {
+    let labels = entries::labels(&entries::of_file(file).unwrap_or_default());
+    if labels.is_empty() { vec![String::new()] } else { labels.iter().map(|it| format!("/{AXIS}={it}")).collect() }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The cases of one variant, and which of them is in use.
+pub(super) struct Bare {
+    file: Location,
+    /// The shader's file name, then those of its translations.
+    shaders: Vec<String>,
+    texts: Vec<String>,
+    has_entry_point: bool,
+    chosen: usize,
+}
+
+impl Bare {
+    pub fn new(variant: &Variant, seed: u64) -> Result<Self, Problem> {
+        let file = &variant.case.location;
+        let all = entries::of_file(file)?;
+        let entry = match variant.choices().next() {
+            None => None,
+            Some((_, label)) => {
+                let changed = || Problem::new(Place::start_of(&file.name()), "the file changed during the run");
+                Some(&all[entries::labels(&all).iter().position(|known| known == label).ok_or_else(changed)?])
+            }
+        };
+        let subject = entry.and_then(|entry| Subject::compile(file, entry));
+        let model = entry.zip(source_of(file.path())).and_then(|(entry, source)| model(entry, &all, &source));
+        let is_comparable = subject.as_ref().is_some_and(|subject| !subject.has_made_up_constant);
+        let others = translations(file.path()).into_iter().filter(|_| is_comparable);
+        let outline = Outline {
+            shader: file_name(file.path()),
+            entry: entry.cloned(),
+            subject,
+            model: model.map(|model| model.compiled.variables).unwrap_or_default(),
+            translations: others.map(|path| file_name(&path)).collect(),
+            may_discard: file.name().ends_with(".wgsl") && file.read_text()?.text.contains("discard"),
+            seed,
+        };
+        let mut texts: Vec<_> = RECIPES.iter().map(|recipe| outline.text(recipe)).collect();
+        texts.dedup();
+        let shaders = [vec![outline.shader], outline.translations].concat();
+        Ok(Self { file: file.clone(), shaders, texts, has_entry_point: entry.is_some(), chosen: 0 })
+    }
+
+    pub fn choose(&mut self, choice: usize) -> bool {
+        let exists = choice < self.texts.len();
+        if exists {
+            self.chosen = choice;
+        }
+        exists
+    }
+
+    fn name(&self) -> String {
+        format!("{} (made-up case)", self.file.name())
+    }
+
+    pub fn case(&self) -> Result<toml::Case, Problem> {
+        toml::Case::parse(&self.file, Text::new(self.name(), self.texts[self.chosen].clone()))
+    }
+
+    /// Nobody wrote this case, so what is wrong with it is something that a sweep cannot do.
+    pub fn prepare(&self) -> Result<Prepared, Problem> {
+        self.case().and_then(|case| case.prepare(&[])).map_err(|problem| match problem.kind {
+            ProblemKind::Case if problem.place.file == self.name() => Problem {
+                kind: ProblemKind::Unsupported,
+                place: Place::start_of(&self.file.name()),
+                message: match self.has_entry_point {
+                    true => format!("no case can be made of it: {}", problem.message),
+                    false => "the shader has no compute or fragment entry point".into(),
+                },
+            },
+            _ => problem,
+        })
+    }
+
+    /// The name and bytes of each file of a folder that `run` takes.
+    pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>, Problem> {
+        let mut files = vec![(SAVED_CASE.to_owned(), self.texts[self.chosen].clone().into_bytes())];
+        for name in &self.shaders {
+            files.push((name.clone(), Location::Disk(self.file.path().with_file_name(name)).read()?.into_owned()));
+        }
+        Ok(files)
+    }
+}
+
+fn model(entry: &EntryPoint, all: &[EntryPoint], source: &Location) -> Option<Subject> {
+    Subject::compile(source, counterpart(entry, all, &entries::of_file(source).ok()?)?)
+}

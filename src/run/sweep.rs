@@ -1,0 +1,236 @@
+//! Takes a case with `[sweep]` through the reference before any device sees it, and settles its outcome afterwards.
+
+use serde::{Deserialize, Serialize};
+
+use super::consult::Consultation;
+use super::{Blame, Outcome, Status, difference};
+use crate::case::{Prepared, Relaxed, Translation};
+use crate::judge::{self, Agreement, Difference, Opinion, Screening, compare_translations, screen, screen_translation};
+use crate::plan::{Job, Plan};
+use crate::reference::{Finding, FindingKind};
+
+/// How much a swept variant says.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Swept {
+    /// Whether the device ran it.
+    pub ran: bool,
+    /// The scalars of buffers, images and attachments that the shader changes, and that are compared.
+    pub written: usize,
+    /// The scalars of private and workgroup variables that are compared.
+    pub probed: usize,
+    /// The scalars of buffers, images and attachments that have no one right value.
+    pub unchecked: usize,
+    /// The translations that it was held against.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub translations: Vec<String>,
+}
+
+/// What the reference says of a variant before a device does.
+pub(super) struct Preview {
+    swept: Swept,
+    /// Why a device's pass would say nothing.
+    incomparable: Option<Outcome>,
+    /// The failure, if translations differ.
+    dispute: Option<Outcome>,
+    notes: Vec<String>,
+    /// Whether it could hang a device, or stray from its memory.
+    pub is_hazardous: bool,
+    /// Other inputs would not tell more.
+    is_final: bool,
+}
+
+/// Tries each set of made-up inputs until one will do, and leaves the best chosen. `first` has the first set.
+pub(super) fn preview(consultation: &mut Consultation, first: Prepared) -> Result<(Prepared, Preview), Box<Outcome>> {
+    let Consultation { variant, .. } = *consultation;
+    let (mut best, mut chosen) = (examine(consultation, first)?, 0);
+    for choice in 1.. {
+        if best.1.is_final || !consultation.preparer.choose_inputs(variant, choice) {
+            break;
+        }
+        let prepared = consultation.preparer.prepare(variant).map_err(|problem| Outcome::from(problem).into());
+        if let Ok(next) = prepared.and_then(|prepared| examine(consultation, prepared))
+            && next.1.worth() > best.1.worth()
+        {
+            (best, chosen) = (next, choice);
+        }
+    }
+    consultation.preparer.choose_inputs(variant, chosen);
+    Ok(best)
+}
+
+fn examine(consultation: &mut Consultation, mut prepared: Prepared) -> Result<(Prepared, Preview), Box<Outcome>> {
+    let ours = screen(prepared.job.clone()).map_err(|what| Outcome::new(Status::Skip, None, what.to_string()))?;
+    let Screening { written, probed, unchecked, .. } = ours;
+    let mut preview = Preview {
+        swept: Swept { ran: false, written, probed, unchecked, translations: Vec::new() },
+        incomparable: None,
+        dispute: None,
+        notes: ours.notes.clone(),
+        is_hazardous: ours.hazard.is_some(),
+        is_final: match &ours.hazard {
+            Some(hazard) => hazard.kind == FindingKind::DivergentBarrier,
+            None => unchecked <= written,
+        },
+    };
+    if ours.hazard.is_some() || written == 0 && unchecked > 0 {
+        preview.incomparable = Some(incomparable(consultation, &ours));
+    }
+    for (index, Translation { name, plan }) in prepared.translations.take().into_iter().flatten().enumerate() {
+        let agreement = match plan {
+            Ok(plan) => arbitrate(consultation, &prepared.job, &ours, plan, index),
+            Err(why) => {
+                preview.notes.push(format!("not compared with {name}: {why}"));
+                continue;
+            }
+        };
+        match agreement {
+            Agreement::Unknown(why) => {
+                preview.is_final &= preview.is_hazardous;
+                preview.notes.push(format!("not compared with {name}: {why}"));
+                continue;
+            }
+            Agreement::Differ(how) if preview.dispute.is_none() => {
+                preview.dispute = Some(dispute(consultation, &ours.job, &name, how));
+            }
+            _ => {}
+        }
+        preview.swept.translations.push(name);
+    }
+    preview.is_final |= preview.dispute.is_some();
+    Ok((Prepared { job: ours.job, ..prepared }, preview))
+}
+
+/// A difference counts only if it outlives the two things that may excuse it.
+fn arbitrate(consultation: &mut Consultation, job: &Job, ours: &Screening, theirs: Plan, index: usize) -> Agreement {
+    let first = match screen_translation(job, theirs) {
+        Ok(theirs) => compare_translations(ours, &theirs),
+        Err(what) => return Agreement::Unknown(what.to_string()),
+    };
+    if !matches!(first, Agreement::Differ(_)) {
+        return first;
+    }
+    let mut again = |relaxed| {
+        let Prepared { job, translations, .. } = consultation.preparer.relaxed(consultation.variant, relaxed)?;
+        let theirs = screen_translation(&job, translations?.into_iter().nth(index)?.plan.ok()?).ok()?;
+        let ours = screen(job).ok()?;
+        Some((compare_translations(&ours, &theirs), ours.has_access_out_of_bounds()))
+    };
+    // The compilers' loops need not turn equally often.
+    match again(Relaxed::Loops) {
+        Some((Agreement::Differ(_), _)) => {}
+        Some((Agreement::Agree, _)) => return Agreement::Agree,
+        _ => return Agreement::Unknown("they differ under `loop_limit`, and cannot be compared without it".into()),
+    }
+    // WGSL lets an access out of bounds go anywhere in its variable, or nowhere.
+    match again(Relaxed::LoopsAndIndices) {
+        Some((differ @ Agreement::Differ(_), true)) => differ,
+        Some((_, false)) => first,
+        _ => Agreement::Unknown("an index is out of bounds, which each compiler may treat in its own way".into()),
+    }
+}
+
+fn incomparable(consultation: &mut Consultation, ours: &Screening) -> Outcome {
+    let finding = ours.hazard.as_ref().or(ours.doubt.as_ref());
+    let why = match finding.map(|finding| finding.kind) {
+        Some(FindingKind::Race) => "it has a race",
+        Some(FindingKind::DivergentBarrier) => "a barrier is divergent",
+        Some(FindingKind::Undefined) => "it uses an undefined value",
+        Some(FindingKind::OutOfBounds) => "an access is out of bounds",
+        Some(FindingKind::Endless) => "it does not end",
+        Some(FindingKind::Inexact) => "its result depends on rounding",
+        None => "its results vary between legal devices",
+    };
+    let kept = if ours.hazard.is_some() { ", so no device ran it" } else { "" };
+    let findings = judge::remarks(&ours.job, finding.cloned().as_slice(), consultation);
+    Outcome { findings, ..Outcome::new(Status::Skip, None, format!("not comparable: {why}{kept}")) }
+}
+
+fn dispute(consultation: &mut Consultation, job: &Job, theirs: &str, how: Difference) -> Outcome {
+    let undefined = |side: &str, finding: &Finding, words: &str| {
+        let instruction = finding.sites.first().map_or("", |site| &site.text);
+        let reason = format!("{side} has undefined behaviour at `{instruction}`, where WGSL defines the result");
+        (Outcome::new(Status::Fail, None, format!("{side}: {words}")), reason)
+    };
+    let (mut outcome, opinion) = match how {
+        Difference::Values(mismatches) => {
+            let lines: Vec<_> = mismatches.iter().map(difference).collect();
+            let message = format!("naga's translation differs from {theirs}, which is expected\n{}", lines.join("\n"));
+            let reason = format!("on the reference, naga's translation and {theirs} compute different values");
+            (Outcome { message, ..Outcome::mismatched(mismatches) }, Opinion::new(Blame::Compiler, reason))
+        }
+        Difference::Undefined { is_ours: true, finding } => {
+            let findings = judge::remarks(job, std::slice::from_ref(&finding), consultation);
+            let (mut outcome, reason) = undefined("naga's translation", &finding, &findings[0].message);
+            outcome.place = findings[0].places.first().cloned();
+            (outcome, Opinion { findings, ..Opinion::new(Blame::Compiler, reason) })
+        }
+        Difference::Undefined { is_ours: false, finding } => {
+            let (outcome, reason) = undefined(theirs, &finding, &finding.message);
+            (outcome, Opinion::new(Blame::Compiler, reason))
+        }
+    };
+    outcome.adopt(opinion);
+    outcome
+}
+
+impl Preview {
+    fn worth(&self) -> impl Ord {
+        let is_comparable = self.incomparable.is_none();
+        let Swept { written, translations, .. } = &self.swept;
+        (self.dispute.is_some(), !self.is_hazardous, is_comparable, translations.len(), self.is_final, *written)
+    }
+
+    /// `device` is `None` for a hazardous variant. A device's failure outranks a compiler's.
+    pub fn settle(self, device: Option<Outcome>) -> Outcome {
+        let Self { mut swept, incomparable, dispute, mut notes, .. } = self;
+        swept.ran = device.as_ref().is_some_and(|device| device.status != Status::Skip);
+        let driver_ms = device.as_ref().map_or(0.0, |device| device.driver_ms);
+        let mut outcome = match (device, dispute) {
+            (Some(device), dispute) if !device.status.is_expected() => {
+                notes.extend(dispute.map(|dispute| dispute.blame_reason));
+                device
+            }
+            (_, Some(dispute)) => dispute,
+            (Some(device), None) if device.status == Status::Skip => device,
+            (device, None) => incomparable.or(device).unwrap_or_default(),
+        };
+        if outcome.status == Status::Pass {
+            outcome.message = swept.reach().words().into();
+        }
+        outcome.notes.extend(notes);
+        Outcome { sweep: Some(swept), driver_ms, ..outcome }
+    }
+}
+
+/// What a device was held to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Results,
+    Variables,
+    Nothing,
+    NotComparable,
+}
+
+impl Reach {
+    pub const ALL: [Self; 4] = [Self::Results, Self::Variables, Self::Nothing, Self::NotComparable];
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Results => "wrote something that was compared",
+            Self::Variables => "had only private or workgroup variables to compare",
+            Self::Nothing => "wrote nothing",
+            Self::NotComparable => "wrote nothing that is comparable",
+        }
+    }
+}
+
+impl Swept {
+    pub fn reach(&self) -> Reach {
+        match self {
+            Self { written: 1.., .. } => Reach::Results,
+            Self { unchecked: 1.., .. } => Reach::NotComparable,
+            Self { probed: 1.., .. } => Reach::Variables,
+            Self { .. } => Reach::Nothing,
+        }
+    }
+}

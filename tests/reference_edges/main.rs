@@ -9,23 +9,8 @@ mod sampling;
 mod shader;
 mod values;
 
-use std::process::Command;
+use vkassay::vulkan::Engine;
 
-use vkassay::vulkan::{Engine, Instance};
-
-/// The loader takes its driver from the environment, so the calling test runs again in a child for each.
 fn on_each_driver(test: impl Fn(&mut Engine)) {
-    const CHILD: &str = "VKASSAY_TEST_CHILD";
-    if std::env::var_os(CHILD).is_some() {
-        let instance = Instance::new(false).unwrap();
-        return test(&mut Engine::new(&instance, 0).unwrap());
-    }
-    let thread = std::thread::current();
-    for driver in common::drivers() {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", thread.name().unwrap(), "--nocapture"]).env(CHILD, "1");
-        child.env("VK_DRIVER_FILES", &driver).env("VK_ICD_FILENAMES", &driver);
-        let finished = common::Finished::from(child.output().unwrap());
-        println!("{}\n{}", driver.display(), finished.exits(0).says("1 passed").stdout);
-    }
+    common::engine::with_engines(false, test);
 }

@@ -100,3 +100,19 @@ fn a_wrong_lowering_lists_the_right_ones() {
     assert!(Lowering::default().set("discard", "drop").unwrap_err().contains("demote, flag, kill, terminate"));
     assert!(Lowering::default().set("loop_limit", "-1").is_err());
 }
+
+#[test]
+fn a_guarded_atomic_load_or_store_is_unsupported_rather_than_made_plain() {
+    let compile = |statement: &str, index| {
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> cells: array<atomic<u32>, 4>;
+             @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {{ {statement} }}"
+        );
+        Ask { lowering: &[("index", index)], ..Ask::default() }.compile(Language::Wgsl, source).map(drop)
+    };
+    for statement in ["atomicStore(&cells[i], 1u);", "atomicStore(&cells[0], atomicLoad(&cells[i]));"] {
+        assert_eq!(compile(statement, "guard").unwrap_err().kind, ErrorKind::Unsupported, "{statement}");
+        assert_eq!(compile(statement, "clamp"), Ok(()));
+    }
+    assert_eq!(compile("atomicStore(&cells[1], 1u);", "guard"), Ok(()));
+}

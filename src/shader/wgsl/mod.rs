@@ -3,6 +3,7 @@
 mod discard;
 mod entry;
 mod faults;
+mod guarded_atomics;
 mod resources;
 mod sample_mask;
 mod subgroups;
@@ -77,6 +78,11 @@ impl Wgsl {
             return Err(Error::request("the called function discards, which only a fragment shader may do"));
         }
         let words = faults::catch_panic(|| write(&module, &given, request, self.text_for_lines.as_deref()))?;
+        if request.lowering.index == Some(Index::Guard) {
+            let lowering = &Lowering { index: Some(Index::Clamp), ..request.lowering.clone() };
+            let clamped = Request { lowering, entry: request.entry.clone(), ..*request };
+            guarded_atomics::refuse_lost(&words, &faults::catch_panic(|| write(&module, &given, &clamped, None))?)?;
+        }
         let mut module = crate::spirv::parse(&words)
             .map_err(|error| Error::compiler(format!("naga made SPIR-V that does not load: {error}")))?;
         workgroup_types::remove_layout(&mut module).map_err(Error::unsupported)?;

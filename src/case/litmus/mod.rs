@@ -11,6 +11,9 @@ mod statements;
 mod syntax;
 mod wgsl;
 
+use std::collections::HashSet;
+use std::mem::discriminant;
+
 use super::toml::Node;
 use super::{Prepared, Problem, ProblemKind};
 use crate::plan::{Job, Launch, Litmus, Needs, Program, Shape, Side, Stage, Stress};
@@ -86,11 +89,20 @@ fn small_job(litmus: Litmus) -> Job {
 }
 
 impl Test {
-    /// Lockstep brings out interleavings, so it is of use only where one of them shows the twin's outcome.
+    /// In lockstep each statement has its own turn, so a driver can split one but cannot swap two, and a
+    /// split shows only where two threads share the instruction. Any other twin would fire there for a bug
+    /// that the test could not see.
     fn gains_from_lockstep(&self) -> bool {
+        let updates = |thread: &Vec<Statement>| -> HashSet<_> {
+            let accesses = thread.iter().filter_map(Statement::access);
+            let updates = accesses.filter(|it| matches!(it.operation, Operation::Add(_) | Operation::Exchange(_)));
+            updates.map(|it| (discriminant(&it.operation), it.location)).collect()
+        };
+        let mut seen = HashSet::new();
         self.reach != Reach::StorageAcross
             && !(self.threads.has_barrier() || self.twin.has_barrier())
-            && interleave::reaching(&self.twin, &self.twin_shows).is_some()
+            && self.twin.accesses().count() > self.threads.accesses().count()
+            && !self.threads.0.iter().flat_map(updates).all(|update| seen.insert(update))
     }
 
     fn shape(&self, names: &[Name]) -> Shape {

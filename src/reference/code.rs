@@ -35,7 +35,8 @@ pub mod pointer {
     pub const NEXT_SLOT: u64 = 1 << 32;
     /// Set once an index has left its array.
     pub const STRAY: u64 = 1 << 63;
-    /// Workgroup memory has no layout of its own, so each scalar gets this many bytes.
+    pub const NULL: u64 = STRAY | u32::MAX as u64;
+    /// Where workgroup memory has no layout of its own, each scalar gets this many bytes.
     pub const WORKGROUP_SCALAR: usize = 8;
 
     pub fn slot(pointer: u64) -> usize {
@@ -64,8 +65,14 @@ pub struct Shader {
     pub slots: Vec<Slot>,
     /// The descriptors that the shader may write through.
     pub writable: Vec<Descriptor>,
-    /// One word for each scalar.
+    /// One word for each cell.
     pub workgroup_memory: Vec<Word>,
+    /// In bytes.
+    pub workgroup_cell: usize,
+    /// The offset at which each starts.
+    pub workgroup_variables: Vec<usize>,
+    /// An execution mode that promises more of floats than the error bounds take into account.
+    pub float_control: Option<ExecutionMode>,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     /// The instructions of each loop, and the register that counts its turns. Only barriers need them.
@@ -99,6 +106,8 @@ pub enum Meaning {
     BuiltIn(BuiltIn, usize),
     /// Four times the location, plus the component.
     Location(usize),
+    /// Likewise, of the second source for blending.
+    SecondSource(usize),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -115,6 +124,18 @@ pub enum Instruction {
         base: Register,
         offset: u64,
         indices: Box<[Index]>,
+        to: Register,
+    },
+    /// From an array's element to another.
+    Step {
+        base: Register,
+        steps: (Register, Scalar),
+        stride: u64,
+        to: Register,
+    },
+    Relate {
+        relation: Relation,
+        pointers: [Register; 2],
         to: Register,
     },
     LoadOwn {
@@ -157,6 +178,7 @@ pub enum Instruction {
     Demote,
     Kill,
     Unreachable,
+    Assume(Register),
     /// Starts each turn of a loop.
     Turn {
         counter: Option<Register>,
@@ -181,6 +203,13 @@ pub enum Pure {
     Fill { word: Word, to: Span },
     Choose { condition: Register, if_true: Register, if_false: Register, to: Span },
     Taint { from: Register, spans: Box<[Span]> },
+}
+
+#[derive(Clone, Copy)]
+pub enum Relation {
+    Equal,
+    NotEqual,
+    Distance { stride: u64, scalar: Scalar },
 }
 
 pub struct Index {
@@ -220,6 +249,8 @@ pub struct Group {
     pub value: Span,
     /// A lane, a distance, a direction or a cluster's size.
     pub argument: Option<Register>,
+    /// The size of the clusters within which a rotation turns.
+    pub cluster: Option<Register>,
     pub to: Span,
 }
 
@@ -240,6 +271,7 @@ pub struct ImageAccess {
     pub dref: Option<Register>,
     pub bias: Option<Register>,
     pub lod: Option<Register>,
+    pub min_lod: Option<Register>,
     pub gradients: Option<[Span; 2]>,
     pub offset: Option<Span>,
     pub sample: Option<Register>,

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::code::pointer::WORKGROUP_SCALAR;
 use super::history::Histories;
 use super::log::{Log, SiteId};
 use super::{Doubt, Word, texture};
@@ -33,11 +32,10 @@ impl Region {
         Self { name, bytes, cell_shift: cell.ilog2(), ..Self::default() }
     }
 
-    pub fn workgroup(words: &[Word]) -> Self {
-        let mut region =
-            Self::new("workgroup memory".into(), vec![0; words.len() * WORKGROUP_SCALAR], WORKGROUP_SCALAR);
+    pub fn workgroup(words: &[Word], cell: usize) -> Self {
+        let mut region = Self::new("workgroup memory".into(), vec![0; words.len() * cell], cell);
         for (index, &word) in words.iter().enumerate() {
-            region.write(index * WORKGROUP_SCALAR, WORKGROUP_SCALAR, word);
+            region.write(index * cell, cell, word);
         }
         Self { watched: true, ..region }
     }

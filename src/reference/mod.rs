@@ -104,6 +104,12 @@ fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races
         }
     }
     execution.findings = machine.log.findings();
+    let is_inexact = execution.errors.iter().any(|errors| !errors.is_empty())
+        || execution.findings.iter().any(|finding| finding.kind == FindingKind::Inexact);
+    // A result that is exact under every mode is exact under this one too.
+    if let Some(mode) = shaders.iter().flatten().find_map(|shader| shader.float_control).filter(|_| is_inexact) {
+        return Err(Unmodelled(format!("how the execution mode {mode:?} narrows an inexact result")));
+    }
     (execution.may_reorder, execution.work) = (machine.reordering.is_possible, machine.work);
     Ok((execution, machine.races))
 }

@@ -88,7 +88,7 @@ impl Launch<'_> {
                 teams.iter_mut().for_each(|team| team.workgroup_region = first_region + seat);
                 let old = std::mem::replace(
                     &mut machine.regions[first_region + seat],
-                    Region::workgroup(&self.shader.workgroup_memory),
+                    Region::workgroup(&self.shader.workgroup_memory, self.shader.workgroup_cell),
                 );
                 machine.order.records -= old.histories.records();
                 ready.extend(stacked(teams.len()).map(|team| (seat, team)));

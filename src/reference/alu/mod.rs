@@ -7,6 +7,7 @@
 mod bits;
 mod combine;
 mod convert;
+mod decorated;
 mod elementary;
 mod float;
 mod integer;

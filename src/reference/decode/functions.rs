@@ -151,6 +151,7 @@ impl Decoder<'_> {
     fn statement(&mut self, instruction: &dr::Instruction, body: &mut Body) -> Decoded {
         let decoded = match instruction.class.opcode {
             Op::Nop | Op::Line | Op::NoLine | Op::SelectionMerge | Op::LoopMerge => return Ok(()),
+            Op::AssumeTrueKHR => Instruction::Assume(self.register(instruction, 0)?),
             Op::Phi => return self.define(instruction).map(drop),
             Op::Variable => return self.variable(instruction),
             Op::FunctionCall => return self.call(instruction, &body.signatures[&id(instruction, 0)?]),

@@ -34,6 +34,11 @@ impl Decoder<'_> {
             }
             self.site += 1;
         }
+        if self.has_workgroup_blocks {
+            self.shader.workgroup_cell = if self.shader.has_narrow_scalars { 1 } else { 4 };
+            let bytes = self.shader.workgroup_memory.iter().copied();
+            self.shader.workgroup_memory = bytes.step_by(self.shader.workgroup_cell).collect();
+        }
         Ok(())
     }
 
@@ -45,7 +50,7 @@ impl Decoder<'_> {
             Op::ConstantNull => {
                 let span = self.define(constant)?;
                 if let Type::Pointer(..) = self.ty(constant.result_type.unwrap_or_default())? {
-                    self.shader.registers[span.at].bits = pointer::STRAY;
+                    self.shader.registers[span.at].bits = pointer::NULL;
                 }
                 return Ok(());
             }
@@ -71,14 +76,20 @@ impl Decoder<'_> {
     pub(super) fn variable(&mut self, variable: &dr::Instruction) -> Decoded {
         let result = variable.result_id.unwrap_or_default();
         let (space, ty) = self.pointee(variable.result_type.unwrap_or_default())?;
+        let mut descriptors = None;
         let address = match variable.operands[0].unwrap_storage_class() {
+            StorageClass::Workgroup if self.is_block(ty) => self.workgroup_block(variable, ty).map(|()| 0)?,
             StorageClass::PushConstant => pointer::NEXT_SLOT,
             StorageClass::Uniform | StorageClass::StorageBuffer => {
-                self.bind(result, ty)?.start as u64 * pointer::NEXT_SLOT
+                let slots = self.bind(result, ty)?;
+                descriptors = Some(slots.len());
+                slots.start as u64 * pointer::NEXT_SLOT
             }
             StorageClass::UniformConstant => {
                 let slots = self.bind(result, ty)?;
-                let span = self.allocate(self.words(ty)?)?;
+                descriptors = Some(slots.len());
+                let element = if let Type::Array(element, _) = *self.ty(ty)? { element } else { ty };
+                let span = self.allocate(self.words(element)? * slots.len())?;
                 // A combined image and sampler has two handles, which name one slot.
                 for (index, word) in self.shader.registers[span.range()].iter_mut().enumerate() {
                     *word = Word::exact((slots.start + index * slots.len() / span.len) as u64);
@@ -90,8 +101,8 @@ impl Decoder<'_> {
                 if at + len > MAX_WORDS {
                     return Err(Unmodelled(format!("a workgroup with more than {MAX_WORDS} scalars")));
                 }
-                // Vulkan allows no initialiser here but the null constant.
-                let word = if variable.operands.len() > 1 { Word::exact(0) } else { self.uninitialised(result) };
+                let word = self.workgroup_start(variable);
+                self.shader.workgroup_variables.push(at * pointer::WORKGROUP_SCALAR);
                 self.shader.workgroup_memory.resize(at + len, word);
                 (at * pointer::WORKGROUP_SCALAR) as u64
             }
@@ -104,7 +115,32 @@ impl Decoder<'_> {
                 span.at as u64
             }
         };
-        self.define_constant(variable, address).map(drop)
+        self.define_constant(variable, address)?.descriptors = descriptors;
+        Ok(())
+    }
+
+    /// Vulkan allows no initialiser here but the null constant.
+    fn workgroup_start(&mut self, variable: &dr::Instruction) -> Word {
+        match variable.operands.len() {
+            1 => self.uninitialised(variable.result_id.unwrap_or_default()),
+            _ => Word::exact(0),
+        }
+    }
+
+    /// Gives each byte a word, since the narrowest scalar of the module is not known yet.
+    fn workgroup_block(&mut self, variable: &dr::Instruction, ty: Id) -> Decoded {
+        self.has_workgroup_blocks = true;
+        let len = self.layout(ty, Space::Explicit, None)?.iter().map(|(at, size)| at + size).max().unwrap_or(0);
+        if len > MAX_WORDS {
+            return Err(Unmodelled(format!("a workgroup block of more than {MAX_WORDS} bytes")));
+        }
+        let word = self.workgroup_start(variable);
+        let memory = &mut self.shader.workgroup_memory;
+        memory.resize(memory.len().max(len), word);
+        if !word.doubt.is_some() {
+            memory[..len].fill(word);
+        }
+        Ok(())
     }
 
     fn initialise(&mut self, variable: &dr::Instruction, to: Span) -> Decoded {
@@ -129,7 +165,7 @@ impl Decoder<'_> {
         let descriptors = bound.map_or(&[][..], |bound| &bound.descriptors);
         let (element, wanted) = match *self.ty(ty)? {
             Type::Array(element, Some(len)) => (element, len),
-            Type::Array(_, None) => return Err(Unmodelled("a runtime array of descriptors".into())),
+            Type::Array(element, None) => (element, descriptors.len().max(1)),
             _ => (ty, 1),
         };
         if descriptors.len() < wanted {

@@ -57,6 +57,7 @@ impl Decoder<'_> {
             dref: register_if(instruction.class.opname.contains("Dref"), 2)?,
             bias: None,
             lod: register_if(op == ImageQuerySizeLod, 1)?,
+            min_lod: None,
             gradients: None,
             offset: None,
             sample: register_if(op == ImageTexelPointer, 2)?,
@@ -96,6 +97,7 @@ impl Decoder<'_> {
                     }
                 }
                 ImageOperands::SAMPLE => access.sample = Some(next()?.at),
+                ImageOperands::MIN_LOD => access.min_lod = Some(next()?.at),
                 ImageOperands::NON_PRIVATE_TEXEL => access.private = false,
                 ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {}
                 ImageOperands::VOLATILE_TEXEL | ImageOperands::NONTEMPORAL => {}

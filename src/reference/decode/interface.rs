@@ -14,6 +14,7 @@ struct Cursor {
     built_in: Option<(BuiltIn, usize)>,
     location: usize,
     component: usize,
+    is_second_source: bool,
     interpolation: Interpolation,
 }
 
@@ -33,6 +34,7 @@ impl Decoder<'_> {
         }
         cursor.location = self.decoration_number(target, member, Decoration::Location).unwrap_or(cursor.location);
         cursor.component = self.decoration_number(target, member, Decoration::Component).unwrap_or(0);
+        cursor.is_second_source |= self.decoration_number(target, member, Decoration::Index) == Some(1);
         cursor.interpolation.flat |= has(Decoration::Flat);
         cursor.interpolation.linear |= has(Decoration::NoPerspective);
         cursor.interpolation.centroid |= has(Decoration::Centroid);
@@ -47,6 +49,7 @@ impl Decoder<'_> {
                 for register in at..at + self.words(ty)? {
                     let meaning = match &mut cursor.built_in {
                         Some((built_in, index)) => Meaning::BuiltIn(*built_in, std::mem::replace(index, *index + 1)),
+                        None if cursor.is_second_source => Meaning::SecondSource(place),
                         None => Meaning::Location(place),
                     };
                     ports.push(Port { register, scalar, meaning, interpolation: cursor.interpolation });

@@ -15,9 +15,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use rspirv::dr::{self, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel, Op};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, FPRoundingMode, MemoryModel, Op};
 
-use super::code::{Instruction, Pure, Register, Shader, Slot, Span};
+use super::code::{Instruction, Pure, Register, Shader, Slot, Span, pointer};
 use super::limits::MAX_WORDS;
 use super::log::{Log, SiteId};
 use super::{Unmodelled, Word};
@@ -38,6 +38,8 @@ struct Value {
     is_constant: bool,
     /// For a pointer into a struct member that holds matrices.
     matrices: Option<MatrixLayout>,
+    /// For a pointer to a runtime array of descriptors, how many are bound.
+    descriptors: Option<usize>,
 }
 
 struct Decoder<'a> {
@@ -49,6 +51,10 @@ struct Decoder<'a> {
     /// Of the instruction in hand.
     site: SiteId,
     in_function: bool,
+    /// The workgroup's variables are blocks with a layout, which all alias.
+    has_workgroup_blocks: bool,
+    /// By the width of the result.
+    rounding_modes: HashMap<u64, FPRoundingMode>,
     /// Each type, and how many words a value of it has.
     types: HashMap<Id, (Type, usize)>,
     values: HashMap<Id, Value>,
@@ -68,6 +74,7 @@ pub fn decode(pipeline: &Pipeline, index: usize, stage: Stage, program: &Program
     let shader = Shader {
         registers: vec![Word::exact(0), Word::exact(1)],
         slots: vec![Slot::Workgroup, Slot::PushConstants],
+        workgroup_cell: pointer::WORKGROUP_SCALAR,
         has_vulkan_memory_model: module
             .memory_model
             .iter()
@@ -82,6 +89,8 @@ pub fn decode(pipeline: &Pipeline, index: usize, stage: Stage, program: &Program
         shader,
         site: first_site,
         in_function: false,
+        has_workgroup_blocks: false,
+        rounding_modes: HashMap::new(),
         types: HashMap::new(),
         values: HashMap::new(),
         decorations: HashMap::new(),
@@ -129,16 +138,24 @@ impl<'a> Decoder<'a> {
         for mode in self.module.execution_modes.iter().filter(|mode| id_operand(mode, 0) == id_operand(entry, 1)) {
             use ExecutionMode::*;
             match mode.operands[1].unwrap_execution_mode() {
-                mode @ (EarlyFragmentTests | PostDepthCoverage) => self.shader.modes.push(mode),
-                LocalSize | LocalSizeId | OriginUpperLeft | DepthReplacing | DepthGreater | DepthLess => {}
-                DepthUnchanged | MaximallyReconvergesKHR | SubgroupUniformControlFlowKHR => {}
+                mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage) => self.shader.modes.push(mode),
+                mode @ (DepthGreater | DepthLess | DepthUnchanged) => self.shader.modes.push(mode),
+                control @ (RoundingModeRTE | RoundingModeRTZ) => {
+                    let rounding = if control == RoundingModeRTE { FPRoundingMode::RTE } else { FPRoundingMode::RTZ };
+                    self.rounding_modes.extend(mode.operands.get(2).and_then(literal).map(|width| (width, rounding)));
+                    self.shader.float_control = Some(control);
+                }
+                control @ (DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | FPFastMathDefault) => {
+                    self.shader.float_control = Some(control);
+                }
+                LocalSize | LocalSizeId | OriginUpperLeft | DepthReplacing | StencilRefReplacingEXT => {}
+                QuadDerivativesKHR | RequireFullQuadsKHR | MaximallyReconvergesKHR | SubgroupUniformControlFlowKHR => {}
                 other => return Err(Unmodelled(format!("the execution mode {other:?}"))),
             }
         }
         for capability in self.module.capabilities.iter().map(|it| it.operands[0].unwrap_capability()) {
             use Capability::*;
-            if let ClipDistance | CullDistance | PhysicalStorageBufferAddresses | WorkgroupMemoryExplicitLayoutKHR =
-                capability
+            if let PhysicalStorageBufferAddresses | UntypedPointersKHR = capability
             {
                 return Err(Unmodelled(format!("the capability {capability:?}")));
             }
@@ -153,12 +170,25 @@ impl<'a> Decoder<'a> {
                 (Op::MemberDecorate | Op::MemberDecorateString, [_, Operand::LiteralBit32(member), rest @ ..]) => {
                     (Some(*member), rest)
                 }
+                (Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate, _) => continue,
                 _ => return Err(unmodelled(annotation)),
             };
-            if let Operand::Decoration(it @ (Decoration::FPRoundingMode | Decoration::PerVertexKHR)) = rest[0] {
+            if let Operand::Decoration(it @ Decoration::PerVertexKHR) = rest[0] {
                 return Err(Unmodelled(format!("the decoration {it:?}")));
             }
             self.decorations.entry((id(annotation, 0)?, member)).or_default().push(rest);
+        }
+        for annotation in &self.module.annotations {
+            let width = match annotation.class.opcode {
+                Op::GroupDecorate => 1,
+                Op::GroupMemberDecorate => 2,
+                _ => continue,
+            };
+            let group = self.decorations.get(&(id(annotation, 0)?, None)).cloned().unwrap_or_default();
+            for target in annotation.operands[1..].chunks(width) {
+                let key = (target[0].id_ref_any().unwrap_or(0), target.get(1).and_then(literal).map(|it| it as u32));
+                self.decorations.entry(key).or_default().extend(&group);
+            }
         }
         Ok(())
     }
@@ -185,7 +215,7 @@ impl<'a> Decoder<'a> {
     /// Gives the instruction's result these registers.
     fn name(&mut self, instruction: &dr::Instruction, span: Span) -> Decoded<&mut Value> {
         let (result, ty) = instruction.result_id.zip(instruction.result_type).ok_or_else(|| unmodelled(instruction))?;
-        let value = Value { span, ty, is_constant: !self.in_function, matrices: None };
+        let value = Value { span, ty, is_constant: !self.in_function, matrices: None, descriptors: None };
         Ok(self.values.entry(result).insert_entry(value).into_mut())
     }
 

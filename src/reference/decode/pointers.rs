@@ -1,18 +1,38 @@
 //! Decodes access chains, loads and stores. A pointer that is known now costs nothing later.
 
 use rspirv::dr::{self, Operand};
-use rspirv::spirv::{MemoryAccess, Op};
+use rspirv::spirv::{Decoration, MemoryAccess, Op};
 
 use super::types::{Space, Type};
 use super::{Decoded, Decoder, Value, literal};
 use crate::reference::Unmodelled;
-use crate::reference::code::{Index, Instruction, Pure, Span, Transfer, pointer};
+use crate::reference::code::{Index, Instruction, Pure, Relation, Span, Transfer, pointer};
 
 impl Decoder<'_> {
     /// Returns whether the instruction is one of these.
     pub(super) fn memory_instruction(&mut self, instruction: &dr::Instruction) -> Decoded<bool> {
         match instruction.class.opcode {
-            Op::AccessChain | Op::InBoundsAccessChain => self.chain(instruction)?,
+            Op::AccessChain | Op::InBoundsAccessChain => self.chain(instruction, self.operand(instruction, 0)?, 1)?,
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let (base, steps) = (self.operand(instruction, 0)?, self.operand(instruction, 1)?);
+                let (stride, span) = (self.element_stride(base)?, self.allocate(1)?);
+                let steps = (steps.span.at, self.scalar(steps.ty)?);
+                self.emit(Instruction::Step { base: base.span.at, steps, stride, to: span.at });
+                self.chain(instruction, Value { span, is_constant: false, ..base }, 2)?;
+            }
+            op @ (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff) => {
+                let (one, other) = (self.operand(instruction, 0)?, self.operand(instruction, 1)?);
+                let relation = match op {
+                    Op::PtrEqual => Relation::Equal,
+                    Op::PtrNotEqual => Relation::NotEqual,
+                    _ => Relation::Distance {
+                        stride: self.element_stride(one)?.max(1),
+                        scalar: self.scalar(instruction.result_type.unwrap_or(0))?,
+                    },
+                };
+                let to = self.define(instruction)?.at;
+                self.emit(Instruction::Relate { relation, pointers: [one.span.at, other.span.at], to });
+            }
             Op::Load => {
                 let to = self.define(instruction)?;
                 self.load(self.operand(instruction, 0)?, to, &instruction.operands)?;
@@ -48,16 +68,27 @@ impl Decoder<'_> {
         }
     }
 
-    fn chain(&mut self, instruction: &dr::Instruction) -> Decoded {
-        let base = self.operand(instruction, 0)?;
+    /// How far apart the elements are of an array that the pointer points into.
+    fn element_stride(&self, element: Value) -> Decoded<u64> {
+        let stride = match self.pointee(element.ty)? {
+            (Space::Workgroup, ty) => Some(self.words(ty)? * pointer::WORKGROUP_SCALAR),
+            (Space::Explicit, ty) if !self.is_block(ty) => self.decoration_number(element.ty, None, Decoration::ArrayStride),
+            _ => None,
+        };
+        stride.map(|it| it as u64).ok_or_else(|| Unmodelled("arithmetic on a pointer without a stride".into()))
+    }
+
+    /// `first` is the operand with the first index.
+    fn chain(&mut self, instruction: &dr::Instruction, base: Value, first: usize) -> Decoded {
         let (space, mut ty) = self.pointee(base.ty)?;
         let (mut offset, mut indices, mut matrices) = (0u64, Vec::new(), base.matrices);
-        for position in 1..instruction.operands.len() {
+        for position in first..instruction.operands.len() {
             let index = self.operand(instruction, position)?;
             let known = self.known(index);
             let (stride, len);
             match *self.ty(ty)? {
-                Type::Array(block, Some(count)) if space == Space::Explicit && self.is_block(block) => {
+                Type::Array(block, count) if space == Space::Explicit && self.is_block(block) => {
+let count = count.or(base.descriptors).unwrap_or(0);
                     (ty, stride, len) = (block, pointer::NEXT_SLOT, count as u64);
                     indices.push(Index { register: index.span.at, stride, len });
                     continue;
@@ -69,7 +100,8 @@ impl Decoder<'_> {
                 }
                 _ => {
                     let part = self.part(ty, 0, space, matrices)?;
-                    (ty, stride, len) = (part.ty, part.stride as u64, part.len.unwrap_or(i32::MAX as usize) as u64);
+                    let unknown = if space == Space::Registers { base.descriptors.unwrap_or(0) } else { i32::MAX as usize };
+                    (ty, stride, len) = (part.ty, part.stride as u64, part.len.unwrap_or(unknown) as u64);
                 }
             }
             match known.filter(|&known| known < len) {

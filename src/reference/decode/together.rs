@@ -9,6 +9,19 @@ use crate::reference::alu::Operation;
 use crate::reference::code::{Atomic, Group, Instruction, Pure, Span};
 use crate::reference::order::{Scope, Semantics};
 
+/// The operations of the older subgroup extensions are these without a scope.
+fn modern_form(op: Op) -> Option<Op> {
+    Some(match op {
+        Op::SubgroupBallotKHR => Op::GroupNonUniformBallot,
+        Op::SubgroupFirstInvocationKHR => Op::GroupNonUniformBroadcastFirst,
+        Op::SubgroupReadInvocationKHR => Op::GroupNonUniformBroadcast,
+        Op::SubgroupAllKHR => Op::GroupNonUniformAll,
+        Op::SubgroupAnyKHR => Op::GroupNonUniformAny,
+        Op::SubgroupAllEqualKHR => Op::GroupNonUniformAllEqual,
+        _ => return None,
+    })
+}
+
 impl Decoder<'_> {
     /// Returns whether the instruction is one of these.
     pub(super) fn joint_instruction(&mut self, instruction: &dr::Instruction) -> Decoded<bool> {
@@ -46,7 +59,8 @@ impl Decoder<'_> {
             _ if (GroupNonUniformElect as u32..=GroupNonUniformQuadSwap as u32).contains(&(op as u32)) => {
                 self.group(instruction)?
             }
-            GroupNonUniformRotateKHR if instruction.operands.len() == 3 => self.group(instruction)?,
+            GroupNonUniformRotateKHR | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => self.group(instruction)?,
+            _ if modern_form(op).is_some() => self.group(instruction)?,
             _ => return Ok(false),
         };
         self.emit(decoded);
@@ -112,19 +126,22 @@ impl Decoder<'_> {
     }
 
     fn group(&mut self, instruction: &dr::Instruction) -> Decoded<Instruction> {
-        let op = instruction.class.opcode;
+        let written = instruction.class.opcode;
+        let op = modern_form(written).unwrap_or(written);
+        let has_scope = op == written && !matches!(op, Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR);
         self.shader.has_subgroup_operations = true;
         let (operation, first) = match instruction.operands.get(1) {
             Some(&Operand::GroupOperation(operation)) => (operation, 2),
-            _ => (GroupOperation::Reduce, 1),
+            _ => (GroupOperation::Reduce, usize::from(has_scope)),
         };
         if operation as u32 > GroupOperation::ClusteredReduce as u32 {
             return Err(unmodelled(instruction));
         }
         let value = self.operand(instruction, if op == Op::GroupNonUniformElect { 0 } else { first })?;
-        let argument = (instruction.operands.len() > first + 1).then(|| self.register(instruction, first + 1));
+        let optional = |index| (instruction.operands.len() > index).then(|| self.register(instruction, index)).transpose();
+let (argument, cluster) = (optional(first + 1)?, optional(first + 2)?);
         let (scalar, to) = (self.scalar(value.ty)?, self.define(instruction)?);
-        let group = Group { op, operation, scalar, value: value.span, argument: argument.transpose()?, to };
+        let group = Group { op, operation, scalar, value: value.span, argument, cluster, to };
         Ok(Instruction::Group(Box::new(group)))
     }
 

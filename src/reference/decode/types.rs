@@ -136,6 +136,7 @@ impl Decoder<'_> {
         use StorageClass::*;
         match *self.ty(pointer)? {
             Type::Pointer(Function | Private | Input | Output | UniformConstant, to) => Ok((Space::Registers, to)),
+            Type::Pointer(Workgroup, to) if self.has_workgroup_blocks => Ok((Space::Explicit, to)),
             Type::Pointer(Workgroup, to) => Ok((Space::Workgroup, to)),
             Type::Pointer(Uniform | StorageBuffer | PushConstant | Image, to) => Ok((Space::Explicit, to)),
             Type::Pointer(class, _) => Err(Unmodelled(format!("the storage class {class:?}"))),

@@ -19,16 +19,20 @@ impl Decoder<'_> {
                 return Ok(());
             }
             // A value never changes while it can still be used, so these need no registers of their own.
-            Op::CopyObject | Op::CopyLogical | Op::CompositeExtract | Op::Image => {
+            Op::CopyObject | Op::CopyLogical | Op::CompositeExtract | Op::Image | Op::ExpectKHR => {
                 let whole = self.operand(instruction, 0)?;
                 let at = self.member(whole, &instruction.operands[1..])?.at;
                 let span = Span { at, len: self.words(instruction.result_type.unwrap_or(0))? };
                 let value = self.name(instruction, span)?;
-                (value.is_constant, value.matrices) = (whole.is_constant, whole.matrices);
+                *value = Value { span, ty: value.ty, ..whole };
                 return Ok(());
             }
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
                 self.operands(instruction, 0)?.iter().map(|value| value.span).collect()
+            }
+            Op::CompositeConstructReplicateEXT | Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+                let part = self.operand(instruction, 0)?.span;
+                vec![part; self.words(instruction.result_type.unwrap_or(0))? / part.len.max(1)]
             }
             Op::CompositeInsert => {
                 let whole = self.operand(instruction, 1)?;
@@ -141,7 +145,16 @@ impl Decoder<'_> {
     fn arithmetic(&mut self, instruction: &dr::Instruction, glsl: bool) -> Decoded {
         let (operation, operands) = self.operation(instruction, glsl)?;
         let (result, to) = (instruction.result_id.unwrap_or(0), self.define(instruction)?);
-        let relaxed = self.decoration(result, None, Decoration::RelaxedPrecision).is_some();
+        let has = |decoration| self.decoration(result, None, decoration).is_some();
+        let (op, relaxed) = (instruction.class.opcode, has(Decoration::RelaxedPrecision));
+        let mut operation = operation.without_wrap(op, has(Decoration::NoSignedWrap), has(Decoration::NoUnsignedWrap));
+        if op == Op::FConvert {
+            let mode = match self.decoration(result, None, Decoration::FPRoundingMode) {
+                Some(&[Operand::FPRoundingMode(mode)]) => Some(mode),
+                _ => self.rounding_modes.get(&self.scalar(instruction.result_type.unwrap_or(0))?.bits.into()).copied(),
+            };
+            operation = mode.map_or(operation, |mode| operation.rounding(mode));
+        }
         self.emit_pure(Pure::Alu { operation, operands, to, relaxed });
         if let Some(&condition) = self.weak.get(&result) {
             self.emit_pure(Pure::Choose { condition, if_true: self.zero, if_false: to.at, to });

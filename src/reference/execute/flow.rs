@@ -168,6 +168,14 @@ impl Runner<'_, '_> {
         self.kill();
     }
 
+    pub(super) fn assume(&mut self, condition: Register) {
+        for lane in self.team.flow.active {
+            let word = self.team.get(lane, condition);
+            let word = if word.bits == 0 { self.undefined("what the shader assumes is false") } else { word };
+            self.steer(lane, word.doubt);
+        }
+    }
+
     pub(super) fn turn(&mut self, counter: Option<Register>) -> Ran {
         let flow = &mut self.team.flow;
         let steps = flow.steps - std::mem::replace(&mut flow.steps_at_last_turn, flow.steps);

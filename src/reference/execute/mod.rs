@@ -6,6 +6,7 @@ mod atomics;
 mod flow;
 mod images;
 mod lanes;
+mod pointers;
 mod quads;
 mod subgroups;
 
@@ -117,11 +118,14 @@ impl Runner<'_, '_> {
                 Instruction::Return => self.team.flow.leave_function(),
                 Instruction::Kill => self.kill(),
                 Instruction::Unreachable => self.unreachable(),
+                Instruction::Assume(condition) => self.assume(condition),
                 Instruction::Demote => self.team.helpers |= active,
                 Instruction::IsHelper(to) => {
                     active.for_each(|lane| self.team.set(lane, to, Word::exact(self.team.helpers.has(lane).into())));
                 }
                 Instruction::Chain { base, offset, ref indices, to } => self.chain(base, offset, indices, to),
+                Instruction::Step { base, steps, stride, to } => self.step(base, steps, stride, to),
+                Instruction::Relate { relation, pointers, to } => self.relate(relation, pointers, to),
                 Instruction::LoadOwn { pointer, to } => self.load_own(pointer, to),
                 Instruction::StoreOwn { pointer, from } => self.store_own(pointer, from),
                 Instruction::ArrayLength { pointer, offset, stride, to } => self.length(pointer, offset, stride, to),

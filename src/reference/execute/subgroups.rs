@@ -14,7 +14,7 @@ impl Runner<'_, '_> {
         let active = self.team.flow.active;
         // Only quad operations must count helpers in.
         let counts_helpers = self.machine.world.helpers_join_subgroups()
-            || matches!(group.op, GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap);
+            || matches!(group.op, GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR);
         let members = if counts_helpers { active } else { active - self.team.helpers };
         for lane in active - members {
             let word = self.undefined("a helper invocation may be left out of a subgroup operation");
@@ -26,6 +26,9 @@ impl Runner<'_, '_> {
                 members.for_each(|lane| self.give(lane, group, (lane == first).into(), Doubt::NONE))
             }
             GroupNonUniformAll | GroupNonUniformAny | GroupNonUniformAllEqual => self.vote(group, members, first),
+            GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => {
+                members.for_each(|lane| self.vote(group, members & Lanes(0b1111 << (lane & !3)), lane));
+            }
             GroupNonUniformBallot => {
                 let (yes, doubt) = self.poll(members, |lane| self.team.get(lane, group.value.at));
                 for (lane, part) in members.flat_map(|lane| (0..4).map(move |part| (lane, part))) {
@@ -82,7 +85,7 @@ impl Runner<'_, '_> {
             Op::GroupNonUniformAllEqual => self.poll(members, equals_first),
             _ => self.poll(members, |lane| self.team.get(lane, group.value.at)),
         };
-        let passes = if group.op == Op::GroupNonUniformAny { yes != Lanes::NONE } else { yes == members };
+        let passes = if matches!(group.op, Op::GroupNonUniformAny | Op::GroupNonUniformQuadAnyKHR) { yes != Lanes::NONE } else { yes == members };
         members.for_each(|lane| self.give(lane, group, passes.into(), doubt));
     }
 
@@ -122,7 +125,10 @@ impl Runner<'_, '_> {
                 Op::GroupNonUniformShuffleXor => Some(lane ^ number),
                 Op::GroupNonUniformShuffleUp => lane.checked_sub(number),
                 Op::GroupNonUniformShuffleDown => lane.checked_add(number),
-                Op::GroupNonUniformRotateKHR => Some(lane.wrapping_add(number) % size),
+                Op::GroupNonUniformRotateKHR => {
+                    let width = group.cluster.map_or(size, |cluster| self.team.get(lane, cluster).bits as usize);
+                    (1..=size).contains(&width).then(|| lane / width * width + lane.wrapping_add(number) % width)
+                }
                 Op::GroupNonUniformQuadBroadcast => (number < 4).then_some(lane & !3 | number),
                 Op::GroupNonUniformQuadSwap => (number < 3).then(|| lane ^ (number + 1)),
                 _ => Some(number),

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rspirv::spirv::{BuiltIn, Dim, ExecutionMode, GroupOperation, Op};
 
 use super::Word;
-use super::alu::Operation;
+use super::alu::{Operation, Shape};
 use super::log::SiteId;
 use super::order::{Scope, Semantics};
 use crate::plan::{Descriptor, Scalar};
@@ -148,6 +148,7 @@ pub enum Instruction {
     },
     Load(Transfer),
     Store(Transfer),
+    Tile(Box<Tile>),
     ArrayLength {
         pointer: Register,
         offset: usize,
@@ -226,6 +227,20 @@ pub struct Transfer {
     pub value: Register,
     /// Under the Vulkan memory model, nothing orders a private access with another invocation's.
     pub private: bool,
+}
+
+/// A load or store of a cooperative matrix.
+pub struct Tile {
+    pub stores: bool,
+    pub shape: Shape,
+    pub is_column_major: bool,
+    pub stride: Register,
+    /// In bytes.
+    pub stride_unit: usize,
+    /// For workgroup memory without a layout, the size of the array's scalars.
+    pub workgroup_scalar: Option<usize>,
+    /// Its scalars depend on the stride.
+    pub transfer: Transfer,
 }
 
 pub struct Atomic {

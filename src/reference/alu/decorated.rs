@@ -50,6 +50,7 @@ fn fitting(a: u64, b: u64, width: u8, is_signed: bool, exact: fn(i128, i128, u8)
 
 fn convert(op: &Operation, word: Word, round: fn(f64) -> f64) -> Word {
     let (x, width) = (op.real(word), op.result.scalar.bits);
-    let rounded = x.stepped(|value| if value.is_finite() { round(value / ulp(value, width)) * ulp(value, width) } else { value });
+    let rounded =
+        x.stepped(|value| if value.is_finite() { round(value / ulp(value, width)) * ulp(value, width) } else { value });
     rounded.converted(width).word()
 }

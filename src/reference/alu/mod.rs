@@ -17,6 +17,7 @@ mod real;
 mod relaxed;
 #[cfg(test)]
 mod tests;
+mod tiles;
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op};

@@ -6,6 +6,7 @@ mod images;
 mod interface;
 mod pointers;
 mod selections;
+mod tiles;
 mod together;
 mod types;
 mod values;
@@ -138,7 +139,9 @@ impl<'a> Decoder<'a> {
         for mode in self.module.execution_modes.iter().filter(|mode| id_operand(mode, 0) == id_operand(entry, 1)) {
             use ExecutionMode::*;
             match mode.operands[1].unwrap_execution_mode() {
-                mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage) => self.shader.modes.push(mode),
+                mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage) => {
+                    self.shader.modes.push(mode)
+                }
                 mode @ (DepthGreater | DepthLess | DepthUnchanged) => self.shader.modes.push(mode),
                 control @ (RoundingModeRTE | RoundingModeRTZ) => {
                     let rounding = if control == RoundingModeRTE { FPRoundingMode::RTE } else { FPRoundingMode::RTZ };
@@ -155,8 +158,7 @@ impl<'a> Decoder<'a> {
         }
         for capability in self.module.capabilities.iter().map(|it| it.operands[0].unwrap_capability()) {
             use Capability::*;
-            if let PhysicalStorageBufferAddresses | UntypedPointersKHR = capability
-            {
+            if let PhysicalStorageBufferAddresses | UntypedPointersKHR = capability {
                 return Err(Unmodelled(format!("the capability {capability:?}")));
             }
         }

@@ -72,7 +72,9 @@ impl Decoder<'_> {
     fn element_stride(&self, element: Value) -> Decoded<u64> {
         let stride = match self.pointee(element.ty)? {
             (Space::Workgroup, ty) => Some(self.words(ty)? * pointer::WORKGROUP_SCALAR),
-            (Space::Explicit, ty) if !self.is_block(ty) => self.decoration_number(element.ty, None, Decoration::ArrayStride),
+            (Space::Explicit, ty) if !self.is_block(ty) => {
+                self.decoration_number(element.ty, None, Decoration::ArrayStride)
+            }
             _ => None,
         };
         stride.map(|it| it as u64).ok_or_else(|| Unmodelled("arithmetic on a pointer without a stride".into()))
@@ -88,7 +90,7 @@ impl Decoder<'_> {
             let (stride, len);
             match *self.ty(ty)? {
                 Type::Array(block, count) if space == Space::Explicit && self.is_block(block) => {
-let count = count.or(base.descriptors).unwrap_or(0);
+                    let count = count.or(base.descriptors).unwrap_or(0);
                     (ty, stride, len) = (block, pointer::NEXT_SLOT, count as u64);
                     indices.push(Index { register: index.span.at, stride, len });
                     continue;
@@ -100,7 +102,8 @@ let count = count.or(base.descriptors).unwrap_or(0);
                 }
                 _ => {
                     let part = self.part(ty, 0, space, matrices)?;
-                    let unknown = if space == Space::Registers { base.descriptors.unwrap_or(0) } else { i32::MAX as usize };
+                    let unknown =
+                        if space == Space::Registers { base.descriptors.unwrap_or(0) } else { i32::MAX as usize };
                     (ty, stride, len) = (part.ty, part.stride as u64, part.len.unwrap_or(unknown) as u64);
                 }
             }
@@ -121,7 +124,7 @@ let count = count.or(base.descriptors).unwrap_or(0);
     }
 
     /// `None` for a variable in registers.
-    fn transfer(&mut self, pointer: Value, value: Span, operands: &[Operand]) -> Decoded<Option<Transfer>> {
+    pub(super) fn transfer(&mut self, pointer: Value, value: Span, operands: &[Operand]) -> Decoded<Option<Transfer>> {
         let (space, ty) = self.pointee(pointer.ty)?;
         if space == Space::Registers {
             return Ok(None);

@@ -59,7 +59,9 @@ impl Decoder<'_> {
             _ if (GroupNonUniformElect as u32..=GroupNonUniformQuadSwap as u32).contains(&(op as u32)) => {
                 self.group(instruction)?
             }
-            GroupNonUniformRotateKHR | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => self.group(instruction)?,
+            GroupNonUniformRotateKHR | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => {
+                self.group(instruction)?
+            }
             _ if modern_form(op).is_some() => self.group(instruction)?,
             _ => return Ok(false),
         };
@@ -138,8 +140,9 @@ impl Decoder<'_> {
             return Err(unmodelled(instruction));
         }
         let value = self.operand(instruction, if op == Op::GroupNonUniformElect { 0 } else { first })?;
-        let optional = |index| (instruction.operands.len() > index).then(|| self.register(instruction, index)).transpose();
-let (argument, cluster) = (optional(first + 1)?, optional(first + 2)?);
+        let optional =
+            |index| (instruction.operands.len() > index).then(|| self.register(instruction, index)).transpose();
+        let (argument, cluster) = (optional(first + 1)?, optional(first + 2)?);
         let (scalar, to) = (self.scalar(value.ty)?, self.define(instruction)?);
         let group = Group { op, operation, scalar, value: value.span, argument, cluster, to };
         Ok(Instruction::Group(Box::new(group)))

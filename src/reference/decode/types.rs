@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rspirv::dr::{self, Operand};
-use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
+use rspirv::spirv::{Decoration, Dim, Op, Scope, StorageClass};
 
 use super::{Decoded, Decoder, Id, id, literal};
 use crate::plan::{Scalar, ScalarKind};
@@ -18,6 +18,8 @@ pub enum Type {
     Scalar(Scalar),
     Vector(Id, usize),
     Matrix(Id, usize),
+    /// A cooperative matrix, whose scalars no index can name.
+    Tile(Shape),
     /// A runtime array has no length.
     Array(Id, Option<usize>),
     /// Each member, and how many words lie before it.
@@ -70,6 +72,16 @@ impl Decoder<'_> {
             (Op::TypeFloat, [_]) => scalar(ScalarKind::Float),
             (Op::TypeVector, _) => Type::Vector(id(instruction, 0)?, number(1)),
             (Op::TypeMatrix, _) => Type::Matrix(id(instruction, 0)?, number(1)),
+            (Op::TypeCooperativeMatrixKHR, _) => {
+                let side = |index| self.constant(instruction, index).map(|len| u8::try_from(len).ok());
+                match (self.constant(instruction, 1)? == Scope::Subgroup as u64, side(2)?, side(3)?) {
+                    (true, Some(rows), Some(columns)) => {
+                        len = usize::from(rows) * usize::from(columns);
+                        Type::Tile(Shape { scalar: self.scalar(id(instruction, 0)?)?, rows, columns })
+                    }
+                    _ => Type::Unknown(instruction.class.opname),
+                }
+            }
             (Op::TypeArray, _) => Type::Array(id(instruction, 0)?, Some(self.constant(instruction, 1)? as usize)),
             (Op::TypeRuntimeArray, _) => Type::Array(id(instruction, 0)?, None),
             (Op::TypeStruct, members) => {
@@ -123,6 +135,7 @@ impl Decoder<'_> {
             Type::Scalar(scalar) => Some(Shape { scalar, rows: 1, columns: 1 }),
             Type::Vector(part, rows) => Some(Shape { rows: rows as u8, ..self.shape(part)? }),
             Type::Matrix(part, columns) => Some(Shape { columns: columns as u8, ..self.shape(part)? }),
+            Type::Tile(shape) => Some(shape),
             Type::Struct(ref members) => self.shape(members.first()?.0),
             _ => None,
         }

@@ -27,10 +27,18 @@ impl Decoder<'_> {
                 *value = Value { span, ty: value.ty, ..whole };
                 return Ok(());
             }
-            Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
+            Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite
+                if instruction.operands.len() != 1 =>
+            {
                 self.operands(instruction, 0)?.iter().map(|value| value.span).collect()
             }
-            Op::CompositeConstructReplicateEXT | Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+            // One part fills the whole, which is also how a cooperative matrix is made.
+            Op::CompositeConstruct
+            | Op::ConstantComposite
+            | Op::SpecConstantComposite
+            | Op::CompositeConstructReplicateEXT
+            | Op::ConstantCompositeReplicateEXT
+            | Op::SpecConstantCompositeReplicateEXT => {
                 let part = self.operand(instruction, 0)?.span;
                 vec![part; self.words(instruction.result_type.unwrap_or(0))? / part.len.max(1)]
             }

@@ -81,7 +81,7 @@ fn shade_vertices(machine: &mut Machine, shaders: &[Shader], count: usize, width
                     _,
                 ) => 0,
                 Meaning::BuiltIn(other, component) => subgroup_built_in(other, component, (first + lane) % size, size)?,
-                Meaning::Location(_) => return Err(Unmodelled("vertex attributes".into()).into()),
+                _ => return Err(Unmodelled("vertex attributes".into()).into()),
             };
             team.set(lane, port.register, Word::exact(value));
         }

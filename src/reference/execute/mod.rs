@@ -9,6 +9,7 @@ mod lanes;
 mod pointers;
 mod quads;
 mod subgroups;
+mod tiles;
 
 pub use flow::Flow;
 pub use lanes::Lanes;
@@ -131,6 +132,7 @@ impl Runner<'_, '_> {
                 Instruction::ArrayLength { pointer, offset, stride, to } => self.length(pointer, offset, stride, to),
                 Instruction::Load(ref transfer) => self.load(transfer),
                 Instruction::Store(ref transfer) => self.store(transfer),
+                Instruction::Tile(ref tile) => self.tile(tile),
                 Instruction::Atomic(ref atomic) => self.atomic(atomic),
                 Instruction::Image(ref access) => self.image(access)?,
                 Instruction::Fence(semantics) => {

@@ -14,7 +14,13 @@ impl Runner<'_, '_> {
         let active = self.team.flow.active;
         // Only quad operations must count helpers in.
         let counts_helpers = self.machine.world.helpers_join_subgroups()
-            || matches!(group.op, GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap | GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR);
+            || matches!(
+                group.op,
+                GroupNonUniformQuadBroadcast
+                    | GroupNonUniformQuadSwap
+                    | GroupNonUniformQuadAllKHR
+                    | GroupNonUniformQuadAnyKHR
+            );
         let members = if counts_helpers { active } else { active - self.team.helpers };
         for lane in active - members {
             let word = self.undefined("a helper invocation may be left out of a subgroup operation");
@@ -85,7 +91,11 @@ impl Runner<'_, '_> {
             Op::GroupNonUniformAllEqual => self.poll(members, equals_first),
             _ => self.poll(members, |lane| self.team.get(lane, group.value.at)),
         };
-        let passes = if matches!(group.op, Op::GroupNonUniformAny | Op::GroupNonUniformQuadAnyKHR) { yes != Lanes::NONE } else { yes == members };
+        let passes = if matches!(group.op, Op::GroupNonUniformAny | Op::GroupNonUniformQuadAnyKHR) {
+            yes != Lanes::NONE
+        } else {
+            yes == members
+        };
         members.for_each(|lane| self.give(lane, group, passes.into(), doubt));
     }
 

@@ -34,7 +34,11 @@ impl Survey {
             may_reorder |= execution.may_reorder;
             let reaching = reaching(job, &execution);
             for (index, finding) in execution.findings.iter().enumerate() {
-                if reaching.contains(&index) {
+                if finding.kind == FindingKind::Unmodelled {
+                    if reaching.contains(&index) {
+                        return Err(Unmodelled(finding.message.clone()));
+                    }
+                } else if reaching.contains(&index) {
                     faults.push(finding.clone());
                 } else if !harmless.iter().any(|seen| is_same(seen, finding)) {
                     harmless.push(finding.clone());

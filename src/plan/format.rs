@@ -265,6 +265,11 @@ impl Format {
         self.description().channels.clone()
     }
 
+    /// The same, borrowed.
+    pub fn leaves(self) -> &'static [Leaf] {
+        &self.description().channels
+    }
+
     /// The type of a texel, cut to its first `components` channels.
     pub fn texel(self, components: usize) -> Layout {
         let mut channels = self.channels();

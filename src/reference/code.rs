@@ -7,13 +7,13 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use rspirv::spirv::{BuiltIn, Dim, ExecutionMode, GroupOperation, Op};
+use rspirv::spirv::{BuiltIn, Capability, Dim, ExecutionMode, GroupOperation, Op};
 
 use super::Word;
 use super::alu::{Operation, Shape};
 use super::log::SiteId;
 use super::order::{Scope, Semantics};
-use crate::plan::{Descriptor, Scalar};
+use crate::plan::{Descriptor, Scalar, Window};
 
 pub type Register = usize;
 
@@ -63,6 +63,8 @@ pub struct Shader {
     /// An invocation's registers as it starts, at instruction 0.
     pub registers: Vec<Word>,
     pub slots: Vec<Slot>,
+    /// For each slot.
+    pub windows: Vec<Window>,
     /// The descriptors that the shader may write through.
     pub writable: Vec<Descriptor>,
     /// One word for each cell.
@@ -78,11 +80,23 @@ pub struct Shader {
     /// The instructions of each loop, and the register that counts its turns. Only barriers need them.
     pub loops: Vec<(Range<usize>, Register)>,
     pub modes: Vec<ExecutionMode>,
+    pub capabilities: Vec<Capability>,
     pub has_subgroup_operations: bool,
     /// Whether anything but a workgroup barrier acquires or releases.
     pub has_fences: bool,
     pub has_narrow_scalars: bool,
     pub has_vulkan_memory_model: bool,
+}
+
+impl Shader {
+    /// Whether running it shows in anything but its outputs.
+    pub fn has_side_effects(&self) -> bool {
+        self.code.iter().any(|(instruction, _)| match instruction {
+            Instruction::Store(_) | Instruction::Atomic(_) => true,
+            Instruction::Image(access) => access.action == ImageAction::Write,
+            _ => false,
+        })
+    }
 }
 
 /// A jump, with the copies that its target's phis stand for.
@@ -99,6 +113,12 @@ pub struct Port {
     pub scalar: Scalar,
     pub meaning: Meaning,
     pub interpolation: Interpolation,
+}
+
+impl Port {
+    pub fn is_flat(&self) -> bool {
+        self.interpolation.flat || self.scalar.is_integer()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -23,6 +23,8 @@ pub enum FindingKind {
     OutOfBounds,
     Endless,
     Inexact,
+    /// No fault of the case: Vulkan may promise more than the reference knows. The message follows "does not model".
+    Unmodelled,
 }
 
 /// One instruction of a plan.

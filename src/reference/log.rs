@@ -41,6 +41,7 @@ struct Source {
 pub struct Log {
     causes: Vec<Cause>,
     known: HashMap<(FindingKind, [SiteId; 2]), Doubt>,
+    general: HashMap<&'static str, Doubt>,
     reported: Vec<usize>,
     sources: Vec<Source>,
     sites: SiteId,
@@ -60,6 +61,14 @@ impl Log {
         let ends = [sites.iter().min(), sites.iter().max()].map(|site| site.copied().unwrap_or(NO_SITE));
         *self.known.entry((kind, ends)).or_insert_with(|| {
             self.causes.push(Cause { kind, message: message(), sites: sites.to_vec(), steers: false, finding: None });
+            Doubt(self.causes.len() as u32 - 1 + FIRST_CAUSE)
+        })
+    }
+
+    /// A doubt that comes of no instruction.
+    pub fn general(&mut self, kind: FindingKind, message: &'static str) -> Doubt {
+        *self.general.entry(message).or_insert_with(|| {
+            self.causes.push(Cause { kind, message: message.into(), sites: Vec::new(), steers: false, finding: None });
             Doubt(self.causes.len() as u32 - 1 + FIRST_CAUSE)
         })
     }

@@ -5,13 +5,13 @@ use fastrand::Rng;
 use super::code::{Shader, Slot};
 use super::history::Histories;
 use super::limits::{MAX_RECORDS, MAX_WORK};
-use super::log::{Log, NO_SITE};
+use super::log::Log;
 use super::memory::Region;
 use super::order::Order;
 use super::races::Races;
 use super::reordering::Reordering;
-use super::{Unmodelled, Word, World};
-use crate::plan::{Descriptor, Format, Image, Number, Plan, Scalar};
+use super::{Unmodelled, World};
+use crate::plan::{Aspect, Descriptor, Format, Image, Plan, Step, Store};
 
 /// Why a step ends early.
 pub enum Stop {
@@ -42,36 +42,82 @@ pub struct Machine<'p> {
     /// Counts what an invocation's registers do not show: changes to memory, barriers and chance.
     pub changes: u64,
     pub samples_passed: u64,
+    pub counts_samples: bool,
+    /// Of each pipeline, as the steps so far have left them.
+    pub push_constants: Vec<Vec<u8>>,
 }
 
-/// Where a texel lies in its image's region: level after level, and in each, sample after sample.
-pub fn texel_offset(image: &Image, level: u32, [x, y, z]: [u32; 3], sample: u32) -> usize {
+/// Where a texel lies in its image's region: level after level, in each plane after plane, and in each
+/// sample after sample.
+pub fn plane_offset(image: &Image, aspect: Aspect, level: u32, [x, y, z]: [u32; 3], sample: u32) -> usize {
     let [width, height, depth] = image.level_size(level).map(|len| len as usize);
     let texel = ((sample as usize * depth + z as usize) * height + y as usize) * width + x as usize;
-    (0..level).map(|above| image.level_bytes(above)).sum::<usize>() + texel * image.format.texel_bytes()
+    let above = (0..level).map(|above| image.level_bytes(above)).sum::<usize>();
+    let before = if aspect == Aspect::Stencil { image.plane_range(level, aspect).start } else { 0 };
+    (above + before) * image.samples as usize + texel * image.format.plane(aspect).texel_bytes()
+}
+
+/// In the plane that a shader sees.
+pub fn texel_offset(image: &Image, level: u32, at: [u32; 3], sample: u32) -> usize {
+    plane_offset(image, image.format.aspects()[0], level, at, sample)
+}
+
+/// The size of a format's smallest channel.
+fn cell(format: Format) -> u8 {
+    let smallest = format.leaves().iter().map(|it| it.scalar.bits / 8).min().unwrap_or(0).clamp(1, 4);
+    if format.has_stencil() { 1 } else { smallest }
+}
+
+/// For each buffer, the size of the smallest scalar that may get into it.
+fn buffer_cells(plan: &Plan, has_narrow_scalars: bool) -> Vec<u8> {
+    let mut cells = vec![if has_narrow_scalars { 1 } else { 4 }; plan.buffers.len()];
+    for descriptor in plan.pipelines.iter().flat_map(|it| &it.bindings).flat_map(|it| &it.descriptors) {
+        if let Descriptor::StorageTexelBuffer(buffer, format) = *descriptor {
+            cells[buffer] = cells[buffer].min(cell(format));
+        }
+    }
+    for step in plan.distinct_steps() {
+        if let Step::Copy { from, to: Store::Buffer { buffer, .. } } = *step {
+            cells[buffer] = cells[buffer].min(match from {
+                Store::Buffer { buffer, .. } => cells[buffer],
+                Store::Plane(plane) => cell(plan.images[plane.image].format.plane(plane.aspect)),
+            });
+        }
+    }
+    cells
 }
 
 impl<'p> Machine<'p> {
     pub fn new(plan: &'p Plan, world: World, log: Log, races: Races, has_narrow_scalars: bool) -> Self {
-        let cell =
-            |format: Format| format.channels().iter().map(|it| it.scalar.bits / 8).min().unwrap_or(0).clamp(1, 4);
-        let mut cells = vec![if has_narrow_scalars { 1 } else { 4 }; plan.buffers.len()];
-        for descriptor in plan.pipelines.iter().flat_map(|it| &it.bindings).flat_map(|it| &it.descriptors) {
-            if let Descriptor::StorageTexelBuffer(buffer, format) = *descriptor {
-                cells[buffer] = cells[buffer].min(cell(format));
-            }
-        }
-        let buffers = plan.buffers.iter().zip(cells);
+        let buffers = plan.buffers.iter().zip(buffer_cells(plan, has_narrow_scalars));
         let buffers = buffers.map(|(buffer, cell)| Region::new(buffer.name.clone(), buffer.bytes.clone(), cell.into()));
         let images = plan.images.iter().map(|image| {
-            let mut bytes = image.levels.concat();
-            bytes.resize(bytes.len().max(image.level_bytes(0) * image.samples as usize), 0);
+            let mut bytes = Vec::new();
+            for level in 0..image.level_count() {
+                let end = bytes.len() + image.level_bytes(level) * image.samples as usize;
+                bytes.extend(image.levels.get(level as usize).into_iter().flatten());
+                bytes.resize(end, 0);
+            }
             Region::new(image.name.clone(), bytes, cell(image.format).into())
         });
         let regions = buffers.chain(images).collect();
         let (rng, order, samples_passed) = (Rng::with_seed(world.seed), Order::default(), 0);
         let reordering = Reordering::default();
-        Self { plan, world, rng, log, order, races, reordering, regions, work: 0, changes: 0, samples_passed }
+        Self {
+            plan,
+            world,
+            rng,
+            log,
+            order,
+            races,
+            reordering,
+            regions,
+            work: 0,
+            changes: 0,
+            samples_passed,
+            counts_samples: plan.counts_samples(),
+            push_constants: plan.pipelines.iter().map(|it| it.push_constants.clone()).collect(),
+        }
     }
 
     pub fn image_region(&self, image: usize) -> usize {
@@ -99,11 +145,7 @@ impl<'p> Machine<'p> {
     /// Forgets all accesses, since a full barrier lies between steps.
     pub fn begin_step(&mut self, pipeline: usize, shaders: &[Shader], order: Order) {
         self.regions.truncate(self.push_constant_region());
-        self.regions.push(Region::new(
-            "the push constants".into(),
-            self.plan.pipelines[pipeline].push_constants.clone(),
-            4,
-        ));
+        self.regions.push(Region::new("the push constants".into(), self.push_constants[pipeline].clone(), 4));
         for region in &mut self.regions {
             (region.watched, region.histories) = (false, Histories::default());
         }
@@ -112,6 +154,7 @@ impl<'p> Machine<'p> {
             self.regions[region].watched = true;
             self.work += self.regions[region].bytes.len() as u64 / 256;
         }
+        self.work += 256 + self.regions.len() as u64;
         self.races.step += 1;
         self.reordering.begin_step();
         self.order = order;
@@ -124,18 +167,6 @@ impl<'p> Machine<'p> {
         }
         if self.order.records > MAX_RECORDS {
             return Err(Unmodelled(format!("steps of more than {MAX_RECORDS} shared accesses")).into());
-        }
-        Ok(())
-    }
-
-    pub fn clear(&mut self, image: usize, value: [Number; 4]) -> Ran {
-        let format = self.plan.images[image].format;
-        let scalar = Scalar::new(format.shader_kind(), 32);
-        let texel = value.map(|number| Word::exact(scalar.encode(number)));
-        let (index, size) = (self.image_region(image), format.texel_bytes());
-        self.spend((self.regions[index].bytes.len() / size) as u64 * 4)?;
-        for offset in (0..self.regions[index].bytes.len()).step_by(size) {
-            self.regions[index].write_texel(format, offset, texel, &mut self.log, NO_SITE);
         }
         Ok(())
     }

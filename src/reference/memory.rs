@@ -101,13 +101,13 @@ impl Region {
 
 /// The offset and size of each channel's marks.
 fn channels(format: Format, offset: usize) -> impl Iterator<Item = (usize, usize)> {
-    let channels = format.channels().into_iter();
-    channels.map(move |channel| (offset + channel.offset, usize::from(channel.scalar.bits / 8).max(1)))
+    format.leaves().iter().map(move |channel| (offset + channel.offset, usize::from(channel.scalar.bits / 8).max(1)))
 }
 
 impl Region {
-    pub fn read_texel(&self, format: Format, offset: usize) -> [Word; 4] {
-        let mut texel = texture::decode(format, &self.bytes[offset..offset + format.texel_bytes()]);
+    /// As [`texture::codes`] gives it, with its marks.
+    pub fn read_codes(&self, format: Format, offset: usize) -> [Word; 4] {
+        let mut texel = texture::codes(format, &self.bytes[offset..offset + format.texel_bytes()]);
         if !self.marks.is_empty() {
             for (word, (offset, size)) in texel.iter_mut().zip(channels(format, offset)) {
                 *word = self.marked(offset, size, *word);
@@ -116,12 +116,45 @@ impl Region {
         texel
     }
 
+    pub fn read_texel(&self, format: Format, offset: usize) -> [Word; 4] {
+        texture::linearised(format, self.read_codes(format, offset))
+    }
+
     pub fn write_texel(&mut self, format: Format, offset: usize, texel: [Word; 4], log: &mut Log, site: SiteId) {
         let stored = texture::encode(format, texel, &mut self.bytes[offset..offset + format.texel_bytes()]);
-        if !self.marks.is_empty() || stored.iter().any(|word| word.doubt.is_some() || word.error != 0.0) {
-            for (word, (offset, size)) in stored.into_iter().zip(channels(format, offset)) {
-                self.mark(offset, size, Word { doubt: log.settle(word.doubt, site), ..word });
-            }
+        self.mark_texel(format, offset, stored, log, site);
+    }
+
+    pub fn mark_texel(&mut self, format: Format, offset: usize, stored: [Word; 4], log: &mut Log, site: SiteId) {
+        if self.marks.is_empty() && stored.iter().all(|word| !word.doubt.is_some() && word.error == 0.0) {
+            return;
+        }
+        // The channels of a packed format may share a byte.
+        self.mark(offset, format.texel_bytes(), Word::default());
+        for (word, (offset, size)) in stored.into_iter().zip(channels(format, offset)) {
+            self.mark(offset, size, self.marked(offset, size, Word { doubt: log.settle(word.doubt, site), ..word }));
+        }
+    }
+
+    /// A copy of some bytes, with their marks.
+    pub fn part(&self, bytes: Range<usize>) -> Self {
+        let mut part = Self::new(String::new(), self.bytes[bytes.clone()].to_vec(), 1 << self.cell_shift);
+        if !self.marks.is_empty() && !bytes.is_empty() {
+            part.marks = self.marks[self.cells(bytes.start, bytes.len())].to_vec();
+        }
+        part
+    }
+
+    pub fn paste(&mut self, offset: usize, part: &Self) {
+        let (len, cell) = (part.bytes.len(), 1 << self.cell_shift);
+        self.bytes[offset..offset + len].copy_from_slice(&part.bytes);
+        if len == 0 || (self.marks.is_empty() && part.marks.is_empty()) {
+            return;
+        }
+        for start in self.cells(offset, len).map(|index| index * cell) {
+            let (from, to) = (start.max(offset), (start + cell).min(offset + len));
+            let kept = if to - from < cell { self.marked(start, 1, Word::default()) } else { Word::default() };
+            self.mark(start, 1, part.marked(from - offset, to - from, kept));
         }
     }
 }

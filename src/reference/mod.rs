@@ -18,6 +18,7 @@ mod races;
 mod reordering;
 mod schedule;
 pub mod texture;
+mod transfer;
 mod value;
 mod world;
 
@@ -27,11 +28,11 @@ pub use finding::{Finding, FindingKind, Site};
 pub use value::{Doubt, Word};
 pub use world::World;
 
-use crate::plan::{Plan, Readback, Source, Step, Work};
+use crate::plan::{Pipeline, Plan, Readback, Step, Work};
+use code::Shader;
 use compute::Dispatch;
 use log::Log;
 use machine::{Machine, Ran, Stop};
-use memory::Region;
 use races::Races;
 
 /// Names something that the interpreter does not model.
@@ -56,9 +57,6 @@ pub struct Execution {
 }
 
 pub fn run(plan: &Plan, world: &World) -> Result<Execution, Unmodelled> {
-    if let Some(what) = plan.beyond_basics() {
-        return Err(Unmodelled(what.into()));
-    }
     let (execution, races) = run_once(plan, *world, Races::default())?;
     if races.late.is_empty() {
         return Ok(execution);
@@ -76,57 +74,61 @@ fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races
     let mut machine = Machine::new(plan, world, log, races, has_narrow_scalars);
     let mut execution = Execution { finished: true, ..Execution::default() };
     for step in plan.unrolled() {
-        let ran = match *step {
-            Step::Snapshot(source) => snapshot(&mut machine, source, &mut execution),
-            _ if !execution.finished => continue,
-            Step::Clear { image, level: 0, value } => machine.clear(image, value),
-            Step::Clear { .. } | Step::Copy { .. } | Step::Write { .. } | Step::Push { .. } | Step::Repeat { .. } => {
-                return Err(Unmodelled("copies, writes and clears of a mip level".into()));
-            }
-            Step::Dispatch { pipeline, groups } => match plan.pipelines[pipeline].work {
-                Work::Compute { workgroup_size, ref program } => {
-                    let subgroup_size = program.subgroups.size.exact().unwrap_or(world.subgroup_size);
-                    Dispatch { pipeline, groups, workgroup_size, subgroup_size }.run(&mut machine, &shaders[pipeline])
-                }
-                Work::Graphics(_) => return Err(Unmodelled("a dispatch of a graphics pipeline".into())),
-            },
-            Step::Draw { pipeline, draw } => match &plan.pipelines[pipeline].work {
-                Work::Graphics(graphics) => {
-                    draw::draw(&mut machine, pipeline, graphics, &shaders[pipeline], draw.count)
-                }
-                Work::Compute { .. } => return Err(Unmodelled("a draw with a compute pipeline".into())),
-            },
-        };
-        match ran {
+        match run_step(&mut machine, &shaders, step, &mut execution) {
             Ok(()) => {}
             Err(Stop::Unfinished) => execution.finished = false,
             Err(Stop::Unmodelled(unmodelled)) => return Err(unmodelled),
         }
     }
     execution.findings = machine.log.findings();
-    let is_inexact = execution.errors.iter().any(|errors| !errors.is_empty())
-        || execution.findings.iter().any(|finding| finding.kind == FindingKind::Inexact);
-    // A result that is exact under every mode is exact under this one too.
-    if let Some(mode) = shaders.iter().flatten().find_map(|shader| shader.float_control).filter(|_| is_inexact) {
-        return Err(Unmodelled(format!("how the execution mode {mode:?} narrows an inexact result")));
-    }
+    admit_loose_bounds(plan, &shaders, &mut execution)?;
     (execution.may_reorder, execution.work) = (machine.reordering.is_possible, machine.work);
     Ok((execution, machine.races))
 }
 
-/// A doubt that reaches a snapshot is a finding.
-fn snapshot(machine: &mut Machine, source: Source, execution: &mut Execution) -> Ran {
-    let count = Region::new(String::new(), machine.samples_passed.to_le_bytes().to_vec(), 8);
-    let (region, len) = match source {
-        Source::Buffer(buffer) => (&machine.regions[buffer], machine.regions[buffer].bytes.len()),
-        Source::Image(image) => {
-            (&machine.regions[machine.image_region(image)], machine.plan.images[image].level_bytes(0))
+fn run_step(machine: &mut Machine, shaders: &[Vec<Shader>], step: &Step, execution: &mut Execution) -> Ran {
+    let pipelines = &machine.plan.pipelines;
+    match *step {
+        Step::Snapshot(source) => machine.snapshot(source, execution),
+        _ if !execution.finished => machine.spend(1),
+        Step::Clear { image, level, value } => machine.clear(image, level, value),
+        Step::Copy { from, to } => machine.copy(from, to),
+        Step::Write { buffer, offset, ref bytes } => machine.write(buffer, offset, bytes),
+        Step::Push { pipeline, offset, ref bytes } => {
+            machine.push_constants[pipeline].iter_mut().skip(offset).zip(bytes).for_each(|(old, &new)| *old = new);
+            machine.spend(16)
         }
-        Source::Plane(_) => return Err(Stop::Unmodelled(Unmodelled("a snapshot of one plane".into()))),
-        Source::SamplesPassed => (&count, count.bytes.len()),
+        Step::Dispatch { pipeline, groups } => match &pipelines[pipeline].work {
+            &Work::Compute { ref program, workgroup_size } => {
+                let subgroup_size = program.subgroups.size.exact().unwrap_or(machine.world.subgroup_size);
+                Dispatch { pipeline, groups, workgroup_size, subgroup_size }.run(machine, &shaders[pipeline])
+            }
+            Work::Graphics(_) => Err(Unmodelled("a dispatch of a graphics pipeline".into()).into()),
+        },
+        Step::Draw { pipeline, ref draw } => match &pipelines[pipeline].work {
+            Work::Graphics(graphics) => draw::draw(machine, pipeline, graphics, &shaders[pipeline], draw),
+            Work::Compute { .. } => Err(Unmodelled("a draw with a compute pipeline".into()).into()),
+        },
+        Step::Repeat { .. } => Err(Unmodelled("a repeat within a repeat".into()).into()),
+    }
+}
+
+/// Where Vulkan promises more than the error bounds know, an inexact result is no fault of the case.
+fn admit_loose_bounds(plan: &Plan, shaders: &[Vec<Shader>], execution: &mut Execution) -> Result<(), Unmodelled> {
+    let control = shaders.iter().flatten().find_map(|shader| shader.float_control);
+    let is_biased = |it: &Pipeline| matches!(&it.work, Work::Graphics(it) if it.state.depth_bias.is_some_and(|bias| bias.constant != 0.0 || bias.slope != 0.0));
+    let gap = match control {
+        Some(mode) => format!("how the execution mode {mode:?} narrows an inexact result"),
+        None if plan.pipelines.iter().any(is_biased) => {
+            "how the rounding of a biased depth follows that of the plain one".into()
+        }
+        None => return Ok(()),
     };
-    execution.readback.snapshots.push(region.bytes[..len].to_vec());
-    execution.doubts.push(region.doubts(len).map(|(bytes, doubt)| (bytes, machine.log.report(doubt))).collect());
-    execution.errors.push(region.errors(len).collect());
-    machine.spend(len as u64 / 16)
+    if control.is_some() && execution.errors.iter().any(|errors| !errors.is_empty()) {
+        return Err(Unmodelled(gap));
+    }
+    for finding in execution.findings.iter_mut().filter(|finding| finding.kind == FindingKind::Inexact) {
+        (finding.kind, finding.message) = (FindingKind::Unmodelled, gap.clone());
+    }
+    Ok(())
 }

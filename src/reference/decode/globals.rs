@@ -180,6 +180,7 @@ impl Decoder<'_> {
         }
         let first = self.shader.slots.len();
         self.shader.slots.extend(descriptors[..wanted].iter().copied().map(Slot::Bound));
+        self.shader.windows.extend(bound.iter().flat_map(|it| it.elements()).take(wanted).map(|(_, window)| window));
         Ok(first..self.shader.slots.len())
     }
 }

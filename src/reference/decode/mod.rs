@@ -22,7 +22,7 @@ use super::code::{Instruction, Pure, Register, Shader, Slot, Span, pointer};
 use super::limits::MAX_WORDS;
 use super::log::{Log, SiteId};
 use super::{Unmodelled, Word};
-use crate::plan::{Pipeline, Program, Stage};
+use crate::plan::{Pipeline, Program, Stage, Window};
 use crate::spirv::{self, id_operand, string_operand};
 use types::{MatrixLayout, Type};
 
@@ -75,6 +75,7 @@ pub fn decode(pipeline: &Pipeline, index: usize, stage: Stage, program: &Program
     let shader = Shader {
         registers: vec![Word::exact(0), Word::exact(1)],
         slots: vec![Slot::Workgroup, Slot::PushConstants],
+        windows: vec![Window::default(); 2],
         workgroup_cell: pointer::WORKGROUP_SCALAR,
         has_vulkan_memory_model: module
             .memory_model
@@ -142,7 +143,7 @@ impl<'a> Decoder<'a> {
                 mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage) => {
                     self.shader.modes.push(mode)
                 }
-                mode @ (DepthGreater | DepthLess | DepthUnchanged) => self.shader.modes.push(mode),
+                DepthGreater | DepthLess | DepthUnchanged => {}
                 control @ (RoundingModeRTE | RoundingModeRTZ) => {
                     let rounding = if control == RoundingModeRTE { FPRoundingMode::RTE } else { FPRoundingMode::RTZ };
                     self.rounding_modes.extend(mode.operands.get(2).and_then(literal).map(|width| (width, rounding)));
@@ -158,6 +159,7 @@ impl<'a> Decoder<'a> {
         }
         for capability in self.module.capabilities.iter().map(|it| it.operands[0].unwrap_capability()) {
             use Capability::*;
+            self.shader.capabilities.push(capability);
             if let PhysicalStorageBufferAddresses | UntypedPointersKHR = capability {
                 return Err(Unmodelled(format!("the capability {capability:?}")));
             }

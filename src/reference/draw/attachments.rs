@@ -1,113 +1,163 @@
-//! The operations round a fragment shader: sample mask, depth test, occlusion count and colour writes.
+//! The operations round a fragment shader, in their order: sample mask, tests, occlusion count and colour writes.
 
-use std::cmp::Ordering;
+use std::array;
 
 use rspirv::spirv::{BuiltIn, ExecutionMode};
 
-use super::Fragment;
-use crate::plan::{ColorTarget, Compare, Graphics, Scalar, ScalarKind};
+use super::depth::Exports;
+use super::fate::Fate;
+use super::{Fragment, blend};
+use crate::plan::{ColorTarget, Format, Graphics, Plan, ScalarKind};
 use crate::reference::code::{Meaning, Shader};
 use crate::reference::execute::Lanes;
 use crate::reference::log::SiteId;
-use crate::reference::machine::{Machine, texel_offset};
-use crate::reference::{FindingKind, Word, texture};
+use crate::reference::machine::{Machine, Ran, texel_offset};
+use crate::reference::{Doubt, FindingKind, Word, texture};
 
 pub struct Attachments<'a> {
-    graphics: &'a Graphics,
+    pub(super) graphics: &'a Graphics,
     shader: &'a Shader,
     /// The shader's first instruction, which stands for what happens to its outputs.
-    site: SiteId,
-}
-
-fn holds(compare: Compare, order: Option<Ordering>) -> bool {
-    // `VkCompareOp` has a bit each for less, equal and greater.
-    order.map_or(matches!(compare, Compare::NotEqual | Compare::Always), |order| {
-        compare as u8 >> (order as i8 + 1) & 1 == 1
-    })
+    pub(super) site: SiteId,
+    pub(super) has_unrestricted_depths: bool,
+    pub(super) clamps_depths: bool,
+    counts_samples: bool,
 }
 
 impl<'a> Attachments<'a> {
-    pub fn new(graphics: &'a Graphics, shader: &'a Shader) -> Self {
-        Self { graphics, shader, site: shader.code[0].1 }
+    pub fn new(machine: &Machine, graphics: &'a Graphics, shader: &'a Shader) -> Self {
+        let Plan { needs, .. } = machine.plan;
+        Self {
+            graphics,
+            shader,
+            site: shader.code[0].1,
+            has_unrestricted_depths: needs.features.contains("VK_EXT_depth_range_unrestricted"),
+            clamps_depths: needs.features.contains("depthClampZeroOne"),
+            counts_samples: machine.counts_samples,
+        }
     }
 
     pub fn test_early(&self, machine: &mut Machine, fragment: &mut Fragment) {
-        fragment.live = self.test_depth(machine, fragment, fragment.live, None);
-        if machine.world.counts_samples_early {
-            machine.samples_passed += u64::from(fragment.live.count_ones());
+        for sample in Lanes(fragment.live.into()) {
+            let fate = self.test(machine, fragment, sample, fragment.fate(sample), Exports::default());
+            fragment.set_fate(sample, fate);
+            if machine.world.counts_samples_early {
+                self.count(machine, fate);
+            }
         }
     }
 
-    /// Returns the samples that pass.
-    fn test_depth(&self, machine: &mut Machine, fragment: &Fragment, mut samples: u32, written: Option<Word>) -> u32 {
-        let Some(test) = self.graphics.depth else { return samples };
-        let (image, region) = (&machine.plan.images[test.image], machine.image_region(test.image));
-        for sample in Lanes(samples.into()) {
-            let own = fragment.at_sample(sample).map(|position| fragment.depth(position));
-            let mut depth = written.or(own).unwrap_or_default();
-            if !(0.0..=1.0).contains(&depth.as_f32()) {
-                depth = depth.doubted(machine.log.undefined(self.site, "the fragment's depth is outside 0 to 1"));
-            }
-            let offset = texel_offset(image, 0, [fragment.pixel[0], fragment.pixel[1], 0], sample as u32);
-            let old = machine.regions[region].read_texel(image.format, offset)[0];
-            let new = texture::encode(image.format, [depth; 4], &mut [0; 4][..image.format.texel_bytes()])[0];
-            if !matches!(test.compare, Compare::Never | Compare::Always) {
-                // The same arithmetic gives the same depth twice, however inexact it is.
-                let is_close = new.bits != old.bits && (new.as_f32() - old.as_f32()).abs() <= new.error + old.error;
-                let message = || "a depth test depends on rounding".into();
-                let close = is_close.then(|| machine.log.doubt(FindingKind::Inexact, &[], message));
-                machine.log.steer(depth.doubt.or(old.doubt).or(close.unwrap_or_default()), None);
-            }
-            if !holds(test.compare, new.as_f32().partial_cmp(&old.as_f32())) {
-                samples &= !(1 << sample);
-            } else if test.write {
-                machine.regions[region].write_texel(image.format, offset, [depth; 4], &mut machine.log, self.site);
-            }
+    fn count(&self, machine: &mut Machine, fate: Fate) {
+        machine.samples_passed += u64::from(fate.happens);
+        if self.counts_samples {
+            machine.log.steer(fate.doubt, None);
         }
-        samples
     }
 
     /// `outputs` has a word for each output port of a fragment that was not discarded.
     pub fn write(&self, machine: &mut Machine, fragment: &Fragment, outputs: &[Word]) {
         let output = |meaning| {
             let index = self.shader.outputs.iter().position(|port| port.meaning == meaning)?;
-            Some(widened(outputs[index], self.shader.outputs[index].scalar))
+            let scalar = self.shader.outputs[index].scalar;
+            Some((texture::resized(outputs[index], scalar, 32), scalar.is_integer()))
         };
-        let mut samples = fragment.live;
-        if let Some(mask) = output(Meaning::BuiltIn(BuiltIn::SampleMask, 0)) {
-            machine.log.steer(mask.doubt, None);
-            samples &= mask.bits as u32;
-        }
+        let built_in = |built_in| output(Meaning::BuiltIn(built_in, 0)).map(|(word, _)| word);
+        let mask = built_in(BuiltIn::SampleMask).unwrap_or(Word::exact(u64::MAX));
+        let exports = Exports { depth: built_in(BuiltIn::FragDepth), stencil: built_in(BuiltIn::FragStencilRefEXT) };
         let is_early = self.shader.modes.contains(&ExecutionMode::EarlyFragmentTests);
-        if !is_early {
-            samples = self.test_depth(machine, fragment, samples, output(Meaning::BuiltIn(BuiltIn::FragDepth, 0)));
-        }
-        if !(is_early && machine.world.counts_samples_early) {
-            machine.samples_passed += u64::from(samples.count_ones());
-        }
-        for (location, color) in self.graphics.colors.iter().enumerate() {
-            let Some(ColorTarget { image, components, .. }) = *color else { continue };
-            let (region, image) = (machine.image_region(image), &machine.plan.images[image]);
-            for sample in Lanes(samples.into()) {
-                let offset = texel_offset(image, 0, [fragment.pixel[0], fragment.pixel[1], 0], sample as u32);
-                // The write mask keeps the channels that the shader has no component for.
-                let mut texel = machine.regions[region].read_texel(image.format, offset);
-                for (component, word) in texel.iter_mut().enumerate().take(components as usize) {
-                    *word = output(Meaning::Location(4 * location + component)).unwrap_or_else(|| {
-                        word.doubted(machine.log.undefined(self.site, "the shader has no output for a channel"))
-                    });
+        for sample in Lanes(fragment.live.into()) {
+            let mut fate = fragment.fate(sample).and(Fate { happens: mask.bits >> sample & 1 == 1, doubt: mask.doubt });
+            if !is_early && fate.is_possible() {
+                fate = self.test(machine, fragment, sample, fate, exports);
+                let may_be_early = self.shader.modes.contains(&ExecutionMode::EarlyAndLateFragmentTestsAMD);
+                if may_be_early && !fate.happens && self.shader.has_side_effects() {
+                    let doubt =
+                        machine.log.general(FindingKind::Unmodelled, "whether early and late tests run this shader");
+                    machine.log.steer(doubt, None);
                 }
-                machine.regions[region].write_texel(image.format, offset, texel, &mut machine.log, self.site);
+            }
+            if !(is_early && machine.world.counts_samples_early) {
+                self.count(machine, fate);
+            }
+            for (location, color) in self.graphics.colors.iter().enumerate().filter(|_| fate.is_possible()) {
+                let Some(color) = color else { continue };
+                let (region, image) = (machine.image_region(color.image), &machine.plan.images[color.image]);
+                let offset = texel_offset(image, color.level, [fragment.pixel[0], fragment.pixel[1], 0], sample as u32);
+                let is_integer = image.format.shader_kind() != ScalarKind::Float;
+                let mut source = |meaning: fn(usize) -> Meaning| {
+                    array::from_fn(|component| match output(meaning(4 * location + component)) {
+                        Some((word, kind)) if kind == is_integer => word,
+                        _ => Word::exact(0)
+                            .doubted(machine.log.undefined(self.site, "the shader has no output of a channel's type")),
+                    })
+                };
+                let state = &self.graphics.state;
+                let new = source(Meaning::Location);
+                let second = if state.blend.is_some() { source(Meaning::SecondSource) } else { new };
+                let old = || machine.regions[region].read_texel(image.format, offset);
+                let has_codes = image.format.leaves()[0].scalar.kind != ScalarKind::Float && !image.format.is_srgb();
+                let new = match (state.logic_op, &state.blend) {
+                    (Some(op), _) if has_codes => blend::combined(op, image.format, new, old()),
+                    (None, Some(blend)) if !is_integer => blend::blended(blend, image.format, [new, second], old()),
+                    _ => new,
+                };
+                let channels = state.write_mask & ((1 << color.components.min(4)) - 1);
+                self.store(machine, (region, offset), image.format, new, channels, fate);
             }
         }
     }
-}
 
-/// Attachments take 32-bit values.
-fn widened(word: Word, scalar: Scalar) -> Word {
-    match scalar.kind {
-        _ if scalar.bits == 32 => word,
-        ScalarKind::Uint => word,
-        kind => Word { bits: Scalar::new(kind, 32).encode(scalar.decode(word.bits)), ..word },
+    /// Writes the channels in the mask. Where the write is in doubt, so is each channel that it would change.
+    pub(super) fn store(
+        &self,
+        machine: &mut Machine,
+        (region, offset): (usize, usize),
+        format: Format,
+        texel: [Word; 4],
+        mask: u8,
+        fate: Fate,
+    ) {
+        if !fate.is_possible() {
+            return;
+        }
+        let region = &mut machine.regions[region];
+        let (mut bytes, size) = ([0; 32], format.texel_bytes());
+        let (old, new) = (region.read_codes(format, offset), texture::encode(format, texel, &mut bytes[..size]));
+        let mut kept = old;
+        for (i, leaf) in format.leaves().iter().enumerate().filter(|(i, _)| mask >> i & 1 == 1) {
+            kept[i] = if fate.happens { new[i] } else { old[i] };
+            if fate.doubt.is_some() {
+                let differs = if old[i].bits == new[i].bits { Doubt::NONE } else { fate.doubt };
+                kept[i].error = old[i].error.max(new[i].error);
+                kept[i].doubt = old[i].doubt.or(new[i].doubt).or(differs);
+            }
+            if fate.happens {
+                leaf.as_bits().write(&mut region.bytes[offset..], leaf.as_bits().read(&bytes));
+            }
+        }
+        region.mark_texel(format, offset, kept, &mut machine.log, self.site);
+    }
+
+    /// Averages the samples of each pixel, or takes the first of integers.
+    pub fn resolve(&self, machine: &mut Machine) -> Ran {
+        let ([width, height], plan) = (self.graphics.size, machine.plan);
+        for &ColorTarget { image, resolve, .. } in self.graphics.colors.iter().flatten() {
+            let Some(resolve) = resolve else { continue };
+            let (from, to, format) = (&plan.images[image], &plan.images[resolve], plan.images[image].format);
+            let [source, target] = [image, resolve].map(|image| machine.image_region(image));
+            machine.spend(u64::from(width) * u64::from(height) * u64::from(from.samples) * 8)?;
+            for at in (0..height).flat_map(|y| (0..width).map(move |x| [x, y, 0])) {
+                let sample = |sample| machine.regions[source].read_texel(format, texel_offset(from, 0, at, sample));
+                let samples: Vec<_> = (0..from.samples).map(|it| (1.0 / f64::from(from.samples), sample(it))).collect();
+                let (first, is_integer) = (samples[0].1, format.shader_kind() != ScalarKind::Float);
+                let mean = if is_integer { first } else { texture::weighted(&samples, format) };
+                let texel =
+                    array::from_fn(
+                        |i| if samples.iter().all(|(_, it)| it[i] == first[i]) { first[i] } else { mean[i] },
+                    );
+                self.store(machine, (target, texel_offset(to, 0, at, 0)), format, texel, 0b1111, Fate::sure(true));
+            }
+        }
+        Ok(())
     }
 }

@@ -1,27 +1,36 @@
-//! Runs a draw: shades vertices, rasterises triangles into quads, and shades those in any order.
+//! Runs a draw: shades vertices, rasterises primitives into quads, and shades those in any order.
 //!
 //! Only the attachments see primitive order. Side effects of two fragments are unordered.
 
+mod assembly;
 mod attachments;
+mod blend;
+mod depth;
+mod fate;
 mod fragment;
-mod triangle;
+mod plane;
+mod primitive;
+mod setup;
+mod shapes;
+mod vertices;
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use rspirv::spirv::{BuiltIn, ExecutionMode};
 
 pub use fragment::Fragment;
 
-use super::code::{Meaning, Shader};
+use super::Unmodelled;
+use super::code::{Meaning, Port, Shader};
 use super::execute::{Lanes, Team};
 use super::machine::{Machine, Ran};
 use super::order::Order;
-use super::schedule::{Launch, subgroup_built_in};
-use super::{FindingKind, Unmodelled, Word};
-use crate::plan::Graphics;
+use super::schedule::Launch;
+use crate::plan::{self, Aspect, Graphics, Viewport};
 use attachments::Attachments;
-use triangle::{Triangle, Vertex, sample_positions};
+use primitive::{Primitive, sample_positions};
+use setup::Setup;
+use vertices::VertexStage;
 
 /// So many fragments are shaded before their outputs are written, which bounds the memory.
 const BATCH: usize = 1 << 14;
@@ -30,6 +39,8 @@ struct Draw<'a> {
     graphics: &'a Graphics,
     shader: &'a Shader,
     attachments: Attachments<'a>,
+    /// Otherwise a fragment that may not exist can run anyway, and put only its own pixel in doubt.
+    has_side_effects: bool,
     /// Lanes of a team. Each team takes this many invocation ids.
     width: usize,
     next_invocation: usize,
@@ -37,91 +48,79 @@ struct Draw<'a> {
     batch: Vec<Vec<Fragment>>,
 }
 
-pub fn draw(machine: &mut Machine, pipeline: usize, graphics: &Graphics, shaders: &[Shader], vertices: u32) -> Ran {
-    let size = machine.world.subgroup_size;
-    let width = if shaders.iter().any(|shader| shader.has_subgroup_operations) { size } else { 4 };
-    machine.begin_step(pipeline, shaders, Order::new(width, size));
-    let (shader, width, count) = (&shaders[1], width as usize, vertices as usize / 3 * 3);
-    let vertices = shade_vertices(machine, shaders, count, width)?;
-    let attachments = Attachments::new(graphics, shader);
-    let mut draw = Draw {
-        graphics,
-        shader,
-        attachments,
-        width,
-        next_invocation: count.next_multiple_of(width),
-        batch: Vec::new(),
-    };
-    for (index, corners) in vertices.as_chunks().0.iter().enumerate() {
-        for corner in corners {
-            corner.position.iter().for_each(|word| machine.log.steer(word.doubt, None));
-        }
-        if let Some(triangle) = Triangle::new(corners, index, graphics)? {
-            draw.rasterise(machine, &Rc::new(triangle))?;
-        }
+pub fn draw(machine: &mut Machine, pipeline: usize, graphics: &Graphics, shaders: &[Shader], call: &plan::Draw) -> Ran {
+    let state = &graphics.state;
+    if state.blend.is_some_and(|blend| blend.color.op.is_advanced() || blend.alpha.op.is_advanced()) {
+        return Err(Unmodelled("advanced blend operations".into()).into());
     }
-    draw.shade(machine)
-}
-
-fn shade_vertices(machine: &mut Machine, shaders: &[Shader], count: usize, width: usize) -> Ran<Vec<Vertex>> {
-    let (shader, size) = (&shaders[0], machine.world.subgroup_size as usize);
-    machine.spend(count as u64 * (64 + shaders[1].inputs.len() as u64))?;
-    let outputs: HashMap<_, _> = shader.outputs.iter().map(|port| (port.meaning, port.register)).collect();
-    let missing =
-        machine.log.doubt(FindingKind::Undefined, &[], || "the vertex shader lacks an output that is read".into());
-    let mut vertices = vec![Vertex::default(); count];
-    let start = |_: &mut Machine, index: usize| {
-        let first = index * width;
-        let mut team = Team::new(shader, first as u32, width.min(count - first));
-        for (lane, port) in team.lanes.flat_map(|lane| shader.inputs.iter().map(move |port| (lane, port))) {
-            let value = match port.meaning {
-                Meaning::BuiltIn(BuiltIn::VertexIndex, _) => (first + lane) as u64,
-                Meaning::BuiltIn(
-                    BuiltIn::InstanceIndex | BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex,
-                    _,
-                ) => 0,
-                Meaning::BuiltIn(other, component) => subgroup_built_in(other, component, (first + lane) % size, size)?,
-                _ => return Err(Unmodelled("vertex attributes".into()).into()),
-            };
-            team.set(lane, port.register, Word::exact(value));
+    let size = match [&graphics.vertex, &graphics.fragment].map(|program| program.subgroups.size.exact()) {
+        [Some(one), Some(other)] if one != other => {
+            return Err(Unmodelled("two subgroup sizes in a draw".into()).into());
         }
-        Ok(vec![team])
+        [vertex, fragment] => vertex.or(fragment).unwrap_or(machine.world.subgroup_size),
     };
-    let finish = |index: usize, teams: Vec<Team>| {
-        for lane in teams[0].lanes {
-            let output =
-                |meaning| outputs.get(&meaning).map_or(Word::exact(0).doubted(missing), |&at| teams[0].get(lane, at));
-            vertices[index * width + lane] = Vertex {
-                position: [0, 1, 2, 3].map(|axis| output(Meaning::BuiltIn(BuiltIn::Position, axis))),
-                varyings: shaders[1].inputs.iter().map(|port| output(port.meaning)).collect(),
-            };
+    let width = if shaders.iter().any(|shader| shader.has_subgroup_operations) { size.max(4) } else { 4 };
+    machine.begin_step(pipeline, shaders, Order::new(width, size));
+    let (shader, width) = (&shaders[1], width as usize);
+    let depth_format = graphics.depth.map(|depth| machine.plan.images[depth.image].format).filter(|it| it.is_depth());
+    let setup = Setup {
+        graphics,
+        viewport: state.viewport.unwrap_or(Viewport::covering(graphics.size)),
+        samples: sample_positions(graphics.samples)?,
+        depth_format: depth_format.map(|format| format.plane(Aspect::Depth)),
+    };
+    let (attachments, has_side_effects) = (Attachments::new(machine, graphics, shader), shader.has_side_effects());
+    let mut draw =
+        Draw { graphics, shader, attachments, has_side_effects, width, next_invocation: 0, batch: Vec::new() };
+    let (stage, assembly) =
+        (VertexStage { shaders, state, draw: call, width }, assembly::assemble(machine, state, call)?);
+    for instance in (0..call.instances).map(|at| call.first_instance.wrapping_add(at)) {
+        let vertices = stage.shade(machine, &assembly.vertices, instance, draw.next_invocation)?;
+        draw.next_invocation += vertices.len().next_multiple_of(width);
+        if state.rasterizer_discard {
+            continue;
         }
-    };
-    Launch { shader, groups: count.div_ceil(width), invocations_each: width }.run(machine, start, finish)?;
-    Ok(vertices)
+        machine.spend(256 * assembly.elements.len() as u64)?;
+        let mut primitives = Vec::new();
+        for (index, corners) in assembly.elements.chunks(assembly.corners).enumerate() {
+            let corners: Vec<_> = corners.iter().map(|&at| &vertices[at]).collect();
+            primitives.extend(setup.primitives(&corners, index, &mut machine.log)?);
+        }
+        setup::close_seams(&mut primitives, shader);
+        primitives.into_iter().try_for_each(|primitive| draw.rasterise(machine, &Rc::new(primitive)))?;
+    }
+    draw.shade(machine)?;
+    draw.attachments.resolve(machine)
 }
 
 impl Draw<'_> {
-    fn rasterise(&mut self, machine: &mut Machine, triangle: &Rc<Triangle>) -> Ran {
-        let asks_for_samples = |port: &super::code::Port| {
+    fn rasterise(&mut self, machine: &mut Machine, primitive: &Rc<Primitive>) -> Ran {
+        let asks_for_samples = |port: &Port| {
             port.interpolation.sample
                 || matches!(port.meaning, Meaning::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition, _))
         };
-        let samples = sample_positions(self.graphics.samples)?.len();
+        let samples = primitive.samples.len();
         let passes: Vec<_> = match self.shader.inputs.iter().any(asks_for_samples) {
             true => (0..samples).map(Some).collect(),
             false => vec![None],
         };
-        let [columns, rows] = triangle.bounds(self.graphics.size);
+        let [columns, rows] = primitive.bounds(self.graphics.size);
         machine.spend((columns.len() * rows.len() * samples) as u64 * 2)?;
         let mut team = Vec::new();
         for (y, x) in rows.step_by(2).flat_map(|y| columns.clone().step_by(2).map(move |x| (y, x))) {
             let pixels = [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]];
-            let coverage = pixels.map(|pixel| triangle.coverage(pixel, self.graphics.size, &mut machine.log));
+            let coverage = pixels.map(|pixel| primitive.coverage(pixel, self.graphics.size));
+            if coverage.iter().all(|it| it.covered | it.unsure == 0) {
+                continue;
+            }
             for &sample in &passes {
-                let mut quad = [0, 1, 2, 3].map(|at| Fragment::new(triangle.clone(), pixels[at], coverage[at], sample));
+                let mut quad =
+                    [0, 1, 2, 3].map(|at| Fragment::new(primitive.clone(), pixels[at], coverage[at], sample));
                 if self.shader.modes.contains(&ExecutionMode::EarlyFragmentTests) {
                     quad.iter_mut().for_each(|fragment| self.attachments.test_early(machine, fragment));
+                }
+                if self.has_side_effects {
+                    quad.iter_mut().for_each(|fragment| machine.log.steer(fragment.settle(), None));
                 }
                 if quad.iter().any(|fragment| fragment.live != 0) {
                     team.extend(quad);
@@ -143,7 +142,7 @@ impl Draw<'_> {
         let (batch, shader) = (std::mem::take(&mut self.batch), self.shader);
         machine.spend((batch.len() * self.width * (16 + 4 * shader.inputs.len())) as u64)?;
         let start = |machine: &mut Machine, index: usize| {
-            let (first, size) = (self.next_invocation + index * self.width, machine.world.subgroup_size as usize);
+            let (first, size) = (self.next_invocation + index * self.width, machine.order.subgroup_size() as usize);
             let mut team = Team::new(shader, first as u32, batch[index].len());
             team.fragments = batch[index].clone();
             for (lane, fragment) in batch[index].iter().enumerate() {

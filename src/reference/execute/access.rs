@@ -84,13 +84,20 @@ impl Runner<'_, '_> {
         for lane in self.team.flow.active {
             let Word { bits, doubt, .. } = self.team.get(lane, pointer);
             let region = self.machine.region_of(self.shader.slots[pointer::slot(bits)], 0);
-            let len = self.machine.regions[region].bytes.len().saturating_sub(offset) / stride;
+            let len = self.window(pointer::slot(bits), region).len().saturating_sub(offset) / stride;
             let word = match bits & pointer::STRAY {
                 0 => Word::exact(len as u64).doubted(doubt),
                 _ => self.out_of_bounds(lane, false, Some(region)),
             };
             self.team.set(lane, to, word);
         }
+    }
+
+    /// The bytes of its region that a slot shows.
+    pub(super) fn window(&self, slot: usize, region: usize) -> std::ops::Range<usize> {
+        let len = self.machine.regions[region].bytes.len();
+        let bytes = self.shader.windows[slot].bytes(len);
+        bytes.start.min(len)..bytes.end.min(len)
     }
 
     /// Out of bounds there is no place, and the error is what a read gives instead.
@@ -110,13 +117,14 @@ impl Runner<'_, '_> {
             Slot::Bound(StorageBuffer(_) | UniformBuffer(_)) => (Class::Buffer, true),
             Slot::Bound(other) => (Class::Image, matches!(other, StorageTexelBuffer(..) | UniformTexelBuffer(..))),
         };
-        let (offset, memory) = (pointer::offset(pointer) + at, &self.machine.regions[region]);
-        if pointer & pointer::STRAY == 0 && offset + size <= memory.bytes.len() {
+        let window = self.window(pointer::slot(pointer), region);
+        let (offset, memory) = (window.start + pointer::offset(pointer) + at, &self.machine.regions[region]);
+        if pointer & pointer::STRAY == 0 && offset + size <= window.end {
             Ok(Place { region, offset, class })
         } else if can_be_robust && self.machine.plan.robust_buffer_access {
             // A robust read gives zero, or any value in the buffer.
-            let strays = self.machine.world.robust_reads_stray() && size <= memory.bytes.len().min(8);
-            Err(if strays { memory.read(0, size) } else { Word::exact(0) })
+            let strays = self.machine.world.robust_reads_stray() && size <= window.len().min(8);
+            Err(if strays { memory.read(window.start, size) } else { Word::exact(0) })
         } else {
             Err(self.out_of_bounds(lane, writes, Some(region)))
         }

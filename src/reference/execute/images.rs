@@ -4,7 +4,7 @@ use rspirv::spirv::Dim;
 
 use super::Runner;
 use super::access::Place;
-use crate::plan::{Descriptor, Dimension, Format, Image, Scalar};
+use crate::plan::{Aspect, Descriptor, Dimension, Format, Image, Scalar};
 use crate::reference::alu::Real;
 use crate::reference::code::{ImageAccess, ImageAction, Slot, Span, pointer};
 use crate::reference::machine::{Ran, texel_offset};
@@ -21,6 +21,14 @@ struct Texels<'p> {
     format: Format,
     /// A texel buffer has none.
     image: Option<&'p Image>,
+    /// The level that the shader calls 0.
+    base: u32,
+}
+
+impl Texels<'_> {
+    fn level_count(&self) -> u32 {
+        self.image.map_or(1, |image| image.level_count().saturating_sub(self.base))
+    }
 }
 
 /// How many components a coordinate has before its layer.
@@ -53,7 +61,7 @@ impl<'p> Runner<'_, 'p> {
                 (ImageAction::Read, Some(texels)) => self.read_texel(lane, access, texels),
                 (ImageAction::TexelPointer, Some(texels)) => [self.texel_pointer(lane, access, texels); 4],
                 (ImageAction::QuerySize, Some(texels)) => self.size(lane, access, texels),
-                (ImageAction::QueryLevels, Some(it)) => [Word::exact(it.image.map_or(1, Image::level_count).into()); 4],
+                (ImageAction::QueryLevels, Some(it)) => [Word::exact(it.level_count().into()); 4],
                 (ImageAction::QuerySamples, Some(it)) => [Word::exact(it.image.map_or(1, |it| it.samples).into()); 4],
                 (_, Some(texels)) => self.sample(lane, access, texels)?,
             };
@@ -70,11 +78,17 @@ impl<'p> Runner<'_, 'p> {
         let (format, image) = match bound {
             Slot::Bound(StorageTexelBuffer(_, format) | UniformTexelBuffer(_, format)) => (format, None),
             Slot::Bound(StorageImage(image) | SampledImage(image) | CombinedImageSampler { image, .. }) => {
-                (plan.images[image].format, Some(&plan.images[image]))
+                (plan.images[image].format.plane(Aspect::Depth), Some(&plan.images[image]))
             }
             _ => return None,
         };
-        Some(Texels { slot, region: self.machine.region_of(bound, 0), format, image })
+        Some(Texels {
+            slot,
+            region: self.machine.region_of(bound, 0),
+            format,
+            image,
+            base: self.shader.windows[slot].base_level,
+        })
     }
 
     /// Missing components are zero.
@@ -97,10 +111,10 @@ impl<'p> Runner<'_, 'p> {
         };
         let offset = match texels.image {
             None => Some(x as usize * texels.format.texel_bytes()),
-            Some(image) => (level.bits < image.level_count().into()
+            Some(image) => (level.bits < texels.level_count().into()
                 && sample.bits < image.samples.into()
-                && at.iter().zip(image.level_size(level.bits as u32)).all(|(&at, len)| at < len))
-            .then(|| texel_offset(image, level.bits as u32, at, sample.bits as u32)),
+                && at.iter().zip(image.level_size(texels.base + level.bits as u32)).all(|(&at, len)| at < len))
+            .then(|| texel_offset(image, texels.base + level.bits as u32, at, sample.bits as u32)),
         };
         let offset = offset.and_then(|offset| u32::try_from(offset).ok()).map_or(pointer::STRAY, u64::from);
         let words = coordinate[..used.min(3)].iter().chain(&shift).chain([&level, &sample]);
@@ -147,14 +161,14 @@ impl<'p> Runner<'_, 'p> {
 
     fn size(&mut self, lane: usize, access: &ImageAccess, texels: Texels) -> [Word; 4] {
         let Some(image) = texels.image else {
-            return [Word::exact((self.machine.regions[texels.region].bytes.len() / texels.format.texel_bytes()) as u64);
+            return [Word::exact((self.window(texels.slot, texels.region).len() / texels.format.texel_bytes()) as u64);
                 4];
         };
         let level = access.lod.map_or(Word::default(), |lod| self.team.get(lane, lod));
-        if level.bits >= image.level_count().into() {
+        if level.bits >= texels.level_count().into() {
             return [self.undefined("the image has no such level"); 4];
         }
-        let [width, height, depth] = image.level_size(level.bits as u32);
+        let [width, height, depth] = image.level_size(texels.base + level.bits as u32);
         let size = match image.dimension {
             Dimension::D1Array => [width, depth, 0, 0],
             Dimension::CubeArray => [width, height, depth / 6, 0],
@@ -201,6 +215,7 @@ impl<'p> Runner<'_, 'p> {
             coordinate: self.padded(lane, Span { len: axes, ..access.coordinate }),
             layer: if access.arrayed { last } else { Word::default() },
             lod: self.lod(lane, access),
+            min_lod: access.min_lod.map(|least| self.team.get(lane, least)),
             offset: self.padded(lane, offsets),
             dref: access.dref.map(|dref| self.team.get(lane, dref)),
             gather: if let ImageAction::Gather { component, .. } = access.action {
@@ -212,8 +227,20 @@ impl<'p> Runner<'_, 'p> {
         };
         let four: [Word; 8] = self.padded(lane, offsets);
         let mut fetch = |level, at| {
-            let place = Place { region: texels.region, offset: texel_offset(image, level, at, 0), class: Class::Image };
+            let place = Place {
+                region: texels.region,
+                offset: texel_offset(image, texels.base + level, at, 0),
+                class: Class::Image,
+            };
             self.fetch(lane, place, texels.format, access.private)
+        };
+        let levels = vec![Vec::new(); texels.level_count() as usize];
+        let image = &Image {
+            name: String::new(),
+            format: texels.format,
+            size: image.level_size(texels.base),
+            levels,
+            ..*image
         };
         match access.action {
             ImageAction::QueryLod => {

@@ -1,4 +1,4 @@
-//! What a fragment takes from its quad and its triangle: derivatives, and inputs at other positions.
+//! What a fragment takes from its quad and its primitive: derivatives, and inputs at other positions.
 
 use super::{Lanes, Runner};
 use crate::plan::Scalar;

@@ -3,8 +3,8 @@
 use std::array;
 use std::cmp::Ordering;
 
-use super::{Fetch, Filter, Hull, Image, Real, Sampler, View, Word, axes, real, snapped};
-use crate::plan::{Address, Compare, Format};
+use super::{Doubt, Fetch, Filter, Hull, Image, Real, Sampler, View, Word, axes, real, shader_scalar, snapped};
+use crate::plan::{Address, Border, Compare, Format, Number};
 use crate::reference::alu::ulp;
 
 /// Relative; what Vulkan asks of float arithmetic outside shaders.
@@ -13,6 +13,7 @@ const FIXED_FUNCTION_ERROR: f64 = 1e-5;
 pub(super) struct Sampling<'s, 'f> {
     pub image: &'s Image,
     pub sampler: &'s Sampler,
+    pub filter: Filter,
     pub offset: [i64; 3],
     pub dref: Option<Real>,
     pub gather: Option<u32>,
@@ -32,17 +33,20 @@ impl Sampling<'_, '_> {
         let size = self.image.level_size(level);
         let mut hull = Hull::new(self.image);
         let [xs, ys, zs] = array::from_fn(|axis| {
-            // Every address mode makes one texel of an axis that has only one.
-            if axis >= axes(self.image) || (size[axis] == 1 && view.face.is_none()) {
+            // Every address mode but the border makes one texel of an axis that has only one.
+            let address = self.sampler.address[axis];
+            if axis >= axes(self.image) || (size[axis] == 1 && view.face.is_none() && address != Address::ClampToBorder)
+            {
                 return vec![0.0];
             }
-            let x = view.position[axis] * view.position[axis].like(size[axis].into());
+            let x = view.position[axis];
+            let x = if self.sampler.unnormalized { x } else { x * x.like(size[axis].into()) };
             // Devices mirror and add offsets before they scale, so a coordinate on an edge may cross it.
-            let exact = size[axis].is_power_of_two() && self.sampler.address[axis] != Address::Mirror;
+            let exact = size[axis].is_power_of_two() && !matches!(address, Address::Mirror | Address::MirrorClamp);
             let slack =
                 if exact { 0.0 } else { FIXED_FUNCTION_ERROR * (x.value.abs() + self.offset[axis].abs() as f64) };
             let (low, high) = snapped(Real { error: x.error + slack, ..x });
-            let [x, low, high] = [x.value, low, high].map(|x| match (self.gather, self.sampler.mag_filter) {
+            let [x, low, high] = [x.value, low, high].map(|x| match (self.gather, self.filter) {
                 (Some(_), _) => (x - 0.5).floor(),
                 (None, Filter::Linear) => x - 0.5,
                 (None, Filter::Nearest) if view.face.is_some() => x.floor().clamp(0.0, (size[axis] - 1).into()),
@@ -79,7 +83,7 @@ impl Sampling<'_, '_> {
                 texels.push((weight, self.texel(surface, array::from_fn(|axis| first[axis] + far(axis)))));
             }
         }
-        match (self.sampler.mag_filter, texels[0].1) {
+        match (self.filter, texels[0].1) {
             (Filter::Nearest, only) => only,
             (Filter::Linear, _) => weighted(&texels, self.image.format),
         }
@@ -88,6 +92,12 @@ impl Sampling<'_, '_> {
     fn texel(&mut self, surface: Surface, index: [i64; 3]) -> [Word; 4] {
         let size = self.image.level_size(surface.level).map(i64::from);
         let Some(face) = surface.view.face else {
+            let is_border = |axis: usize| {
+                self.sampler.address[axis] == Address::ClampToBorder && !(0..size[axis]).contains(&index[axis])
+            };
+            if (0..axes(self.image)).any(is_border) {
+                return self.compare(border(self.sampler.border, self.image.format));
+            }
             let wrapped = |axis: usize| wrap(self.sampler.address[axis], index[axis], size[axis]);
             let place = match axes(self.image) {
                 1 => [wrapped(0), 0, surface.layer],
@@ -118,17 +128,37 @@ impl Sampling<'_, '_> {
 
     fn compared(&mut self, level: u32, place: [u32; 3]) -> [Word; 4] {
         let texel = (self.fetch)(level, place);
+        self.compare(texel)
+    }
+
+    fn compare(&self, texel: [Word; 4]) -> [Word; 4] {
         let (Some(dref), Some(compare)) = (self.dref, self.sampler.compare) else { return texel };
-        let dref = match self.image.format {
+        let dref = match self.image.format.leaves()[0].scalar.normalised_one() {
             // The comparison may be done in the format's own precision.
-            Format::Depth16unorm => {
+            Some(one) => {
                 let dref = dref.clamp(0.0, 1.0);
-                dref.rounded(dref.value, dref.error + if dref.value.fract() == 0.0 { 0.0 } else { 1.0 / 65535.0 })
+                dref.rounded(dref.value, dref.error + if dref.value.fract() == 0.0 { 0.0 } else { 1.0 / one })
             }
-            _ => dref,
+            None => dref,
         };
         [dref.satisfies(real(texel[0]), |order| passes(compare, order)).word(); 4]
     }
+}
+
+/// It stands in for the channels that the format has. One of the wrong type is undefined.
+fn border(border: Border, format: Format) -> [Word; 4] {
+    use Border::*;
+    let (scalar, count) = (shader_scalar(format), format.leaves().len());
+    let is_integer = matches!(border, IntTransparentBlack | IntOpaqueBlack | IntOpaqueWhite);
+    let doubt = if is_integer == scalar.is_integer() { Doubt::NONE } else { Doubt::UNDEFINED_RESULT };
+    array::from_fn(|i| {
+        let is_one = match border {
+            FloatTransparentBlack | IntTransparentBlack if i < count => false,
+            FloatOpaqueWhite | IntOpaqueWhite if i < count => true,
+            _ => i == 3,
+        };
+        Word::exact(scalar.encode(Number::Int(is_one.into()))).doubted(doubt)
+    })
 }
 
 fn passes(compare: Compare, order: Ordering) -> bool {
@@ -155,8 +185,8 @@ fn wrap(address: Address, index: i64, size: i64) -> u32 {
 
 /// The weights sum to 1. Vulkan names no precision for this arithmetic, and devices do it in about the
 /// format's own, so where the texels differ it is allowed two of the format's steps.
-pub(super) fn weighted(texels: &[(f64, [Word; 4])], format: Format) -> [Word; 4] {
-    let channels = format.channels();
+pub fn weighted(texels: &[(f64, [Word; 4])], format: Format) -> [Word; 4] {
+    let channels = format.leaves();
     array::from_fn(|i| {
         let first = texels[0].1[i];
         if texels.iter().all(|(_, texel)| texel[i] == first) {
@@ -168,7 +198,10 @@ pub(super) fn weighted(texels: &[(f64, [Word; 4])], format: Format) -> [Word; 4]
         let magnitude = terms.clone().map(|(_, x)| x.magnitude()).fold(0.0, f64::max);
         let scalar = channels[i.min(channels.len() - 1)].scalar;
         let step = match (scalar.normalised_one(), scalar.bits) {
-            (Some(one), _) => one.recip(),
+            // The widest of sRGB's steps is more than twice an even one.
+            (Some(one), _) => one.recip() * if format.is_srgb() { 2.3 } else { 1.0 },
+            (None, 64) => ulp(magnitude, 32),
+            (None, _) if scalar.is_integer() => 1.0,
             (None, 32) => 8.0 * ulp(magnitude, 32),
             (None, 16) => ulp(magnitude, 16),
             (None, bits) => ulp(magnitude, 16) * f64::from(1 << (15 - bits)),

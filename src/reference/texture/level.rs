@@ -3,7 +3,7 @@
 use std::f64::consts::SQRT_2;
 
 use super::filter::weighted;
-use super::{Filter, Hull, Image, Lod, Real, View, Word, axes, real, snapped};
+use super::{Filter, Hull, Image, Lod, Real, Sampler, View, Word, axes, real, snapped};
 
 /// The least `maxSamplerLodBias` that a device may have.
 const SURE_BIAS: f64 = 2.0;
@@ -40,6 +40,25 @@ pub(super) fn lod(image: &Image, view: &View, lod: &Lod) -> (Real, f64) {
     };
     let least = (least * 16.0).floor() / 16.0 + bias.low();
     (lod.rounded(lod.value + bias.value, lod.error + bias.error).doubting(bias.doubt), least)
+}
+
+/// Applies the sampler's and the instruction's limits to what [`lod`] returns.
+pub(super) fn limited(sampler: &Sampler, min_lod: Option<Word>, lod: Real, least: f64) -> (Real, f64) {
+    let [floor, ceiling] = sampler.lods.map(f64::from);
+    let floor = min_lod.map_or(floor, |word| floor.max(word.as_f32().into()));
+    let limit = |lod: f64| lod.max(floor).min(ceiling);
+    // An unbounded level of detail is still within the limits.
+    let low = limit(lod.low().max(least));
+    let bounded = Real { error: 0.0, ..lod }.between(limit(lod.value), low.min(limit(lod.value)), limit(lod.high()));
+    (bounded, low)
+}
+
+/// Each filter that a device could use within a level, the precise one first.
+pub(super) fn filters(sampler: &Sampler, lod: Real, least: f64) -> Vec<Filter> {
+    let filter = |lod: f64| if lod <= 0.0 { sampler.mag_filter } else { sampler.min_filter };
+    let mut filters = vec![filter(lod.value), filter((least * 16.0).floor()), filter(lod.high())];
+    filters.dedup();
+    filters
 }
 
 pub(super) fn clamped(image: &Image, lod: Real) -> Real {

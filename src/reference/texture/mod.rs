@@ -11,7 +11,8 @@ mod level;
 mod tests;
 mod texel;
 
-pub use texel::{decode, encode};
+pub(super) use filter::weighted;
+pub use texel::{codes, decode, encode, linearised, resized, shader_scalar};
 
 use super::alu::Real;
 use super::{Doubt, Unmodelled, Word};
@@ -26,6 +27,7 @@ pub struct SampleRequest {
     /// A float; for a cube array, which cube.
     pub layer: Word,
     pub lod: Lod,
+    pub min_lod: Option<Word>,
     /// 32-bit signed texels.
     pub offset: [Word; 3],
     pub dref: Option<Word>,
@@ -63,7 +65,7 @@ pub fn sample(
     fetch: &mut Fetch,
 ) -> Result<[Word; 4], Unmodelled> {
     let is_float = image.format.shader_kind() == ScalarKind::Float;
-    if !is_float && sampler.mag_filter == Filter::Linear && request.gather.is_none() {
+    if !is_float && sampler.is_linear() && request.gather.is_none() {
         return Err(Unmodelled(format!("linear filtering of {}", image.format)));
     }
     let project = |word| request.projective.map_or(real(word), |q| real(word) / real(q));
@@ -71,6 +73,7 @@ pub fn sample(
     let mut sampling = Sampling {
         image,
         sampler,
+        filter: sampler.mag_filter,
         offset: request.offset.map(|word| (word.bits as i32).into()),
         dref: request.dref.map(project),
         gather: request.gather,
@@ -88,13 +91,18 @@ pub fn sample(
             Some(_) => (Real::constant(0.0, 32), 0.0),
             None => level::lod(image, &view, &request.lod),
         };
-        let lod = level::clamped(image, lod);
-        doubt = doubt.or(lod.doubt);
+        let (lod, least) =
+            if request.gather.is_some() { (lod, least) } else { level::limited(sampler, request.min_lod, lod, least) };
+        let (filters, lod) = (level::filters(sampler, lod, least), level::clamped(image, lod));
+        doubt = doubt.or(lod.doubt).or(request.min_lod.unwrap_or_default().doubt);
         for layer in hull.choices(precise, low.ceil(), high.floor()) {
             let first_layer = layer as u32 * layers_each;
-            hull.add(level::blend(image, sampler.mag_filter, lod, least, |level| {
-                sampling.level(level, first_layer, &view)
-            }));
+            for &filter in &filters {
+                sampling.filter = filter;
+                hull.add(level::blend(image, sampler.mip_filter, lod, least, |level| {
+                    sampling.level(level, first_layer, &view)
+                }));
+            }
         }
     }
 
@@ -111,9 +119,9 @@ pub fn sample(
 pub fn query_lod(image: &Image, sampler: &Sampler, request: &SampleRequest) -> [Word; 2] {
     let lods = views(image, request.coordinate.map(real)).map(|view| level::lod(image, &view, &request.lod).0);
     let lod = lods.reduce(Real::or).unwrap_or(Real::constant(f64::NAN, 32));
-    let level = level::clamped(image, lod);
+    let level = level::clamped(image, level::limited(sampler, None, lod, level::LOWEST).0);
     let lod = lod.unbounded_if(lod.value < level::LOWEST / 2.0);
-    [if sampler.mag_filter == Filter::Nearest { level.round().or(level) } else { level }.word(), lod.word()]
+    [if sampler.mip_filter == Filter::Nearest { level.round().or(level) } else { level }.word(), lod.word()]
 }
 
 /// Where a sample falls on an image, or on one face of a cube.

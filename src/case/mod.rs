@@ -88,6 +88,8 @@ pub struct Prepared {
     pub threads: Option<[litmus::Threads; 2]>,
     /// For the result, whatever its status.
     pub notes: Vec<String>,
+    /// As good a test, for a device that cannot run `job`, with a note that says how it differs.
+    pub fallback: Option<(Job, String)>,
     /// Of a case with `[sweep]`, and of no other.
     pub translations: Option<Vec<Translation>>,
 }
@@ -116,6 +118,7 @@ impl Prepared {
             sources,
             threads: None,
             notes: Vec::new(),
+            fallback: None,
             translations: None,
         }
     }

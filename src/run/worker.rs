@@ -119,7 +119,14 @@ fn attempt_each(
         let mut consultation = Consultation { preparer, variant: &variant };
         link.send(&Reply::Done(match consultation.prepare() {
             Ok((prepared, foresight)) => {
-                let outcome = foresight.outcome(|| device(link, &mut consultation, &prepared.job, sampling));
+                let mut outcome = foresight.outcome(|| device(link, &mut consultation, &prepared.job, sampling));
+                if let Some((job, note)) = prepared.fallback.as_ref().filter(|_| outcome.status == Status::Skip) {
+                    let mut second = device(link, &mut consultation, job, sampling);
+                    if second.status != Status::Skip {
+                        second.notes.push(note.clone());
+                        outcome = second;
+                    }
+                }
                 Box::new(described(outcome, prepared))
             }
             Err(outcome) => outcome,

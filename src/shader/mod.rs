@@ -14,6 +14,7 @@ mod lowering;
 mod native;
 mod optimizer;
 mod optimizer_flags;
+mod reconvergence;
 mod triangle;
 mod validate;
 mod wgsl;
@@ -28,6 +29,7 @@ pub use assembly::disassemble;
 pub use discard_axis::discard_lowerings;
 pub use error::{Error, ErrorKind};
 pub use lowering::{Index, Loops, Lowering, Memory, Optimize, WorkgroupInit};
+pub use reconvergence::with_maximal_reconvergence;
 pub use triangle::covering_triangle;
 
 use native::Native;

@@ -18,6 +18,9 @@ const PLAIN_EXTENSIONS: &[(&CStr, Option<u32>)] = &[
     (c"VK_EXT_depth_range_unrestricted", None),
     (c"VK_EXT_shader_stencil_export", None),
     (c"VK_KHR_sampler_mirror_clamp_to_edge", None),
+    (c"VK_GOOGLE_decorate_string", None),
+    (c"VK_GOOGLE_hlsl_functionality1", None),
+    (c"VK_GOOGLE_user_type", None),
 ];
 
 /// These and their features are on only for a plan that needs them, since some change what other plans would do.
@@ -29,6 +32,9 @@ const EXTENSIONS_ON_REQUEST: &[&CStr] = &[
     c"VK_EXT_index_type_uint8",
     c"VK_EXT_primitive_topology_list_restart",
     c"VK_EXT_shader_stencil_export",
+    c"VK_GOOGLE_decorate_string",
+    c"VK_GOOGLE_hlsl_functionality1",
+    c"VK_GOOGLE_user_type",
     c"VK_KHR_buffer_device_address",
     c"VK_KHR_sampler_mirror_clamp_to_edge",
     c"VK_KHR_shader_expect_assume",

@@ -2,6 +2,7 @@
 
 mod element;
 mod expect;
+mod fallback;
 mod lower;
 mod parse;
 mod script;
@@ -19,7 +20,6 @@ use crate::plan::Place;
 use crate::shader::lines;
 use lower::{Lowered, Programs};
 use script::Script;
-use tokens::Tokens;
 
 pub(super) struct Case {
     location: Location,
@@ -65,7 +65,7 @@ impl Case {
         }
         let texts = script.shaders.iter().filter_map(|shader| Some((&shader.name, lower::excerpt(&shader.code)?)));
         let sources = texts.map(|(name, excerpt)| (format!("{} ({name})", excerpt.file.name), excerpt.text().into()));
-        Ok(Prepared { notes, ..Prepared::new(job, sources.collect()) })
+        Ok(Prepared { notes, fallback: fallback::job(&script, &job), ..Prepared::new(job, sources.collect()) })
     }
 
     pub fn places(&self, wanted: &[Instruction]) -> Option<Vec<Option<Place>>> {

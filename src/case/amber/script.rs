@@ -13,7 +13,7 @@ pub struct Script {
     /// Features, properties and extensions, as the file spells them.
     pub requirements: Vec<(String, Span)>,
     pub buffers: Vec<Buffer>,
-    pub samplers: Vec<plan::Sampler>,
+    pub samplers: Vec<(plan::Sampler, Span)>,
     pub shaders: Vec<Shader>,
     pub pipelines: Vec<Pipeline>,
     pub commands: Vec<Command>,

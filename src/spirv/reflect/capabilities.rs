@@ -45,6 +45,7 @@ fn capability_feature(capability: Capability) -> Option<&'static str> {
         C::CullDistance => "shaderCullDistance",
         C::SampleRateShading | C::InterpolationFunction => "sampleRateShading",
         C::SampleMaskPostDepthCoverage => "VK_EXT_post_depth_coverage",
+        C::StencilExportEXT => "VK_EXT_shader_stencil_export",
         C::DemoteToHelperInvocation => "shaderDemoteToHelperInvocation",
         C::FragmentShaderSampleInterlockEXT => "fragmentShaderSampleInterlock",
         C::FragmentShaderPixelInterlockEXT => "fragmentShaderPixelInterlock",
@@ -62,6 +63,9 @@ fn capability_feature(capability: Capability) -> Option<&'static str> {
         | C::SignedZeroInfNanPreserve
         | C::RoundingModeRTE
         | C::RoundingModeRTZ => "VK_KHR_shader_float_controls",
+
+        C::FloatControls2 => "shaderFloatControls2",
+        C::ExpectAssumeKHR => "shaderExpectAssume",
 
         C::Int64Atomics => "VK_KHR_shader_atomic_int64",
         C::Int64ImageEXT => "shaderImageInt64Atomics",
@@ -143,8 +147,16 @@ fn extension_feature(extension: &str) -> Option<&'static str> {
         "KHR_subgroup_rotate" => "VK_KHR_shader_subgroup_rotate",
         "KHR_quad_control" => "VK_KHR_shader_quad_control",
         "KHR_workgroup_memory_explicit_layout" => "VK_KHR_workgroup_memory_explicit_layout",
-        // These two bring an execution mode and no capability, so the feature is named here.
+        "KHR_no_integer_wrap_decoration" => "VK_KHR_spirv_1_4",
+        "KHR_float_controls2" => "VK_KHR_shader_float_controls2",
+        "KHR_expect_assume" => "VK_KHR_shader_expect_assume",
+        "EXT_shader_stencil_export" => "VK_EXT_shader_stencil_export",
+        "GOOGLE_decorate_string" => "VK_GOOGLE_decorate_string",
+        "GOOGLE_hlsl_functionality1" => "VK_GOOGLE_hlsl_functionality1",
+        "GOOGLE_user_type" => "VK_GOOGLE_user_type",
+        // These three bring an execution mode and no capability, so the feature is named here.
         "KHR_subgroup_uniform_control_flow" => "shaderSubgroupUniformControlFlow",
+        "AMD_shader_early_and_late_fragment_tests" => "shaderEarlyAndLateFragmentTests",
         "KHR_maximal_reconvergence" => "shaderMaximalReconvergence",
         "EXT_descriptor_indexing" => "VK_EXT_descriptor_indexing",
         "EXT_demote_to_helper_invocation" => "VK_EXT_shader_demote_to_helper_invocation",

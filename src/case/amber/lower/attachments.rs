@@ -15,40 +15,7 @@ impl Lowering<'_> {
                 self.error(format!("`{}` does not have the size of this pipeline's framebuffer", declared.name))
             );
         }
-        let image = self.copy_for(buffer, Role::Attachment(level))?;
-        let format = self.plan.images[image].format;
-        if (format.is_depth() || format.has_stencil()) != (pipeline.depth_stencil == Some(buffer)) {
-            return Err(self.error(format!("`{}` cannot be this kind of attachment with its format", declared.name)));
-        }
-        if pipeline.attachments().filter(|&(other, _)| other == buffer).count() > 1 {
-            return Err(self.error(format!("`{}` is attached twice", declared.name)));
-        }
-        Ok(image)
-    }
-
-    pub(super) fn samples(&self, pipeline: &Pipeline) -> Result<u32, Problem> {
-        let drawn = pipeline.colors.values().map(|&(buffer, _)| buffer).chain(pipeline.depth_stencil);
-        let mut counts = drawn.map(|buffer| self.script.buffers[buffer].samples);
-        let samples = counts.next().unwrap_or(1);
-        if counts.all(|other| other == samples) {
-            Ok(samples)
-        } else {
-            Err(self.error("the attachments differ in their samples"))
-        }
-    }
-
-    /// For each colour in turn, the buffer that it resolves into.
-    fn resolves(&self, pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
-        let fits = |(&(color, _), &target): (&(usize, u32), &usize)| {
-            let [color, target] = [color, target].map(|buffer| &self.script.buffers[buffer]);
-            color.samples > 1 && target.samples == 1 && color.element.format == target.element.format
-        };
-        if pipeline.resolves.len() > pipeline.colors.len()
-            || !pipeline.colors.values().zip(&pipeline.resolves).all(fits)
-        {
-            return Err(self.error("a resolve target needs one sample, and a multisampled colour of the same format"));
-        }
-        Ok(pipeline.resolves.clone())
+        self.copy_for(buffer, Role::Attachment(level))
     }
 
     pub(super) fn colors(
@@ -56,7 +23,10 @@ impl Lowering<'_> {
         pipeline: &Pipeline,
         fragment: &Compiled,
     ) -> Result<Vec<Option<ColorTarget>>, Problem> {
-        let (mut colors, mut resolves) = (Vec::new(), self.resolves(pipeline)?.into_iter());
+        let (mut colors, mut resolves) = (Vec::new(), pipeline.resolves.iter().copied());
+        if resolves.len() > pipeline.colors.len() {
+            return Err(self.error_at(&pipeline.span, "the pipeline has more resolve targets than colours"));
+        }
         for (&location, &(buffer, level)) in &pipeline.colors {
             let image = self.attachment(pipeline, buffer, level)?;
             let (format, mut components) = (self.plan.images[image].format, 0);

@@ -84,10 +84,6 @@ impl Lowering<'_> {
                 let index = copy(buffer, Role::Bytes, storage)?;
                 let size = |bytes| usize::try_from(bytes).unwrap_or(usize::MAX);
                 let window = Window { offset: size(offset), len: range.map(size), dynamic_offset, base_level: 0 };
-                let len = self.plan.buffers[index].bytes.len();
-                if window.bytes(len).is_empty() || window.bytes(len).end > len {
-                    return Err(self.error(format!("this range is empty, or not within the buffer's {len} bytes")));
-                }
                 (if storage { Descriptor::StorageBuffer(index) } else { Descriptor::UniformBuffer(index) }, window)
             }
             Bound::TexelBuffer { buffer, storage } => {

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Lowering;
 use crate::case::Problem;
-use crate::plan::{Aspect, Buffer, Dimension, Image, Number, Plane, Source, Step, Store};
+use crate::plan::{Aspect, Buffer, Format, Image, Number, Plane, Source, Step, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Role {
@@ -68,7 +68,7 @@ impl Lowering<'_> {
             return Err(self.error(format!("`{}` is empty", declared.name)));
         }
         let index = if role == Role::Bytes {
-            let bytes = self.first_contents(buffer, declared.byte_len())?;
+            let bytes = self.first_contents(buffer, self.host_len(buffer))?;
             self.add_buffer(&declared.name, bytes)
         } else {
             self.add_image(buffer)?
@@ -85,19 +85,16 @@ impl Lowering<'_> {
         let declared = &self.script.buffers[buffer];
         let (name, size, dimension, samples) =
             (declared.name.clone(), declared.size, declared.dimension, declared.samples);
-        let wrong = |why: &str| self.error(format!("`{name}` cannot be an image: {why}"));
+        let wrong = |why: &str| self.error_at(&declared.span, format!("`{name}` cannot be an image: {why}"));
         let format = declared.element.format.ok_or_else(|| wrong("its type is no Vulkan format"))?;
         if size.iter().fold(1_usize, |all, &len| all.saturating_mul(len as usize)) > declared.len {
             return Err(wrong("it has fewer elements than texels"));
         }
-        if (dimension == Dimension::D1 && size[1] > 1) || (dimension != Dimension::D3 && size[2] > 1) {
-            return Err(wrong("it has more sides than dimensions"));
-        }
         if size.iter().all(|side| side.checked_shr(declared.levels - 1).unwrap_or(0) == 0) {
             return Err(wrong("it is too small for its mip levels"));
         }
-        if samples > 1 && (declared.levels > 1 || dimension != Dimension::D2) {
-            return Err(wrong("with several samples, it must be 2-D and have one mip level"));
+        if samples > 1 && declared.levels > 1 {
+            return Err(wrong("it has both samples and mip levels"));
         }
         let (index, mut image) =
             (self.plan.images.len(), Image { name, format, dimension, size, samples, levels: Vec::new() });
@@ -115,13 +112,19 @@ impl Lowering<'_> {
             image.levels.push(bytes);
         }
         self.plan.images.push(image);
+        self.image_spans.push(declared.span.clone());
         Ok(index)
     }
 
-    /// Amber keeps stencil values at the very end, even where they overlap the depths.
-    fn stencil_start(&self, buffer: usize) -> usize {
+    /// A 24-bit depth fills its element, so the stencil values come after the bytes that a script can see.
+    fn host_len(&self, buffer: usize) -> usize {
         let declared = &self.script.buffers[buffer];
-        declared.byte_len() - declared.len
+        let hidden = if declared.element.format == Some(Format::D24_UNORM_S8_UINT) { declared.len } else { 0 };
+        declared.byte_len().saturating_add(hidden)
+    }
+
+    fn stencil_start(&self, buffer: usize) -> usize {
+        self.host_len(buffer) - self.script.buffers[buffer].len
     }
 
     /// Each plane of one level, with its place in the bytes.
@@ -184,19 +187,14 @@ impl Lowering<'_> {
                 return Err(self.error(format!("the pipeline writes to `{name}` as two kinds of resource")));
             }
         }
-        let is_drawn_to = |used: &&Use| matches!(writers.get(&used.buffer), Some(Role::Attachment(_)));
-        let mut read = uses.iter().filter(|used| !used.writes).filter(is_drawn_to);
-        match read.find(|used| self.script.buffers[used.buffer].samples > 1) {
-            Some(_) => Err(self.unsupported("a multisampled attachment that its own pipeline reads")),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     pub(super) fn snapshot(&mut self, buffer: usize) -> Result<usize, Problem> {
         if let Some(snapshot) = self.copies[buffer].snapshot {
             return Ok(snapshot);
         }
-        let (len, copies) = (self.script.buffers[buffer].byte_len(), &self.copies[buffer]);
+        let (len, copies) = (self.host_len(buffer), &self.copies[buffer]);
         let whole = copies.ahead.filter(|role| matches!(role, Role::Descriptor(0) | Role::Attachment(0)));
         let image = whole.map(|role| copies.made[&role]).filter(|&image| self.plan.images[image].level_bytes(0) == len);
         let source = match image {

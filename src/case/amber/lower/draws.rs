@@ -15,8 +15,8 @@ pub(super) struct Shared {
     /// Every rectangle goes through this one, so that all can share a pipeline.
     corners: Option<usize>,
     zeros: Option<usize>,
-    /// By the script's buffer, the count, the vertex offset and primitive restart. With the highest index.
-    indices: HashMap<(usize, u32, u32, bool), (Indices, u32)>,
+    /// By the script's buffer, the count, the vertex offset and primitive restart.
+    indices: HashMap<(usize, u32, u32, bool), Indices>,
 }
 
 /// In Amber's order and with its arithmetic, since interpolation and the provoking vertex depend on both.
@@ -65,14 +65,8 @@ impl Lowering<'_> {
                 Draw::vertices(vertices as u32)
             }
             Geometry::Vertices { indexed, first, count, first_instance, instances, .. } => {
-                let mut draw = Draw { first, count, first_instance, instances, indices: None };
-                let mut last = first.saturating_add(count.saturating_sub(1));
-                if indexed {
-                    let (indices, highest) = self.indices(declared, count, first)?;
-                    (draw.first, draw.indices, last) = (0, Some(indices), highest);
-                }
-                self.refuse_fetch_past_end(planned.index, [last, first_instance.saturating_add(instances.max(1) - 1)])?;
-                draw
+                let indices = indexed.then(|| self.indices(declared, count, first)).transpose()?;
+                Draw { first: if indexed { 0 } else { first }, count, first_instance, instances, indices }
             }
         };
         self.run(pipeline, &planned, Step::Draw { pipeline: planned.index, draw })
@@ -83,23 +77,8 @@ impl Lowering<'_> {
         *self.draws.corners.insert(buffer)
     }
 
-    fn refuse_fetch_past_end(&self, pipeline: usize, [vertex, instance]: [u32; 2]) -> Result<(), Problem> {
-        let Work::Graphics(graphics) = &self.plan.pipelines[pipeline].work else { return Ok(()) };
-        for attribute in graphics.state.attributes.iter().filter(|_| !self.plan.robust_buffer_access) {
-            let (last, buffer) =
-                (if attribute.per_instance { instance } else { vertex }, &self.plan.buffers[attribute.buffer]);
-            let start = u64::from(attribute.offset) + u64::from(last) * u64::from(attribute.stride);
-            if start + attribute.format.texel_bytes() as u64 > buffer.bytes.len() as u64 {
-                return Err(
-                    self.error(format!("this draw reads element {last} of `{}`, which is past its end", buffer.name))
-                );
-            }
-        }
-        Ok(())
-    }
-
     /// Amber reads indices when it makes the pipeline, so they are the buffer's first contents.
-    fn indices(&mut self, pipeline: &Pipeline, count: u32, offset: u32) -> Result<(Indices, u32), Problem> {
+    fn indices(&mut self, pipeline: &Pipeline, count: u32, offset: u32) -> Result<Indices, Problem> {
         let buffer = pipeline.indices.ok_or_else(|| self.error("an indexed draw needs indices"))?;
         let (key, declared) = ((buffer, count, offset, pipeline.state.primitive_restart), &self.script.buffers[buffer]);
         if self.copies[buffer].has_changed {
@@ -108,6 +87,8 @@ impl Lowering<'_> {
                 format!("as in Amber, the indices are what `{}` started with", declared.name),
             ));
         }
+        // Each draw's indices are checked against its vertices.
+        self.reserve(count as usize)?;
         if let Some(&known) = self.draws.indices.get(&key) {
             return Ok(known);
         }
@@ -124,15 +105,14 @@ impl Lowering<'_> {
             let index = leaf.as_bits().read(bytes).as_int().unwrap_or_default() as u32;
             (Some(index) != restart).then(|| index.saturating_add(offset))
         });
-        let highest = moved.clone().flatten().max().unwrap_or(0);
         // A plan has no vertex offset, so the indices carry it.
         let (bytes, size) = match offset {
             0 => (given, size as u8),
             _ => (moved.flat_map(|index| index.unwrap_or(u32::MAX).to_le_bytes()).collect(), 4),
         };
         let indices = Indices { buffer: self.add_buffer(&declared.name, bytes), bytes: size };
-        self.draws.indices.insert(key, (indices, highest));
-        Ok((indices, highest))
+        self.draws.indices.insert(key, indices);
+        Ok(indices)
     }
 
     fn graphics(&mut self, pipeline: usize, topology: Topology, is_rectangle: bool) -> Result<Planned, Problem> {
@@ -152,7 +132,7 @@ impl Lowering<'_> {
             vertex: vertex.program.clone(),
             fragment: fragment.program.clone(),
             size: declared.size,
-            samples: self.samples(declared)?,
+            samples: declared.attachments().next().map_or(1, |(buffer, _)| self.script.buffers[buffer].samples),
             colors: self.colors(declared, &fragment)?,
             depth: depth.map(|image| DepthTest { image, compare: declared.depth_compare, write: declared.depth_write }),
             state: DrawState { attributes, topology, ..declared.state.clone() },

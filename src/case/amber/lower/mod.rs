@@ -14,7 +14,7 @@ use super::script::{Action, Command, Expectation, Script};
 use super::tokens::Span;
 use crate::case::files::Text;
 use crate::case::{Problem, ProblemKind, limits};
-use crate::plan::{Check, Job, Pipeline, Plan, Stage, Step, Work};
+use crate::plan::{Check, Culprit, Job, Pipeline, Plan, Stage, Step, Work};
 use copies::Copies;
 pub(super) use programs::{Programs, excerpt};
 
@@ -42,6 +42,9 @@ struct Lowering<'s> {
     notes: Vec<(Span, String)>,
     /// Of the command in hand.
     span: Span,
+    /// Of each step of the plan.
+    step_spans: Vec<Span>,
+    image_spans: Vec<Span>,
     copies: Vec<Copies>,
     origins: Vec<usize>,
     /// What each pipeline of the plan has been given last.
@@ -58,10 +61,12 @@ pub(super) fn lower(script: &Script, file: &Text) -> Result<Lowered, Problem> {
         script,
         file,
         programs: Programs::new(script, file, false),
-        plan: Plan { samplers: script.samplers.clone(), ..Plan::default() },
+        plan: Plan { samplers: script.samplers.iter().map(|&(sampler, _)| sampler).collect(), ..Plan::default() },
         checks: Vec::new(),
         notes: script.notes.clone(),
         span: 0..0,
+        step_spans: Vec::new(),
+        image_spans: Vec::new(),
         copies: script.buffers.iter().map(|_| Copies::default()).collect(),
         origins: Vec::new(),
         pushed: Vec::new(),
@@ -70,7 +75,7 @@ pub(super) fn lower(script: &Script, file: &Text) -> Result<Lowered, Problem> {
         snapshots: 0,
         bytes: 0,
     };
-    lowering.require()?;
+    lowering.require();
     let mut commands = 0_usize;
     for command in &script.commands {
         commands += match &command.action {
@@ -87,6 +92,7 @@ pub(super) fn lower(script: &Script, file: &Text) -> Result<Lowered, Problem> {
     for attached in script.pipelines.iter().flat_map(|pipeline| &pipeline.shaders) {
         lowering.programs.check(attached)?;
     }
+    lowering.validate()?;
     let Lowering { plan, checks, notes, origins, .. } = lowering;
     Ok(Lowered { job: Job { plan, checks, assumes: Vec::new(), litmus: None }, notes, origins })
 }
@@ -108,6 +114,18 @@ impl Lowering<'_> {
         super::reserve(&mut self.bytes, bytes).map_err(|message| self.error(message))
     }
 
+    fn validate(&self) -> Result<(), Problem> {
+        self.plan.validate().map_err(|flaw| {
+            let span = match flaw.culprit {
+                Culprit::Image(image) => &self.image_spans[image],
+                Culprit::Sampler(sampler) => &self.script.samplers[sampler].1,
+                Culprit::Pipeline(pipeline) => &self.script.pipelines[self.origins[pipeline]].span,
+                Culprit::Step(step) => &self.step_spans[step],
+            };
+            self.error_at(span, flaw.message)
+        })
+    }
+
     fn command(&mut self, command: &Command) -> Result<(), Problem> {
         self.span = command.span.clone();
         match &command.action {
@@ -118,7 +136,9 @@ impl Lowering<'_> {
             Action::Write { buffer, offset, bytes } => self.write(*buffer, *offset, bytes),
             Action::Expect(expectation) => self.expect(expectation),
             Action::Repeat { count, commands } => self.repeat(*count, commands),
-        }
+        }?;
+        self.step_spans.resize(self.plan.steps.len(), command.span.clone());
+        Ok(())
     }
 
     /// Once a round finds each buffer where the round before left it, all later rounds have its steps.
@@ -155,7 +175,12 @@ impl Lowering<'_> {
         let planned = match self.planned.get(&(pipeline, None)) {
             Some(planned) => planned.clone(),
             None => {
-                let compiled = self.compiled(pipeline, Stage::Compute)?;
+                let mut compiled = self.compiled(pipeline, Stage::Compute)?;
+                // Vulkan forbids the request, and Khronos's files make it to get a subgroup that is not full.
+                if compiled.program.subgroups.full && compiled.workgroup_size[0] % 2 == 1 {
+                    compiled.program.subgroups.full = false;
+                    self.notes.push((self.span.clone(), "a workgroup of odd width cannot have full subgroups".into()));
+                }
                 let work = Work::Compute { program: compiled.program.clone(), workgroup_size: compiled.workgroup_size };
                 self.add_pipeline((pipeline, None), work, &[&compiled], Vec::new())?
             }

@@ -128,10 +128,6 @@ impl Lowering<'_> {
         if attached.is_none() && stage != Stage::Fragment {
             return Err(self.error(format!("this needs a {stage} shader")));
         }
-        let compiled = self.programs.compile(attached)?;
-        if compiled.program.subgroups.full && stage != Stage::Compute {
-            return Err(self.error("only a compute shader can ask for full subgroups"));
-        }
-        Ok(compiled)
+        self.programs.compile(attached)
     }
 }

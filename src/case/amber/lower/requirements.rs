@@ -17,18 +17,11 @@ fn feature(name: &str) -> String {
 }
 
 impl Lowering<'_> {
-    pub(super) fn require(&mut self) -> Result<(), Problem> {
-        let known = crate::vulkan::known_features();
-        for (spelling, span) in &self.script.requirements {
-            self.span = span.clone();
-            let name = feature(spelling);
-            if !known.contains(&name) && !name.starts_with("VK_") {
-                return Err(self.unsupported(&format!("the feature `{spelling}`")));
-            }
+    pub(super) fn require(&mut self) {
+        for name in self.script.requirements.iter().map(|(spelling, _)| feature(spelling)) {
             self.plan.robust_buffer_access |= name == "robustBufferAccess";
             self.plan.needs.feature(name);
         }
-        Ok(())
     }
 
     pub(super) fn refuse_wide_depths(&self, depths: &[f32]) -> Result<(), Problem> {

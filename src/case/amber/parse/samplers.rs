@@ -17,6 +17,7 @@ const ADDRESSES: [(&str, Address); 6] = [
 impl Parser<'_> {
     pub(super) fn sampler(&mut self) -> Result<(), Problem> {
         self.samplers.declare(&mut self.tokens)?;
+        let span = self.tokens.last();
         let mut sampler = Sampler { lods: [0.0, 1.0], ..Sampler::new(Filter::Nearest, Address::Repeat, None) };
         let (mut compares, mut compare) = (false, Compare::Never);
         while let Some(option) = self.option()? {
@@ -39,18 +40,8 @@ impl Parser<'_> {
         sampler.compare = compares.then_some(compare);
         if sampler.unnormalized {
             sampler.lods = [0.0; 2];
-            let clamps =
-                sampler.address[..2].iter().all(|mode| matches!(mode, Address::Clamp | Address::ClampToBorder));
-            if !clamps || compares || sampler.mag_filter != sampler.min_filter {
-                return Err(self
-                    .tokens
-                    .error("unnormalized coordinates need one filter, clamping in U and V, and no comparison"));
-            }
         }
-        if sampler.lods[1] < sampler.lods[0] {
-            return Err(self.tokens.error("MAX_LOD is less than MIN_LOD"));
-        }
-        self.script.samplers.push(sampler);
+        self.script.samplers.push((sampler, span));
         Ok(())
     }
 }

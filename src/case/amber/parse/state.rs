@@ -11,13 +11,10 @@ impl Parser<'_> {
         let origin = [self.tokens.finite("x")?, self.tokens.finite("y")?];
         self.tokens.keyword("SIZE")?;
         let size = [self.tokens.finite("the width")?, self.tokens.finite("the height")?];
-        if size[0] <= 0.0 {
-            return Err(self.tokens.error("a viewport's width must be more than 0"));
-        }
         let mut depths = [0.0, 1.0];
         while !self.tokens.at_line_end() {
-            depths[self.tokens.choice("option", &[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?] =
-                self.tokens.finite("a depth")?;
+            let bound = self.tokens.choice("option", &[("MIN_DEPTH", 0), ("MAX_DEPTH", 1)])?;
+            depths[bound] = self.tokens.finite("a depth")?;
         }
         Ok(Viewport { origin, size, depths })
     }

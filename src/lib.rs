@@ -9,4 +9,5 @@ pub mod report;
 pub mod run;
 pub mod shader;
 pub mod spirv;
+pub mod triage;
 pub mod vulkan;

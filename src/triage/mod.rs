@@ -1,0 +1,3 @@
+//! From a failure to a small bug report.
+
+pub mod reduce;

@@ -1,0 +1,3 @@
+//! Shrinks a failing case while it keeps failing in the same way.
+
+pub mod shader;

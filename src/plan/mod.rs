@@ -146,33 +146,6 @@ impl Plan {
             })
     }
 
-    /// Names the first thing in the plan that a TOML case cannot say.
-    pub fn beyond_basics(&self) -> Option<&'static str> {
-        let is_basic_sampler = |it: &Sampler| {
-            *it == Sampler::new(it.mag_filter, it.address[0], it.compare) && it.address[0] != Address::ClampToBorder
-        };
-        let is_basic_draw = |it: &Pipeline| match &it.work {
-            Work::Graphics(it) => {
-                it.state == DrawState::default()
-                    && it.colors.iter().flatten().all(|it| it.level == 0 && it.resolve.is_none())
-            }
-            Work::Compute { .. } => true,
-        };
-        let mut windows = self.pipelines.iter().flat_map(|it| &it.bindings).flat_map(|it| &it.windows);
-        let checks = [
-            (self.images.iter().all(|it| Format::ALL.contains(&it.format)), "this image format"),
-            (self.samplers.iter().all(is_basic_sampler), "this sampler state"),
-            (self.pipelines.iter().all(is_basic_draw), "this pipeline state"),
-            (windows.all(|it| *it == Window::default()), "a descriptor of part of a resource"),
-            (
-                self.distinct_steps()
-                    .all(|it| !matches!(it, Step::Draw { draw, .. } if *draw != Draw::vertices(draw.count))),
-                "this kind of draw",
-            ),
-        ];
-        checks.into_iter().find(|check| !check.0).map(|check| check.1)
-    }
-
     pub fn counts_samples(&self) -> bool {
         self.distinct_steps().any(|step| *step == Step::Snapshot(Source::SamplesPassed))
     }

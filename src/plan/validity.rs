@@ -241,7 +241,8 @@ impl Plan {
             last_vertex =
                 values.filter(|&index| Some(index) != restart).max().filter(|_| !changing.contains(&indices.buffer));
         }
-        for attribute in &graphics.state.attributes {
+        // Robust buffer access gives a meaning to a vertex past the end, but not to an index.
+        for attribute in graphics.state.attributes.iter().filter(|_| !self.robust_buffer_access) {
             let last =
                 if attribute.per_instance { Some(last(draw.first_instance, draw.instances)) } else { last_vertex };
             let Some(last) = last else { continue };

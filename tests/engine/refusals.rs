@@ -16,6 +16,9 @@ fn invalid_usage_is_laid_to_its_culprit() {
         assert!(flaw.culprit == culprit && flaw.message.contains(words), "{flaw:?} for {words}");
     };
     let (pipeline, drawn, indices) = (Culprit::Pipeline(0), Culprit::Step(2), Some(Indices { buffer: 2, bytes: 1 }));
+    let mut robust = Plan { robust_buffer_access: true, ..scene.clone() };
+    draw(&mut robust).first = 5;
+    assert_eq!(robust.validate(), Ok(()));
     flawed(drawn, "element 8", &|it| draw(it).first = 5);
     flawed(drawn, "element 2", &|it| draw(it).instances = 3);
     flawed(drawn, "element 9", &|it| draw(it).indices = indices);

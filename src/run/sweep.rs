@@ -138,6 +138,7 @@ fn incomparable(consultation: &mut Consultation, ours: &Screening) -> Outcome {
         Some(FindingKind::OutOfBounds) => "an access is out of bounds",
         Some(FindingKind::Endless) => "it does not end",
         Some(FindingKind::Inexact) => "its result depends on rounding",
+        Some(FindingKind::Unmodelled) => "the reference cannot bound its results",
         None => "its results vary between legal devices",
     };
     let kept = if ours.hazard.is_some() { ", so no device ran it" } else { "" };

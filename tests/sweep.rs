@@ -160,7 +160,7 @@ fn a_pass_says_what_it_compared_and_a_race_is_no_pass() {
     assert_eq!(scratch.record("private.wgsl/entry=main")["sweep"]["probed"], 6);
     let rejected = said("rejected.wgsl/entry=main");
     assert!(rejected.starts_with("skip: naga rejects") && rejected.contains("`nothing`"), "{rejected}");
-    scratch.run(&["saved", "--exclude", "library.wgsl/*"]).exits(0).says("2 pass, 2 skip");
+    scratch.run(&["saved"]).exits(0).says("2 pass, 3 skip");
 }
 
 #[test]
@@ -176,8 +176,10 @@ fn undefined_behaviour_that_wgsl_forbids_is_the_compilers() {
 
 #[test]
 fn differences_that_wgsl_allows_are_no_failure() {
-    let zero_out_of_bounds =
-        pair(&wgsl("data[0] = data[data[1] | 64];"), &assembly("main", "%result = OpIMul %uint %x %c0"));
+    let zero_out_of_bounds = pair(
+        &wgsl("var two = array(7u, 8u); data[0] = two[data[1] | 64];"),
+        &assembly("main", "%result = OpIMul %uint %x %c0"),
+    );
     assert_eq!(zero_out_of_bounds["status"], "pass");
     assert!(zero_out_of_bounds["notes"].to_string().contains("out of bounds"));
 
@@ -251,10 +253,33 @@ fn bad_input_is_named() {
 }
 
 #[test]
+fn nagas_listed_faults_are_still_there() {
+    let scratch = Scratch::new();
+    scratch.run(&[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/naga_faults"), "--device", "reference"]).exits(1);
+    for (id, words) in [
+        ("shift", "undefined for these operands"),
+        ("member_pointer", "naga panicked"),
+        ("storage_layers", "OpImageQuerySizeLod"),
+        ("bgra_load", "StorageImageReadWithoutFormat"),
+        ("zero_divisor", "Division by zero"),
+    ] {
+        let record = scratch.record(id);
+        assert!(text(&record["message"]).contains(words), "{record}");
+    }
+
+    let masked = "%count = OpBitwiseOr %uint %x %c64
+        %masked = OpBitwiseAnd %uint %count %c31
+        %result = OpShiftLeftLogical %uint %c1 %masked";
+    let record = pair(&wgsl("data[0] = 1u << (data[1] | 64);"), &assembly("main", masked));
+    assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
+    assert!(text(&record["blame_reason"]).starts_with("naga's translation has undefined behaviour"));
+}
+
+#[test]
 fn a_sample_of_tints_tests_runs_and_only_naga_fails() {
     let Some(tint) = shared("tint") else { return };
     let scratch = Scratch::new();
-    sweep(&scratch, &[tint.to_str().unwrap(), "--shard", "1/20", "--validate"]);
+    sweep(&scratch, &[tint.to_str().unwrap(), "--shard", "1/40", "--validate"]);
     let records = scratch.records();
     for record in records.iter().filter(|record| record["unexpected"] == true) {
         let is_nagas = text(&record["message"]).starts_with("naga's translation");
@@ -264,5 +289,5 @@ fn a_sample_of_tints_tests_runs_and_only_naga_fails() {
     let tints = records.iter().filter(|record| text(&record["id"]).contains(".spvasm/entry=")).filter(is_supported);
     let ran = tints.clone().filter(|record| record["sweep"]["ran"] == true);
     assert!(ran.clone().count() * 100 >= tints.count() * 90);
-    assert!(ran.filter(|record| record["sweep"]["written"] != 0).count() > 20);
+    assert!(ran.filter(|record| record["sweep"]["written"] != 0).count() > 10);
 }

@@ -69,7 +69,7 @@ fn examine(consultation: &mut Consultation, mut prepared: Prepared) -> Result<(P
         is_hazardous: ours.hazard.is_some(),
         is_final: match &ours.hazard {
             Some(hazard) => hazard.kind == FindingKind::DivergentBarrier,
-            None => unchecked <= written,
+            None => unchecked <= written && written + probed > 0,
         },
     };
     if ours.hazard.is_some() || written == 0 && unchecked > 0 {

@@ -67,7 +67,6 @@ pub(super) struct Bare {
     /// The shader's file name, then those of its translations.
     shaders: Vec<String>,
     texts: Vec<String>,
-    has_entry_point: bool,
     chosen: usize,
 }
 
@@ -98,7 +97,7 @@ impl Bare {
         let mut texts: Vec<_> = RECIPES.iter().map(|recipe| outline.text(recipe)).collect();
         texts.dedup();
         let shaders = [vec![outline.shader], outline.translations].concat();
-        Ok(Self { file: file.clone(), shaders, texts, has_entry_point: entry.is_some(), chosen: 0 })
+        Ok(Self { file: file.clone(), shaders, texts, chosen: 0 })
     }
 
     pub fn choose(&mut self, choice: usize) -> bool {
@@ -123,10 +122,7 @@ impl Bare {
             ProblemKind::Case if problem.place.file == self.name() => Problem {
                 kind: ProblemKind::Unsupported,
                 place: Place::start_of(&self.file.name()),
-                message: match self.has_entry_point {
-                    true => format!("no case can be made of it: {}", problem.message),
-                    false => "the shader has no compute or fragment entry point".into(),
-                },
+                message: format!("no case can be made of it: {}", problem.message),
             },
             _ => problem,
         })

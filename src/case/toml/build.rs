@@ -10,8 +10,10 @@ use super::source::Source;
 use super::steps::{CompiledStep, Parsed, StepCompiler, StepWork};
 use super::sweep::{self, Translator};
 use super::target::Target;
-use crate::case::{Prepared, Problem, limits, litmus};
-use crate::plan::{Binding, Descriptor, Draw, Job, Pipeline, Plan, Program, Step, SubgroupSize, Subgroups, Work};
+use crate::case::{Prepared, Problem, ProblemKind, limits, litmus};
+use crate::plan::{
+    Binding, Descriptor, Draw, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
+};
 use crate::shader::Lowering;
 
 const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
@@ -38,6 +40,10 @@ fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Re
     let parse = |source| Parsed::new(source, take.with_lines);
     let main = parse(source)?;
     let vertex = root.get("vertex_shader").map(|name| parse(Source::file(case, scope, name)?)).transpose()?;
+    if case.is_swept() && main.shader.entry_points().iter().all(|(_, stage)| *stage == Stage::Vertex) {
+        let problem = Problem::new(main.source.place(0..0), "the shader has no compute or fragment entry point");
+        return Err(Problem { kind: ProblemKind::Unsupported, ..problem });
+    }
     // A sweep also runs shaders that write nothing, since a driver can still fail to compile them.
     let nothing = case.is_swept().then(|| root.with(Value::Table(Vec::new())));
     let expect = rendered("expect")?

@@ -11,6 +11,7 @@ pub mod limits;
 pub mod litmus;
 mod problem;
 mod select;
+mod standalone;
 mod toml;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use files::Location;
 pub use globs::IdGlobs;
 pub use problem::{Problem, ProblemKind};
 pub use select::{SelectError, Selection, id_root, select};
+pub use standalone::Standalone;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseFile {
@@ -156,6 +158,16 @@ impl Preparer {
     /// The name and bytes of each file that a bare shader's variant needs to be a case.
     pub fn case_files(&mut self, variant: &Variant) -> Result<Vec<(String, Vec<u8>)>, Problem> {
         self.bare(variant).map_or(Ok(Vec::new()), |bare| bare?.files())
+    }
+
+    pub fn standalone(&mut self, variant: &Variant) -> Result<Standalone, Problem> {
+        match self.case(variant)? {
+            format::Case::Toml(case) => case.standalone(&choices(variant)),
+            format::Case::Amber(_) => {
+                let problem = Problem::new(Place::start_of(&variant.case.file()), "an Amber file has no TOML form");
+                Err(Problem { kind: ProblemKind::Unsupported, ..problem })
+            }
+        }
     }
 
     pub fn relaxed(&mut self, variant: &Variant, relaxed: Relaxed) -> Option<Prepared> {

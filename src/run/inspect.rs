@@ -8,7 +8,7 @@ use super::clock::Clock;
 use super::process::Process;
 use super::protocol::{Question, Reply, Role};
 use super::{Launcher, Outcome};
-use crate::case::Variant;
+use crate::case::{Standalone, Variant};
 use crate::vulkan::DeviceInfo;
 
 pub fn devices(launcher: &Launcher) -> Result<Vec<DeviceInfo>> {
@@ -44,6 +44,15 @@ impl Inspector {
     pub fn case_files(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<Vec<(String, Vec<u8>)>>> {
         Ok(match self.ask(variant, Question::CaseFiles, timeout)? {
             Ok(Reply::CaseFiles(files)) => Ok(files),
+            Ok(_) => bail!("a worker answered out of turn"),
+            Err(outcome) => Err(outcome),
+        })
+    }
+
+    /// The variant as a case of its own, or else why it cannot be one.
+    pub fn standalone(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<Standalone>> {
+        Ok(match self.ask(variant, Question::Standalone, timeout)? {
+            Ok(Reply::Standalone(standalone)) => Ok(standalone),
             Ok(_) => bail!("a worker answered out of turn"),
             Err(outcome) => Err(outcome),
         })

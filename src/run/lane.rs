@@ -203,7 +203,14 @@ fn follow(worker: &mut Process, clock: &mut Clock) -> Result<Result<Outcome, Sil
             Ok(Reply::Entering(phase)) => clock.enter(phase),
             Ok(Reply::Done(outcome)) => return Ok(Ok(*outcome)),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
-            Ok(Reply::Devices(_) | Reply::Opened(_) | Reply::Listing(_) | Reply::CaseFiles(_) | Reply::Opinion(_)) => {
+            Ok(
+                Reply::Devices(_)
+                | Reply::Opened(_)
+                | Reply::Listing(_)
+                | Reply::CaseFiles(_)
+                | Reply::Standalone(_)
+                | Reply::Opinion(_),
+            ) => {
                 bail!("a worker answered out of turn")
             }
             Err(silence) => return Ok(Err(silence)),

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceChoice, Outcome, Phase};
+use crate::case::Standalone;
 use crate::judge::Opinion;
 use crate::vulkan::DeviceInfo;
 
@@ -29,6 +30,7 @@ pub(super) enum Role {
 pub(super) enum Question {
     Listing,
     CaseFiles,
+    Standalone,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +41,7 @@ pub(super) enum Reply {
     Entering(Phase),
     Listing(String),
     CaseFiles(Vec<(String, Vec<u8>)>),
+    Standalone(Standalone),
     Done(Box<Outcome>),
     Opinion(Opinion),
 }

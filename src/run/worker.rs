@@ -71,6 +71,13 @@ fn show(link: &mut Link) -> Result<()> {
             Question::Listing => {
                 preparer.prepare(&variant).map(|prepared| Reply::Listing(listing::describe(&prepared)))
             }
+            Question::Standalone => {
+                if variant.case.sweep.is_some() {
+                    // This picks the inputs.
+                    let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();
+                }
+                preparer.standalone(&variant).map(Reply::Standalone)
+            }
             Question::CaseFiles => {
                 // This picks the inputs. A variant that cannot run is saved too, and then says the same.
                 let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();

@@ -117,6 +117,11 @@ impl<'e> Scope<'e> {
         Jinja::from_dyn_object(self.names.clone())
     }
 
+    /// Each axis and definition.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &Jinja)> {
+        self.names.values.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
     /// Adds a name. A string is an expression, which may also give a string.
     pub fn define(&mut self, name: &str, node: &Node) -> Result<(), Problem> {
         let node = self.render(node)?;

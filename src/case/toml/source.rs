@@ -116,6 +116,14 @@ impl<'a> Source<'a> {
         self.location.name()
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn extension(&self) -> &str {
+        self.template.rsplit_once('.').map_or("wgsl", |(_, extension)| extension)
+    }
+
     pub fn text(&self) -> Option<&str> {
         str::from_utf8(&self.bytes).ok().filter(|_| self.language != Language::Binary)
     }

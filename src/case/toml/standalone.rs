@@ -1,0 +1,139 @@
+//! Fills in one variant's templates and lowerings, so that it stands alone.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::node::{Node, Value};
+use super::scope::{Expressions, Scope};
+use super::source::Source;
+use super::{Case, jinja, print, sweep};
+use crate::case::{Problem, Standalone};
+use crate::plan::Number;
+
+/// Of the keys whose strings may be expressions.
+const EVALUATED: [&str; 6] = ["robust", "lowering", "init", "target", "step", "expect"];
+
+impl Case {
+    pub fn standalone(&self, choices: &[(&str, &str)]) -> Result<Standalone, Problem> {
+        let expressions = Expressions::new(&self.environment);
+        let (scope, _) = self.choose(&expressions, choices)?;
+        let mut files = Vec::new();
+        let mut keep = |name: String, source: Source| {
+            files.push((name.clone(), source.bytes().to_vec()));
+            self.string(name)
+        };
+        let mut entries = Vec::new();
+        if self.root.get("litmus").is_none() {
+            let main = Source::main(self, &scope)?;
+            entries.push(("shader", keep(format!("shader.{}", main.extension()), main)));
+        }
+        if let Some(name) = self.root.get("vertex_shader") {
+            let vertex = Source::file(self, &scope, name)?;
+            entries.push(("vertex_shader", keep(format!("vertex.{}", vertex.extension()), vertex)));
+        }
+        entries.extend(self.fixed_lowering(&scope, &choices[self.matrix.len()..])?.map(|table| ("lowering", table)));
+        for (name, key, value) in self.root.entries()? {
+            match name {
+                "shader" | "source" | "vertex_shader" | "where" | "matrix" | "define" | "lowering" => {}
+                sweep::TABLE => {
+                    let mut names = Vec::new();
+                    for name in scope.render(value)?.get("translations").and_then(Node::as_list).into_iter().flatten() {
+                        let file = Path::new(name.string()?).file_name().unwrap_or_default().to_string_lossy();
+                        let plain = format!("translation{}-{file}", names.len());
+                        let found = self.location.find(name.string()?).ok_or_else(|| name.error("the file is gone"))?;
+                        files.push((plain.clone(), found.read()?.into_owned()));
+                        names.push(self.string(plain));
+                    }
+                    let list = (!names.is_empty()).then(|| ("translations", key.with(Value::List(names))));
+                    entries.push((name, self.table(list)));
+                }
+                _ => entries.push((name, scope.render(value)?)),
+            }
+        }
+
+        let mut used = HashSet::new();
+        entries
+            .iter()
+            .filter(|(name, _)| EVALUATED.contains(name))
+            .for_each(|(_, node)| collect_words(node, &mut used));
+        let mut defined = Vec::new();
+        for (name, value) in scope.values().filter(|(name, _)| used.contains(*name)) {
+            defined.push((name, definition(jinja::to_node(value, &self.root, 0)?)));
+        }
+        if !defined.is_empty() {
+            entries.insert(0, ("define", self.table(defined)));
+        }
+        Ok(Standalone { case: print::document(&entries), files })
+    }
+
+    /// `chosen` holds a value for each list of `[lowering]`, and for the default `discard` axis.
+    fn fixed_lowering(&self, scope: &Scope, chosen: &[(&str, &str)]) -> Result<Option<Node>, Problem> {
+        let mut fixed = Vec::new();
+        for (name, _, value) in self.root.get("lowering").map(Node::entries).transpose()?.into_iter().flatten() {
+            if value.as_list().is_none() {
+                fixed.push((name, scope.render(value)?));
+            }
+        }
+        for &(name, value) in chosen {
+            let number = value.parse().map(|int| self.root.with(Value::Number(Number::Int(int))));
+            fixed.push((name, number.unwrap_or_else(|_| self.string(value.into()))));
+        }
+        Ok((!fixed.is_empty()).then(|| self.table(fixed)))
+    }
+
+    fn string(&self, text: String) -> Node {
+        self.root.with(Value::String(text))
+    }
+
+    fn table<'a>(&self, entries: impl IntoIterator<Item = (&'a str, Node)>) -> Node {
+        self.root.with(Value::Table(entries.into_iter().map(|(name, it)| (self.string(name.into()), it)).collect()))
+    }
+}
+
+/// Every word that may be a name in an expression: those of the strings, and of the indices in keys.
+fn collect_words(node: &Node, words: &mut HashSet<String>) {
+    fn split(text: &str) -> impl Iterator<Item = String> {
+        text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').map(String::from)
+    }
+    match &node.value {
+        Value::String(text) => words.extend(split(text)),
+        Value::List(items) => items.iter().for_each(|item| collect_words(item, words)),
+        Value::Table(entries) => {
+            for (key, value) in entries {
+                words.extend(key.as_str().and_then(|key| key.split_once('[')).into_iter().flat_map(|it| split(it.1)));
+                collect_words(value, words);
+            }
+        }
+        Value::None | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+/// In `[define]` a string is an expression, and only an expression can give `none`.
+fn definition(value: Node) -> Node {
+    if value.as_str().is_some() || holds_none(&value) { value.with(Value::String(expression(&value))) } else { value }
+}
+
+fn holds_none(node: &Node) -> bool {
+    match &node.value {
+        Value::None => true,
+        Value::List(items) => items.iter().any(holds_none),
+        Value::Table(entries) => entries.iter().any(|(_, value)| holds_none(value)),
+        Value::Bool(_) | Value::Number(_) | Value::String(_) => false,
+    }
+}
+
+fn expression(node: &Node) -> String {
+    match &node.value {
+        Value::None => "none".into(),
+        Value::Bool(boolean) => boolean.to_string(),
+        Value::Number(Number::Int(int)) => int.to_string(),
+        Value::Number(Number::Float(float)) if float.is_finite() => format!("{float:?}"),
+        Value::Number(Number::Float(float)) => format!("('{float}' | float)"),
+        Value::String(text) => serde_json::Value::from(text.as_str()).to_string(),
+        Value::List(items) => format!("[{}]", items.iter().map(expression).collect::<Vec<_>>().join(", ")),
+        Value::Table(entries) => {
+            let entries = entries.iter().map(|(key, value)| format!("{}: {}", expression(key), expression(value)));
+            format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
+        }
+    }
+}

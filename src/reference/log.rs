@@ -17,7 +17,7 @@ pub type SiteId = u32;
 pub const NO_SITE: SiteId = SiteId::MAX;
 
 /// Doubts below this are none, or the ALU's fresh marks.
-const FIRST_CAUSE: u32 = 3;
+const FIRST_CAUSE: u32 = 4;
 /// Past this many, further findings still count but only the first few tell the story.
 const MAX_DESCRIBED: usize = 256;
 
@@ -84,6 +84,9 @@ impl Log {
             Doubt::INEXACT => {
                 self.doubt(FindingKind::Inexact, &[site], || "the result depends on how the device rounds".into())
             }
+            Doubt::TWINS => self.doubt(FindingKind::Unmodelled, &[site], || {
+                "whether a device rounds two like computations alike".into()
+            }),
             _ => doubt,
         }
     }

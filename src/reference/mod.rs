@@ -29,7 +29,7 @@ pub use value::{Doubt, Word};
 pub use world::World;
 
 use crate::plan::{Pipeline, Plan, Readback, Step, Work};
-use code::Shader;
+use code::{Instruction, Shader};
 use compute::Dispatch;
 use log::Log;
 use machine::{Machine, Ran, Stop};
@@ -121,6 +121,14 @@ fn admit_loose_bounds(plan: &Plan, shaders: &[Vec<Shader>], execution: &mut Exec
         Some(mode) => format!("how the execution mode {mode:?} narrows an inexact result"),
         None if plan.pipelines.iter().any(is_biased) => {
             "how the rounding of a biased depth follows that of the plain one".into()
+        }
+        None if shaders
+            .iter()
+            .flatten()
+            .flat_map(|it| &it.code)
+            .any(|it| matches!(it.0, Instruction::Interpolate { .. })) =>
+        {
+            "how the rounding of one interpolation follows that of another".into()
         }
         None => return Ok(()),
     };

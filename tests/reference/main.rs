@@ -5,6 +5,7 @@ mod common;
 mod findings;
 mod machine;
 mod preflight;
+mod scripts;
 mod worlds;
 
 use common::Scratch;

@@ -87,7 +87,11 @@ fn state(rng: &mut Rng, has_stencil: bool) -> DrawState {
         front_face: pick(rng, FrontFace::ALL),
         depth_clamp: rng.bool(),
         stencil: (has_stencil && rng.bool()).then(|| [stencil(rng), stencil(rng)]),
-        blend: sometimes(rng, 2, |rng| Blend { color: equation(rng), alpha: equation(rng), constants: [0.25, 0.5, 0.75, 1.0] }),
+        blend: sometimes(rng, 2, |rng| Blend {
+            color: equation(rng),
+            alpha: equation(rng),
+            constants: [0.25, 0.5, 0.75, 1.0],
+        }),
         logic_op: sometimes(rng, 8, |rng| pick(rng, LogicOp::ALL)),
         write_mask: sometimes(rng, 4, |rng| rng.u8(..16)).unwrap_or(15),
         ..DrawState::default()
@@ -107,10 +111,20 @@ fn random_plan(rng: &mut Rng, [vertex, fragment]: [Program; 2], needs: Needs) ->
     };
     let positions = (0..VERTICES).flat_map(|_| position()).flat_map(f32::to_le_bytes).collect();
     let restart = if state.primitive_restart { u16::MAX } else { 0 };
-    let indices = (0..VERTICES).flat_map(|_| if rng.u32(..6) == 0 { restart } else { rng.u16(..VERTICES as u16) }.to_le_bytes()).collect();
+    let indices = (0..VERTICES)
+        .flat_map(|_| if rng.u32(..6) == 0 { restart } else { rng.u16(..VERTICES as u16) }.to_le_bytes())
+        .collect();
     let mut noise = |len| (0..len).map(|_| rng.u8(..)).collect();
-    let buffers = [positions, noise(4 * VERTICES), noise(8), indices].map(|bytes| Buffer { name: "input".into(), bytes });
-    let image = |format, samples| Image { name: "target".into(), format, dimension: Dimension::D2, size: [SIZE, SIZE, 1], samples, levels: Vec::new() };
+    let buffers =
+        [positions, noise(4 * VERTICES), noise(8), indices].map(|bytes| Buffer { name: "input".into(), bytes });
+    let image = |format, samples| Image {
+        name: "target".into(),
+        format,
+        dimension: Dimension::D2,
+        size: [SIZE, SIZE, 1],
+        samples,
+        levels: Vec::new(),
+    };
     let resolve = (samples > 1).then_some(2);
     let graphics = Graphics {
         vertex,
@@ -122,14 +136,24 @@ fn random_plan(rng: &mut Rng, [vertex, fragment]: [Program; 2], needs: Needs) ->
         state,
     };
     let indices = rng.bool().then_some(Indices { buffer: 3, bytes: 2 });
-    let draw = Draw { first: rng.u32(..3), count: rng.u32(6..=10), first_instance: rng.u32(..2), instances: rng.u32(1..=2), indices };
+    let draw = Draw {
+        first: rng.u32(..3),
+        count: rng.u32(6..=10),
+        first_instance: rng.u32(..2),
+        instances: rng.u32(1..=2),
+        indices,
+    };
     let mut plan = Plan {
         buffers: buffers.into(),
         images: vec![image(color, samples), image(depth, samples), image(color, 1)],
         pipelines: vec![Pipeline { work: Work::Graphics(graphics), bindings: Vec::new(), push_constants: Vec::new() }],
         steps: vec![
             Step::Clear { image: 0, level: 0, value: [0.2, 0.4, 0.6, 1.0].map(Number::Float) },
-            Step::Clear { image: 1, level: 0, value: [Number::Float(0.6), Number::Int(2), Number::Int(0), Number::Int(0)] },
+            Step::Clear {
+                image: 1,
+                level: 0,
+                value: [Number::Float(0.6), Number::Int(2), Number::Int(0), Number::Int(0)],
+            },
             Step::Draw { pipeline: 0, draw },
         ],
         needs,
@@ -148,8 +172,14 @@ fn random_plan(rng: &mut Rng, [vertex, fragment]: [Program; 2], needs: Needs) ->
 fn known(execution: &Execution, snapshot: usize, leaf: Leaf) -> Option<(f64, f64)> {
     let errors = &execution.errors[snapshot];
     let errors = errors[errors.partition_point(|it| it.0 < leaf.offset)..].iter().take_while(|it| it.0 < leaf.end());
-    let is_doubted = execution.doubts[snapshot].iter().any(|(bytes, _)| bytes.start < leaf.end() && leaf.offset < bytes.end);
-    (!is_doubted).then(|| (leaf.read(&execution.readback.snapshots[snapshot]).as_f64(), errors.fold(0.0, |most, it| f64::from(it.1).max(most))))
+    let is_doubted =
+        execution.doubts[snapshot].iter().any(|(bytes, _)| bytes.start < leaf.end() && leaf.offset < bytes.end);
+    (!is_doubted).then(|| {
+        (
+            leaf.read(&execution.readback.snapshots[snapshot]).as_f64(),
+            errors.fold(0.0, |most, it| f64::from(it.1).max(most)),
+        )
+    })
 }
 
 #[test]
@@ -166,14 +196,23 @@ fn draws_agree_under_any_fixed_function_state() {
             assert!(reference.findings.iter().all(|finding| !finding.steers), "seed {seed}: {:?}", reference.findings);
             let mut differences = Vec::new();
             for (snapshot, format) in formats.iter().enumerate() {
-                for (texel, channel) in (0..SIZE * SIZE).flat_map(|texel| format.leaves().iter().map(move |it| (texel, it))) {
+                for (texel, channel) in
+                    (0..SIZE * SIZE).flat_map(|texel| format.leaves().iter().map(move |it| (texel, it)))
+                {
                     let leaf = Leaf { offset: channel.offset + texel as usize * format.texel_bytes(), ..*channel };
                     let got = leaf.read(&device[snapshot]).as_f64();
                     match known(&reference, snapshot, leaf) {
                         Some((want, error)) if (got - want).abs() > error => {
-                            differences.push(format!("{format:?} ({}, {}) byte {}: {got}, not {want} ± {error}", texel % SIZE, texel / SIZE, channel.offset));
+                            differences.push(format!(
+                                "{format:?} ({}, {}) byte {}: {got}, not {want} ± {error}",
+                                texel % SIZE,
+                                texel / SIZE,
+                                channel.offset
+                            ));
                         }
-                        Some((_, error)) if error < 0.1 => drawn += usize::from(got != channel.read(&device[snapshot]).as_f64()),
+                        Some((_, error)) if error < 0.1 => {
+                            drawn += usize::from(got != channel.read(&device[snapshot]).as_f64())
+                        }
                         _ => open += 1,
                     }
                 }

@@ -135,10 +135,19 @@ fn tallies(engine: &mut Engine, kind: &Kind, format: Format, sampler: Sampler) -
 
 #[test]
 fn samples_agree_within_what_a_device_may_round() {
-    use Format::*;
-    let mut filterable =
-        [Rgba32float, Rgba8unorm, Rgba16float, Rgba8snorm, Bgra8unorm, Rg11b10ufloat, Rgb10a2unorm].iter().cycle();
-    let mut any = [Rgba8sint, Rg16unorm, Rgba16uint, Rgba8unorm, R32float].iter().cycle();
+    let mut filterable = [
+        Format::Rgba32float,
+        Format::Rgba8unorm,
+        Format::Rgba16float,
+        Format::Rgba8snorm,
+        Format::Bgra8unorm,
+        Format::Rg11b10ufloat,
+        Format::Rgb10a2unorm,
+    ]
+    .iter()
+    .cycle();
+    let mut any =
+        [Format::Rgba8sint, Format::Rg16unorm, Format::Rgba16uint, Format::Rgba8unorm, Format::R32float].iter().cycle();
     let mut addresses = [Address::Clamp, Address::Repeat, Address::Mirror].into_iter().cycle();
     let mut runs = Vec::new();
     for kind in &COLOUR {
@@ -149,9 +158,9 @@ fn samples_agree_within_what_a_device_may_round() {
     }
     for kind in &DEPTH {
         for (format, filter, compare) in [
-            (Depth32float, Filter::Nearest, Compare::Less),
-            (Depth16unorm, Filter::Nearest, Compare::GreaterEqual),
-            (Depth32float, Filter::Linear, Compare::Greater),
+            (Format::Depth32float, Filter::Nearest, Compare::Less),
+            (Format::Depth16unorm, Filter::Nearest, Compare::GreaterEqual),
+            (Format::Depth32float, Filter::Linear, Compare::Greater),
         ] {
             runs.push((kind, format, Sampler::new(filter, Address::Repeat, Some(compare))));
         }

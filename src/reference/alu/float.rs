@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use super::Code::{Core, Glsl as Ext};
 use super::Kernel::{Component, Float, Whole};
 use super::real::{exponent, format, power_of_two};
-use super::{Code, Glsl, Kernel, Op, Operation, Real, Word, inexact_if, signed};
+use super::{Code, Doubt, Glsl, Kernel, Op, Operation, Real, Word, inexact_if, signed};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
     Some(match code {
@@ -78,7 +78,11 @@ fn compare(op: &Operation, [a, b, ..]: [Word; 4], if_unordered: bool, test: fn(O
     let (a, b) = (op.real(a), op.real(b));
     let answer = a.satisfies(b, test);
     let holds = if a.value.is_nan() || b.value.is_nan() { if_unordered } else { answer.value != 0.0 };
-    op.integer(Some(holds.into()), answer.doubt.or(inexact_if(answer.error != 0.0)))
+    let are_twins = a.value == b.value && a.error == b.error && a.is_bounded() && answer.error != 0.0;
+    op.integer(
+        Some(holds.into()),
+        answer.doubt.or(if are_twins { Doubt::TWINS } else { inexact_if(answer.error != 0.0) }),
+    )
 }
 
 fn classify(op: &Operation, word: Word, test: fn(f64) -> bool) -> Word {

@@ -41,6 +41,8 @@ struct Value {
     matrices: Option<MatrixLayout>,
     /// For a pointer to a runtime array of descriptors, how many are bound.
     descriptors: Option<usize>,
+    /// For a pointer that an access chain made to an array's element, the array's stride.
+    stride: Option<u64>,
 }
 
 struct Decoder<'a> {
@@ -219,7 +221,7 @@ impl<'a> Decoder<'a> {
     /// Gives the instruction's result these registers.
     fn name(&mut self, instruction: &dr::Instruction, span: Span) -> Decoded<&mut Value> {
         let (result, ty) = instruction.result_id.zip(instruction.result_type).ok_or_else(|| unmodelled(instruction))?;
-        let value = Value { span, ty, is_constant: !self.in_function, matrices: None, descriptors: None };
+        let value = Value { span, ty, is_constant: !self.in_function, matrices: None, descriptors: None, stride: None };
         Ok(self.values.entry(result).insert_entry(value).into_mut())
     }
 

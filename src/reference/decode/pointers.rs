@@ -26,7 +26,7 @@ impl Decoder<'_> {
                     Op::PtrEqual => Relation::Equal,
                     Op::PtrNotEqual => Relation::NotEqual,
                     _ => Relation::Distance {
-                        stride: self.element_stride(one)?.max(1),
+                        stride: one.stride.or(other.stride).map_or_else(|| self.element_stride(one), Ok)?.max(1),
                         scalar: self.scalar(instruction.result_type.unwrap_or(0))?,
                     },
                 };
@@ -84,10 +84,12 @@ impl Decoder<'_> {
     fn chain(&mut self, instruction: &dr::Instruction, base: Value, first: usize) -> Decoded {
         let (space, mut ty) = self.pointee(base.ty)?;
         let (mut offset, mut indices, mut matrices) = (0u64, Vec::new(), base.matrices);
+        let mut last_stride = None;
         for position in first..instruction.operands.len() {
             let index = self.operand(instruction, position)?;
             let known = self.known(index);
             let (stride, len);
+            last_stride = None;
             match *self.ty(ty)? {
                 Type::Array(block, count) if space == Space::Explicit && self.is_block(block) => {
                     let count = count.or(base.descriptors).unwrap_or(0);
@@ -107,6 +109,7 @@ impl Decoder<'_> {
                     (ty, stride, len) = (part.ty, part.stride as u64, part.len.unwrap_or(unknown) as u64);
                 }
             }
+            last_stride = Some(stride);
             match known.filter(|&known| known < len) {
                 Some(known) => offset = offset.saturating_add(known.saturating_mul(stride)),
                 None => indices.push(Index { register: index.span.at, stride, len }),
@@ -114,10 +117,12 @@ impl Decoder<'_> {
         }
         let fixed = self.known(base).filter(|_| indices.is_empty());
         if let Some(address) = fixed.filter(|&at| offset < pointer::NEXT_SLOT - pointer::offset(at) as u64) {
-            self.define_constant(instruction, address + offset)?.matrices = matrices;
+            let value = self.define_constant(instruction, address + offset)?;
+            (value.matrices, value.stride) = (matrices, last_stride);
         } else {
             let to = self.allocate(1)?;
-            self.name(instruction, to)?.matrices = matrices;
+            let value = self.name(instruction, to)?;
+            (value.matrices, value.stride) = (matrices, last_stride);
             self.emit(Instruction::Chain { base: base.span.at, offset, indices: indices.into(), to: to.at });
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! Control flow: where each lane of a team is, how they part and meet again, and whether a loop ends.
 
+use rspirv::spirv::BuiltIn;
+
 use super::{Lanes, Runner, Team};
-use crate::reference::code::{Register, Shader};
+use crate::reference::code::{Meaning, Register, Shader};
 use crate::reference::limits::INVOCATION_BUDGET;
 use crate::reference::machine::{Ran, Stop};
 use crate::reference::{FindingKind, Word};
@@ -155,6 +157,16 @@ impl Runner<'_, '_> {
         flow.calls.push(Call { resume: flow.next, returned: Lanes::NONE, floor: flow.waiting.len() });
         flow.next = self.shader.edges[edge].target;
         self.machine.spend(0)
+    }
+
+    pub(super) fn demote(&mut self) {
+        let active = self.team.flow.active;
+        self.team.helpers |= active;
+        // A volatile read of the built-in sees the change.
+        for port in self.shader.inputs.iter().filter(|it| it.meaning == Meaning::BuiltIn(BuiltIn::HelperInvocation, 0))
+        {
+            active.for_each(|lane| self.team.set(lane, port.register, Word::exact(1)));
+        }
     }
 
     pub(super) fn kill(&mut self) {

@@ -145,6 +145,10 @@ impl<'p> Runner<'_, 'p> {
     fn write_texel(&mut self, lane: usize, access: &ImageAccess, texels: Texels) {
         let (pointer, size) = (self.texel_pointer(lane, access, texels), texels.format.texel_bytes());
         self.steer(lane, pointer.doubt);
+        // Vulkan drops a write outside an image.
+        if texels.image.is_some() && pointer.bits & pointer::STRAY != 0 {
+            return;
+        }
         let Ok(place) = self.place(lane, pointer.bits, (0, size), true) else { return };
         let write = self.access(lane, Class::Image, Kind::Write, access.private);
         let race = self.watch(place, size, write);

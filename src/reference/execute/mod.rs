@@ -120,7 +120,7 @@ impl Runner<'_, '_> {
                 Instruction::Kill => self.kill(),
                 Instruction::Unreachable => self.unreachable(),
                 Instruction::Assume(condition) => self.assume(condition),
-                Instruction::Demote => self.team.helpers |= active,
+                Instruction::Demote => self.demote(),
                 Instruction::IsHelper(to) => {
                     active.for_each(|lane| self.team.set(lane, to, Word::exact(self.team.helpers.has(lane).into())));
                 }

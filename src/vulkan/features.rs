@@ -189,6 +189,9 @@ features! {
     addresses: PhysicalDeviceBufferDeviceAddressFeatures, c"VK_KHR_buffer_device_address", Some(2) => {
         buffer_device_address
     }
+    maintenance5: PhysicalDeviceMaintenance5FeaturesKHR, c"VK_KHR_maintenance5", None => {
+        maintenance5
+    }
     expect_assume: PhysicalDeviceShaderExpectAssumeFeaturesKHR, c"VK_KHR_shader_expect_assume", None => {
         shader_expect_assume
     }

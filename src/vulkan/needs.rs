@@ -6,7 +6,7 @@ use super::physical::Physical;
 use super::state;
 use crate::plan::{
     Address, BlendOp, Descriptor, Graphics, Needs, Pipeline, Plan, PolygonMode, Program, Stage, Step, SubgroupSize,
-    Work,
+    Topology, Work,
 };
 
 const ANY_DEPTH: &str = "VK_EXT_depth_range_unrestricted";
@@ -52,7 +52,16 @@ pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
                     needs.limit("maxComputeWorkgroupSubgroups", invocations.div_ceil(size.max(1).into()));
                 }
             }
-            Work::Graphics(graphics) => graphics_needs(plan, graphics, &mut needs),
+            Work::Graphics(graphics) => {
+                graphics_needs(plan, graphics, &mut needs);
+                // Scripts draw points without writing their size, which only this feature defines. Before
+                // Vulkan 1.3 it depends on further extensions.
+                let draws_points =
+                    graphics.state.topology == Topology::PointList || graphics.state.polygon_mode == PolygonMode::Point;
+                if draws_points && physical.offered.has("maintenance5") && physical.offered.has("Vulkan 1.3") {
+                    needs.feature("maintenance5");
+                }
+            }
         }
     }
     needs

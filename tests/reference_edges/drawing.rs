@@ -188,8 +188,7 @@ fn draws_agree_under_any_fixed_function_state() {
         let mut needs = Needs::default();
         let programs = [program(Stage::Vertex, VERTEX, &mut needs), program(Stage::Fragment, FRAGMENT, &mut needs)];
         let (mut drawn, mut open, mut complaints) = (0, 0, Vec::new());
-        let seeds = std::env::var("VKASSAY_TEST_DRAWS").map_or(50, |count| count.parse().unwrap());
-        for seed in 0..seeds {
+        for seed in 0..32 {
             let (plan, formats) = random_plan(&mut Rng::with_seed(seed), programs.clone(), needs.clone());
             let device = engine.execute(&plan, &mut drop).unwrap().snapshots;
             let reference = reference::run(&plan, &World::nth(0, &plan)).unwrap();

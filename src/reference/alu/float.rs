@@ -78,7 +78,7 @@ fn compare(op: &Operation, [a, b, ..]: [Word; 4], if_unordered: bool, test: fn(O
     let (a, b) = (op.real(a), op.real(b));
     let answer = a.satisfies(b, test);
     let holds = if a.value.is_nan() || b.value.is_nan() { if_unordered } else { answer.value != 0.0 };
-    let are_twins = a.value == b.value && a.error == b.error && a.is_bounded() && answer.error != 0.0;
+    let are_twins = a.value == b.value && a.error == b.error && answer.error != 0.0;
     op.integer(
         Some(holds.into()),
         answer.doubt.or(if are_twins { Doubt::TWINS } else { inexact_if(answer.error != 0.0) }),

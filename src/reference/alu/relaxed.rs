@@ -1,6 +1,6 @@
 //! The `RelaxedPrecision` decoration, which lets a device do a 32-bit operation in 16 bits.
 
-use super::{Operation, Real, Shape, Word, inexact_if};
+use super::{Doubt, Operation, Real, Shape, Word, inexact_if};
 use crate::plan::{Scalar, ScalarKind};
 
 /// A value that a device may hold in 16 bits.
@@ -43,7 +43,7 @@ impl Operation {
         for (word, half) in result.iter_mut().zip(halves) {
             let open = half.doubt.is_some() || (scalar != Scalar::F32 && half.bits != word.bits);
             let merged = if scalar == Scalar::F32 { either(*word, Real::read(half, 16)) } else { *word };
-            *word = merged.doubted(inexact_if(open));
+            *word = merged.doubted(if half.doubt == Doubt::TWINS { half.doubt } else { inexact_if(open) });
         }
     }
 }

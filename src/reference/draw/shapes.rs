@@ -154,7 +154,8 @@ impl Setup<'_> {
         Ok(Some(Primitive {
             weights: [back.times(start.inverse_w / length), onward.times(end.inverse_w / length), Plane::default()],
             edges: vec![side(1.0), side(-1.0), cap(onward), cap(back)],
-            slack: slack + width / 2.0,
+            // A pixel's centre may lie beside the line, where devices project it differently.
+            slack: slack + width / 2.0 + 1.0,
             ..self.outline([from, to, to], &[start.at, end.at], width + 1.0, doubt)
         }))
     }

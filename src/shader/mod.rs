@@ -31,6 +31,7 @@ pub use error::{Error, ErrorKind};
 pub use lowering::{Index, Loops, Lowering, Memory, Optimize, WorkgroupInit};
 pub use reconvergence::with_maximal_reconvergence;
 pub use triangle::covering_triangle;
+pub use wgsl::outline::Outline;
 
 use native::Native;
 use wgsl::Wgsl;

@@ -4,6 +4,7 @@ mod discard;
 mod entry;
 mod faults;
 mod guarded_atomics;
+pub(super) mod outline;
 mod resources;
 mod sample_mask;
 mod subgroups;

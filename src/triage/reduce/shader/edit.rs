@@ -31,6 +31,19 @@ impl Edit {
         Self::all([self, other])
     }
 
+    /// `size` is a sum over tokens, so edits that each make a text smaller do so together too.
+    pub(super) fn shrinks(&self, text: &str, size: fn(&str) -> u64) -> bool {
+        let old: u64 = self.replacements.iter().map(|(range, _)| text.get(range.clone()).map_or(0, size)).sum();
+        self.replacements.iter().map(|(_, new)| size(new)).sum::<u64>() < old
+    }
+
+    /// The bytes `part` of `text`, after those replacements that lie within them.
+    pub(super) fn applied_within(&self, text: &str, part: Range<usize>) -> String {
+        let inside = self.replacements.iter().filter(|(range, _)| part.start <= range.start && range.end <= part.end);
+        let moved = inside.map(|(range, new)| (range.start - part.start..range.end - part.start, new.clone()));
+        apply(&text[part.clone()], &[&Self { replacements: moved.collect() }])
+    }
+
     /// The first byte that this changes.
     pub fn start(&self) -> usize {
         self.replacements.first().map_or(0, |(range, _)| range.start)

@@ -1,10 +1,12 @@
 //! Proposes smaller versions of a shader's text. Nothing here knows of a device or of the failure.
 //!
-//! A candidate may be invalid or mean something else: the caller tests each.
-
-#![allow(dead_code)]
+//! A candidate may be invalid or mean something else: the caller tests each. Every edit lowers
+//! [`size`], though not always the number of bytes, so any sequence of them ends.
 
 mod edit;
+mod wgsl;
+
+use indexmap::IndexSet;
 
 pub use edit::{Edit, apply};
 
@@ -17,7 +19,11 @@ pub enum Language {
 /// One kind of simplification.
 pub struct Pass {
     name: &'static str,
-    edits: fn(&str) -> Vec<Edit>,
+    propose: Propose,
+}
+
+enum Propose {
+    Wgsl(fn(&wgsl::Tree<'_>) -> Vec<Edit>),
 }
 
 impl Pass {
@@ -27,16 +33,34 @@ impl Pass {
 
     /// In the order to try. Text that cannot be read gives none.
     pub fn edits(&self, text: &str) -> Vec<Edit> {
-        (self.edits)(text)
+        let (edits, size): (_, fn(&str) -> u64) = match self.propose {
+            Propose::Wgsl(propose) => (wgsl::Tree::parse(text).map(|tree| propose(&tree)), wgsl::size),
+        };
+        let distinct: IndexSet<Edit> = edits.into_iter().flatten().collect();
+        distinct.into_iter().filter(|edit| edit.shrinks(text, size)).collect()
     }
 }
 
 /// Coarse first. Run them in turn until a whole round changes nothing.
-pub fn passes(_language: Language) -> &'static [Pass] {
-    &[]
+pub fn passes(language: Language) -> &'static [Pass] {
+    match language {
+        Language::Wgsl => wgsl::PASSES,
+        Language::SpirvAssembly => &[],
+    }
+}
+
+/// How much there is to understand: a name counts for more than a literal, and layout for nothing.
+pub fn size(language: Language, text: &str) -> u64 {
+    match language {
+        Language::Wgsl => wgsl::size(text),
+        Language::SpirvAssembly => 0,
+    }
 }
 
 /// The same shader in a readable layout, without comments.
-pub fn tidy(_language: Language, text: &str) -> String {
-    text.to_owned()
+pub fn tidy(language: Language, text: &str) -> String {
+    match language {
+        Language::Wgsl => wgsl::tidy(text),
+        Language::SpirvAssembly => text.to_owned(),
+    }
 }

@@ -1,0 +1,72 @@
+//! Lays WGSL out afresh, a statement to a line.
+
+use super::tokens::{Class, Token, tokens};
+
+const INDENT: &str = "    ";
+/// Keeps the result linear in the text.
+const DEEPEST_INDENT: usize = 32;
+
+pub(in super::super) fn tidy(text: &str) -> String {
+    let tokens = tokens(text);
+    let mut result = String::new();
+    let mut open: Vec<&str> = Vec::new();
+    let (mut is_in_struct, mut line_start) = (false, 0);
+    for (i, token) in tokens.iter().enumerate() {
+        if matches!(token.text, ")" | "]" | "}") || token.class == Class::TemplateEnd {
+            open.pop();
+        }
+        if let Some(last) = i.checked_sub(1).map(|i| &tokens[i]) {
+            let is_between_statements = open.last().is_none_or(|&bracket| bracket == "{");
+            let breaks = match (last.text, token.text) {
+                ("{", "}") | ("}", "else" | ";") => false,
+                ("{" | "}", _) | (_, "}" | "fn") => true,
+                (";", _) => is_between_statements,
+                (",", _) => is_in_struct && is_between_statements,
+                _ => false,
+            };
+            if breaks {
+                if token.text == "fn" && !matches!(last.text, ";" | "}") {
+                    // The blank line goes above the function's attributes.
+                    result.insert_str(line_start, if line_start > 0 { "\n" } else { "" });
+                } else if token.text == "fn" {
+                    result.push('\n');
+                }
+                result.push('\n');
+                line_start = result.len();
+                result.push_str(&INDENT.repeat(open.len().min(DEEPEST_INDENT)));
+            } else if is_spaced(i.checked_sub(2).map(|i| &tokens[i]), last, token) {
+                result.push(' ');
+            }
+        }
+        result.push_str(token.text);
+        match token.text {
+            "struct" | "}" => is_in_struct = token.text == "struct",
+            "(" | "[" | "{" => open.push(token.text),
+            _ if token.class == Class::TemplateStart => open.push(token.text),
+            _ => {}
+        }
+    }
+    result + "\n"
+}
+
+fn is_spaced(before: Option<&Token<'_>>, last: &Token<'_>, next: &Token<'_>) -> bool {
+    if last.class == Class::TemplateStart || matches!(next.class, Class::TemplateStart | Class::TemplateEnd) {
+        return false;
+    }
+    match (last.text, next.text) {
+        ("(" | "[" | "." | "@" | "!" | "~", _) | (_, ")" | "]" | "," | ";" | ":" | "." | "++" | "--") | ("{", "}") => {
+            false
+        }
+        ("-" | "&" | "*", _) => last.text == next.text || before.is_some_and(ends_operand),
+        (_, "(" | "[") => !ends_operand(last),
+        _ => true,
+    }
+}
+
+fn ends_operand(token: &Token<'_>) -> bool {
+    match token.class {
+        Class::Word => !matches!(token.text, "if" | "for" | "while" | "switch" | "case" | "return" | "const_assert"),
+        Class::Number | Class::TemplateEnd => true,
+        Class::Symbol | Class::TemplateStart => matches!(token.text, ")" | "]"),
+    }
+}

@@ -1,7 +1,7 @@
 //! Converts between the bytes of a texel and the four components that a shader sees.
 
 use super::{Doubt, Real, Word, real};
-use crate::plan::{Format, Number, Scalar, ScalarKind};
+use crate::plan::{Format, Number, Scalar, ScalarKind, srgb_to_linear};
 use crate::reference::alu::ulp;
 
 /// A value this share of a step from a code gets that code on any device that rounds at all well.
@@ -27,8 +27,7 @@ pub fn decode(format: Format, bytes: &[u8]) -> [Word; 4] {
 
 /// Undoes sRGB's encoding, which a device may get wrong by half a code.
 pub fn linearised(format: Format, texel: [Word; 4]) -> [Word; 4] {
-    let linear = |x: f64| if x <= 0.04045 { x / 12.92 } else { ((x + 0.055) / 1.055).powf(2.4) };
-    through_srgb(format, texel, |x| loosened(x, 0.5).stepped(linear))
+    through_srgb(format, texel, |x| loosened(x, 0.5).stepped(srgb_to_linear))
 }
 
 fn through_srgb(format: Format, mut texel: [Word; 4], convert: impl Fn(Real) -> Real) -> [Word; 4] {

@@ -216,7 +216,7 @@ impl Test<'_> {
             buffer.len = slot.declared_len.max(slot.written / buffer.element.stride);
             let (name, bytes, limit) = (&buffer.name, buffer.byte_len(), limits::RESOURCE_BYTES);
             if !(1..=limit).contains(&bytes) {
-                let message = format!("`{name}` has {bytes} bytes, and must have 1 to {limit}");
+                let message = format!("`{name}` has {bytes} bytes, and the limits are 1 and {limit}");
                 return Err(Tokens::at(self.tokens.file, slot.span.clone()).error(message));
             }
         }

@@ -48,6 +48,11 @@ impl CaseFile {
         // Two checkouts of one file can differ in their line ends.
         Some(xxhash_rust::xxh3::xxh3_64(str::from_utf8(&bytes).ok()?.replace("\r\n", "\n").as_bytes()))
     }
+
+    /// The same, as a record has it.
+    pub fn text_digest(&self) -> Option<String> {
+        self.text_hash().map(|hash| format!("{hash:016x}"))
+    }
 }
 
 /// One row of a case's matrix under one choice of lowerings. A file that cannot be expanded is one
@@ -78,6 +83,9 @@ impl Variant {
         }
     }
 }
+
+/// The name and bytes of each.
+type Files = Vec<(String, Vec<u8>)>;
 
 pub struct Prepared {
     pub job: Job,
@@ -167,6 +175,14 @@ impl Preparer {
                 let problem = Problem::new(Place::start_of(&variant.case.file()), "an Amber file has no TOML form");
                 Err(Problem { kind: ProblemKind::Unsupported, ..problem })
             }
+        }
+    }
+
+    /// Of an Amber file alone: its text, and the files that it reads.
+    pub fn script(&mut self, variant: &Variant) -> Option<(String, Files)> {
+        match self.case(variant).ok()? {
+            format::Case::Toml(_) => None,
+            format::Case::Amber(case) => Some(case.with_files()),
         }
     }
 

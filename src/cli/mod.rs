@@ -9,6 +9,7 @@ mod merge;
 mod options;
 mod profile_edit;
 mod report;
+mod repro;
 mod rerun;
 mod run;
 mod selection;
@@ -53,6 +54,8 @@ enum Command {
     List(list::Arguments),
     /// Print a variant's source, SPIR-V and plan; needs no device
     Show(show::Arguments),
+    /// Pack a failure as a folder for a bug report: case, SPIR-V, Amber script and README
+    Repro(Box<repro::Arguments>),
     /// Say what changed between two runs, or two devices
     Compare(compare::Arguments),
     /// Write a run's JUnit, CSV, Markdown and HTML reports again
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Show(arguments) => show::main(arguments),
+        Command::Repro(arguments) => repro::main(*arguments),
         Command::Compare(arguments) => compare::main(arguments),
         Command::Report(arguments) => report::main(arguments),
         Command::Devices(arguments) => devices::main(arguments),

@@ -25,15 +25,19 @@ pub(super) struct SelectionArguments {
 }
 
 impl SelectionArguments {
-    /// Never gives an empty list.
-    pub fn resolve(&self, options: &Options) -> Result<(Selection, Vec<Variant>)> {
-        let selection = Selection {
+    pub fn asked(&self, options: &Options) -> Selection {
+        Selection {
             select: self.select.clone(),
             only: self.only.clone(),
             exclude: [&options.exclude[..], &self.exclude].concat(),
             sample: self.sample.or(options.sample),
             sweep: self.sweep,
-        };
+        }
+    }
+
+    /// Never gives an empty list.
+    pub fn resolve(&self, options: &Options) -> Result<(Selection, Vec<Variant>)> {
+        let selection = self.asked(options);
         let variants = case::select(&selection)?;
         Ok((selection, variants))
     }

@@ -157,6 +157,11 @@ impl Interruption {
         Ok(Self(interrupted))
     }
 
+    /// For the `stop` of a further launcher.
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        self.0.clone()
+    }
+
     pub fn has_come(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

@@ -29,6 +29,7 @@ pub use blame::{Symptom, Trial, blame, try_on_reference};
 pub use expectation::{NoValue, fill_expectations};
 pub use litmus::{forbidden_outcomes, histogram};
 pub use opinion::{Blame, Opinion, Origin, Remark, remarks};
+pub use scalars::{is_bounded, is_close, matches};
 pub use screening::{Screening, screen};
 pub use translations::{Agreement, Difference, compare_translations, screen_translation};
 pub use verdict::{Mismatch, Picture, Pixel, Verdict};
@@ -40,6 +41,17 @@ use subject::Subject;
 /// A case with thousands of checks can fail them all, and the first few tell the story.
 const MAX_MISMATCHES: usize = 16;
 const VALIDATION_PATH: &str = "validation layers";
+const GUARD_PATH: &str = "guard byte at offset";
+
+impl Mismatch {
+    pub fn is_stray_write(&self) -> bool {
+        self.path.starts_with(GUARD_PATH)
+    }
+
+    pub fn is_validation_error(&self) -> bool {
+        self.path == VALIDATION_PATH
+    }
+}
 
 pub fn judge(job: &Job, readback: &Readback) -> Verdict {
     // These two come first, so that the cap never hides them behind the wrong values that they cause.
@@ -84,6 +96,6 @@ fn validation_mismatch(errors: &[String]) -> Option<Mismatch> {
 
 fn stray_mismatch(job: &Job, stray: &StrayWrite) -> Mismatch {
     let name = job.plan.buffers.get(stray.buffer).map_or("a buffer", |buffer| &buffer.name);
-    let path = format!("guard byte at offset {}, outside {name}", stray.offset);
+    let path = format!("{GUARD_PATH} {}, outside {name}", stray.offset);
     Mismatch { count: stray.count, of: stray.count, ..Mismatch::new(path, stray.want, stray.got) }
 }

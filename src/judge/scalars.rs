@@ -9,17 +9,17 @@ use crate::plan::{Number, Scalar, ScalarKind, Tolerance};
 const ROUNDING_STEPS: f64 = 1.0 - 1e-3;
 
 /// An expected NaN matches any NaN.
-pub(super) fn matches(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance) -> bool {
+pub fn matches(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance) -> bool {
     if want.as_f64().is_nan() { got.as_f64().is_nan() } else { is_close(scalar, want, got, tolerance) }
 }
 
 /// Whether `got` lies on `side` of `bound`, or on it.
-pub(super) fn is_bounded(scalar: Scalar, bound: Number, got: Number, side: Ordering) -> bool {
+pub fn is_bounded(scalar: Scalar, bound: Number, got: Number, side: Ordering) -> bool {
     got.compare(bound) == Some(side) || is_close(scalar, bound, got, Tolerance::default())
 }
 
 /// A NaN is close to nothing, and an infinity only to itself.
-pub(super) fn is_close(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance) -> bool {
+pub fn is_close(scalar: Scalar, want: Number, got: Number, tolerance: Tolerance) -> bool {
     if want.compare(got) == Some(Ordering::Equal) {
         return true;
     }

@@ -146,6 +146,16 @@ impl Plan {
             })
     }
 
+    /// A hash of every module and its specialization, the same on every machine.
+    pub fn spirv_digest(&self) -> String {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for (_, program) in self.pipelines.iter().flat_map(Pipeline::programs) {
+            hasher.update(bytemuck::cast_slice(&program.words));
+            program.constants.iter().for_each(|constant| hasher.update(&constant.bytes));
+        }
+        format!("{:016x}", hasher.digest())
+    }
+
     pub fn counts_samples(&self) -> bool {
         self.distinct_steps().any(|step| *step == Step::Snapshot(Source::SamplesPassed))
     }

@@ -92,7 +92,7 @@ fn table<const N: usize>(
 }
 
 /// In a code span, nothing is a tag, a link or a mention. A table's cell still ends at a bare pipe.
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     code_within(text, CELL_CHARACTERS)
 }
 

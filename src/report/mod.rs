@@ -19,5 +19,6 @@ pub use comparison::{Change, Comparison};
 pub use diagnostic::{diagnostic, evidence};
 pub use files::{FILES, write_all};
 pub use litmus::{rounded, summary as litmus_summary};
+pub use markdown::code as markdown_code;
 pub use terminal::Terminal;
 pub use text::{inert_line, inert_lines};

@@ -9,6 +9,7 @@ use super::process::Process;
 use super::protocol::{Question, Reply, Role};
 use super::{Launcher, Outcome};
 use crate::case::{Standalone, Variant};
+use crate::triage::repro::{Kit, Order};
 use crate::vulkan::DeviceInfo;
 
 pub fn devices(launcher: &Launcher) -> Result<Vec<DeviceInfo>> {
@@ -53,6 +54,15 @@ impl Inspector {
     pub fn standalone(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<Standalone>> {
         Ok(match self.ask(variant, Question::Standalone, timeout)? {
             Ok(Reply::Standalone(standalone)) => Ok(standalone),
+            Ok(_) => bail!("a worker answered out of turn"),
+            Err(outcome) => Err(outcome),
+        })
+    }
+
+    /// The files of the variant's repro folder.
+    pub fn kit(&mut self, variant: &Variant, order: Order, timeout: Duration) -> Result<Answer<Kit>> {
+        Ok(match self.ask(variant, Question::Kit(Box::new(order)), timeout)? {
+            Ok(Reply::Kit(kit)) => Ok(*kit),
             Ok(_) => bail!("a worker answered out of turn"),
             Err(outcome) => Err(outcome),
         })

@@ -139,7 +139,8 @@ impl<'r, 's> Lane<'r, 's> {
             note(Some((variant, access)))?;
             let mut clock = Clock::start(timeout);
             worker.process.send(&(variant, self.sampling));
-            let answer = follow(&mut worker.process, &mut clock);
+            let mut spirv_digest = None;
+            let answer = follow(&mut worker.process, &mut clock, &mut spirv_digest);
             let span = Span { from: worker.sound_at, to: Instant::now() };
             note(None)?;
             let (mut outcome, is_reusable) = match (answer?, clock.phase) {
@@ -155,7 +156,7 @@ impl<'r, 's> Lane<'r, 's> {
             outcome.ms = milliseconds(span.to - clock.started);
             let (output, mut earlier) = (worker.process.take_output(), Vec::new());
             if !outcome.status.is_expected() {
-                outcome.output = output;
+                (outcome.output, outcome.spirv_digest) = (output, spirv_digest);
                 earlier.extend(&worker.history);
             }
             if matches!(outcome.status, Status::Pass | Status::Fail) {
@@ -197,10 +198,15 @@ impl<'r, 's> Lane<'r, 's> {
     }
 }
 
-fn follow(worker: &mut Process, clock: &mut Clock) -> Result<Result<Outcome, Silence>> {
+fn follow(
+    worker: &mut Process,
+    clock: &mut Clock,
+    spirv_digest: &mut Option<String>,
+) -> Result<Result<Outcome, Silence>> {
     loop {
         match worker.receive(clock.deadline()) {
             Ok(Reply::Entering(phase)) => clock.enter(phase),
+            Ok(Reply::SpirvDigest(digest)) => *spirv_digest = Some(digest),
             Ok(Reply::Done(outcome)) => return Ok(Ok(*outcome)),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
             Ok(
@@ -209,6 +215,7 @@ fn follow(worker: &mut Process, clock: &mut Clock) -> Result<Result<Outcome, Sil
                 | Reply::Listing(_)
                 | Reply::CaseFiles(_)
                 | Reply::Standalone(_)
+                | Reply::Kit(_)
                 | Reply::Opinion(_),
             ) => {
                 bail!("a worker answered out of turn")

@@ -27,7 +27,7 @@ mod protocol;
 mod record;
 mod replay;
 mod results;
-mod sampler;
+pub(crate) mod sampler;
 mod shard;
 mod sharing;
 mod starts;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{DeviceChoice, Outcome, Phase};
 use crate::case::Standalone;
 use crate::judge::Opinion;
+use crate::triage::repro::{Kit, Order};
 use crate::vulkan::DeviceInfo;
 
 #[derive(Serialize, Deserialize)]
@@ -31,6 +32,7 @@ pub(super) enum Question {
     Listing,
     CaseFiles,
     Standalone,
+    Kit(Box<Order>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +44,9 @@ pub(super) enum Reply {
     Listing(String),
     CaseFiles(Vec<(String, Vec<u8>)>),
     Standalone(Standalone),
+    Kit(Box<Kit>),
+    /// Before a variant reaches the device, so that a crash has it too.
+    SpirvDigest(String),
     Done(Box<Outcome>),
     Opinion(Opinion),
 }

@@ -164,6 +164,9 @@ pub struct Outcome {
     /// Of a failure: each shader's file and text, cut short if it is long.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub source: Vec<(String, String)>,
+    /// Of a failure: a hash of the modules that the driver got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spirv_digest: Option<String>,
 }
 
 impl Outcome {
@@ -225,6 +228,9 @@ pub struct Record {
     /// The variants that must run before it, in the same worker, for it to fail.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<String>,
+    /// Of a failure: a hash of its case file's text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case_digest: Option<String>,
     /// A shell command that runs just this variant again.
     pub rerun: String,
 }

@@ -16,6 +16,10 @@ pub struct Results {
 }
 
 impl Results {
+    pub fn are_in(folder: &Path) -> bool {
+        super::manifest::is_ours(folder)
+    }
+
     pub fn load(folder: &Path) -> Result<Self> {
         let load = || -> Result<Self> {
             let (mut manifest, mut records) = (Manifest::load(folder)?, Vec::new());

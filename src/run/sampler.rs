@@ -10,7 +10,7 @@ use crate::spirv::passes::with_workgroup_size;
 use crate::vulkan::{Engine, Error, Session};
 
 /// The words that the instances' x, y, z or w may each spread over.
-const SPAN: u32 = Stress::MOST_INSTANCES;
+pub const SPAN: u32 = Stress::MOST_INSTANCES;
 /// Past this many sightings more tell little, and the twin runs only now and then.
 const ENOUGH_SIGHTINGS: u64 = 100;
 const TWIN_PERIOD: u64 = 8;
@@ -50,7 +50,7 @@ pub(super) fn sample(
     Ok(sampler.outcome())
 }
 
-fn resized(litmus: &Litmus, size: u32) -> Result<Litmus, String> {
+pub fn resized(litmus: &Litmus, size: u32) -> Result<Litmus, String> {
     let mut litmus = litmus.clone();
     for program in litmus.straight.iter_mut().chain(litmus.lockstep.iter_mut().flatten()) {
         program.words = with_workgroup_size(&program.words, size)?;

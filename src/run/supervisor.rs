@@ -47,7 +47,8 @@ impl Schedule {
 
     pub(super) fn record(&self, variant: &Variant, outcome: Outcome) -> Record {
         let Judgement { status, unexpected, known } = self.baseline.judge(&variant.id, &outcome);
-        Record { id: variant.id.clone(), status, unexpected, known, outcome, ..Record::default() }
+        let case_digest = (!outcome.status.is_expected()).then(|| variant.case.text_digest()).flatten();
+        Record { id: variant.id.clone(), status, unexpected, known, outcome, case_digest, ..Record::default() }
     }
 }
 

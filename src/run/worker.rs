@@ -15,6 +15,7 @@ use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listin
 use crate::case::{Prepared, Preparer, Variant};
 use crate::judge::{Symptom, Verdict, judge};
 use crate::plan::{Job, Plan, SamplingOptions};
+use crate::triage::repro::Kit;
 use crate::vulkan::{self, Engine, Instance};
 
 /// The hidden subcommand that leads to [`serve`]. Its argument is the supervisor's process id.
@@ -78,6 +79,10 @@ fn show(link: &mut Link) -> Result<()> {
                 }
                 preparer.standalone(&variant).map(Reply::Standalone)
             }
+            Question::Kit(order) => Ok(match (Consultation { preparer: &mut preparer, variant: &variant }).prepare() {
+                Ok((prepared, _)) => Reply::Kit(Box::new(Kit::new(&mut preparer, &variant, prepared, &order))),
+                Err(outcome) => Reply::Done(outcome),
+            }),
             Question::CaseFiles => {
                 // This picks the inputs. A variant that cannot run is saved too, and then says the same.
                 let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();
@@ -126,8 +131,10 @@ fn attempt_each(
         let mut consultation = Consultation { preparer, variant: &variant };
         link.send(&Reply::Done(match consultation.prepare() {
             Ok((prepared, foresight)) => {
+                link.send(&Reply::SpirvDigest(prepared.job.plan.spirv_digest()))?;
                 let mut outcome = foresight.outcome(|| device(link, &mut consultation, &prepared.job, sampling));
                 if let Some((job, note)) = prepared.fallback.as_ref().filter(|_| outcome.status == Status::Skip) {
+                    link.send(&Reply::SpirvDigest(job.plan.spirv_digest()))?;
                     let mut second = device(link, &mut consultation, job, sampling);
                     if second.status != Status::Skip {
                         second.notes.push(note.clone());

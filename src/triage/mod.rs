@@ -1,3 +1,4 @@
 //! From a failure to a small bug report.
 
 pub mod reduce;
+pub mod repro;

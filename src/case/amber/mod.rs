@@ -6,6 +6,7 @@ mod fallback;
 mod lower;
 mod parse;
 mod script;
+mod standalone;
 mod tokens;
 mod vkscript;
 

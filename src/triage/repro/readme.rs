@@ -1,0 +1,272 @@
+//! The README of a repro folder, ready for a tracker. Text from cases and drivers stands only in code spans and blocks.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use super::Subject;
+use super::kit::{AMBER_FILE, Kit};
+use super::privacy::Scrubber;
+use crate::case::Standalone;
+use crate::report::{diagnostic, inert_lines, markdown_code};
+use crate::run::{Blame, Record, Status, stress_word};
+use crate::shader::Language;
+
+pub(super) const FILE: &str = "README.md";
+/// Of siblings for each result, and of rules. A tracker takes about 65,000 characters.
+const LISTED: usize = 16;
+const QUOTED_SHADER_BYTES: usize = 6000;
+const BLOCK_BYTES: usize = 12_000;
+
+pub(super) struct Readme<'a> {
+    pub subject: &'a Subject<'a>,
+    pub kit: &'a Kit,
+    /// What the folder's own cases came to, by file.
+    pub checked: &'a [(&'a str, Record)],
+    pub scrubber: Scrubber,
+}
+
+fn fails(record: &Record) -> bool {
+    !matches!(record.outcome.status, Status::Pass | Status::Skip | Status::Error)
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let (text, cut) = text.split_at(text.floor_char_boundary(BLOCK_BYTES));
+    let text = inert_lines(text) + if cut.is_empty() { "" } else { "\n…" };
+    let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
+}
+
+fn rate(record: &Record) -> String {
+    let (runs, failures) = (record.runs.unwrap_or(1), record.failures.unwrap_or(fails(record).into()));
+    format!("{failures} of {runs} run{}", if runs == 1 { "" } else { "s" })
+}
+
+impl Readme<'_> {
+    fn code(&self, text: &str) -> String {
+        markdown_code(&self.scrubber.prose(text))
+    }
+
+    fn block(&self, text: &str) -> String {
+        fenced("text", &self.scrubber.prose(&inert_lines(text)))
+    }
+
+    fn list(&self, lines: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
+        let more = lines.len().checked_sub(LISTED + 1).map(|more| format!("and {} more", more + 1));
+        let lines: Vec<_> = lines.take(LISTED).map(|line| line.as_ref().to_owned()).chain(more).collect();
+        self.block(&lines.join("\n"))
+    }
+
+    fn link(&self, address: &str) -> String {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-._~:/?#=&%+".contains(letter);
+        let address = self.scrubber.prose(address);
+        let is_link = address.starts_with("https://") && address.chars().all(is_plain);
+        if is_link { format!("<{address}>") } else { markdown_code(&address) }
+    }
+
+    /// What a reader must know before trusting the folder. They hold no foreign text.
+    pub fn warnings(&self) -> Vec<String> {
+        let (Subject { variant, record, .. }, kit) = (self.subject, self.kit);
+        let (outcome, mut warnings) = (&record.outcome, Vec::new());
+        let mut warn = |applies: bool, text: &str| warnings.extend(applies.then(|| text.to_owned()));
+        warn(!fails(record), &format!("This variant did not fail: its result is `{}`.", outcome.status));
+        warn(
+            fails(record) && matches!(outcome.blame, Some(Blame::Case | Blame::Compiler)),
+            "The evidence does not point at the driver: see Blame.",
+        );
+        warn(
+            record.case_digest.is_some() && record.case_digest != variant.case.text_digest(),
+            "THE CASE FILE HAS CHANGED since the run: the files here may not be the test that failed.",
+        );
+        warn(
+            outcome.spirv_digest.as_ref().is_some_and(|digest| *digest != kit.spirv_digest),
+            "THE SPIR-V HERE IS NOT WHAT THE DRIVER GOT in the run: the shader, or the release of vkassay, differs.",
+        );
+        warn(
+            fails(record) && outcome.spirv_digest.is_none(),
+            "The run recorded no hash of its SPIR-V, so nothing shows that these files are what the driver got.",
+        );
+        warn(!record.after.is_empty(), "It fails only after other variants in the same process, which are not here.");
+        match &kit.amber {
+            Err(_) => warn(true, "There is no `case.amber`: see Amber."),
+            Ok(export) => {
+                let mut places = outcome.mismatches.iter().filter_map(|mismatch| mismatch.place.as_ref());
+                let is_lost = places.any(|at| {
+                    export.unchecked.iter().any(|(rule, _)| (rule.line, rule.column) == (at.line, at.column))
+                });
+                warn(
+                    is_lost,
+                    "`case.amber` CANNOT CHECK A RULE THAT FAILED, so it may pass on this driver: see Amber.",
+                );
+                warn(!is_lost && !export.unchecked.is_empty(), "`case.amber` does not check every rule: see Amber.");
+            }
+        }
+        let is_invalid = outcome.mismatches.iter().any(|mismatch| mismatch.is_validation_error());
+        warn(is_invalid, "The validation layers reported an error, which Amber with `-d` does not look for.");
+        for (name, again) in self.checked {
+            let (ours, theirs) = (again.outcome.status, outcome.status);
+            let is_same = ours == theirs || fails(record) && fails(again);
+            warn(
+                !is_same,
+                &format!("`{name}` DOES NOT REPEAT THE RESULT on this device: it gives `{ours}`, not `{theirs}`."),
+            );
+        }
+        warnings
+    }
+
+    pub fn text(&self) -> String {
+        let Subject { record, manifest, history, .. } = self.subject;
+        let mut text =
+            format!("# {}: {} on {}\n", self.code(&record.id), record.outcome.status, self.code(&manifest.device));
+        text.extend(self.warnings().iter().map(|warning| format!("\n> **{warning}**\n")));
+        if !self.kit.about.trim().is_empty() {
+            text += &format!("\n{}", self.block(self.kit.about.trim()));
+        }
+        text.extend(history.iter().map(|sentence| format!("\n{}\n", self.code(sentence))));
+        let sections = [
+            ("Facts", self.facts()),
+            ("Expected and got", self.evidence()),
+            ("Blame", self.blame()),
+            ("Sibling variants", self.siblings()),
+            ("Shader", self.shader()),
+            ("Running it", self.running()),
+            ("Amber", self.amber()),
+            ("Files", self.files()),
+        ];
+        for (heading, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
+            let _ = write!(text, "\n## {heading}\n\n{}\n", body.trim());
+        }
+        text
+    }
+
+    fn facts(&self) -> String {
+        let (Subject { record, manifest, .. }, kit) = (self.subject, self.kit);
+        let facts = [
+            ("device", Some(self.code(&manifest.device))),
+            ("driver", Some(self.code(&manifest.driver))),
+            ("Vulkan", Some(self.code(&manifest.vulkan))),
+            ("failure rate", Some(rate(record))),
+            ("specification", Some(kit.spec.as_deref().map_or("the case names no section".into(), |it| self.link(it)))),
+            ("earlier report", kit.bug.as_deref().map(|address| self.link(address))),
+            ("known as", record.known.as_deref().map(|reason| self.code(reason))),
+            ("the case assumes", (!kit.assumes.is_empty()).then(|| self.code(&kit.assumes.join(", ")))),
+            ("only after", (!record.after.is_empty()).then(|| self.code(&record.after.join(", ")))),
+            ("written by", Some(format!("vkassay {}", env!("CARGO_PKG_VERSION")))),
+        ];
+        let rows = facts.into_iter().filter_map(|(name, value)| Some(format!("| {name} | {} |\n", value?)));
+        format!("| | |\n|---|---|\n{}", rows.collect::<String>())
+    }
+
+    fn evidence(&self) -> String {
+        let outcome = &self.subject.record.outcome;
+        if outcome.status == Status::Pass {
+            return "Every value was as expected.".into();
+        }
+        let full = inert_lines(&diagnostic("", outcome.status, outcome, None));
+        let is_told = |line: &&str| ["about: ", "spec: ", "bug: "].iter().any(|label| line.starts_with(label));
+        let lines = full.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line));
+        self.block(&lines.filter(|line| !is_told(line)).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn blame(&self) -> String {
+        let (record, outcome) = (self.subject.record, &self.subject.record.outcome);
+        let Some(blame) = outcome.blame.filter(|_| fails(record)) else { return String::new() };
+        let mut text = format!("**{blame}**. vkassay judges this by running the same SPIR-V on its own interpreter.\n");
+        let findings = outcome.findings.iter().map(|finding| &finding.message);
+        let lines = [&outcome.blame_reason].into_iter().chain(findings).chain(&outcome.notes);
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+        match lines.is_empty() {
+            true => {
+                text = format!("**{blame}**. The run did not look for the cause, as for any failure that it expects.")
+            }
+            false => text += &format!("\n{}", self.list(lines.iter())),
+        }
+        text
+    }
+
+    fn siblings(&self) -> String {
+        let Subject { variant, siblings, .. } = self.subject;
+        if siblings.is_empty() {
+            return "No other variant of the case was run.".into();
+        }
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for sibling in siblings.iter() {
+            let choices = sibling.id.strip_prefix(&variant.case.id).unwrap_or(&sibling.id).split('/');
+            let others: Vec<_> = choices
+                .filter(|choice| !choice.is_empty() && !variant.id.split('/').any(|own| own == *choice))
+                .collect();
+            groups.entry(sibling.outcome.status).or_default().push((others.len(), others.join(" ")));
+        }
+        let mut text =
+            "Each is named by the choices in which it differs from this variant, the nearest first.\n".to_owned();
+        for (status, mut members) in groups {
+            members.sort();
+            let names = self.list(members.iter().map(|(_, name)| name));
+            let _ = write!(text, "\n**{status}**, {} of {}:\n\n{names}", members.len(), siblings.len());
+        }
+        text
+    }
+
+    /// The files have been scrubbed, and code must not be scrubbed as prose.
+    fn shader(&self) -> String {
+        let sources = self.kit.files.iter().filter_map(|file| match Language::of_file(&file.name)? {
+            _ if file.name.contains('/') || file.bytes.len() > QUOTED_SHADER_BYTES => None,
+            Language::Wgsl => Some(fenced("wgsl", str::from_utf8(&file.bytes).ok()?)),
+            Language::Glsl(_) => Some(fenced("glsl", str::from_utf8(&file.bytes).ok()?)),
+            Language::Assembly | Language::Binary => None,
+        });
+        sources.take(2).collect::<Vec<_>>().join("\n")
+    }
+
+    fn running(&self) -> String {
+        let Subject { record, manifest, .. } = self.subject;
+        let own = if self.kit.no_case.is_none() { Standalone::CASE_FILE } else { AMBER_FILE };
+        let mut ours = format!("vkassay run {own}{}", if manifest.validate { " --validate" } else { "" });
+        if let Some(evidence) = record.outcome.forbidden_evidence() {
+            let _ = write!(ours, " --seed {} --stress {}", evidence.seed, stress_word(evidence.stress));
+        }
+        if record.outcome.status == Status::Flake {
+            let _ = write!(ours, " --repeat {}", record.runs.unwrap_or(1).max(20));
+        }
+        let amber = self.kit.amber.iter().map(|export| format!("amber -d -v 1.{} {AMBER_FILE}\n", export.vulkan_minor));
+        let mut text = fenced("sh", &(amber.collect::<String>() + &ours));
+        for (name, again) in self.checked {
+            let _ = writeln!(
+                text,
+                "\nIn vkassay on this device, `{name}` gives `{}`; it failed {}.",
+                again.outcome.status,
+                rate(again)
+            );
+        }
+        if self.checked.is_empty() {
+            text += "\nThe files have not been run on the device.\n";
+        }
+        text.extend(self.kit.no_case.iter().map(|why| format!("\nThere is no `case.toml`: {}\n", self.code(why))));
+        text
+    }
+
+    fn amber(&self) -> String {
+        let export = match &self.kit.amber {
+            Ok(export) => export,
+            Err(why) => {
+                return format!("Amber cannot express this case, so there is no `case.amber`:\n\n{}", self.block(why));
+            }
+        };
+        let unchecked: Vec<_> = export.unchecked.iter().map(|(_, rule)| rule.clone()).collect();
+        let lists = [
+            ("Amber cannot express these rules, and `case.amber` does **not** check them:", &unchecked),
+            ("Amber has no command for these rules, so generated shaders check them on the device:", &export.by_shader),
+            ("`case.amber` also differs from the case in this:", &export.differences),
+        ];
+        let lists = lists.iter().filter(|(_, lines)| !lines.is_empty());
+        lists.map(|(lead, lines)| format!("{lead}\n\n{}\n", self.list(lines.iter()))).collect()
+    }
+
+    fn files(&self) -> String {
+        let rows = self.kit.files.iter().take(4 * LISTED);
+        let rows: String =
+            rows.map(|file| format!("| {} | {} |\n", self.code(&file.name), self.code(&file.role))).collect();
+        let scrubbed =
+            "\nPrivate names and paths were taken out of the SPIR-V's debug strings. Nothing else in it differs.";
+        format!("| file | what it is |\n|---|---|\n{rows}{}", if self.kit.is_spirv_scrubbed { scrubbed } else { "" })
+    }
+}

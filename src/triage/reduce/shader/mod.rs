@@ -3,6 +3,7 @@
 //! A candidate may be invalid or mean something else: the caller tests each. Every edit lowers
 //! [`size`], though not always the number of bytes, so any sequence of them ends.
 
+mod assembly;
 mod edit;
 mod wgsl;
 
@@ -24,6 +25,7 @@ pub struct Pass {
 
 enum Propose {
     Wgsl(fn(&wgsl::Tree<'_>) -> Vec<Edit>),
+    Assembly(fn(&assembly::Listing<'_>) -> Vec<Edit>),
 }
 
 impl Pass {
@@ -35,6 +37,7 @@ impl Pass {
     pub fn edits(&self, text: &str) -> Vec<Edit> {
         let (edits, size): (_, fn(&str) -> u64) = match self.propose {
             Propose::Wgsl(propose) => (wgsl::Tree::parse(text).map(|tree| propose(&tree)), wgsl::size),
+            Propose::Assembly(propose) => (Some(propose(&assembly::Listing::parse(text))), assembly::size),
         };
         let distinct: IndexSet<Edit> = edits.into_iter().flatten().collect();
         distinct.into_iter().filter(|edit| edit.shrinks(text, size)).collect()
@@ -45,7 +48,7 @@ impl Pass {
 pub fn passes(language: Language) -> &'static [Pass] {
     match language {
         Language::Wgsl => wgsl::PASSES,
-        Language::SpirvAssembly => &[],
+        Language::SpirvAssembly => assembly::PASSES,
     }
 }
 
@@ -53,7 +56,7 @@ pub fn passes(language: Language) -> &'static [Pass] {
 pub fn size(language: Language, text: &str) -> u64 {
     match language {
         Language::Wgsl => wgsl::size(text),
-        Language::SpirvAssembly => 0,
+        Language::SpirvAssembly => assembly::size(text),
     }
 }
 
@@ -61,6 +64,6 @@ pub fn size(language: Language, text: &str) -> u64 {
 pub fn tidy(language: Language, text: &str) -> String {
     match language {
         Language::Wgsl => wgsl::tidy(text),
-        Language::SpirvAssembly => text.to_owned(),
+        Language::SpirvAssembly => assembly::tidy(text),
     }
 }

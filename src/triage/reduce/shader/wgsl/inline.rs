@@ -83,7 +83,8 @@ fn inlined(tree: &Tree<'_>, function: Id, call: Id) -> Option<Edit> {
     // An early return will leave the caller instead, which often does no harm. One with a value is invalid there.
     let returns_early = statements.iter().flat_map(|&it| tree.within(it)).any(|id| tree[id].kind == Kind::Return);
     let is_statement = tree.parent_kind(call) == Kind::Evaluate;
-    if (returns_early && tree.result(function).is_some()) || tree.root(call) == function {
+    let caller = Some(tree.root(call)).filter(|&it| it != function && tree[it].kind == Kind::Function)?;
+    if returns_early && tree.result(function).or(tree.result(caller)).is_some() {
         return None;
     }
     let bound = tree.parameters(function).iter().copied().zip(tree[call].children[1..].iter().copied());
@@ -98,7 +99,7 @@ fn inlined(tree: &Tree<'_>, function: Id, call: Id) -> Option<Edit> {
         return Some(tree.substitute(call, kind, &text));
     }
     let site = tree.statement(call)?;
-    let renames = tree.rename_apart(tree.parameters(function).iter().chain(statements).copied(), tree.root(call));
+    let renames = tree.rename_apart(tree.parameters(function).iter().chain(statements).copied(), caller);
     let renamed = |id: Id| renames.applied_within(tree.source, tree[id].range.clone());
     let lets = bound.map(|(parameter, argument)| format!("let {} = {};", renamed(parameter), tree.text(argument)));
     let before: String = lets.chain(statements.iter().map(|&id| renamed(id))).collect();

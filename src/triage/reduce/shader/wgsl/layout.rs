@@ -7,7 +7,7 @@ const INDENT: &str = "    ";
 const DEEPEST_INDENT: usize = 32;
 
 pub(in super::super) fn tidy(text: &str) -> String {
-    let tokens = tokens(text);
+    let tokens = without_empty_statements(tokens(text));
     let mut result = String::new();
     let mut open: Vec<&str> = Vec::new();
     let (mut is_in_struct, mut line_start) = (false, 0);
@@ -18,7 +18,7 @@ pub(in super::super) fn tidy(text: &str) -> String {
         if let Some(last) = i.checked_sub(1).map(|i| &tokens[i]) {
             let is_between_statements = open.last().is_none_or(|&bracket| bracket == "{");
             let breaks = match (last.text, token.text) {
-                ("{", "}") | ("}", "else" | ";") => false,
+                ("{", "}") | ("}", "else") => false,
                 ("{" | "}", _) | (_, "}" | "fn") => true,
                 (";", _) => is_between_statements,
                 (",", _) => is_in_struct && is_between_statements,
@@ -47,6 +47,16 @@ pub(in super::super) fn tidy(text: &str) -> String {
         }
     }
     result + "\n"
+}
+
+fn without_empty_statements(mut tokens: Vec<Token<'_>>) -> Vec<Token<'_>> {
+    let (mut last, mut parentheses) = (";", 0_usize);
+    tokens.retain(|token| {
+        parentheses = (parentheses + usize::from(token.text == "(")).saturating_sub(usize::from(token.text == ")"));
+        let follows_statement = matches!(std::mem::replace(&mut last, token.text), ";" | "{" | "}");
+        !(token.text == ";" && follows_statement && parentheses == 0)
+    });
+    tokens
 }
 
 fn is_spaced(before: Option<&Token<'_>>, last: &Token<'_>, next: &Token<'_>) -> bool {

@@ -21,7 +21,12 @@ impl Types {
         for _ in 0..2 {
             for id in 0..tree.nodes.len() {
                 if types.of_nodes[id].is_none() {
-                    let from_naga = || outline.types.get(&tree[id].range).map(|ty| short(ty));
+                    // naga gives some calls the span of their name alone.
+                    let callee =
+                        tree.child(id, 0).filter(|_| tree[id].kind == Kind::Call).map(|it| tree[it].word.range());
+                    let from_naga = || {
+                        outline.types.get(&tree[id].range).or_else(|| outline.types.get(&callee?)).map(|ty| short(ty))
+                    };
                     types.of_nodes[id] = types.evident(tree, id).or_else(from_naga);
                 }
             }

@@ -8,6 +8,7 @@ mod format;
 mod launch;
 mod layout;
 mod litmus;
+mod matrix;
 mod needs;
 mod number;
 mod pipeline;
@@ -29,6 +30,7 @@ pub use format::{Aspect, Format};
 pub use launch::Launch;
 pub use layout::{Layout, Member};
 pub use litmus::{Litmus, Observed, Shape, Side};
+pub use matrix::Matrix;
 pub use needs::{Needs, Support};
 pub use number::{Leaf, Number, Scalar, ScalarKind, srgb_to_linear};
 pub use pipeline::{

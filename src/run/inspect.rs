@@ -19,6 +19,7 @@ pub fn devices(launcher: &Launcher) -> Result<Vec<DeviceInfo>> {
     }
 }
 
+type Files = Vec<(String, Vec<u8>)>;
 type Answer<T> = Result<T, Box<Outcome>>;
 
 /// Prepares variants in a worker that has no device.
@@ -42,7 +43,7 @@ impl Inspector {
     }
 
     /// The name and bytes of each file that makes a swept variant a case.
-    pub fn case_files(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<Vec<(String, Vec<u8>)>>> {
+    pub fn case_files(&mut self, variant: &Variant, timeout: Duration) -> Result<Answer<Files>> {
         Ok(match self.ask(variant, Question::CaseFiles, timeout)? {
             Ok(Reply::CaseFiles(files)) => Ok(files),
             Ok(_) => bail!("a worker answered out of turn"),

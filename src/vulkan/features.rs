@@ -168,6 +168,9 @@ features! {
         workgroup_memory_explicit_layout workgroup_memory_explicit_layout_scalar_block_layout
         workgroup_memory_explicit_layout8_bit_access workgroup_memory_explicit_layout16_bit_access
     }
+    matrices: PhysicalDeviceCooperativeMatrixFeaturesKHR, c"VK_KHR_cooperative_matrix", None => {
+        cooperative_matrix
+    }
     interlock: PhysicalDeviceFragmentShaderInterlockFeaturesEXT, c"VK_EXT_fragment_shader_interlock", None => {
         fragment_shader_sample_interlock fragment_shader_pixel_interlock
     }

@@ -36,7 +36,7 @@ pub struct Instance {
     layer_revision: Option<u32>,
     messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Keeps the loader's library mapped; dropped last.
-    entry: ash::Entry,
+    pub(super) entry: ash::Entry,
 }
 
 impl Instance {

@@ -16,6 +16,7 @@ mod engine;
 mod features;
 mod fit;
 mod instance;
+mod matrices;
 mod needs;
 mod objects;
 mod offer;

@@ -124,6 +124,9 @@ impl Instance {
         support.features.retain(|name| switch(name).is_none());
         offered.features.extend(more.rarely_named().into_iter().filter(|(_, has)| *has).map(|(name, _)| name));
         offered.features.extend(offer.promoted_extensions().chain(offer.extensions.iter().cloned()));
+        if offered.has("cooperativeMatrix") {
+            offered.features.extend(self.matrix_features(raw));
+        }
         add_rare_limits(&properties.limits, &more, &mut offered);
 
         let info = DeviceInfo {

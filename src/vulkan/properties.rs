@@ -140,7 +140,7 @@ pub fn known_features() -> &'static BTreeSet<String> {
 
 /// Whether some device could be found to have it.
 pub(super) fn is_nameable(name: &str) -> bool {
-    ["VK_", "Vulkan ", "subgroup size "].iter().any(|prefix| name.starts_with(prefix))
+    ["VK_", "Vulkan ", "subgroup size ", crate::plan::Matrix::PREFIX].iter().any(|prefix| name.starts_with(prefix))
         || known_features().contains(name)
         || switch(name).is_some()
         || MoreProperties::default().rarely_named().iter().any(|(known, _)| known == name)

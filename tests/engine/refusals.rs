@@ -62,7 +62,7 @@ fn the_engine_refuses_a_flaw_and_names_what_the_device_lacks() {
             assert!(matches!(error, Error::Lacks(_)) && error.to_string().contains(words), "{error}");
         };
         lacks("VK_EXT_not_written", &|it| it.needs.request("VK_EXT_not_written"));
-        lacks("cannot enable", &|it| it.needs.request("CooperativeMatrixFeaturesKHR.cooperativeMatrix"));
+        lacks("cannot enable", &|it| it.needs.request("RayQueryFeaturesKHR.rayQuery"));
         lacks("maxVertexInputBindingStride", &|it| graphics(it).state.attributes[1].stride = 1 << 20);
         lacks("a viewport", &|it| graphics(it).state.viewport = Some(Viewport::covering([1 << 20, 1])));
         lacks("size 2 in vertex", &|it| graphics(it).vertex.subgroups.size = SubgroupSize::Exactly(2));

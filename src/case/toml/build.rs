@@ -188,7 +188,8 @@ fn pipeline(
     let work = match step.work {
         StepWork::Dispatch { subgroup_size, full_subgroups, .. } => {
             let size = subgroup_size.map_or(SubgroupSize::Default, SubgroupSize::Exactly);
-            let program = Program { subgroups: Subgroups { size, full: full_subgroups }, ..program };
+            let program =
+                Program { subgroups: Subgroups { size, full: full_subgroups || program.subgroups.full }, ..program };
             Work::Compute { program, workgroup_size: step.main.workgroup_size }
         }
         StepWork::Draw { ref vertex, .. } => Work::Graphics(target.expect("a case that draws has a target").graphics(

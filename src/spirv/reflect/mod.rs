@@ -5,6 +5,7 @@
 
 mod capabilities;
 mod layout;
+mod matrices;
 mod needs;
 mod resources;
 mod varyings;

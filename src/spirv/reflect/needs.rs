@@ -16,6 +16,7 @@ impl Reflection<'_> {
             needs.features.extend(self.instruction_features(instruction));
         }
         needs.features.extend(self.modes(entry).filter_map(|(mode, operands)| mode_feature(mode, operands)));
+        self.add_matrix_needs(entry.stage, &mut needs)?;
         if self.uses_subgroups(entry) {
             needs.feature(format!("subgroups in {} shaders", entry.stage));
         }

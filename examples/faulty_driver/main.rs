@@ -9,6 +9,9 @@
 //! | `FAULTY_DRIVER_SHARE` | `PERCENT:FAULT,…`: that share of all shaders, picked by hash, gets one of the faults |
 //! | `FAULTY_DRIVER_SOUND_ATOMICS` | if set, corruption spares atomic additions, with which litmus tests count |
 //! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: core features to deny, of those in `identity.rs` |
+//! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have made-up statistics and code; `abort` and `refuse` fail when asked |
+//! | `FAULTY_DRIVER_LOG_NAMES` | if set, debug names and labels go to `faults.log` |
+//! | `FAULTY_DRIVER_FATAL_LABEL` | abort at a debug label that starts so, such as `step 2:` |
 //! | `FAULTY_DRIVER_DISCRETE` | if set, the device is a discrete GPU |
 //! | `FAULTY_DRIVER_VERSION` | the driver's version text, such as `Mesa 99.1.0` |
 //! | `FAULTY_DRIVER_ALIGNMENT` | `minStorageBufferOffsetAlignment`; above 256, validation layers object to vkassay |
@@ -18,6 +21,7 @@
 
 mod fault;
 mod identity;
+mod insight;
 mod shader;
 mod shared;
 mod work;
@@ -55,10 +59,15 @@ unsafe fn real<F: Copy>(name: &str) -> F {
 
 /// Our hook for the function `name` if there is one, else the real driver's `function`.
 unsafe fn intercept(name: *const c_char, function: Option<Function>) -> Option<Function> {
-    let function = function?;
     // SAFETY: Vulkan names a function with a C string.
     let name = unsafe { CStr::from_ptr(name) }.to_str().ok()?.trim_end_matches("KHR");
+    if let Some(addition) = insight::addition(name) {
+        // SAFETY: as for a hook, below.
+        return Some(unsafe { std::mem::transmute::<*const (), Function>(addition) });
+    }
+    let (function, insight) = (function?, insight::hook(name));
     let hook = match name {
+        _ if insight.is_some() => insight?,
         "vkGetDeviceProcAddr" => get_device_proc_addr as *const (),
         "vkGetPhysicalDeviceProperties" => identity::get_properties as _,
         "vkGetPhysicalDeviceProperties2" => identity::get_properties2 as _,

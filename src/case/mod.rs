@@ -15,6 +15,7 @@ mod standalone;
 mod toml;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +65,12 @@ pub struct Variant {
 }
 
 impl Variant {
+    pub fn timeout_or(&self, default: Duration) -> Duration {
+        // Anything unfit for a deadline is reported as an error when the case is prepared.
+        let own = self.case.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        own.map_or(default, |own| own.min(Duration::from_secs(u32::MAX.into())))
+    }
+
     /// The `axis=value` segments of the id.
     pub fn choices(&self) -> impl Iterator<Item = (&str, &str)> {
         self.id[self.case.id.len()..].split('/').filter_map(|segment| segment.split_once('='))

@@ -8,14 +8,22 @@ use super::{Exit, print};
 use crate::report::{Change, Comparison, inert_line};
 use crate::run::Results;
 
+pub(super) const EXIT_STATUS: &str = "Exit status: 1 on a regression, a new failure, a new skip or a missing variant; \
+    2 if a run is unreadable or incomplete, or no variant ran in both; else 0.";
+
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 1 on a regression, a new failure, a new skip or a missing variant; 2 if a run \
-    is unreadable or incomplete, or no variant ran in both; else 0.")]
+#[command(after_help = EXIT_STATUS)]
 pub(super) struct Arguments {
     /// The output folder of the earlier run, or of the device to compare with
     before: PathBuf,
     /// The output folder of the run to judge
     after: PathBuf,
+    #[command(flatten)]
+    report: ReportArguments,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ReportArguments {
     /// Changes that are listed, but do not make the exit status 1
     #[arg(long, value_name = "CHANGE", value_delimiter = ',')]
     allow: Vec<Allowance>,
@@ -34,22 +42,29 @@ enum Allowance {
     Missing,
 }
 
-pub(super) fn main(Arguments { before, after, allow, all, json }: Arguments) -> Result<Exit> {
+pub(super) fn main(Arguments { before, after, report }: Arguments) -> Result<Exit> {
     let (old, new) = (load(&before)?, load(&after)?);
-    let comparison = Comparison::new(&old, &new)?;
-    if json {
-        print(&comparison.json_lines()?)?;
-    } else {
-        print(&(heading("before", &before, &old) + &heading("after", &after, &new) + &comparison.text(all)))?;
+    report.print([(&before.to_string_lossy(), &old), (&after.to_string_lossy(), &new)])
+}
+
+impl ReportArguments {
+    /// Each run comes with the name that the user gave it.
+    pub fn print(self, [(before, old), (after, new)]: [(&str, &Results); 2]) -> Result<Exit> {
+        let (Self { allow, all, json }, comparison) = (self, Comparison::new(old, new)?);
+        if json {
+            print(&comparison.json_lines()?)?;
+        } else {
+            print(&(heading("before", before, old) + &heading("after", after, new) + &comparison.text(all)))?;
+        }
+        let is_worse = comparison.changes().any(|change| match change {
+            Change::Regression => true,
+            Change::NewFailure => !allow.contains(&Allowance::NewFailures),
+            Change::NewSkip => !allow.contains(&Allowance::NewSkips),
+            Change::Missing => !allow.contains(&Allowance::Missing),
+            Change::ChangedFailure | Change::Fix | Change::New => false,
+        });
+        Ok(if is_worse { Exit::Unexpected } else { Exit::AsExpected })
     }
-    let is_worse = comparison.changes().any(|change| match change {
-        Change::Regression => true,
-        Change::NewFailure => !allow.contains(&Allowance::NewFailures),
-        Change::NewSkip => !allow.contains(&Allowance::NewSkips),
-        Change::Missing => !allow.contains(&Allowance::Missing),
-        Change::ChangedFailure | Change::Fix | Change::New => false,
-    });
-    Ok(if is_worse { Exit::Unexpected } else { Exit::AsExpected })
 }
 
 fn load(folder: &Path) -> Result<Results> {
@@ -59,6 +74,6 @@ fn load(folder: &Path) -> Result<Results> {
     Ok(results)
 }
 
-fn heading(label: &str, folder: &Path, Results { manifest, .. }: &Results) -> String {
-    inert_line(&format!("{label:>6}: {} on {} ({})", folder.display(), manifest.device, manifest.driver)) + "\n"
+fn heading(label: &str, name: &str, Results { manifest, .. }: &Results) -> String {
+    inert_line(&format!("{label:>6}: {name} on {} ({})", manifest.device, manifest.driver)) + "\n"
 }

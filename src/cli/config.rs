@@ -15,7 +15,7 @@ const FILE_NAME: &str = "runner.toml";
 const BUILT_IN: &str = include_str!("../../runner.toml");
 const DEFAULT_PROFILE: &str = "default";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct ProfileArguments {
     /// Take defaults from this profile of runner.toml
     #[arg(long, value_name = "NAME")]

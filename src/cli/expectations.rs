@@ -53,8 +53,8 @@ impl TryFrom<String> for AllowedSkip {
     }
 }
 
-/// Refuses a device that is not the one the run is meant for, and picks the files for one that is.
-pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) -> Result<Sources> {
+/// Refuses a device that is not the one the run is meant for.
+pub(super) fn admit(options: &Options, device: &DeviceInfo) -> Result<()> {
     ensure!(
         device.kind.is_hardware() || options.require_hardware != Some(true),
         "this profile demands hardware (`require_hardware`), but the device is {device}"
@@ -63,7 +63,12 @@ pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) 
         let driver = device.driver();
         ensure!(expected.is_match(&driver), "the driver is `{driver}`, but --expect-driver is `{expected}`");
     }
+    Ok(())
+}
 
+/// Picks the files for a device that is [admitted](admit).
+pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) -> Result<Sources> {
+    admit(options, device)?;
     let rule = options.baseline_rules.iter().find(|rule| rule.fits(device)).cloned().unwrap_or_default();
     let mut files: Vec<_> = options.baseline.iter().cloned().map(Source::Disk).collect();
     if files.is_empty() {

@@ -1,9 +1,11 @@
 //! The command line: one file a command.
 
+mod bisect;
 mod compare;
 mod config;
 mod devices;
 mod expectations;
+mod gather;
 mod list;
 mod merge;
 mod options;
@@ -17,6 +19,7 @@ mod setup;
 mod show;
 mod sweep;
 mod tune;
+mod versus;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -52,12 +55,17 @@ enum Command {
     Merge(merge::Arguments),
     /// Print the id of each selected variant
     List(list::Arguments),
-    /// Print a variant's source, SPIR-V and plan; needs no device
+    /// Print a variant's source, SPIR-V and plan; with a device, also the driver's code and the values after each step
     Show(show::Arguments),
     /// Pack a failure as a folder for a bug report: case, SPIR-V, Amber script and README
     Repro(Box<repro::Arguments>),
     /// Say what changed between two runs, or two devices
     Compare(compare::Arguments),
+    /// Run a selection on two drivers or devices, and say what differs
+    Versus(Box<versus::Arguments>),
+    /// Judge one build of a driver, for `git bisect run`
+    #[command(name = bisect::NAME)]
+    Bisect(Box<bisect::Arguments>),
     /// Write a run's JUnit, CSV, Markdown and HTML reports again
     Report(report::Arguments),
     /// List the Vulkan devices
@@ -73,7 +81,15 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = match Arguments::parse().command {
+    let command = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command,
+        Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == bisect::NAME) => {
+            let _ = error.print();
+            return bisect::ABORT.into();
+        }
+        Err(error) => error.exit(),
+    };
+    let exit = match command {
         Command::Run(arguments) => run::main(*arguments),
         Command::Sweep(arguments) => sweep::main(*arguments),
         Command::Tune(arguments) => tune::main(*arguments),
@@ -82,6 +98,8 @@ pub fn main() -> ExitCode {
         Command::Show(arguments) => show::main(arguments),
         Command::Repro(arguments) => repro::main(*arguments),
         Command::Compare(arguments) => compare::main(arguments),
+        Command::Versus(arguments) => versus::main(*arguments),
+        Command::Bisect(arguments) => return bisect::main(*arguments),
         Command::Report(arguments) => report::main(arguments),
         Command::Devices(arguments) => devices::main(arguments),
         Command::Worker { supervisor } => worker::serve(supervisor).map(|()| Exit::AsExpected),
@@ -89,10 +107,14 @@ pub fn main() -> ExitCode {
     match exit {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
-            let _ = writeln!(io::stderr(), "error: {}", inert_lines(format!("{error:#}").trim_end()));
+            complain(&error);
             ExitCode::from(2)
         }
     }
+}
+
+fn complain(error: &anyhow::Error) {
+    let _ = writeln!(io::stderr(), "error: {}", inert_lines(format!("{error:#}").trim_end()));
 }
 
 /// Returns whether anyone still reads: `vkassay list | head` is no error, but a full disk is.

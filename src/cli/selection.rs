@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::options::Options;
 use crate::case::{self, Selection, Variant};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct SelectionArguments {
     /// A case file, a folder of cases, or a glob over built-in ids, such as 'discard/**' [default: the built-in suite]
     pub select: Vec<String>,

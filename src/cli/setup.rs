@@ -20,7 +20,7 @@ use crate::vulkan::DeviceInfo;
 /// Each worker holds a context on the GPU, and they all take turns on it.
 const DEFAULT_JOBS_ON_A_GPU: usize = 4;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct SetupArguments {
     #[command(flatten)]
     pub selection: SelectionArguments,
@@ -61,6 +61,10 @@ impl Request {
     /// Selects bare shaders in place of cases.
     pub fn sweep(&mut self) {
         self.selection.sweep = Some(self.options.seed.unwrap_or(0));
+    }
+
+    pub fn check_selection(&self) -> Result<()> {
+        self.selection.resolve(&self.options).map(drop)
     }
 
     /// `for_update` says that the baseline will be rewritten.

@@ -1,40 +1,105 @@
 //! `vkassay show`.
 
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::config::ProfileArguments;
+use super::options::{Options, Seconds};
 use super::selection::SelectionArguments;
-use super::{Exit, print};
+use super::{Exit, expectations, print};
 use crate::report::{diagnostic, inert_line, inert_lines};
-use crate::run::Inspector;
+use crate::run::{DeviceChoice, Focus, Inspector, Lens, Status};
+
+const SHOWN_VALUES: usize = 32;
 
 #[derive(clap::Args)]
 #[command(mut_arg("select", |select| select.required(true).help("A built-in id or a glob of them, a case file, or a folder")))]
+#[command(group(clap::ArgGroup::new("on_device").args(["device", "driver"]).multiple(true)))]
+#[command(
+    after_help = "Exit status: 1 if a variant does not compile, or the driver crashes, hangs or refuses a call; \
+    2 on bad usage; else 0, whatever the values are."
+)]
 pub(super) struct Arguments {
     #[command(flatten)]
     selection: SelectionArguments,
+    /// Also run it a step at a time on this device: an index, part of a name, `hardware`, `software` or `reference`
+    #[arg(long)]
+    device: Option<DeviceChoice>,
+    /// The same, with this driver alone
+    #[arg(long, value_name = "ICD.json")]
+    driver: Option<PathBuf>,
+    /// Show only these steps, counted from 1
+    #[arg(long, value_name = "N|FIRST-LAST", value_parser = steps, requires = "on_device")]
+    steps: Option<RangeInclusive<usize>>,
+    /// The most values to print of one buffer or image after one step [default: 32]
+    #[arg(long, value_name = "N", requires = "on_device")]
+    values: Option<NonZeroUsize>,
+    /// The driver's time for a step, unless the case sets a timeout [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<Seconds>,
+    /// Load the validation layers, and print their errors at each step
+    #[arg(long, requires = "on_device")]
+    validate: bool,
     #[command(flatten)]
     profile: ProfileArguments,
 }
 
-pub(super) fn main(arguments: Arguments) -> Result<Exit> {
-    let options = arguments.profile.load()?;
-    let (_, variants) = arguments.selection.resolve(&options)?;
+fn steps(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.parse(), last.parse()) {
+        (Ok(first @ 1..), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("expected a step such as 3, or a range such as 3-8; the first step is 1"),
+    }
+}
+
+pub(super) fn main(
+    Arguments { selection, device, driver, steps, values, timeout, validate, profile }: Arguments,
+) -> Result<Exit> {
+    // A profile's device does not count: with no flag, this command loads no driver.
+    let is_on_device = device.is_some() || driver.is_some();
+    let flags = Options { device, driver, timeout, validate: validate.then_some(true), ..Options::default() };
+    let options = flags.over(profile.load()?);
+    let (_, variants) = selection.resolve(&options)?;
     let mut inspector = Inspector::new(options.launcher()?);
+    let mut lens = None;
+    if is_on_device {
+        let focus = Focus {
+            device: options.device.clone(),
+            validate: options.validate == Some(true),
+            sampling: options.sampling(),
+            steps: steps.unwrap_or(1..=usize::MAX),
+            values: values.map_or(SHOWN_VALUES, usize::from),
+        };
+        let (opened, device) = Lens::open(options.launcher()?, focus)?;
+        expectations::admit(&options, &device)?;
+        lens = Some((opened, device));
+    }
+
     let mut exit = Exit::AsExpected;
     for variant in &variants {
-        let text = match inspector.listing(variant, options.timeout())? {
-            Ok(listing) => format!("=== {}\n{}", inert_line(&variant.id), inert_lines(&listing)),
-            Err(outcome) => {
-                if !outcome.status.is_expected() {
-                    exit = Exit::Unexpected;
+        let (outcome, heading) = match (inspector.listing(variant, options.timeout())?, &mut lens) {
+            (Err(outcome), _) => (*outcome, ""),
+            (Ok(listing), lens) => {
+                if !print(&format!("=== {}\n{}\n", inert_line(&variant.id), inert_lines(&listing)))? {
+                    break;
                 }
-                diagnostic(&variant.id, outcome.status, &outcome, None)
+                let Some((lens, device)) = lens else { continue };
+                print(&format!("--- device\n{}\n", inert_line(&device.to_string())))?;
+                let timeout = variant.timeout_or(options.timeout());
+                (lens.look(variant, timeout, |text| print(&inert_lines(text)).map(drop))?, "\n--- verdict\n")
             }
         };
-        if !print(&(text + "\n"))? {
+        let is_wrong_answer = outcome.status == Status::Fail && outcome.phase.is_none();
+        if !outcome.status.is_expected() && !is_wrong_answer {
+            exit = Exit::Unexpected;
+        }
+        if !print(&format!("{heading}{}\n", diagnostic(&variant.id, outcome.status, &outcome, None)))? {
             break;
         }
     }
+    lens.into_iter().for_each(|(lens, _)| lens.close());
     Ok(exit)
 }

@@ -6,6 +6,7 @@ mod blame;
 mod cells;
 mod elements;
 mod expectation;
+mod forecast;
 mod inexact;
 mod likeness;
 mod litmus;
@@ -27,6 +28,7 @@ mod worlds;
 
 pub use blame::{Symptom, Trial, blame, try_on_reference};
 pub use expectation::{NoValue, fill_expectations};
+pub use forecast::{Forecast, Pairing, Stretch, forecast};
 pub use litmus::{forbidden_outcomes, histogram};
 pub use opinion::{Blame, Opinion, Origin, Remark, remarks};
 pub use scalars::{is_bounded, is_close, matches};

@@ -111,6 +111,19 @@ impl Layout {
         }
     }
 
+    pub fn with_length(mut self, len: usize) -> Self {
+        if let Some(open) = self.open_length() {
+            *open = Some(len);
+        }
+        self
+    }
+
+    /// The type with as long a runtime array as `bytes` hold.
+    pub fn fitted(self, bytes: usize) -> Self {
+        let [one, two] = [1, 2].map(|len| self.clone().with_length(len).size());
+        self.with_length(bytes.checked_sub(one).map_or(0, |spare| 1 + spare / (two - one).max(1)))
+    }
+
     /// The length of the runtime array that ends this type, while it is still unknown.
     pub fn open_length(&mut self) -> Option<&mut Option<usize>> {
         match self {

@@ -47,6 +47,11 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether it can change a resource. Only these are numbered, in `show` and in a debugger.
+    pub fn is_work(&self) -> bool {
+        !matches!(self, Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. })
+    }
+
     /// The steps that this one stands for, and how often they run.
     pub fn body(&self) -> (&[Self], usize) {
         match self {

@@ -47,7 +47,7 @@ fn role(choice: Option<&DeviceChoice>, validate: bool, seed: u64, probe: bool) -
     }
 }
 
-fn open_device(launcher: &Launcher, role: &Role) -> Result<(Process, DeviceInfo)> {
+pub(super) fn open_device(launcher: &Launcher, role: &Role) -> Result<(Process, DeviceInfo)> {
     match launcher.load_driver(role)? {
         (worker, Reply::Opened(device)) => Ok((worker, *device)),
         _ => bail!("a worker answered out of turn"),

@@ -212,6 +212,7 @@ fn follow(
             Ok(
                 Reply::Devices(_)
                 | Reply::Opened(_)
+                | Reply::Reaching(_)
                 | Reply::Listing(_)
                 | Reply::CaseFiles(_)
                 | Reply::Standalone(_)

@@ -143,12 +143,12 @@ fn descriptor(plan: &Plan, descriptor: Descriptor) -> String {
     }
 }
 
-fn level(plan: &Plan, image: usize, level: u32) -> String {
+pub(super) fn level(plan: &Plan, image: usize, level: u32) -> String {
     let name = &plan.images[image].name;
     if level == 0 { name.clone() } else { format!("{name} level {level}") }
 }
 
-fn step(plan: &Plan, planned: &Step) -> String {
+pub(super) fn step(plan: &Plan, planned: &Step) -> String {
     let plane = |it: Plane| format!("{} ({:?})", level(plan, it.image, it.level), it.aspect);
     let store = |store| match store {
         Store::Buffer { buffer, offset } => format!("{} at {offset}", plan.buffers[buffer].name),

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceChoice, Outcome, Phase};
+use super::{DeviceChoice, Focus, Outcome, Phase};
 use crate::case::Standalone;
 use crate::judge::Opinion;
 use crate::triage::repro::{Kit, Order};
@@ -21,6 +21,8 @@ pub(super) enum Role {
     Show,
     /// Answered by `Opened` or `Unavailable`; then each pair of a variant and `SamplingOptions` by its phases and `Done`.
     Run { device: Option<DeviceChoice>, validate: bool, probe: bool },
+    /// Answered by `Opened` or `Unavailable`; then each variant by its phases, `Reaching`, `Listing` and `Done`.
+    Look(Focus),
     /// As `Run`, with the reference for a device.
     Interpret { seed: u64 },
     /// Each pair of a variant and its symptom is answered by `Opinion`. No driver is loaded.
@@ -41,6 +43,8 @@ pub(super) enum Reply {
     Opened(Box<DeviceInfo>),
     Unavailable(String),
     Entering(Phase),
+    /// Where any trouble from now on is to be placed.
+    Reaching(Option<String>),
     Listing(String),
     CaseFiles(Vec<(String, Vec<u8>)>),
     Standalone(Standalone),

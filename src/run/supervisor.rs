@@ -40,9 +40,7 @@ impl Schedule {
     }
 
     pub(super) fn timeout_of(&self, variant: &Variant) -> Duration {
-        // Anything unfit for a deadline is reported as an error when the case is prepared.
-        let own = variant.case.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        own.map_or(self.timeout, |own| own.min(Duration::from_secs(u32::MAX.into())))
+        variant.timeout_or(self.timeout)
     }
 
     pub(super) fn record(&self, variant: &Variant, outcome: Outcome) -> Record {

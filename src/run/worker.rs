@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::consult::Consultation;
 use super::protocol::{self, Question, Reply, Role};
 use super::record::milliseconds;
-use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, sampler};
+use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, look, sampler};
 use crate::case::{Prepared, Preparer, Variant};
 use crate::judge::{Symptom, Verdict, judge};
 use crate::plan::{Job, Plan, SamplingOptions};
@@ -36,6 +36,7 @@ pub fn serve(supervisor: u32) -> Result<()> {
         Some(Role::ListDevices) => list_devices(&link),
         Some(Role::Show) => show(&mut link),
         Some(Role::Run { device, validate, probe }) => run(&mut link, device.as_ref(), validate, probe),
+        Some(Role::Look(focus)) => look::visit::serve(&mut link, &focus),
         Some(Role::Interpret { seed }) => interpret(&mut link, seed),
         Some(Role::Blame { seed }) => blame(&mut link, seed),
         None => Ok(()),
@@ -43,19 +44,19 @@ pub fn serve(supervisor: u32) -> Result<()> {
     served.or_else(|error| Ok(link.send(&Reply::Unavailable(format!("{error:#}")))?))
 }
 
-struct Link(BufReader<UnixStream>);
+pub(super) struct Link(BufReader<UnixStream>);
 
 impl Link {
-    fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+    pub fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         let mut line = String::new();
         Ok(if self.0.read_line(&mut line)? == 0 { None } else { Some(serde_json::from_str(&line)?) })
     }
 
-    fn send(&self, reply: &Reply) -> io::Result<()> {
+    pub fn send(&self, reply: &Reply) -> io::Result<()> {
         protocol::send(self.0.get_ref(), reply)
     }
 
-    fn announce(&self, phase: Phase) {
+    pub fn announce(&self, phase: Phase) {
         // If the supervisor has gone, sending the outcome fails too, and that ends the worker.
         let _ = self.send(&Reply::Entering(phase));
     }
@@ -158,7 +159,7 @@ fn described(mut outcome: Outcome, prepared: Prepared) -> Outcome {
     Outcome { about, spec, bug, source: shortened(sources), ..outcome }
 }
 
-fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &SamplingOptions) -> Outcome {
+pub(super) fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &SamplingOptions) -> Outcome {
     // The engine queries the driver's formats before it announces anything.
     let mut phase = Phase::Resources;
     link.announce(phase);
@@ -187,11 +188,17 @@ fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &SamplingOptio
             loss_since(link, engine, &job.plan).map_or(outcome, |loss| refused(&loss, Phase::Execution))
         }
         Ok(outcome) => outcome,
-        Err(lack @ vulkan::Error::Lacks(_)) => Outcome::new(Status::Skip, None, lack.to_string()),
-        Err(vulkan::Error::Invalid(flaw)) => Outcome::new(Status::Error, None, flaw.to_string()),
-        Err(error) => refused(&error, phase),
+        Err(error) => stopped_by(error, phase),
     };
     Outcome { driver_ms: milliseconds(time), ..outcome }
+}
+
+pub(super) fn stopped_by(error: vulkan::Error, phase: Phase) -> Outcome {
+    match error {
+        vulkan::Error::Lacks(_) => Outcome::new(Status::Skip, None, error.to_string()),
+        vulkan::Error::Invalid(flaw) => Outcome::new(Status::Error, None, flaw.to_string()),
+        _ => refused(&error, phase),
+    }
 }
 
 /// A wait may succeed on a lost device, whose memory is then undefined. Such a readback is no wrong answer.

@@ -5,13 +5,20 @@
 
 use ash::vk;
 
+use super::device::Device;
 use super::pipelines::BoundPipeline;
 use super::resources::{GUARD_BYTES, Resources};
 use super::staging::Staging;
-use crate::plan::{Draw, Plan, Source, Step, Store, Work};
+use crate::plan::{Draw, Plan, Plane, Source, Step, Store, Work};
+
+/// Later steps have no label, so that a plan of a million small steps is no slower for them.
+const LABELLED_STEPS: usize = 1000;
 
 pub(super) struct Recorder<'a> {
     pub device: &'a ash::Device,
+    pub labels: &'a Device<'a>,
+    /// How many steps of work earlier submissions of this plan have run.
+    pub steps_before: usize,
     pub commands: vk::CommandBuffer,
     pub plan: &'a Plan,
     pub resources: &'a Resources<'a>,
@@ -29,6 +36,8 @@ struct Progress {
     /// Of each pipeline, in whole words.
     push_constants: Vec<Vec<u8>>,
     draws: u32,
+    /// The steps of work.
+    steps: usize,
     /// The next of the staging buffer's regions of each kind.
     snapshot: usize,
     write: usize,
@@ -36,14 +45,18 @@ struct Progress {
 
 impl Recorder<'_> {
     pub fn record(&self) {
-        match self.fresh {
+        self.labels.labelled(self.commands, "upload", || match self.fresh {
             None => self.upload(),
             Some(buffers) => {
                 self.barrier(&[]);
                 buffers.iter().for_each(|&buffer| self.upload_buffer(buffer));
             }
+        });
+        if let Some((pool, count)) = self.queries {
+            // SAFETY: see the module; the pool has that many queries.
+            unsafe { self.device.cmd_reset_query_pool(self.commands, pool, 0, count) }
         }
-        let mut progress = Progress::default();
+        let mut progress = Progress { steps: self.steps_before, ..Progress::default() };
         for pipeline in &self.plan.pipelines {
             let mut bytes = pipeline.push_constants.clone();
             bytes.resize(bytes.len().next_multiple_of(4), 0);
@@ -51,7 +64,7 @@ impl Recorder<'_> {
         }
         self.plan.steps.iter().for_each(|step| self.step(step, &mut progress));
         self.barrier(&[]);
-        self.download_guards();
+        self.labels.labelled(self.commands, "read the guard bytes", || self.download_guards());
         let to_host = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
@@ -59,6 +72,32 @@ impl Recorder<'_> {
     }
 
     fn step(&self, step: &Step, progress: &mut Progress) {
+        progress.steps += usize::from(step.is_work());
+        let number = progress.steps;
+        let (verb, object) = match *step {
+            _ if number > self.steps_before + LABELLED_STEPS => return self.unlabelled(step, progress),
+            Step::Push { .. } | Step::Repeat { .. } => return self.unlabelled(step, progress),
+            Step::Dispatch { pipeline, .. } => ("dispatch", self.pipelines[pipeline].name.as_str()),
+            Step::Draw { pipeline, .. } => ("draw", self.pipelines[pipeline].name.as_str()),
+            Step::Clear { image, .. } => ("clear", self.name_of(Source::Image(image))),
+            Step::Copy { to: Store::Plane(plane), .. } => ("copy to", self.name_of(Source::Plane(plane))),
+            Step::Copy { to: Store::Buffer { buffer, .. }, .. } => ("copy to", self.name_of(Source::Buffer(buffer))),
+            Step::Write { buffer, .. } => ("write", self.name_of(Source::Buffer(buffer))),
+            Step::Snapshot(source) => ("snapshot", self.name_of(source)),
+        };
+        let label = if step.is_work() { format!("step {number}: {verb} {object}") } else { format!("{verb} {object}") };
+        self.labels.labelled(self.commands, label, || self.unlabelled(step, progress));
+    }
+
+    fn name_of(&self, source: Source) -> &str {
+        match source {
+            Source::Buffer(buffer) => &self.plan.buffers[buffer].name,
+            Source::Image(image) | Source::Plane(Plane { image, .. }) => &self.plan.images[image].name,
+            Source::SamplesPassed => "samples passed",
+        }
+    }
+
+    fn unlabelled(&self, step: &Step, progress: &mut Progress) {
         if !matches!(step, Step::Push { .. } | Step::Repeat { .. }) {
             self.barrier(&[]);
         }

@@ -15,8 +15,8 @@ pub(super) struct Descriptors<'d> {
     /// By set, binding and element.
     pub dynamic_offsets: Vec<u32>,
     pub stages: vk::ShaderStageFlags,
-    _pool: Option<Owned<'d, vk::DescriptorPool>>,
-    _set_layouts: Vec<Owned<'d, vk::DescriptorSetLayout>>,
+    pool: Option<Owned<'d, vk::DescriptorPool>>,
+    set_layouts: Vec<Owned<'d, vk::DescriptorSetLayout>>,
     texel_views: Vec<Owned<'d, vk::BufferView>>,
     image_views: Vec<Owned<'d, vk::ImageView>>,
 }
@@ -96,8 +96,8 @@ impl<'d> Descriptors<'d> {
             sets,
             dynamic_offsets: Vec::new(),
             stages,
-            _pool: pool,
-            _set_layouts: set_layouts,
+            pool,
+            set_layouts,
             texel_views: Vec::new(),
             image_views: Vec::new(),
         };
@@ -113,6 +113,16 @@ impl<'d> Descriptors<'d> {
             }
         }
         Ok(descriptors)
+    }
+
+    pub fn name(&self, device: &Device, pipeline: &str) {
+        device.name(self.layout.raw, pipeline);
+        self.pool.iter().for_each(|pool| device.name(pool.raw, pipeline));
+        for (index, (&set, layout)) in self.sets.iter().zip(&self.set_layouts).enumerate() {
+            let name = format!("set {index} of {pipeline}");
+            device.name(set, &name);
+            device.name(layout.raw, &name);
+        }
     }
 
     fn write(
@@ -143,6 +153,7 @@ impl<'d> Descriptors<'d> {
                 .range(whole_texels);
             // SAFETY: `fit` checked the format, the length and the alignment.
             let view = device.own("vkCreateBufferView", unsafe { device.raw.create_buffer_view(&info, None) })?;
+            device.name(view.raw, &plan.buffers[index].name);
             update(write.texel_buffer_view(&[view.raw]));
             self.texel_views.push(view);
             return Ok(());

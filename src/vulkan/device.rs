@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::ffi::CString;
 use std::mem::ManuallyDrop;
 
 use ash::ext::debug_utils;
@@ -12,7 +11,7 @@ use gpu_allocator::{AllocationSizes, AllocatorDebugSettings};
 
 use super::offer::switch;
 use super::physical::Physical;
-use super::{Called, Error, Instance};
+use super::{Called, Error, Instance, names};
 
 /// Most plans are tiny, and many workers share one GPU's memory.
 const MEMORY_BLOCK_BYTES: u64 = 8 << 20;
@@ -31,7 +30,7 @@ pub(super) struct Device<'i> {
     pub options: Options,
     /// Holds device memory, so it is dropped before `raw` is destroyed.
     pub allocator: ManuallyDrop<RefCell<Allocator>>,
-    debug_utils: Option<debug_utils::Device>,
+    pub debug_utils: Option<debug_utils::Device>,
     queue: vk::Queue,
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
@@ -73,7 +72,7 @@ impl<'i> Device<'i> {
         let mut device = Self {
             // SAFETY: one queue of this family was asked for.
             queue: unsafe { raw.get_device_queue(family, 0) },
-            debug_utils: instance.has_debug_utils().then(|| debug_utils::Device::new(&instance.raw, &raw)),
+            debug_utils: names::load(instance, &raw),
             raw,
             options,
             allocator: ManuallyDrop::new(RefCell::new(allocator)),
@@ -90,6 +89,8 @@ impl<'i> Device<'i> {
             device.commands = device.raw.allocate_command_buffers(&commands).called("vkAllocateCommandBuffers")?[0];
             device.fence = device.raw.create_fence(&vk::FenceCreateInfo::default(), None).called("vkCreateFence")?;
         }
+        device.name(device.pool, "commands");
+        device.name(device.fence, "submission done");
         Ok(device)
     }
 
@@ -102,21 +103,14 @@ impl<'i> Device<'i> {
             self.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()).called("vkResetCommandPool")?;
             self.raw.reset_fences(&[self.fence]).called("vkResetFences")?;
             self.raw.begin_command_buffer(self.commands, &begin).called("vkBeginCommandBuffer")?;
+            self.mark(self.commands, names::BEGIN_CAPTURE);
             record(self.commands);
+            self.mark(self.commands, names::END_CAPTURE);
             self.raw.end_command_buffer(self.commands).called("vkEndCommandBuffer")?;
             let commands = [self.commands];
             let submit = vk::SubmitInfo::default().command_buffers(&commands);
             self.raw.queue_submit(self.queue, &[submit], self.fence).called("vkQueueSubmit")?;
             self.raw.wait_for_fences(&[self.fence], true, u64::MAX).called("vkWaitForFences")
-        }
-    }
-
-    /// Gives an object the name that layers and debuggers show for it.
-    pub fn name(&self, object: impl vk::Handle, name: &str) {
-        if let (Some(utils), Ok(name)) = (&self.debug_utils, CString::new(name)) {
-            let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
-            // SAFETY: the object belongs to this device. A name is a convenience, so failure is ignored.
-            let _ = unsafe { utils.set_debug_utils_object_name(&info) };
         }
     }
 }

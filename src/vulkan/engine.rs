@@ -6,7 +6,7 @@ use super::device::{Device, Options};
 use super::offer::switch;
 use super::physical::{DeviceInfo, Physical};
 use super::resources::Usage;
-use super::{Error, Instance, Session, fit, needs};
+use super::{Error, Executable, Instance, Session, executables, fit, needs};
 use crate::plan::{Needs, Plan, Readback};
 
 /// Drivers allow only so many logical devices, and every worker has its own.
@@ -110,6 +110,17 @@ impl<'i> Engine<'i> {
         announce(Phase::Resources);
         let device = self.open_device(plan, &needs)?;
         Session::new(self.instance, &self.physical, &self.devices[device], plan, &usage, announce)
+    }
+
+    pub fn has_executables(&self) -> bool {
+        self.physical.offered.has(executables::FEATURE)
+    }
+
+    /// For each pipeline, the driver's programs. They come from pipelines of their own, which never run.
+    pub fn executables(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Vec<Vec<Executable>>, Error> {
+        let mut plan = plan.clone();
+        plan.needs.feature(executables::FEATURE);
+        self.open(&plan, announce)?.executables()
     }
 
     /// Those since the last readback.

@@ -198,6 +198,9 @@ features! {
     expect_assume: PhysicalDeviceShaderExpectAssumeFeaturesKHR, c"VK_KHR_shader_expect_assume", None => {
         shader_expect_assume
     }
+    executables: PhysicalDevicePipelineExecutablePropertiesFeaturesKHR, c"VK_KHR_pipeline_executable_properties", None => {
+        pipeline_executable_info
+    }
     float_controls2: PhysicalDeviceShaderFloatControls2FeaturesKHR, c"VK_KHR_shader_float_controls2", None => {
         shader_float_controls2
     }

@@ -31,7 +31,7 @@ static VALIDATION_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub struct Instance {
     pub(super) raw: ash::Instance,
-
+    pub(super) has_debug_utils: bool,
     /// The Vulkan header revision that the validation layer was built from, where it is on.
     layer_revision: Option<u32>,
     messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
@@ -58,7 +58,14 @@ impl Instance {
                 info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut synchronization);
         }
         // SAFETY: everything that `info` points to lives until the call returns.
-        let raw = match unsafe { entry.create_instance(&info, None) } {
+        let create = |info| unsafe { entry.create_instance(&info, None) };
+        // Trying is cheaper than listing the extensions, for which the loader loads every driver once more.
+        let (created, has_debug_utils) =
+            match create(if validate { info } else { info.enabled_extension_names(&extensions[..1]) }) {
+                Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT) if !validate => (create(info), false),
+                created => (created, true),
+            };
+        let raw = match created {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(Error::Unavailable(NO_DRIVER.into())),
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => {
                 return Err(Error::Unavailable(
@@ -90,7 +97,7 @@ impl Instance {
             let layer = layers.iter().find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
             layer_revision = layer.map(|layer| vk::api_version_patch(layer.spec_version));
         }
-        Ok(Self { raw, layer_revision, messenger, entry })
+        Ok(Self { raw, has_debug_utils, layer_revision, messenger, entry })
     }
 
     pub(super) fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>, Error> {
@@ -115,10 +122,6 @@ impl Instance {
         // SAFETY: the loader is loaded.
         let offered = unsafe { self.entry.enumerate_instance_extension_properties(None) };
         offered.iter().flatten().any(|it| text(it.extension_name_as_c_str()) == extension)
-    }
-
-    pub(super) fn has_debug_utils(&self) -> bool {
-        self.messenger.is_some()
     }
 
     /// The errors that the layers reported since the last call.

@@ -13,10 +13,12 @@ mod commands;
 mod descriptors;
 mod device;
 mod engine;
+mod executables;
 mod features;
 mod fit;
 mod instance;
 mod matrices;
+mod names;
 mod needs;
 mod objects;
 mod offer;
@@ -33,10 +35,11 @@ mod transfers;
 use ash::vk;
 
 pub use engine::{Engine, Phase};
+pub use executables::{EXECUTABLES_EXTENSION, Executable, Representation};
 pub use instance::Instance;
 pub use physical::{DeviceInfo, DeviceKind};
 pub use properties::known_features;
-pub use session::Session;
+pub use session::{Session, Stepper};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -38,6 +38,7 @@ const EXTENSIONS_ON_REQUEST: &[&CStr] = &[
     c"VK_KHR_buffer_device_address",
     c"VK_KHR_cooperative_matrix",
     c"VK_KHR_maintenance5",
+    c"VK_KHR_pipeline_executable_properties",
     c"VK_KHR_sampler_mirror_clamp_to_edge",
     c"VK_KHR_shader_expect_assume",
     c"VK_KHR_shader_float_controls2",

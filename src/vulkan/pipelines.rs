@@ -12,9 +12,10 @@ use super::properties::stage_flag;
 use super::render_pass::RenderPass;
 use super::resources::Resources;
 use super::{Error, state};
-use crate::plan::{Graphics, Pipeline, Plan, Program, Stage, SubgroupSize, Subgroups, Work};
+use crate::plan::{Graphics, Plan, Program, Stage, SubgroupSize, Subgroups, Work};
 
 pub(super) struct BoundPipeline<'d> {
+    pub name: String,
     pub pipeline: Owned<'d, vk::Pipeline>,
     pub descriptors: Descriptors<'d>,
     /// Present for graphics.
@@ -26,9 +27,10 @@ impl<'d> BoundPipeline<'d> {
         physical: &Physical,
         device: &'d Device,
         plan: &Plan,
-        planned: &Pipeline,
+        index: usize,
         resources: &Resources,
     ) -> Result<Self, Error> {
+        let planned = &plan.pipelines[index];
         let descriptors = Descriptors::new(device, plan, planned, resources)?;
         let layout = descriptors.layout.raw;
         let (pipeline, render_pass) = match &planned.work {
@@ -38,10 +40,15 @@ impl<'d> BoundPipeline<'d> {
                 (graphics(physical, device, layout, plan, planned, &render_pass)?, Some(render_pass))
             }
         };
-        if let Some((_, program)) = planned.programs().last() {
-            device.name(pipeline.raw, &program.entry);
+        let entries: Vec<_> = planned.programs().iter().map(|(_, program)| program.entry.as_str()).collect();
+        let name = format!("pipeline {index} ({})", entries.join(", "));
+        device.name(pipeline.raw, &name);
+        descriptors.name(device, &name);
+        if let Some(target) = &render_pass {
+            device.name(target.pass.raw, &name);
+            device.name(target.framebuffer.raw, &name);
         }
-        Ok(Self { pipeline, descriptors, render_pass })
+        Ok(Self { name, pipeline, descriptors, render_pass })
     }
 }
 
@@ -60,6 +67,7 @@ impl<'d> Module<'d> {
         let info = vk::ShaderModuleCreateInfo::default().code(&program.words);
         // SAFETY: the words passed spirv-val, and `fit` checked what they need of the device.
         let module = device.own("vkCreateShaderModule", unsafe { device.raw.create_shader_module(&info, None) })?;
+        device.name(module.raw, &program.entry);
         let (mut constants, mut constant_bytes) = (Vec::new(), Vec::new());
         for constant in &program.constants {
             // Some drivers read each value through a pointer to its type.
@@ -125,7 +133,7 @@ fn compute<'d>(
     let module = Module::new(physical, device, program)?;
     let mut extras = module.extras();
     let stage = module.stage(Stage::Compute, &mut extras);
-    let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+    let info = vk::ComputePipelineCreateInfo::default().flags(device.capture_flags()).stage(stage).layout(layout);
     // SAFETY: the layout was made from this shader's bindings, and all that `info` points to is alive.
     let created = unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
     device.own("vkCreateComputePipelines", only(created))
@@ -159,6 +167,7 @@ fn graphics<'d>(
     let blend = state::blend(&graphics.state, &attachments);
 
     let info = vk::GraphicsPipelineCreateInfo::default()
+        .flags(device.capture_flags())
         .stages(&stages)
         .vertex_input_state(&vertex_input)
         .input_assembly_state(&assembly)

@@ -87,7 +87,12 @@ impl<'d> Resources<'d> {
         Ok(Self {
             buffers: buffers.collect::<Result<_, _>>()?,
             images: images.collect::<Result<_, _>>()?,
-            samplers: plan.samplers.iter().map(|sampler| create_sampler(device, sampler)).collect::<Result<_, _>>()?,
+            samplers: plan
+                .samplers
+                .iter()
+                .enumerate()
+                .map(|(index, sampler)| create_sampler(device, index, sampler))
+                .collect::<Result<_, _>>()?,
         })
     }
 }
@@ -183,11 +188,13 @@ impl BoundImage<'_> {
             .format(format(planned.format))
             .subresource_range(range);
         // SAFETY: the image has its memory and a use that needs a view, and a valid plan names only its levels.
-        device.own("vkCreateImageView", unsafe { device.raw.create_image_view(&info, None) })
+        let view = device.own("vkCreateImageView", unsafe { device.raw.create_image_view(&info, None) })?;
+        device.name(view.raw, &planned.name);
+        Ok(view)
     }
 }
 
-fn create_sampler<'d>(device: &'d Device, sampler: &Sampler) -> Result<Owned<'d, vk::Sampler>, Error> {
+fn create_sampler<'d>(device: &'d Device, index: usize, sampler: &Sampler) -> Result<Owned<'d, vk::Sampler>, Error> {
     let filter = |filter: Filter| vk::Filter::from_raw(filter as i32);
     let [u, v, w] = sampler.address.map(|address| match address {
         Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
@@ -210,5 +217,7 @@ fn create_sampler<'d>(device: &'d Device, sampler: &Sampler) -> Result<Owned<'d,
         .max_lod(sampler.lods[1])
         .unnormalized_coordinates(sampler.unnormalized);
     // SAFETY: the sampler is valid, and the device was made with what it needs.
-    device.own("vkCreateSampler", unsafe { device.raw.create_sampler(&info, None) })
+    let sampler = device.own("vkCreateSampler", unsafe { device.raw.create_sampler(&info, None) })?;
+    device.name(sampler.raw, format_args!("sampler {index}"));
+    Ok(sampler)
 }

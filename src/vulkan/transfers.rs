@@ -107,10 +107,6 @@ impl Recorder<'_> {
             }
             self.put(region, Store::Plane(plane));
         }
-        if let Some((pool, count)) = self.queries {
-            // SAFETY: see the module; the pool has that many queries.
-            unsafe { self.device.cmd_reset_query_pool(self.commands, pool, 0, count) }
-        }
     }
 
     pub(super) fn clear(&self, image: usize, level: u32, value: [Number; 4]) {

@@ -34,19 +34,6 @@ pub(super) fn layout(variable: &Variable, init: &[Reference]) -> Result<Layout, 
     })
 }
 
-fn with_length(mut layout: Layout, len: usize) -> Layout {
-    if let Some(open) = layout.open_length() {
-        *open = Some(len);
-    }
-    layout
-}
-
-/// The type with as long a runtime array as `bytes` hold.
-pub(super) fn fitted(layout: Layout, bytes: usize) -> Layout {
-    let [one, two] = [1, 2].map(|len| with_length(layout.clone(), len).size());
-    with_length(layout, bytes.checked_sub(one).map_or(0, |spare| 1 + spare / (two - one).max(1)))
-}
-
 /// The length that one entry of `[init]` gives the variable's runtime array, and where it says so.
 fn stated_length(layout: Layout, reference: &Reference, scope: &Scope) -> Result<Option<(usize, Node)>, Problem> {
     let mut stated = None;
@@ -91,7 +78,7 @@ pub(super) fn initial_bytes(
         if layout.open_length().is_some()
             && let Some((len, stated_at)) = stated_length(layout.clone(), reference, scope)?
         {
-            (size, has_length, at) = (size.max(with_length(layout, len).size()), true, stated_at);
+            (size, has_length, at) = (size.max(layout.with_length(len).size()), true, stated_at);
         }
     }
     for variable in users.iter().copied().chain(init.iter().map(|reference| reference.variable)) {
@@ -108,13 +95,13 @@ pub(super) fn initial_bytes(
             VariableKind::UniformBuffer(_) => 16,
             _ => 4,
         };
-        size = size.max(with_length(layout, 1).size().max(1).checked_next_multiple_of(alignment).unwrap_or(usize::MAX));
+        size = size.max(layout.with_length(1).size().max(1).checked_next_multiple_of(alignment).unwrap_or(usize::MAX));
     }
     draft.reserve(size, &format!("`{}`", label(users[0])), &at)?;
 
     let mut fills = Vec::new();
     for reference in init {
-        let whole = Part::new(View::whole(&reference.name, fitted(layout(reference.variable, init)?, size)));
+        let whole = Part::new(View::whole(&reference.name, layout(reference.variable, init)?.fitted(size)));
         let more_keys: &[_] = if declared_layout(reference.variable).is_none() { &["format"] } else { &[] };
         whole.follow(&reference.path, reference.key)?.walk(reference.value, scope, &mut |part, value| {
             fills.push(Fill::new(part, value, scope, more_keys)?);

@@ -288,7 +288,7 @@ impl<'a> Resources<'a> {
         match self.make(variable, *element, draft)? {
             Made::Buffer(buffer) => {
                 let layout = buffers::layout(variable, self.init_of(&Storage::of(variable, *element)))?;
-                let layout = buffers::fitted(layout, draft.plan.buffers[buffer].bytes.len());
+                let layout = layout.fitted(draft.plan.buffers[buffer].bytes.len());
                 Ok((Source::Buffer(buffer), Part::new(View::whole(name, layout))))
             }
             Made::Image { image, .. } => Ok((Source::Image(image), images::part(name, &draft.plan.images[image], 0))),

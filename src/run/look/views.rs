@@ -39,10 +39,22 @@ fn layouts(pipeline: &Pipeline) -> HashMap<(u32, u32), Layout> {
         reflection.variables(&reflection.entry_point(&program.entry, stage)?).ok()
     });
     let typed = variables.flatten().filter(|variable| variable.used).filter_map(|variable| match variable.kind {
-        VariableKind::StorageBuffer(layout) | VariableKind::UniformBuffer(layout) => Some((variable.slot?, layout)),
+        VariableKind::StorageBuffer(layout) | VariableKind::UniformBuffer(layout) => {
+            Some((variable.slot?, unwrapped(layout)))
+        }
         _ => None,
     });
     typed.collect()
+}
+
+/// Without the block that a compiler puts round a variable, whose one member has only its index for a name.
+fn unwrapped(layout: Layout) -> Layout {
+    match layout {
+        Layout::Struct(mut members) if matches!(&members[..], [only] if only.name == "0" && only.offset == 0) => {
+            members.remove(0).layout
+        }
+        other => other,
+    }
 }
 
 impl<'p> Typing<'p> {

@@ -178,10 +178,7 @@ impl Preparer {
     pub fn standalone(&mut self, variant: &Variant) -> Result<Standalone, Problem> {
         match self.case(variant)? {
             format::Case::Toml(case) => case.standalone(&choices(variant)),
-            format::Case::Amber(_) => {
-                let problem = Problem::new(Place::start_of(&variant.case.file()), "an Amber file has no TOML form");
-                Err(Problem { kind: ProblemKind::Unsupported, ..problem })
-            }
+            format::Case::Amber(case) => case.standalone(),
         }
     }
 

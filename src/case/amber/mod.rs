@@ -1,5 +1,6 @@
 //! AmberScript and VkScript: either is parsed to a [`Script`], which is lowered to a job.
 
+mod as_toml;
 mod element;
 mod expect;
 mod fallback;

@@ -10,7 +10,7 @@ use crate::case::Problem;
 use crate::plan::{Format, Layout, View};
 use crate::shader::{Texel, Variable, VariableKind};
 
-pub(super) fn declared_layout(variable: &Variable) -> Option<&Layout> {
+pub(in crate::case) fn declared_layout(variable: &Variable) -> Option<&Layout> {
     match &variable.kind {
         VariableKind::StorageBuffer(layout)
         | VariableKind::UniformBuffer(layout)

@@ -1,6 +1,6 @@
 //! The TOML case format, which `docs/cases.md` describes. This file expands a case into variants.
 
-mod buffers;
+pub(super) mod buffers;
 mod build;
 mod expect;
 mod images;

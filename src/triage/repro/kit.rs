@@ -25,6 +25,8 @@ pub struct Kit {
     pub no_case: Option<String>,
     /// Without its text; or else why there is no `case.amber`.
     pub amber: Result<Export, String>,
+    /// Whether the variant is an Amber file, so that `case.amber` is the original.
+    pub is_script: bool,
     pub about: String,
     pub spec: Option<String>,
     pub bug: Option<String>,
@@ -53,6 +55,7 @@ impl Kit {
         let mut kit = Self {
             files: Vec::new(),
             no_case: None,
+            is_script: false,
             amber: Ok(Export { vulkan_minor: 1, ..Export::default() }),
             about,
             spec,
@@ -73,6 +76,7 @@ impl Kit {
         let role = "the test, for Google's Amber";
         match preparer.script(variant) {
             Some((script, files)) => {
+                kit.is_script = true;
                 kit.add(AMBER_FILE, scrubber.file(AMBER_FILE, script.as_bytes()), role);
                 let minors = job
                     .plan

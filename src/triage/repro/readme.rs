@@ -36,6 +36,13 @@ fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
+/// A template leaves runs of blank lines.
+fn compact(source: &str) -> String {
+    let mut lines: Vec<_> = source.trim().lines().map(str::trim_end).collect();
+    lines.dedup_by(|next, last| next.is_empty() && last.is_empty());
+    lines.join("\n")
+}
+
 fn rate(record: &Record) -> String {
     let (runs, failures) = (record.runs.unwrap_or(1), record.failures.unwrap_or(fails(record).into()));
     format!("{failures} of {runs} run{}", if runs == 1 { "" } else { "s" })
@@ -210,8 +217,8 @@ impl Readme<'_> {
     fn shader(&self) -> String {
         let sources = self.kit.files.iter().filter_map(|file| match Language::of_file(&file.name)? {
             _ if file.name.contains('/') || file.bytes.len() > QUOTED_SHADER_BYTES => None,
-            Language::Wgsl => Some(fenced("wgsl", str::from_utf8(&file.bytes).ok()?)),
-            Language::Glsl(_) => Some(fenced("glsl", str::from_utf8(&file.bytes).ok()?)),
+            Language::Wgsl => Some(fenced("wgsl", &compact(str::from_utf8(&file.bytes).ok()?))),
+            Language::Glsl(_) => Some(fenced("glsl", &compact(str::from_utf8(&file.bytes).ok()?))),
             Language::Assembly | Language::Binary => None,
         });
         sources.take(2).collect::<Vec<_>>().join("\n")
@@ -219,7 +226,7 @@ impl Readme<'_> {
 
     fn running(&self) -> String {
         let Subject { record, manifest, .. } = self.subject;
-        let own = if self.kit.no_case.is_none() { Standalone::CASE_FILE } else { AMBER_FILE };
+        let own = if self.kit.is_script { AMBER_FILE } else { Standalone::CASE_FILE };
         let mut ours = format!("vkassay run {own}{}", if manifest.validate { " --validate" } else { "" });
         if let Some(evidence) = record.outcome.forbidden_evidence() {
             let _ = write!(ours, " --seed {} --stress {}", evidence.seed, stress_word(evidence.stress));

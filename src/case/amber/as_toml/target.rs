@@ -1,0 +1,81 @@
+//! A script's framebuffer and pixel probes, as a case's `[target]` and what it expects of that.
+
+use super::{FREE, Said, literal};
+use crate::plan::{Check, DrawState, Graphics, Margin, Number, Plan, Probe, Rule, Step, Topology};
+use crate::shader::Compiled;
+
+pub(super) struct Target {
+    size: [u32; 2],
+    clear: [Number; 4],
+    /// The keys so far, since a table holds each once.
+    regions: Vec<String>,
+}
+
+/// Whether the step gives a draw the corners of the whole target.
+pub(super) fn is_whole_rectangle(plan: &Plan, step: &Step) -> bool {
+    const CORNERS: [f32; 8] = [-1.0, 1.0, -1.0, -1.0, 1.0, 1.0, 1.0, -1.0];
+    let Step::Write { buffer, offset: 0, bytes } = step else { return false };
+    plan.buffers[*buffer].name == "corners" && bytes == bytemuck::cast_slice::<_, u8>(&CORNERS)
+}
+
+impl Target {
+    pub fn new(plan: &Plan, graphics: &Graphics, fragment: &Compiled) -> Said<Self> {
+        let attributes = graphics.state.attributes.clone();
+        let is_plain = graphics.state
+            == DrawState { attributes, topology: Topology::TriangleStrip, ..DrawState::default() }
+            && plan.distinct_steps().any(|step| is_whole_rectangle(plan, step));
+        if !is_plain || graphics.depth.is_some() || graphics.samples > 1 || !fragment.inputs.is_empty() {
+            return Err("vertices, depths, samples or fixed-function state of its own");
+        }
+        let [Some(color)] = graphics.colors[..] else { return Err("several colour attachments") };
+        let image = &plan.images[color.image];
+        let is_unorm = image.format.leaves().iter().all(|leaf| leaf.scalar.normalised_one() == Some(255.0));
+        if color.components != 4
+            || fragment.outputs.len() != 1
+            || color.level != 0
+            || !is_unorm
+            || image.format.is_srgb()
+        {
+            return Err("an attachment that is not four 8-bit channels, all written");
+        }
+        let clears = plan.distinct_steps().filter_map(|step| match step {
+            Step::Clear { value, .. } => Some(*value),
+            _ => None,
+        });
+        let is_zero = image.levels.iter().flatten().all(|&byte| byte == 0);
+        let clear =
+            clears.last().or(is_zero.then_some([Number::Float(0.0); 4])).ok_or("an attachment with contents")?;
+        Ok(Self { size: graphics.size, clear, regions: Vec::new() })
+    }
+
+    pub fn table(&self) -> String {
+        format!("\n[target]\nsize = {:?}\nclear = [{}]\n", self.size, self.clear.map(literal).join(", "))
+    }
+
+    /// A case's target holds floats, so each channel is bounded by the values that round to a code that passes.
+    pub fn expect(&mut self, check: &Check) -> Said<String> {
+        let (Rule::Probe(probe), [rows, columns]) = (&check.rule, &check.view.axes[..]) else {
+            return Err("an expectation of the framebuffer that is no colour");
+        };
+        let [rows, columns] = [rows, columns].map(|axis| format!("[{}..{}]", axis.first, axis.first + axis.len));
+        let key = format!("\"target.color0{rows}{columns}\"");
+        if self.regions.contains(&key) {
+            return Err("two expectations of one region");
+        }
+        self.regions.push(key.clone());
+        let bounds = (0..4).map(|channel| bounds(probe, channel)).collect::<Said<Vec<_>>>()?;
+        let side = |side: usize| {
+            let each = bounds.iter().map(|bounds| bounds[side].map_or(FREE.into(), |it| literal(Number::Float(it))));
+            each.collect::<Vec<_>>().join(", ")
+        };
+        Ok(format!("{key} = {{ min = [{}], max = [{}] }}\n", side(0), side(1)))
+    }
+}
+
+/// The first and last codes take all that lies beyond them.
+fn bounds(probe: &Probe, channel: usize) -> Said<[Option<f64>; 2]> {
+    let Some(&Some(want)) = probe.wanted.get(channel) else { return Ok([None; 2]) };
+    let Some(Margin::Absolute(margin)) = probe.margin(channel) else { return Err("a colour's tolerance in per cent") };
+    let [least, most] = [((want.as_f64() - margin) * 255.0).ceil(), ((want.as_f64() + margin) * 255.0).floor()];
+    Ok([(least > 0.0).then_some((least - 0.5) / 255.0), (most < 255.0).then_some((most + 0.5) / 255.0)])
+}

@@ -89,11 +89,12 @@ fn no_file_holds_a_user_a_host_or_an_absolute_path_and_markup_stays_text() {
     let assembly = r#"; From /srv/secret/a.spvasm, by ada-l
         OpCapability Shader
         OpMemoryModel Logical GLSL450
-        OpEntryPoint GLCompute %main "fault_noise"
+        OpEntryPoint GLCompute %main "main"
         OpExecutionMode %main LocalSize 1 1 1
 %file = OpString "/home/ada-l/secret/a.comp"
         OpSource GLSL 450 %file "// built on forge7"
         OpName %out "out"
+        OpName %main "fault_noise"
         OpDecorate %Out BufferBlock
         OpMemberDecorate %Out 0 Offset 0
         OpDecorate %out DescriptorSet 0

@@ -114,8 +114,17 @@ pub(super) fn from_node(node: &Node) -> Jinja {
 
 /// The value of the expression `origin`, placed there.
 pub(super) fn to_node(value: &Jinja, origin: &Node, depth: usize) -> Result<Node, Problem> {
+    convert(value, origin, depth, false)
+}
+
+/// The same for a value that may hold text.
+pub(super) fn to_data(value: &Jinja, origin: &Node) -> Result<Node, Problem> {
+    convert(value, origin, 0, true)
+}
+
+fn convert(value: &Jinja, origin: &Node, depth: usize, takes_text: bool) -> Result<Node, Problem> {
     let items = || value.try_iter().map_err(|error| origin.error(describe(&error)));
-    let convert = |item: &Jinja| to_node(item, origin, depth + 1);
+    let convert = |item: &Jinja| convert(item, origin, depth + 1, takes_text);
     if depth > limits::NESTING {
         return Err(origin.error(format!("this value is nested past the limit of {}", limits::NESTING)));
     }
@@ -126,6 +135,7 @@ pub(super) fn to_node(value: &Jinja, origin: &Node, depth: usize) -> Result<Node
         ValueKind::None => Value::None,
         ValueKind::Bool => Value::Bool(value.is_true()),
         ValueKind::Number => Value::Number(number(value).ok_or_else(|| origin.error("this number is too large"))?),
+        ValueKind::String if takes_text => Value::String(value.to_string()),
         ValueKind::Seq | ValueKind::Iterable => {
             Value::List(items()?.map(|item| convert(&item)).collect::<Result<_, _>>()?)
         }

@@ -1,6 +1,6 @@
 //! Fills in one variant's templates and lowerings, so that it stands alone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::node::{Node, Value};
@@ -51,14 +51,22 @@ impl Case {
             }
         }
 
-        let mut used = HashSet::new();
+        let mut used = Words::new();
         entries
             .iter()
             .filter(|(name, _)| EVALUATED.contains(name))
             .for_each(|(_, node)| collect_words(node, &mut used));
         let mut defined = Vec::new();
-        for (name, value) in scope.values().filter(|(name, _)| used.contains(*name)) {
-            defined.push((name, definition(jinja::to_node(value, &self.root, 0)?)));
+        for (name, value) in scope.values() {
+            let Some(members) = used.get(name) else { continue };
+            let mut value = jinja::to_data(value, &self.root)?;
+            // A row also holds the pieces of the shader.
+            if let Value::Table(entries) = &mut value.value
+                && !members.contains("")
+            {
+                entries.retain(|(key, _)| key.as_str().is_some_and(|key| members.contains(key)));
+            }
+            defined.push((name, definition(value)));
         }
         if !defined.is_empty() {
             entries.insert(0, ("define", self.table(defined)));
@@ -90,17 +98,24 @@ impl Case {
     }
 }
 
-/// Every word that may be a name in an expression: those of the strings, and of the indices in keys.
-fn collect_words(node: &Node, words: &mut HashSet<String>) {
-    fn split(text: &str) -> impl Iterator<Item = String> {
-        text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').map(String::from)
+/// Each word that may be a name in an expression, with the members that follow it. An empty one is a use of the whole.
+type Words = HashMap<String, HashSet<String>>;
+
+/// From the strings, and from the indices in keys.
+fn collect_words(node: &Node, words: &mut Words) {
+    fn add(text: &str, words: &mut Words) {
+        for path in text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '.')) {
+            for (word, member) in path.split('.').zip(path.split('.').skip(1).chain([""])) {
+                words.entry(word.into()).or_default().insert(member.into());
+            }
+        }
     }
     match &node.value {
-        Value::String(text) => words.extend(split(text)),
+        Value::String(text) => add(text, words),
         Value::List(items) => items.iter().for_each(|item| collect_words(item, words)),
         Value::Table(entries) => {
             for (key, value) in entries {
-                words.extend(key.as_str().and_then(|key| key.split_once('[')).into_iter().flat_map(|it| split(it.1)));
+                add(key.as_str().and_then(|key| key.split_once('[')).map_or("", |(_, indices)| indices), words);
                 collect_words(value, words);
             }
         }

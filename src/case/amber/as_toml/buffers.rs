@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{FREE, Said, literal, quoted};
-use crate::case::toml::buffers::{declared_layout, fitted};
+use crate::case::toml::buffers::declared_layout;
 use crate::case::toml::print::list;
 use crate::plan::{
     Check, Descriptor, Layout, Leaf, Margin, Measure, Number, Plan, Probe, Relation, Rule, Source, Window,
@@ -45,7 +45,7 @@ impl<'p> Buffers<'p> {
                 },
             };
             let bytes = buffer.map_or(&pipeline.push_constants, |buffer| &plan.buffers[buffer].bytes);
-            let layout = fitted(layout.clone(), bytes.len());
+            let layout = layout.clone().fitted(bytes.len());
             if bound.iter().any(|other| other.buffer == buffer) {
                 return Err("one buffer behind two variables");
             }

@@ -9,6 +9,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, AllocatorDebugSettings};
 
+use super::features::Chain;
 use super::offer::switch;
 use super::physical::Physical;
 use super::{Called, Error, Instance, names};
@@ -51,7 +52,7 @@ impl<'i> Device<'i> {
         let offer = physical.offer.keeping(is_wanted);
         let extensions: Vec<_> = offer.extensions_to_enable().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-        let (_, raw) = features.chained(&offer, |chain| {
+        let (_, raw) = features.chained(&offer, Chain::Enable, |chain| {
             let info = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_extension_names(&extensions)

@@ -13,6 +13,13 @@ pub(super) fn vulkan_name(field: &str) -> String {
     capitals.iter().fold(field.to_lower_camel_case(), |name, (from, to)| name.replace(from, to))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Chain {
+    Query,
+    /// Leaves out the structures that enable nothing. RenderDoc takes one for a request even so, and adds to it.
+    Enable,
+}
+
 macro_rules! features {
     (core { $($core:ident)* } on_request { $($asked:ident)* } $($group:ident: $structure:ident, $extension:literal, $since:expr => { $($field:ident)* })*) => {
         pub(super) const FEATURE_EXTENSIONS: &[(&CStr, Option<u32>)] = &[$(($extension, $since)),*];
@@ -29,9 +36,9 @@ macro_rules! features {
         impl Features {
             /// Lends a chain of the structures that the device knows. It works on a copy, so that no
             /// pointer outlives the call, and returns that copy's values.
-            pub fn chained<T>(mut self, offer: &Offer, call: impl FnOnce(&mut vk::PhysicalDeviceFeatures2<'_>) -> T) -> (Self, T) {
+            pub fn chained<T>(mut self, offer: &Offer, purpose: Chain, call: impl FnOnce(&mut vk::PhysicalDeviceFeatures2<'_>) -> T) -> (Self, T) {
                 let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
-                $(if offer.has($extension, $since) {
+                $(if offer.has($extension, $since) && (purpose == Chain::Query || [$(self.$group.$field),*].contains(&vk::TRUE)) {
                     chain = chain.push_next(&mut self.$group);
                 })*
                 let result = call(&mut chain);

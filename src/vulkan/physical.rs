@@ -6,7 +6,7 @@ use std::fmt;
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
-use super::features::Features;
+use super::features::{Chain, Features};
 use super::instance::API_VERSION;
 use super::offer::{Offer, switch};
 use super::properties::{MoreProperties, add_limits, add_rare_limits, named_features};
@@ -108,8 +108,8 @@ impl Instance {
         let mut more = MoreProperties::default();
         if offer.minor_version >= 1 {
             // SAFETY: the device has Vulkan 1.1, and the chain holds only structures that it knows.
-            (features, ()) =
-                features.chained(&offer, |chain| unsafe { self.raw.get_physical_device_features2(raw, chain) });
+            (features, ()) = features
+                .chained(&offer, Chain::Query, |chain| unsafe { self.raw.get_physical_device_features2(raw, chain) });
             more.query(self, raw, &offer);
         }
 

@@ -31,8 +31,8 @@ pub(super) fn scalars(view: &View) -> usize {
     view.element_count().saturating_mul(view.element.leaf_count())
 }
 
-/// The type of each buffer variable that the pipeline uses, by set and binding.
-fn layouts(pipeline: &Pipeline) -> HashMap<(u32, u32), Layout> {
+/// By set and binding: the type of each buffer variable in use, and its block's name if it has none of its own.
+fn layouts(pipeline: &Pipeline) -> HashMap<(u32, u32), (Layout, Option<String>)> {
     let variables = pipeline.programs().into_iter().filter_map(|(stage, program)| {
         let module = crate::spirv::parse(&program.words).ok()?;
         let reflection = Reflection::new(&module);
@@ -40,7 +40,7 @@ fn layouts(pipeline: &Pipeline) -> HashMap<(u32, u32), Layout> {
     });
     let typed = variables.flatten().filter(|variable| variable.used).filter_map(|variable| match variable.kind {
         VariableKind::StorageBuffer(layout) | VariableKind::UniformBuffer(layout) => {
-            Some((variable.slot?, unwrapped(layout)))
+            Some((variable.slot?, (unwrapped(layout), variable.block_name.filter(|_| variable.name.is_empty()))))
         }
         _ => None,
     });
@@ -66,13 +66,16 @@ impl<'p> Typing<'p> {
                 pipeline.bindings.iter().flat_map(|it| it.elements().map(move |element| (it, element)))
             {
                 let texels = descriptor.texel_format().map(|it| Layout::array(it.texel(4), None, it.texel_bytes()));
-                let layout = texels.or_else(|| layouts.get(&(binding.set, binding.binding)).cloned());
-                let (Some(index), Some(layout)) = (descriptor.buffer(), layout) else { continue };
+                let layout = texels
+                    .map(|layout| (layout, None))
+                    .or_else(|| layouts.get(&(binding.set, binding.binding)).cloned());
+                let (Some(index), Some((layout, block))) = (descriptor.buffer(), layout) else { continue };
                 let buffer = &plan.buffers[index];
                 let bytes = window.bytes(buffer.bytes.len());
                 let layout = layout.fitted(bytes.len());
-                let name =
-                    if bytes.start == 0 { buffer.name.clone() } else { format!("{}@{}", buffer.name, bytes.start) };
+                // A TOML case calls a buffer without a name by its set and binding.
+                let mut name = block.filter(|_| buffer.name.contains(':')).unwrap_or_else(|| buffer.name.clone());
+                name.extend((bytes.start > 0).then(|| format!("@{}", bytes.start)));
                 let view = View { offset: bytes.start, ..View::whole(name, layout) };
                 if view.element.size() > bytes.len() || scalars(&view) == 0 {
                     continue;

@@ -35,6 +35,8 @@ fn a_folded_branch_takes_its_blocks_out_of_each_phi() {
 #[test]
 fn a_loop_keeps_its_exit() {
     assert!(candidates(SpirvAssembly, "branches", SAMPLE).iter().all(|it| !it.contains("OpBranch %body")));
+    let changed = ["zeros", "operands"].into_iter().flat_map(|pass| candidates(SpirvAssembly, pass, SAMPLE));
+    assert!(changed.into_iter().all(|it| it.contains("%next = OpIAdd %uint %i %one")));
 }
 
 #[test]

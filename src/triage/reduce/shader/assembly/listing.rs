@@ -104,6 +104,13 @@ impl<'t> Listing<'t> {
         self.instructions[at].result.and_then(|id| self.descriptions.get(id)).map_or(&[], Vec::as_slice)
     }
 
+    /// The stores straight to the pointer that is defined here.
+    pub(super) fn stores(&self, at: usize) -> impl Iterator<Item = usize> {
+        let targets =
+            self.uses(at).iter().filter(|&&(user, index)| index == 0 && self.instructions[user].opcode == "OpStore");
+        targets.map(|&(user, _)| user)
+    }
+
     /// The instructions of every function.
     pub(super) fn code(&self) -> impl DoubleEndedIterator<Item = (usize, &Instruction<'t>)> {
         self.functions.iter().cloned().flatten().map(|at| (at, &self.instructions[at]))

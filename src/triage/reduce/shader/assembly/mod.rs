@@ -6,6 +6,7 @@ mod inline;
 mod listing;
 mod removal;
 mod results;
+mod steering;
 mod words;
 
 use super::{Edit, Pass, Propose};

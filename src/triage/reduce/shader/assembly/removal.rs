@@ -2,6 +2,7 @@
 
 use super::super::Edit;
 use super::listing::{Instruction, Listing};
+use super::steering::steering;
 
 /// Decorations that a valid module needs, or that a correct one may need without spirv-val knowing.
 const NEEDED_DECORATIONS: [&str; 16] = [
@@ -112,9 +113,12 @@ fn returning(listing: &Listing<'_>, function: usize, at: usize) -> Option<Edit> 
 
 /// Stores, calls, atomics, barriers and kills, the later first.
 pub(super) fn effects(listing: &Listing<'_>) -> Vec<Edit> {
+    let steering = steering(listing);
     let mut edits = Vec::new();
     for function in listing.functions.iter().rev() {
-        for (at, instruction) in function.clone().rev().map(|at| (at, &listing.instructions[at])) {
+        for (at, instruction) in
+            function.clone().rev().filter(|at| !steering.contains(at)).map(|at| (at, &listing.instructions[at]))
+        {
             if ends_invocation(instruction) {
                 edits.extend(returning(listing, *function.start(), at));
             } else if has_effect(instruction) && !is_structure(instruction) && listing.uses(at).is_empty() {

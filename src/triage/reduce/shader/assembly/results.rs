@@ -4,11 +4,15 @@ use std::collections::HashMap;
 
 use super::super::Edit;
 use super::listing::{Instruction, Listing};
+use super::steering::steering;
 
 fn results<'l, 't>(listing: &'l Listing<'t>) -> impl DoubleEndedIterator<Item = (usize, &'l Instruction<'t>)> {
     let is_value =
         |it: &Instruction<'_>| !matches!(it.opcode, "OpFunction" | "OpFunctionParameter" | "OpLabel" | "OpVariable");
-    listing.code().filter(move |&(at, instruction)| is_value(instruction) && !listing.uses(at).is_empty())
+    let steering = steering(listing);
+    listing.code().filter(move |&(at, instruction)| {
+        is_value(instruction) && !steering.contains(&at) && !listing.uses(at).is_empty()
+    })
 }
 
 /// The later first, since each takes with it all that only it needed.
@@ -20,7 +24,7 @@ pub(super) fn zeros(listing: &Listing<'_>) -> Vec<Edit> {
     results(listing).rev().filter_map(by_zero).collect()
 }
 
-/// An operand of the same type, or for a load, what its block last stored there.
+/// An operand of the same type, or for a load, what was last stored there.
 pub(super) fn operands(listing: &Listing<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     let mut stored = HashMap::new();
@@ -28,7 +32,11 @@ pub(super) fn operands(listing: &Listing<'_>) -> Vec<Edit> {
         match instruction.opcode {
             "OpLabel" => stored = HashMap::new(),
             "OpStore" => stored.extend([(instruction.operand(0), instruction.operand(1))]),
-            "OpLoad" => edits.extend(stored.get(instruction.operand(1)).map(|value| listing.forward(at, value))),
+            "OpLoad" => {
+                let pointer = instruction.operand(1);
+                let value = stored.get(pointer).copied().or_else(|| only_value(listing, pointer, at));
+                edits.extend(value.map(|value| listing.forward(at, value)));
+            }
             _ => {}
         }
     }
@@ -45,4 +53,13 @@ pub(super) fn operands(listing: &Listing<'_>) -> Vec<Edit> {
         edits.extend(instruction.operands.iter().map(|word| word.text).filter(fits).map(|id| listing.forward(at, id)));
     }
     edits
+}
+
+/// What the only store to a function's variable, above the load `at`, puts there.
+fn only_value<'t>(listing: &Listing<'t>, pointer: &str, at: usize) -> Option<&'t str> {
+    let variable =
+        *listing.definitions.get(pointer).filter(|&&it| listing.instructions[it].operand(1) == "Function")?;
+    let mut stores = listing.stores(variable);
+    let store = stores.next().filter(|&store| store < at && stores.next().is_none())?;
+    Some(listing.instructions[store].operand(1))
 }

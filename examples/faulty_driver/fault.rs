@@ -57,6 +57,10 @@ const ALL: [Fault; 20] = [
 ];
 
 impl Fault {
+    pub fn named(name: &str) -> Self {
+        ALL.into_iter().find(|fault| fault.name() == name).expect("the environment names a fault")
+    }
+
     fn name(self) -> String {
         format!("{self:?}").to_snake_case()
     }
@@ -76,7 +80,6 @@ pub fn of(shader: &Shader) -> Vec<Fault> {
 fn by_share(hash: u64) -> Option<Fault> {
     let share = setting("SHARE")?;
     let (percent, names) = share.split_once(':').expect("FAULTY_DRIVER_SHARE is PERCENT:FAULT,…");
-    let named = |name| ALL.into_iter().find(|fault| fault.name() == name).expect("FAULTY_DRIVER_SHARE names faults");
-    let faults: Vec<_> = names.split(',').map(named).collect();
+    let faults: Vec<_> = names.split(',').map(Fault::named).collect();
     (hash % 100 < percent.parse().unwrap()).then(|| faults[(hash / 100) as usize % faults.len()])
 }

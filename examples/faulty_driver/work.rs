@@ -13,7 +13,7 @@ use rustix::process::{self, Resource, Rlimit, Signal};
 
 use crate::fault::{self, Fault};
 use crate::shader::Shader;
-use crate::{real, shared};
+use crate::{miscompile, real, shared};
 
 type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 
@@ -96,7 +96,7 @@ pub unsafe extern "system" fn create_shader_module(
     let (info, words) = unsafe { (*info, slice::from_raw_parts((*info).p_code, (*info).code_size / 4)) };
     let mut shader = Shader(words.to_vec());
     let hash = shader.hash();
-    for fault in fault::of(&shader) {
+    for fault in fault::of(&shader).into_iter().chain(miscompile::apply(&mut shader)) {
         match fault {
             Fault::Noise => {
                 println!("faulty: noise on stdout");

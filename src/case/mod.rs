@@ -14,17 +14,20 @@ mod select;
 mod standalone;
 mod toml;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Job, Place, Plan, Stage};
+use crate::shader::{Language, Shader};
 use files::Location;
 pub use globs::IdGlobs;
 pub use problem::{Problem, ProblemKind};
 pub use select::{SelectError, Selection, id_root, select};
 pub use standalone::Standalone;
+pub use toml::Tree;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseFile {
@@ -36,6 +39,8 @@ pub struct CaseFile {
     /// Of a bare shader: the seed of its made-up inputs.
     pub sweep: Option<u64>,
     location: Location,
+    /// Whether the file is rewritten between attempts, so that no worker may keep it.
+    is_draft: bool,
 }
 
 impl CaseFile {
@@ -69,6 +74,13 @@ impl Variant {
         // Anything unfit for a deadline is reported as an error when the case is prepared.
         let own = self.case.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         own.map_or(default, |own| own.min(Duration::from_secs(u32::MAX.into())))
+    }
+
+    /// Of a file that always holds a case with one variant, but not always the same.
+    pub fn draft(file: PathBuf) -> Self {
+        let (id, location) = ("case".to_owned(), Location::Disk(file));
+        let case = CaseFile { id: id.clone(), timeout: None, selector: None, sweep: None, location, is_draft: true };
+        Self { id, case: case.into() }
     }
 
     /// The `axis=value` segments of the id.
@@ -210,6 +222,15 @@ impl Preparer {
         self.case(variant).ok().and_then(|case| case.alternatives(&choices, plan)).unwrap_or_default()
     }
 
+    /// A GLSL or binary shader beside the variant's case, as assembly.
+    pub fn assembly(variant: &Variant, file: &str) -> Result<String, Problem> {
+        let problem = |message: String| Problem::new(Place::start_of(file), message);
+        let found = Language::of_file(file).zip(variant.case.location.find(file));
+        let (language, location) = found.ok_or_else(|| problem("there is no such shader".into()))?;
+        let shader = Shader::parse(language, &location.read()?).map_err(|error| problem(error.message))?;
+        shader.assembly().ok_or_else(|| problem("WGSL has no one assembly".into()))
+    }
+
     fn bare(&mut self, variant: &Variant) -> Option<Result<&mut bare::Bare, Problem>> {
         let seed = variant.case.sweep?;
         self.last_bare.take_if(|(last, _)| *last != variant.id);
@@ -223,7 +244,7 @@ impl Preparer {
             let case = bare?.case().map(|case| format::Case::Toml(Box::new(case)));
             self.last = Some((location.clone(), case));
         }
-        self.last.take_if(|(last, _)| last != location);
+        self.last.take_if(|(last, _)| last != location || variant.case.is_draft);
         let (_, case) = self.last.get_or_insert_with(|| (location.clone(), format::Case::load(location)));
         case.as_ref().map_err(Problem::clone)
     }

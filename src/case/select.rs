@@ -241,7 +241,7 @@ fn expand(
         None => Case::load(&location).and_then(|case| case.outline()),
     };
     let Outline { timeout, suffixes } = outline.unwrap_or(Outline { timeout: None, suffixes: vec![String::new()] });
-    let case = Arc::new(CaseFile { id, timeout, selector, sweep, location });
+    let case = Arc::new(CaseFile { id, timeout, selector, sweep, location, is_draft: false });
     suffixes.into_iter().map(move |suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() })
 }
 

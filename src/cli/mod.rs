@@ -10,6 +10,7 @@ mod list;
 mod merge;
 mod options;
 mod profile_edit;
+mod reduce;
 mod report;
 mod repro;
 mod rerun;
@@ -50,6 +51,8 @@ enum Command {
     /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
     #[command(after_help = EXIT_STATUS)]
     Tune(Box<tune::Arguments>),
+    /// Shrink a failing case while it keeps failing in the same way, and pack it for a bug report
+    Reduce(Box<reduce::Arguments>),
     /// Join the results of a run's shards into one folder
     #[command(after_help = EXIT_STATUS)]
     Merge(merge::Arguments),
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::main(*arguments),
         Command::Sweep(arguments) => sweep::main(*arguments),
         Command::Tune(arguments) => tune::main(*arguments),
+        Command::Reduce(arguments) => reduce::main(*arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),
         Command::Show(arguments) => show::main(arguments),

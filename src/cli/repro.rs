@@ -11,7 +11,6 @@ use crate::case::{self, IdGlobs, Selection, Variant};
 use crate::report::inert_line;
 use crate::run::baseline::Baseline;
 use crate::run::{Bench, Blame, Event, Inspector, Record, Results, Schedule, Status, supervise};
-use crate::shader::Language;
 use crate::triage::repro::{self, Folder, Subject};
 
 /// For the failure rate, unless `--repeat` says otherwise.
@@ -45,8 +44,7 @@ pub(super) fn main(Arguments { mut setup, mut from }: Arguments) -> Result<Exit>
         from = Some(select.remove(0).into());
     }
     ensure!(from.is_some() || !select.is_empty(), "name a variant, a case file or a results folder");
-    let is_sweep =
-        !select.is_empty() && select.iter().all(|word| Language::of_file(word).is_some() && Path::new(word).is_file());
+    let is_sweep = setup.selection.names_only_shaders();
     let asked = setup.selection.asked(&Options::default());
     let repeat = setup.flags.repeat.map_or(RUNS, u32::from);
     let mut request = setup.load()?;

@@ -1,11 +1,13 @@
 //! The arguments that pick variants.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::options::Options;
 use crate::case::{self, Selection, Variant};
+use crate::shader::Language;
 
 #[derive(Clone, clap::Args)]
 pub(super) struct SelectionArguments {
@@ -33,6 +35,11 @@ impl SelectionArguments {
             sample: self.sample.or(options.sample),
             sweep: self.sweep,
         }
+    }
+
+    pub fn names_only_shaders(&self) -> bool {
+        let is_shader = |word: &String| Language::of_file(word).is_some() && Path::new(word).is_file();
+        !self.select.is_empty() && self.select.iter().all(is_shader)
     }
 
     /// Never gives an empty list.

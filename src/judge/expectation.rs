@@ -6,7 +6,7 @@ use super::cells::{Cell, Knowledge};
 use super::subject::Subject;
 use super::survey::spoils_all;
 use super::worlds::{Purpose, executions, reordering};
-use crate::plan::{Check, Job, Number, Place, Rule, ScalarKind, Source};
+use crate::plan::{Check, Job, Number, Place, Plan, Rule, ScalarKind, Source};
 use crate::reference::{Execution, Finding, Unmodelled};
 
 /// Why a job has no expected values.
@@ -50,10 +50,20 @@ pub(super) fn fill_each(
     job: &mut Job,
     keep: &mut dyn FnMut(Execution),
 ) -> Result<Vec<Result<Option<String>, NoValue>>, NoValue> {
-    let asking = job.checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
+    let Job { plan, checks, .. } = job;
+    fill_from(plan, checks, executions(plan, Purpose::Expectation, 0).map(|ran| Ok(ran?.1)), keep)
+}
+
+pub(super) fn fill_from(
+    plan: &Plan,
+    checks: &mut [Check],
+    executions: impl Iterator<Item = Result<Execution, Unmodelled>>,
+    keep: &mut dyn FnMut(Execution),
+) -> Result<Vec<Result<Option<String>, NoValue>>, NoValue> {
+    let asking = checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
     let mut pending: Vec<_> = asking.map(|check| Pending { check, estimates: Vec::new(), finding: None }).collect();
-    for ran in executions(&job.plan, Purpose::Expectation, 0) {
-        let (_, execution) = ran.map_err(NoValue::Unmodelled)?;
+    for ran in executions {
+        let execution = ran.map_err(NoValue::Unmodelled)?;
         if execution.may_reorder {
             return Err(NoValue::Unmodelled(reordering()));
         }
@@ -66,7 +76,7 @@ pub(super) fn fill_each(
         pending.iter_mut().try_for_each(|pending| pending.absorb(&execution))?;
         keep(execution);
     }
-    let sources: Vec<_> = job.plan.snapshots().collect();
+    let sources: Vec<_> = plan.snapshots().collect();
     let notes = pending.into_iter().map(|pending| {
         let is_texel = matches!(sources.get(pending.check.snapshot), Some(Source::Image(_) | Source::Plane(_)));
         pending.settle(is_texel)

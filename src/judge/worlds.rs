@@ -52,20 +52,37 @@ fn setup_work(plan: &Plan) -> u64 {
     (words + bytes / 16) as u64
 }
 
+/// For worlds that doubt whatever the order of atomics decides, so that only the other choices need sampling.
+pub(super) fn for_proof(plan: &Plan) -> impl Iterator<Item = World> {
+    let may_fail_spuriously = has_instruction(plan, |opcode, _| opcode == Op::AtomicCompareExchange as u32);
+    (0..if may_fail_spuriously || varies_in_any_order(plan) { 12 } else { 1 }).map(|n| World::nth(n, plan))
+}
+
 /// Without any of these, only a race makes the world matter, and any one world finds that.
 fn can_vary(plan: &Plan) -> bool {
-    let varies = |(opcode, operands): (u32, &[u32])| {
-        let subgroups = [Capability::GroupNonUniform as u32..=Capability::GroupNonUniformQuad as u32]
-            .into_iter()
-            .chain([Capability::SubgroupBallotKHR, Capability::SubgroupVoteKHR].map(|one| one as u32..=one as u32));
+    has_atomics(plan) || varies_in_any_order(plan)
+}
+
+pub(super) fn has_atomics(plan: &Plan) -> bool {
+    has_instruction(plan, |opcode, _| {
         (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&opcode)
             || [Op::AtomicFAddEXT, Op::AtomicFMinEXT, Op::AtomicFMaxEXT].iter().any(|&op| op as u32 == opcode)
-            || (opcode == Op::Capability as u32 && subgroups.into_iter().any(|range| range.contains(&operands[0])))
+    })
+}
+
+fn varies_in_any_order(plan: &Plan) -> bool {
+    let is_of_subgroups = |opcode, operands: &[u32]| {
+        let mut subgroups = [Capability::GroupNonUniform as u32..=Capability::GroupNonUniformQuad as u32]
+            .into_iter()
+            .chain([Capability::SubgroupBallotKHR, Capability::SubgroupVoteKHR].map(|one| one as u32..=one as u32));
+        opcode == Op::Capability as u32 && subgroups.any(|range| range.contains(&operands[0]))
     };
+    plan.counts_samples() || plan.robust_buffer_access || has_instruction(plan, is_of_subgroups)
+}
+
+fn has_instruction(plan: &Plan, test: impl Fn(u32, &[u32]) -> bool) -> bool {
     let mut programs = plan.pipelines.iter().flat_map(|pipeline| pipeline.programs());
-    plan.counts_samples()
-        || plan.robust_buffer_access
-        || programs.any(|(_, program)| raw_instructions(&program.words).any(varies))
+    programs.any(|(_, program)| raw_instructions(&program.words).any(|(opcode, operands)| test(opcode, operands)))
 }
 
 pub(super) fn describe(world: &World) -> String {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::code::{Shader, Slot};
 use super::history::Histories;
-use super::limits::{MAX_RECORDS, MAX_WORK};
+use super::limits::MAX_RECORDS;
 use super::log::Log;
 use super::memory::Region;
 use super::order::Order;
@@ -157,13 +157,14 @@ impl<'p> Machine<'p> {
         self.work += 256 + self.regions.len() as u64;
         self.races.step += 1;
         self.reordering.begin_step();
+        self.races.contention.begin_step();
         self.order = order;
     }
 
     pub fn spend(&mut self, work: u64) -> Ran {
         self.work = self.work.saturating_add(work).saturating_add(std::mem::take(&mut self.order.searched));
-        if self.work > MAX_WORK {
-            return Err(Unmodelled(format!("plans of more than {MAX_WORK} instructions")).into());
+        if self.work > self.world.most_work {
+            return Err(Unmodelled(format!("plans of more than {} instructions", self.world.most_work)).into());
         }
         if self.order.records > MAX_RECORDS {
             return Err(Unmodelled(format!("steps of more than {MAX_RECORDS} shared accesses")).into());

@@ -3,6 +3,7 @@
 pub mod alu;
 mod code;
 mod compute;
+mod contention;
 mod decode;
 mod draw;
 mod execute;
@@ -58,10 +59,10 @@ pub struct Execution {
 
 pub fn run(plan: &Plan, world: &World) -> Result<Execution, Unmodelled> {
     let (execution, races) = run_once(plan, *world, Races::default())?;
-    if races.late.is_empty() {
+    if races.late.is_empty() && races.contention.stakes.is_empty() {
         return Ok(execution);
     }
-    Ok(run_once(plan, *world, Races { foreseen: races.late, ..Races::default() })?.0)
+    Ok(run_once(plan, *world, Races { foreseen: races.late, contention: races.contention, ..Races::default() })?.0)
 }
 
 fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races), Unmodelled> {

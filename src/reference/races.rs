@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use super::contention::Contention;
 use super::history::History;
 use super::log::{Log, SiteId};
 use super::memory::Region;
@@ -58,6 +59,8 @@ pub struct Races {
     pub late: HashMap<ReadKey, Access>,
     /// The same from the first run.
     pub foreseen: HashMap<ReadKey, Access>,
+    /// Used only in a world that doubts the order of atomics.
+    pub contention: Contention,
 }
 
 pub struct Watch<'a> {

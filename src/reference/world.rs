@@ -1,5 +1,6 @@
 //! The choices that Vulkan leaves to a device.
 
+use super::limits::MAX_WORK;
 use crate::plan::Plan;
 
 /// One legal device. A case must hold in all of them.
@@ -13,6 +14,10 @@ pub struct World {
     pub spurious_failures: bool,
     /// Under early fragment tests, samples are counted before the shader can discard them.
     pub counts_samples_early: bool,
+    /// Whatever the order of atomics decides is in doubt, as if by a race.
+    pub doubts_order: bool,
+    /// The instructions after which the reference gives up.
+    pub most_work: u64,
 }
 
 impl World {
@@ -23,6 +28,8 @@ impl World {
             subgroup_size: [32, 4, 128, 8, 64, 16][n % 6],
             spurious_failures: !n.is_multiple_of(3),
             counts_samples_early: n % 2 == 1,
+            doubts_order: false,
+            most_work: MAX_WORK,
         }
     }
 

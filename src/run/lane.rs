@@ -217,6 +217,7 @@ fn follow(
                 | Reply::CaseFiles(_)
                 | Reply::Standalone(_)
                 | Reply::Kit(_)
+                | Reply::Proof(_)
                 | Reply::Opinion(_),
             ) => {
                 bail!("a worker answered out of turn")

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DeviceChoice, Focus, Outcome, Phase};
 use crate::case::Standalone;
-use crate::judge::Opinion;
+use crate::judge::{Opinion, Proof};
 use crate::triage::repro::{Kit, Order};
 use crate::vulkan::DeviceInfo;
 
@@ -35,6 +35,13 @@ pub(super) enum Question {
     CaseFiles,
     Standalone,
     Kit(Box<Order>),
+    Proof {
+        most_work: u64,
+    },
+    /// Answered by `Listing`.
+    Assembly {
+        file: String,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +60,7 @@ pub(super) enum Reply {
     SpirvDigest(String),
     Done(Box<Outcome>),
     Opinion(Opinion),
+    Proof(Proof),
 }
 
 pub(super) fn send(mut socket: impl Write, message: &impl Serialize) -> io::Result<()> {

@@ -103,7 +103,7 @@ pub enum Trouble {
 
 impl Trouble {
     /// Whether it can reach the other processes on the device.
-    pub(super) fn spreads(self) -> bool {
+    pub fn spreads(self) -> bool {
         match self {
             Self::Hang | Self::LostDevice | Self::Memory => true,
             Self::Death => false,
@@ -183,6 +183,10 @@ impl Outcome {
     /// Of a litmus test that failed. Such a failure is rare by nature, so no later pass speaks against it.
     pub fn forbidden_evidence(&self) -> Option<&Evidence> {
         self.litmus.as_ref().filter(|_| self.status == Status::Fail)
+    }
+
+    pub fn is_hang(&self) -> bool {
+        self.trouble == Some(Trouble::Hang)
     }
 
     pub(super) fn adopt(&mut self, Opinion { blame, reason, findings, notes }: Opinion) {

@@ -13,7 +13,7 @@ use super::protocol::{self, Question, Reply, Role};
 use super::record::milliseconds;
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, look, sampler};
 use crate::case::{Prepared, Preparer, Variant};
-use crate::judge::{Symptom, Verdict, judge};
+use crate::judge::{Symptom, Verdict, judge, prove};
 use crate::plan::{Job, Plan, SamplingOptions};
 use crate::triage::repro::Kit;
 use crate::vulkan::{self, Engine, Instance};
@@ -84,6 +84,11 @@ fn show(link: &mut Link) -> Result<()> {
                 Ok((prepared, _)) => Reply::Kit(Box::new(Kit::new(&mut preparer, &variant, prepared, &order))),
                 Err(outcome) => Reply::Done(outcome),
             }),
+            Question::Proof { most_work } => preparer.prepare(&variant).map(|prepared| {
+                let refusal = |why| Reply::Done(Outcome::new(Status::Skip, None, why).into());
+                prove(prepared.job, most_work).map_or_else(refusal, Reply::Proof)
+            }),
+            Question::Assembly { file } => Preparer::assembly(&variant, &file).map(Reply::Listing),
             Question::CaseFiles => {
                 // This picks the inputs. A variant that cannot run is saved too, and then says the same.
                 let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();

@@ -191,6 +191,14 @@ impl Shader {
         Ok(values.into_iter().collect())
     }
 
+    /// The whole module, which for WGSL exists only once an entry point and lowerings are chosen.
+    pub fn assembly(&self) -> Option<String> {
+        match &self.0 {
+            Parsed::Wgsl(_) => None,
+            Parsed::Native(native) => Some(native.assembly()),
+        }
+    }
+
     pub fn entry_points(&self) -> Vec<(String, Stage)> {
         match &self.0 {
             Parsed::Wgsl(wgsl) => wgsl.entry_points(),

@@ -34,6 +34,10 @@ impl Native {
         Ok(Self { valid, module, constants })
     }
 
+    pub fn assembly(&self) -> String {
+        super::disassemble(&self.valid.words)
+    }
+
     /// `pass` also gets the words that the module was loaded from.
     pub fn rewrite(&mut self, pass: impl FnOnce(&mut dr::Module, &[u32])) -> Result<(), Error> {
         pass(&mut self.module, &self.valid.words);

@@ -30,7 +30,8 @@ pub fn faulty_driver() -> PathBuf {
 fn build_if_stale(library: &Path) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    let mut sources = root.join("examples/faulty_driver").read_dir().unwrap();
+    let folders = ["examples/faulty_driver", "examples/mutation/faults"];
+    let mut sources = folders.iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
     if sources.all(|source| modified(&source.unwrap().path()) <= modified(library)) {
         return;
     }

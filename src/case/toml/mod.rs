@@ -19,6 +19,7 @@ mod standalone;
 mod steps;
 mod sweep;
 mod target;
+mod tree;
 mod values;
 
 use minijinja::Environment;
@@ -30,6 +31,7 @@ use matrix::Axis;
 pub(super) use node::Node;
 use scope::{Expressions, Scope};
 use source::Source;
+pub use tree::Tree;
 
 const KEYS: &[&str] = &[
     "about",

@@ -3,9 +3,11 @@
 use rspirv::spirv::Op;
 
 use super::Runner;
+use super::access::Place;
 use crate::reference::code::Atomic;
+use crate::reference::contention::{Effect, Stake};
 use crate::reference::races::{Access, Kind};
-use crate::reference::{Word, alu};
+use crate::reference::{Doubt, FindingKind, Word, alu};
 
 impl Runner<'_, '_> {
     pub(super) fn atomic(&mut self, atomic: &Atomic) {
@@ -55,12 +57,29 @@ impl Runner<'_, '_> {
             self.machine.reordering.note(&mut self.machine.order, place.region, place.offset, access);
         }
         let race = self.watch(place, size, access);
-        if new.is_some() || comparator.doubt.is_some() {
-            let new = new.unwrap_or(old).doubted(comparator.doubt).doubted(race);
+        let (in_result, in_memory) = self.contend(place, access, Effect::of(atomic.op, value.bits));
+        if new.is_some() || comparator.doubt.is_some() || in_memory.is_some() {
+            let new = new.unwrap_or(old).doubted(comparator.doubt).doubted(race).doubted(in_memory);
             let doubt = self.machine.log.settle(new.doubt, self.site);
             self.write(place, size, Word { doubt, ..new });
         }
-        old.doubted(race).doubted(pointer.doubt)
+        old.doubted(race).doubted(pointer.doubt).doubted(in_result)
+    }
+
+    /// The doubts that the order of invocations casts on an atomic's result, and on what it leaves behind.
+    fn contend(&mut self, place: Place, access: Access, effect: Effect) -> (Doubt, Doubt) {
+        let machine = &mut *self.machine;
+        let location = (machine.races.step, place.region, place.offset);
+        let stake = match machine.world.doubts_order {
+            true => machine.races.contention.note(&mut machine.order, location, access, effect),
+            false => Stake::Nothing,
+        };
+        if stake == Stake::Nothing {
+            return (Doubt::NONE, Doubt::NONE);
+        }
+        let why = || "the order in which invocations reach an atomic decides this".into();
+        let doubt = machine.log.doubt(FindingKind::Race, &[access.site], why);
+        (doubt, if stake == Stake::Memory { doubt } else { Doubt::NONE })
     }
 
     /// Never twice in a row, so a loop that tries again gets through.

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Holds the hash of each file that was written.
+/// Holds the hash of each file that was written, and two while one is being replaced.
 const INVENTORY: &str = ".vkassay-repro.json";
+/// Each file is written under this name first.
+const DRAFT: &str = ".vkassay-draft";
+
+type Inventory = BTreeMap<PathBuf, Vec<u64>>;
 
 pub struct Folder {
     path: PathBuf,
@@ -38,16 +42,16 @@ impl Folder {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             other => ensure!(other?.is_dir(), "it is not a folder"),
         }
-        let inventory = fs::read(self.path.join(INVENTORY)).ok().and_then(|text| serde_json::from_slice(&text).ok());
-        let (has_inventory, hashes): (_, BTreeMap<PathBuf, u64>) = (inventory.is_some(), inventory.unwrap_or_default());
+        let inventory = self.inventory();
+        let (has_inventory, hashes) = (inventory.is_some(), inventory.unwrap_or_default());
         let mut own = Vec::new();
         for entry in WalkDir::new(&self.path).min_depth(1).sort_by_file_name() {
             let entry = entry?;
             let (name, kind) = (entry.path().strip_prefix(&self.path)?, entry.file_type());
             let is_ours = match hashes.get(name) {
-                Some(&hash) => kind.is_file() && xxh3_64(&fs::read(entry.path())?) == hash,
+                Some(hashes) => kind.is_file() && hashes.contains(&xxh3_64(&fs::read(entry.path())?)),
                 None if kind.is_dir() => hashes.keys().any(|file| file.starts_with(name)),
-                None => has_inventory && name == Path::new(INVENTORY),
+                None => kind.is_file() && (name == Path::new(DRAFT) || has_inventory && name == Path::new(INVENTORY)),
             };
             ensure!(is_ours, "it holds other files, such as {}; choose an empty or new folder", name.display());
             own.push(entry.into_path());
@@ -56,23 +60,33 @@ impl Folder {
         Ok(own)
     }
 
-    /// Leaves these files in the folder, and no others.
+    fn inventory(&self) -> Option<Inventory> {
+        serde_json::from_slice(&fs::read(self.path.join(INVENTORY)).ok()?).ok()
+    }
+
+    /// Leaves these files in the folder, and no others. They appear in this order, each in one step.
     pub fn replace<'a>(&self, files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Result<()> {
         let files = Vec::from_iter(files);
         let replace = || -> Result<()> {
-            for path in self.own_files()? {
+            let own = self.own_files()?;
+            let new: Inventory = files.iter().map(|(name, bytes)| (name.into(), vec![xxh3_64(bytes)])).collect();
+            let mut either = self.inventory().unwrap_or_default();
+            new.iter().for_each(|(name, hash)| either.entry(name.clone()).or_default().extend(hash));
+            self.put(INVENTORY, &serde_json::to_vec_pretty(&either)?)?;
+            files.iter().try_for_each(|(name, bytes)| self.put(name, bytes))?;
+            let kept = || files.iter().map(|(name, _)| *name).chain([INVENTORY, DRAFT]);
+            for path in own.iter().filter(|path| !kept().any(|name| self.path.join(name).starts_with(path))) {
                 if path.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) }?;
             }
-            fs::create_dir_all(&self.path)?;
-            let hashes: BTreeMap<_, _> = files.iter().map(|(name, bytes)| (name, xxh3_64(bytes))).collect();
-            fs::write(self.path.join(INVENTORY), serde_json::to_string_pretty(&hashes)? + "\n")?;
-            for (name, bytes) in &files {
-                let path = self.path.join(name);
-                path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                fs::write(path, bytes)?;
-            }
-            Ok(())
+            Ok(self.put(INVENTORY, &serde_json::to_vec_pretty(&new)?)?)
         };
         replace().with_context(|| self.cannot_write())
+    }
+
+    fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let (draft, path) = (self.path.join(DRAFT), self.path.join(name));
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(&draft, bytes)?;
+        fs::rename(draft, path)
     }
 }

@@ -1,0 +1,51 @@
+//! What is not reduced, and what an interruption leaves.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::common::{Finished, Scratch, answer_case, faulty_case};
+use crate::faults::hide;
+use crate::haystack::Stage;
+
+#[test]
+fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
+    let scratch = Scratch::new();
+    scratch
+        .write("right.toml", answer_case(42))
+        .write("wrong.toml", answer_case(41))
+        .write("broken.toml", "shader = 1");
+    let reduce = |case| scratch.vkassay(&["reduce", case, "--out", "small"]).exits(2);
+    reduce("right.toml").says("right passes, 20 times in a row");
+    reduce("wrong.toml").says("its blame is `case`");
+    reduce("broken.toml").says("broken is an error");
+    reduce(".").says("select one case");
+    assert!(!scratch.path("small").exists());
+}
+
+#[test]
+fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
+    let scratch = Scratch::new();
+    scratch.write("bad.toml", faulty_case("fault_corrupt")).write("mine/case.toml", "notes");
+    let reduce = |case, out| Finished::from(scratch.faulty_command(&["reduce", case, "--out", out]).output().unwrap());
+    reduce("bad.toml", "mine").exits(2).says("it holds other files");
+    assert_eq!(scratch.read("mine/case.toml"), "notes");
+    reduce("bad.toml", "small").exits(0);
+    reduce("small/case.toml", "small").exits(0);
+    assert!(scratch.read("small/README.md").contains("Reduced from") && scratch.path("small/case.amber").exists());
+}
+
+#[test]
+fn ctrl_c_leaves_the_best_so_far() {
+    let (scratch, fault) = (hide(Stage::Compute, 5), "atomic_max_unsigned");
+    let mut command = scratch.faulty_command(&["reduce", "haystack.toml", "--out", "small"]);
+    command.env("FAULTY_DRIVER_MISCOMPILE", fault).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    lines.find(|line| line.ends_with("unused code")).unwrap();
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    Finished::from(child.wait_with_output().unwrap()).exits(2).says("interrupted; the best so far is small/case.toml");
+    assert!(scratch.read("small/shader.wgsl").len() < scratch.read("haystack.wgsl").len());
+    scratch.proves(fault);
+}

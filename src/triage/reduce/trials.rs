@@ -18,7 +18,7 @@ use crate::reference::{FindingKind, limits};
 const WORK_FACTOR: u64 = 3;
 const SPARE_WORK: u64 = 1 << 15;
 /// The runs that measure a failure rate, at least.
-const RATE_RUNS: u32 = 6;
+const RATE_RUNS: u32 = 8;
 /// What an original may have, where it reaches no result. A candidate may lose these, and never gain one.
 const BLEMISHES: [FindingKind; 2] = [FindingKind::Race, FindingKind::Undefined];
 
@@ -84,7 +84,7 @@ impl<'a> Trials<'a> {
                 let fingerprint = candidate.fingerprint();
                 if self.tried.insert(fingerprint) {
                     self.pool.start(started.len(), candidate, self.terms());
-                    started.push(number);
+                    started.push((number, fingerprint));
                     waiting += 1;
                 }
             }
@@ -95,10 +95,13 @@ impl<'a> Trials<'a> {
             let (index, answer) = self.pool.answer()?;
             self.progress.tested();
             match answer {
-                Answer::Fails(specimen) if found.as_ref().is_none_or(|(first, _)| index < *first) => {
-                    found = Some((index, specimen));
+                Answer::Fails(specimen) => {
+                    // If it loses to an earlier one, another edit may lead to it again.
+                    self.tried.remove(&started[index].1);
+                    if found.as_ref().is_none_or(|(first, _)| index < *first) {
+                        found = Some((index, specimen));
+                    }
                 }
-                Answer::Fails(_) => {}
                 Answer::Passes(took) => {
                     self.timer.note_pass(took);
                     self.objection = "it passes".into();
@@ -106,7 +109,10 @@ impl<'a> Trials<'a> {
                 Answer::Unfit(why) => self.objection = why,
             }
         }
-        found.map(|(index, specimen)| self.adopt(*specimen).map(|()| started[index])).transpose()
+        let Some((index, specimen)) = found else { return Ok(None) };
+        let (number, fingerprint) = started[index];
+        self.tried.insert(fingerprint);
+        self.adopt(*specimen).map(|()| Some(number))
     }
 
     fn adopt(&mut self, specimen: Specimen) -> Result<()> {
@@ -132,7 +138,7 @@ impl<'a> Trials<'a> {
             failures += u32::from(matches!(self.pool.answer()?, (_, Answer::Fails(_))));
         }
         let tries = patience::tries(failures, runs);
-        let was_hasty = tries > 2 * self.terms.tries;
+        let was_hasty = tries >= 2 * self.terms.tries;
         self.terms.tries = tries.max(self.terms.tries);
         if was_hasty {
             self.tried.clear();

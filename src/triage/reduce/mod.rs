@@ -94,13 +94,11 @@ impl Reducer<'_> {
         bail!("nothing to reduce: {what} passes, {runs} times in a row; for a rarer failure, give a higher --repeat")
     }
 
-    fn schedule(&self, repeat: u32) -> Schedule {
-        let (variants, baseline) = (Vec::new(), Baseline::default());
-        Schedule { variants, jobs: 1, timeout: self.timeout, repeat, fail_fast: false, baseline }
-    }
-
+    /// Without a baseline every failure is unexpected, and so gets its blame.
     pub fn record(&self, variant: &Variant, repeat: u32) -> Result<Record> {
-        self.rig.record(&self.schedule(repeat), variant)
+        let (variants, baseline) = (Vec::new(), Baseline::default());
+        let schedule = Schedule { variants, jobs: 1, timeout: self.timeout, repeat, fail_fast: false, baseline };
+        self.rig.record(&schedule, variant)
     }
 
     /// Leaves the result in `folder`. After an error, that holds the best so far.

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::files::{CASES_FOLDER, Location};
@@ -13,6 +14,10 @@ use super::{CaseFile, IdGlobs, Variant, bare};
 
 /// TOML files that live beside cases and are none.
 const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
+
+/// That of a worker's main thread, so that a deep template which loads there loads here.
+const STACK_BYTES: usize = 8 << 20;
+const MOST_THREADS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -49,6 +54,8 @@ pub enum SelectError {
     Glob(#[from] globset::Error),
     #[error(transparent)]
     Walk(#[from] walkdir::Error),
+    #[error("cannot start a thread: {0}")]
+    Thread(#[from] rayon::ThreadPoolBuildError),
 }
 
 pub fn select(selection: &Selection) -> Result<Vec<Variant>, SelectError> {
@@ -60,16 +67,17 @@ pub fn select(selection: &Selection) -> Result<Vec<Variant>, SelectError> {
     if paths.is_empty() || !globs.is_empty() {
         variants = built_in(&globs)?;
     }
-    let mut seen = HashSet::new();
+    let (mut seen, mut sources) = (HashSet::new(), Vec::new());
     for selector in &paths {
-        for (id, path) in if selection.sweep.is_some() { shaders_at(selector)? } else { cases_at(selector)? } {
-            // Naming a file twice, or a file and its folder, selects it once.
-            let is_new = seen.insert((id.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())));
-            if is_new && could_match(&selection.only, &id) {
-                variants.extend(expand(id, Location::Disk(path), Some(selector.clone()), selection.sweep));
-            }
-        }
+        let mut files = if selection.sweep.is_some() { shaders_at(selector)? } else { cases_at(selector)? };
+        // Naming a file twice, or a file and its folder, selects it once.
+        files.retain(|(id, path)| {
+            could_match(&selection.only, id)
+                && seen.insert((id.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())))
+        });
+        sources.extend(files.into_iter().map(|(id, path)| (id, Location::Disk(path), Some(selector.clone()))));
     }
+    variants.extend(expand_all(sources, selection.sweep)?);
     refuse_same_ids(&variants)?;
 
     let (only, exclude) = (IdGlobs::new(&selection.only)?, IdGlobs::new(&selection.exclude)?);
@@ -123,13 +131,14 @@ fn could_match(globs: &[String], case_id: &str) -> bool {
 }
 
 fn built_in(globs: &[String]) -> Result<Vec<Variant>, SelectError> {
-    let mut variants = Vec::new();
+    let mut sources = Vec::new();
     for location in Location::built_in_cases().into_iter().filter(|location| is_case(location.path())) {
         let id = id_of(location.path(), Path::new(CASES_FOLDER))?;
         if could_match(globs, &id) {
-            variants.extend(expand(id, location, None, None));
+            sources.push((id, location, None));
         }
     }
+    let mut variants = expand_all(sources, None)?;
     if !globs.is_empty() {
         let wanted = IdGlobs::new(globs)?;
         let mut matched = HashSet::new();
@@ -228,6 +237,15 @@ fn id_of(path: &Path, root: &Path) -> Result<String, SelectError> {
     let relative = path.strip_prefix(root).unwrap_or(path).with_extension("");
     let segments: Option<Vec<_>> = relative.iter().map(|segment| segment.to_str()).collect();
     Ok(segments.ok_or_else(|| SelectError::NotUtf8(path.into()))?.join("/"))
+}
+
+/// Takes each file's id, location and selector.
+fn expand_all(files: Vec<(String, Location, Option<String>)>, sweep: Option<u64>) -> Result<Vec<Variant>, SelectError> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = files.len().clamp(1, cores.min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
+    let expand = |(id, location, selector)| expand(id, location, selector, sweep);
+    Ok(pool.install(|| files.into_par_iter().flat_map_iter(expand).collect()))
 }
 
 fn expand(

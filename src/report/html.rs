@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use indexmap::IndexSet;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostic::{gist, listed_mismatches, notes};
@@ -37,6 +38,26 @@ impl Texts {
     }
 }
 
+/// The id, status and milliseconds, then the texts of the gist, the rerun command and the evidence.
+type Row = (String, Status, u64, usize, Vec<usize>, Option<usize>);
+
+#[derive(Serialize)]
+struct Group {
+    label: String,
+    kind: String,
+    extent: String,
+    rows: Vec<Row>,
+}
+
+/// What grows with the run is typed, since a `Value` takes several times the memory.
+#[derive(Serialize)]
+struct Page {
+    #[serde(flatten)]
+    heading: Value,
+    sections: [(&'static str, Vec<Group>); 5],
+    texts: Vec<String>,
+}
+
 pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let mut texts = Texts::default();
     let mut group = |label: &str, kind: &str, extent: &str, members: &[usize]| {
@@ -45,14 +66,14 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
             let room = if n == 0 { EVIDENCE_BYTES + EVIDENCE_BYTES / 2 } else { EVIDENCE_BYTES };
             row(overview.records[index], room, &mut texts)
         });
-        json!({ "label": inert_lines(label), "kind": kind, "extent": extent, "rows": rows.collect::<Vec<_>>() })
+        Group { label: inert_lines(label), kind: kind.into(), extent: extent.into(), rows: rows.collect() }
     };
     let unexpected: Vec<_> =
         overview.unexpected.iter().map(|it| group(&it.shared, &it.kind, &it.extent, &it.members)).collect();
     let mut plain = |label: &str, members: &[usize]| group(label, "", &members.len().to_string(), members);
-    let [known, skips] = [&overview.known, &overview.skips]
+    let [mut known, skips] = [&overview.known, &overview.skips]
         .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
-    let known = [known, vec![plain(litmus::DORMANT, &overview.dormant)]].concat();
+    known.push(plain(litmus::DORMANT, &overview.dormant));
     let weak = vec![plain("passed, but the twin never fired", &overview.weak_passes)];
     let (litmus, others): (Vec<_>, Vec<_>) =
         overview.passes.iter().partition(|&&index| overview.records[index].outcome.litmus.is_some());
@@ -66,7 +87,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         ("Passes", passes),
     ];
     let facts: Vec<_> = overview.facts().into_iter().map(|(name, value)| (name, inert_lines(&value))).collect();
-    let mut data = json!({
+    let heading = json!({
         "headline": overview.headline(),
         "green": overview.is_green(),
         "started": overview.manifest.started,
@@ -74,9 +95,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         "counts": overview.counts.iter().collect::<Vec<_>>(),
         "problems": overview.problems.iter().map(|problem| inert_lines(problem)).collect::<Vec<_>>(),
     });
-    data["sections"] =
-        sections.into_iter().map(|(title, groups)| Value::from(vec![Value::from(title), groups.into()])).collect();
-    data["texts"] = texts.texts.iter().map(|text| inert_lines(text)).collect();
+    let page = Page { heading, sections, texts: texts.texts.into_iter().map(|text| inert_lines(&text)).collect() };
 
     Ok(write!(
         out,
@@ -84,11 +103,11 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         style = include_str!("page/page.css"),
         script = include_str!("page/page.js"),
         // Only `<` can end a script element, and JSON has it only in strings.
-        data = data.to_string().replace('<', "\\u003c"),
+        data = serde_json::to_string(&page)?.replace('<', "\\u003c"),
     )?)
 }
 
-fn row(record: &Record, room: usize, texts: &mut Texts) -> Value {
+fn row(record: &Record, room: usize, texts: &mut Texts) -> Row {
     let has_evidence =
         record.unexpected || record.outcome.litmus.is_some() || !matches!(record.status, Status::Pass | Status::Skip);
     let evidence = (has_evidence && texts.bytes < room).then(|| {
@@ -97,14 +116,14 @@ fn row(record: &Record, room: usize, texts: &mut Texts) -> Value {
     });
     // Commands differ in little but the id, so what is round it is shared.
     let rerun: Vec<_> = record.rerun.split(&record.id).map(|part| texts.add(part)).collect();
-    json!([
+    (
         inert_lines(&record.id),
         record.status,
         record.outcome.ms.round() as u64,
         texts.add(&gist(record)),
         rerun,
-        evidence
-    ])
+        evidence,
+    )
 }
 
 fn evidence(record: &Record, texts: &mut Texts) -> Value {
@@ -123,7 +142,7 @@ fn evidence(record: &Record, texts: &mut Texts) -> Value {
         "message": texts.add(if mismatches.is_empty() { &outcome.message } else { "" }),
         "place": outcome.place.as_ref().map(|at| texts.add(&place(at))),
         "mismatches": mismatches.iter().map(|it| mismatch(it, texts)).collect::<Vec<_>>(),
-        "histogram": outcome.litmus.iter().flat_map(litmus::outcomes).collect::<Vec<_>>(),
+        "histogram": outcome.litmus.as_deref().into_iter().flat_map(litmus::outcomes).collect::<Vec<_>>(),
         "notes": notes.iter().map(|(label, text)| (label, texts.add(text))).collect::<Vec<_>>(),
         "output": texts.add(&outcome.output),
         "sources": sources,

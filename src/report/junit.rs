@@ -17,30 +17,32 @@ use crate::run::{Record, Status};
 const EVIDENCE_BYTES: usize = 4 << 20;
 
 pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
-    let mut suites = BTreeMap::<&str, Vec<TestCase>>::new();
+    let mut suites = BTreeMap::<&str, TestSuite>::new();
+    let mut add = |name, case| {
+        suites.entry(name).or_insert_with(|| TestSuite::new(inert_line(name))).add_test_case(case);
+    };
     if !overview.problems.is_empty() {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         status.set_message(inert_line(&overview.problems[0]));
         status.set_description(inert_lines(&overview.problems.join("\n")));
         let mut case = TestCase::new(WHOLE_RUN, status);
         case.set_classname(WHOLE_RUN);
-        suites.insert(WHOLE_RUN, vec![case]);
+        add(WHOLE_RUN, case);
     }
     let mut room = EVIDENCE_BYTES;
     for record in &overview.records {
         let mut case = TestCase::new(inert_line(&record.id), status(record, &mut room));
         case.set_classname(inert_line(case_of(&record.id)));
         case.set_time(Duration::try_from_secs_f64(record.outcome.ms / 1000.0).unwrap_or_default());
-        suites.entry(record.id.split('/').next().unwrap_or_default()).or_default().push(case);
+        add(record.id.split('/').next().unwrap_or_default(), case);
     }
 
     let mut report = Report::new(env!("CARGO_PKG_NAME"));
     let facts = overview.facts();
-    for (name, cases) in suites {
-        let mut suite = TestSuite::new(inert_line(name));
+    for mut suite in suites.into_values() {
         suite.add_properties(facts.iter().map(|(name, value)| (name.to_string(), inert_line(value))));
-        suite.set_time(cases.iter().filter_map(|case| case.time).fold(Duration::ZERO, Duration::saturating_add));
-        suite.add_test_cases(cases);
+        let times = suite.test_cases.iter().filter_map(|case| case.time);
+        suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
         report.add_test_suite(suite);
     }
     Ok(report.serialize(out)?)

@@ -14,7 +14,7 @@ pub(super) const DORMANT: &str = "known failures that did not show";
 
 /// Whether it passed with a twin that never fired.
 pub(super) fn is_weak_pass(record: &Record) -> bool {
-    record.status == Status::Pass && record.outcome.litmus.as_ref().is_some_and(Evidence::is_weak)
+    record.status == Status::Pass && record.outcome.litmus.as_deref().is_some_and(Evidence::is_weak)
 }
 
 /// To three figures or so: `812`, `4.1k`, `37.5M`.

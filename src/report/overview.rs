@@ -82,7 +82,7 @@ impl<'r> Overview<'r> {
     }
 
     pub fn litmus(&self) -> impl Iterator<Item = (&'r Record, &'r Evidence)> {
-        self.records.iter().filter_map(|record| Some((*record, record.outcome.litmus.as_ref()?)))
+        self.records.iter().filter_map(|record| Some((*record, record.outcome.litmus.as_deref()?)))
     }
 
     /// What the run was on, and how it was asked for.

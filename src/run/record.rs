@@ -137,7 +137,7 @@ pub struct Outcome {
     pub mismatches: Vec<Mismatch>,
     /// How hard a litmus test looked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub litmus: Option<Evidence>,
+    pub litmus: Option<Box<Evidence>>,
     /// How much a sweep compared.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sweep: Option<Swept>,
@@ -182,7 +182,7 @@ impl Outcome {
 
     /// Of a litmus test that failed. Such a failure is rare by nature, so no later pass speaks against it.
     pub fn forbidden_evidence(&self) -> Option<&Evidence> {
-        self.litmus.as_ref().filter(|_| self.status == Status::Fail)
+        self.litmus.as_deref().filter(|_| self.status == Status::Fail)
     }
 
     pub fn is_hang(&self) -> bool {

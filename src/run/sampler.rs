@@ -176,7 +176,7 @@ impl Sampler<'_> {
             true => Outcome::new(Status::Pass, None, ""),
             false => Outcome { message: lines.join("\n"), ..Outcome::mismatched(mismatches) },
         };
-        Outcome { litmus: Some(evidence), ..outcome }
+        Outcome { litmus: Some(evidence.into()), ..outcome }
     }
 }
 

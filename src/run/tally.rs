@@ -32,7 +32,7 @@ impl Tally {
             *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
         }
         self.results.push((record.id.clone(), record.status, record.unexpected));
-        self.litmus.extend(record.outcome.litmus.clone().map(|evidence| (record.id.clone(), record.status, evidence)));
+        self.litmus.extend(record.outcome.litmus.clone().map(|evidence| (record.id.clone(), record.status, *evidence)));
         self.swept.extend(record.outcome.sweep.clone());
         self.findings.add(record);
         if record.unexpected {

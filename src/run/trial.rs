@@ -161,7 +161,7 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             && let Some(kept) = self.evidence.as_mut().and_then(|kept| kept.outcome.litmus.as_mut())
             && let Some(more) = attempt.outcome.litmus
         {
-            kept.absorb(more);
+            kept.absorb(*more);
         }
         self.runs += 1;
         self.failures += u32::from(failed);

@@ -122,6 +122,13 @@ fn a_value_is_inlined_where_its_own_declaration_is_meant() {
 }
 
 #[test]
+fn a_global_that_one_block_uses_becomes_local() {
+    let text = "var<private> a: u32; fn f() { a = o[0]; o[1] = a; }";
+    assert_proposes("first assignments", text, "fn f() { var a: u32 = o[0]; o[1] = a; }");
+    assert_eq!(candidates(Language::Wgsl, "first assignments", &format!("{text} fn g() {{ _ = a; }}")), [""; 0]);
+}
+
+#[test]
 fn a_statement_is_cut_down_to_its_effect() {
     assert_proposes(
         "side effects",

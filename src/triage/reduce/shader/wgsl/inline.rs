@@ -31,13 +31,14 @@ fn typed(tree: &Tree<'_>, ty: Option<Id>, value: Id) -> (Kind, String) {
     }
 }
 
-/// `var x = a; x += b;` becomes `var x = a + b;`.
+/// `var x = a; x += b;` becomes `var x = a + b;`. A global that only one block uses moves there.
 pub(super) fn first_assignments(tree: &Tree<'_>) -> Vec<Edit> {
     let types = Types::new(tree);
     let merge = |id: Id| {
         let target = *tree[id].uses.first()?;
         let assignment = tree[target].parent.filter(|&it| tree[it].kind == Kind::Assign && tree.is_child(target, 0))?;
-        let value = tree.child(assignment, 1).filter(|_| tree[assignment].parent == tree[id].parent)?;
+        let block = tree[assignment].parent.filter(|&it| tree[it].kind == Kind::Block)?;
+        let value = tree.child(assignment, 1).filter(|_| tree[id].uses.last().is_some_and(|&last| last < block))?;
         let (kind, old) = match tree.child(id, 1) {
             Some(initialiser) => typed(tree, tree.child(id, 0), initialiser),
             None => (Kind::Call, zero(types.of(id))?),
@@ -52,7 +53,7 @@ pub(super) fn first_assignments(tree: &Tree<'_>) -> Vec<Edit> {
         let ty = tree.child(id, 0).map_or(String::new(), |ty| format!(": {}", tree.text(ty)));
         Some(tree.remove(id).and(tree.replace(assignment, &format!("var {}{ty} = {new};", tree[id].word.text))))
     };
-    tree.all(&[Kind::Var]).filter(|&id| tree.parent_kind(id) == Kind::Block).filter_map(merge).collect()
+    tree.all(&[Kind::Var]).filter(|&id| !tree.has_attribute(id, &["binding"])).filter_map(merge).collect()
 }
 
 /// A function with one call, or so small that copies of it are smaller than its calls.

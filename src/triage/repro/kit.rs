@@ -121,7 +121,9 @@ impl Kit {
             let is_run = |step: &Step| matches!(*step, Step::Dispatch { pipeline, .. } | Step::Draw { pipeline, .. } if pipeline == index);
             for (stage, program) in pipeline.programs().into_iter().filter(|_| job.plan.distinct_steps().any(is_run)) {
                 let bytes: Vec<_> = program.words.iter().flat_map(|word| word.to_le_bytes()).collect();
-                let stem = format!("spirv/pipeline{index}.{stage}");
+                // A litmus test's first pipeline only counts the outcomes.
+                let part = if job.litmus.is_some() && index == 0 { "tally".into() } else { stage.to_string() };
+                let stem = format!("spirv/pipeline{index}.{part}");
                 let constants = program.constants.iter().map(|constant| {
                     let digits: String = constant.bytes.iter().rev().map(|byte| format!("{byte:02x}")).collect();
                     format!(", constant {} = 0x{digits}", constant.id)

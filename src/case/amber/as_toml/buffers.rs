@@ -34,7 +34,13 @@ impl<'p> Buffers<'p> {
             let layout = declared_layout(variable).ok_or("an image, a sampler or a texel buffer")?;
             let binding = pipeline.bindings.iter().find(|it| Some((it.set, it.binding)) == variable.slot);
             let (buffer, name) = match binding.map(|it| (it, Vec::from_iter(it.elements()))) {
-                None => (None, variable.name.clone()),
+                None => {
+                    let name = [Some(&variable.name), variable.block_name.as_ref()]
+                        .into_iter()
+                        .flatten()
+                        .find(|it| !it.is_empty());
+                    (None, name.ok_or("push constants without a name")?.clone())
+                }
                 Some((binding, elements)) => match elements[..] {
                     [(Descriptor::StorageBuffer(buffer) | Descriptor::UniformBuffer(buffer), window)]
                         if window == Window::default() && variable.array_len.is_none() =>

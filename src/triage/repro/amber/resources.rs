@@ -130,7 +130,7 @@ impl Script {
         }
         let _ = writeln!(self.resources, "{head}{size} FILL 0");
         if !is_zero {
-            if bytes.len() % 4 != 0 {
+            if !bytes.len().is_multiple_of(4) {
                 return Err(format!("the texels of {name} do not make whole 32-bit words"));
             }
             self.fill_by_shader(name, &words(bytes));

@@ -42,6 +42,13 @@ fn run_with_fault(scratch: &Scratch, fault: &str, arguments: &[&str]) -> Vec<Val
     scratch.records()
 }
 
+const SIXTY_FOUR: &str = "add(x, 1); add(x, 2); add(x, 4); add(x, 8); add(x, 16); acq_rel add(x, 32)";
+
+#[test]
+fn a_location_may_take_as_many_values_as_the_limit() {
+    prepare(&case(ACROSS, &[SIXTY_FOUR, "r0 = x"], "x == 1", "")).map(drop).unwrap();
+}
+
 #[test]
 fn a_case_that_is_wrong_is_refused_at_its_place() {
     let ordered = ["x = 1; release y = 1", "r0 = acquire y; r1 = x"];
@@ -63,6 +70,7 @@ fn a_case_that_is_wrong_is_refused_at_its_place() {
         (case(ACROSS, &ordered, "r0 == 2", ""), "6:13: no values that the test writes meet this"),
         (case(ACROSS, &ordered, STALE, "twin_shows = 'x == 0'"), "7:14: no values that the twin writes"),
         (case(ACROSS, &["x = 1", "r0 = x; r1 = x"], STALE, ""), "it needs a `twin`"),
+        (case(ACROSS, &[SIXTY_FOUR, "add(x, 64)"], "x == 1", ""), "`x` can take more than the limit of 64 values"),
         (case(ACROSS, &many, STALE, ""), "past the limit of 65536 outcomes"),
         (case(ACROSS, &ordered, STALE, "[lowering]\nmemory = 'coherent'"), "need the Vulkan memory model"),
         (case(ACROSS, &ordered, STALE, "[lowering]\nindex = 'guard'"), "so they would race"),
@@ -183,8 +191,8 @@ fn sound_drivers_pass_under_validation_with_every_instance_counted() {
 fn a_budget_longer_than_the_timeout_is_no_timeout() {
     let scratch = Scratch::new();
     scratch.write("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
-    scratch.run(&["cases", "--timeout", "2", "--litmus-seconds", "2.5"]).exits(0);
-    assert!(scratch.record("message")["ms"].as_f64().unwrap() > 2000.0);
+    scratch.run(&["cases", "--timeout", "6", "--litmus-seconds", "6.5"]).exits(0);
+    assert!(scratch.record("message")["ms"].as_f64().unwrap() > 6000.0);
 }
 
 /// That each record is a failure of the driver's, and the forbidden outcomes that it names.

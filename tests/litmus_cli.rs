@@ -2,6 +2,10 @@
 
 mod common;
 
+use std::fs;
+use std::process::Stdio;
+use std::time::Duration;
+
 use common::{Finished, Scratch, answer_case, text};
 use serde_json::json;
 
@@ -113,6 +117,40 @@ fn a_forbidden_outcome_is_a_fail_however_many_runs_pass() {
     let listed = scratch();
     run(listed.write("flakes.txt", "strong"), &["--flakes", "flakes.txt"]).exits(0);
     assert_eq!(listed.statuses(), ["strong xfail"]);
+}
+
+#[test]
+fn a_forbidden_outcome_stays_a_fail_when_the_run_is_killed_and_passes_on_resuming() {
+    let scratch = scratch();
+    let arguments = ["run", "cases/strong.toml", "--out", "out", "--resume", "--repeat", "20"];
+    let mut command = scratch.faulty_command(&arguments);
+    command.env("FAULTY_DRIVER_SHARE", "100:corrupt").env("FAULTY_DRIVER_SOUND_ATOMICS", "1");
+    let mut supervisor = command.stdout(Stdio::null()).spawn().unwrap();
+    while !fs::read_to_string(scratch.path("out/in-flight.txt")).is_ok_and(|notes| notes.contains("failed ")) {
+        assert!(supervisor.try_wait().unwrap().is_none(), "the run ended before it could be killed");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    supervisor.kill().unwrap();
+    supervisor.wait().unwrap();
+    Finished::from(scratch.faulty_command(&arguments).output().unwrap()).exits(1).says("before the run was killed");
+    assert_eq!(scratch.statuses(), ["strong fail"]);
+}
+
+#[test]
+fn compare_takes_forbidden_outcomes_of_any_count_for_the_same_failure() {
+    let scratch = scratch();
+    for (out, stress) in [("few", "instances=3"), ("more", "instances=50")] {
+        on_faulty(&scratch, "corrupt", &["run", "cases/strong.toml", "--out", out, "--stress", stress]).exits(1);
+    }
+    let counted = |out: &str| {
+        let record: serde_json::Value = serde_json::from_str(&scratch.read(&format!("{out}/results.jsonl"))).unwrap();
+        record["mismatches"][0]["count"].clone()
+    };
+    assert_ne!(counted("few"), counted("more"));
+    let same = scratch.vkassay(&["compare", "few", "more"]).exits(0);
+    assert!(!same.stdout.contains("strong"), "{}", same.stdout);
+    scratch.run(&["cases/strong.toml"]).exits(0);
+    scratch.vkassay(&["compare", "out", "more"]).exits(1).says("strong");
 }
 
 #[test]

@@ -113,7 +113,8 @@ fn a_drivers_wrong_value_or_crash_is_the_drivers() {
     scratch.write("in/wrong.wgsl", wgsl("data[0] = 42;").replace("main", "fault_corrupt"));
     scratch.write("in/dies.wgsl", "@compute @workgroup_size(1) fn fault_segfault() {}");
     let command = scratch.faulty_command(&["sweep", "in", "--out", "out"]).output();
-    Finished::from(command.unwrap()).exits(1);
+    let said = Finished::from(command.unwrap()).exits(1).says("2  ran on the device");
+    said.says("1  wrote something that was compared").says("0  wrote nothing\n").says("1  crashed or timed out");
     for (id, status) in [("wrong.wgsl/entry=fault_corrupt", "fail"), ("dies.wgsl/entry=fault_segfault", "crash")] {
         let record = scratch.record(id);
         assert_eq!([&record["status"], &record["blame"]], [status, "driver"]);
@@ -172,6 +173,33 @@ fn undefined_behaviour_that_wgsl_forbids_is_the_compilers() {
     let record = pair(&source, &shift("%count"));
     assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
     assert!(text(&record["blame_reason"]).starts_with("a.spvasm has undefined behaviour"));
+}
+
+#[test]
+fn a_difference_that_only_large_integers_show_is_found_with_any_seed() {
+    let scratch = Scratch::new();
+    scratch.write("a.wgsl", wgsl("data[0] = data[1] % 1000 + 1000;")).write("a.spvasm", assembly("main", ADD));
+    for seed in ["0", "1", "2", "3"] {
+        sweep(&scratch, &["a.wgsl", "--device", "reference", "--seed", seed]).exits(1).says("blame: compiler");
+    }
+}
+
+#[test]
+fn a_translation_that_was_not_compared_is_counted_with_its_reason() {
+    let scratch = Scratch::new();
+    scratch.write("a.wgsl", wgsl("data[0] = k;") + "override k: u32;").write("a.spvasm", assembly("main", ADD));
+    sweep(&scratch, &["a.wgsl"]).exits(0).says("0  had their results").says("1  could not be compared");
+    assert!(scratch.record("a.wgsl/entry=main")["notes"].to_string().contains("an override has no default"));
+}
+
+#[test]
+fn no_saved_case_replaces_another_or_is_broken() {
+    let scratch = Scratch::new();
+    let source = format!("// A carriage return ends a line.\r{}", wgsl("data[0] = 1000;").replace('\n', "\r"));
+    scratch.write("in/a=b.wgsl", &source).write("in/a-b.wgsl", &source);
+    scratch.write("in/huge.wgsl", source.replace("u32, 4", "u32, 500000000"));
+    sweep(&scratch, &["in", "--save", "saved"]).exits(0).says("not saved: huge.wgsl/entry=main");
+    scratch.run(&["saved"]).exits(0).says("2  wrote something that was compared");
 }
 
 #[test]

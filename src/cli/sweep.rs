@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Exit, print, run};
-use crate::case::Variant;
 use crate::report::inert_line;
 use crate::run::Inspector;
 
@@ -40,25 +39,27 @@ pub(super) fn main(Arguments { run, save, save_unexpected }: Arguments) -> Resul
         let unexpected: HashSet<_> = tally.unexpected.iter().map(|(_, id)| id).collect();
         variants.retain(|variant| save.is_some() || unexpected.contains(&variant.id));
         let mut inspector = Inspector::new(request.options.launcher()?);
-        let mut saved = 0;
+        let mut saved = HashSet::new();
         for variant in &variants {
             match inspector.case_files(variant, request.options.timeout())? {
                 Ok(files) => {
-                    write(folder, variant, files)?;
-                    saved += 1;
+                    // In a case's id, `=` would mark an axis.
+                    let mut name = variant.id.replace('=', "-");
+                    while !saved.insert(name.clone()) {
+                        name.push('-');
+                    }
+                    write(&folder.join(name), files)?;
                 }
                 Err(why) => _ = print(&(inert_line(&format!("not saved: {}: {}", variant.id, why.message)) + "\n"))?,
             }
         }
-        print(&(inert_line(&format!("saved {saved} as cases in {}", folder.display())) + "\n"))?;
+        print(&(inert_line(&format!("saved {} as cases in {}", saved.len(), folder.display())) + "\n"))?;
     }
     run::exit(&tally)
 }
 
-fn write(root: &Path, variant: &Variant, files: Vec<(String, Vec<u8>)>) -> Result<()> {
-    // In a case's id, `=` would mark an axis.
-    let folder = root.join(variant.id.replace('=', "-"));
-    let written = fs::create_dir_all(&folder)
+fn write(folder: &Path, files: Vec<(String, Vec<u8>)>) -> Result<()> {
+    let written = fs::create_dir_all(folder)
         .and_then(|()| files.into_iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes)));
     written.with_context(|| format!("cannot save a case in {}", folder.display()))
 }

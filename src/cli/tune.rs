@@ -82,7 +82,10 @@ pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: A
 fn winner(ranking: &Ranking) -> Result<StressChoice> {
     ensure!(ranking.surveyed > 0, "no litmus test of the selection passed within the time");
     match *ranking.finalists.first().context("no parameters could be compared; give a longer --time")? {
-        (_, Score { fired: 0, .. }) => bail!("no twin fired under any parameters, so none are better than others"),
+        (_, Score { fired: 0, .. }) => bail!(
+            "no twin of the {} tests tried fired under any parameters; give a longer --time, or other tests",
+            ranking.surveyed
+        ),
         (stress, _) => Ok(StressChoice(stress)),
     }
 }

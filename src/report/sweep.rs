@@ -12,5 +12,6 @@ pub(super) fn totals<'s>(swept: impl Iterator<Item = &'s Swept> + Clone) -> Vec<
     totals.extend(Reach::ALL.map(|reach| (count(&|it| it.ran && it.reach() == reach), reach.words())));
     let is_paired = |it: &Swept| !it.translations.is_empty() && it.written + it.unchecked > 0;
     totals.push((count(&is_paired), "had their results compared with another translation's"));
+    totals.push((count(&|it| !it.unpaired.is_empty()), "could not be compared with a translation beside them"));
     totals
 }

@@ -12,7 +12,7 @@ use super::protocol::Reply;
 use super::record::milliseconds;
 use super::sharing::{Access, Incident, Sharing, Span};
 use super::starts::Starts;
-use super::{Bench, Outcome, Status, Trouble};
+use super::{Bench, Outcome, Status, Swept, Trouble};
 use crate::case::Variant;
 use crate::plan::SamplingOptions;
 
@@ -139,8 +139,8 @@ impl<'r, 's> Lane<'r, 's> {
             note(Some((variant, access)))?;
             let mut clock = Clock::start(timeout);
             worker.process.send(&(variant, self.sampling));
-            let mut spirv_digest = None;
-            let answer = follow(&mut worker.process, &mut clock, &mut spirv_digest);
+            let (mut spirv_digest, mut swept) = (None, None);
+            let answer = follow(&mut worker.process, &mut clock, &mut spirv_digest, &mut swept);
             let span = Span { from: worker.sound_at, to: Instant::now() };
             note(None)?;
             let (mut outcome, is_reusable) = match (answer?, clock.phase) {
@@ -153,6 +153,9 @@ impl<'r, 's> Lane<'r, 's> {
                 (Err(_), None) if !is_fresh => continue,
                 (Err(silence), _) => (clock.lay_to_phase(&silence, variant), false),
             };
+            if matches!(outcome.status, Status::Crash | Status::Timeout) {
+                outcome.sweep = swept;
+            }
             outcome.ms = milliseconds(span.to - clock.started);
             let (output, mut earlier) = (worker.process.take_output(), Vec::new());
             if !outcome.status.is_expected() {
@@ -202,11 +205,13 @@ fn follow(
     worker: &mut Process,
     clock: &mut Clock,
     spirv_digest: &mut Option<String>,
+    swept: &mut Option<Swept>,
 ) -> Result<Result<Outcome, Silence>> {
     loop {
         match worker.receive(clock.deadline()) {
             Ok(Reply::Entering(phase)) => clock.enter(phase),
             Ok(Reply::SpirvDigest(digest)) => *spirv_digest = Some(digest),
+            Ok(Reply::Swept(so_far)) => *swept = Some(so_far),
             Ok(Reply::Done(outcome)) => return Ok(Ok(*outcome)),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
             Ok(

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceChoice, Focus, Outcome, Phase};
+use super::{DeviceChoice, Focus, Outcome, Phase, Swept};
 use crate::case::Standalone;
 use crate::judge::{Opinion, Proof};
 use crate::triage::repro::{Kit, Order};
@@ -58,6 +58,8 @@ pub(super) enum Reply {
     Kit(Box<Kit>),
     /// Before a variant reaches the device, so that a crash has it too.
     SpirvDigest(String),
+    /// Likewise.
+    Swept(Swept),
     Done(Box<Outcome>),
     Opinion(Opinion),
     Proof(Proof),

@@ -1,29 +1,11 @@
 //! Takes a case with `[sweep]` through the reference before any device sees it, and settles its outcome afterwards.
 
-use serde::{Deserialize, Serialize};
-
 use super::consult::Consultation;
-use super::{Blame, Outcome, Status, difference};
+use super::{Blame, Outcome, Status, Swept, difference};
 use crate::case::{Prepared, Relaxed, Translation};
 use crate::judge::{self, Agreement, Difference, Opinion, Screening, compare_translations, screen, screen_translation};
 use crate::plan::{Job, Plan};
 use crate::reference::{Finding, FindingKind};
-
-/// How much a swept variant says.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Swept {
-    /// Whether the device ran it.
-    pub ran: bool,
-    /// The scalars of buffers, images and attachments that the shader changes, and that are compared.
-    pub written: usize,
-    /// The scalars of private and workgroup variables that are compared.
-    pub probed: usize,
-    /// The scalars of buffers, images and attachments that have no one right value.
-    pub unchecked: usize,
-    /// The translations that it was held against.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub translations: Vec<String>,
-}
 
 /// What the reference says of a variant before a device does.
 pub(super) struct Preview {
@@ -40,15 +22,18 @@ pub(super) struct Preview {
 }
 
 /// Tries each set of made-up inputs until one will do, and leaves the best chosen. `first` has the first set.
+/// Translations that agree get every set, since one invocation sees few of a set's values.
 pub(super) fn preview(consultation: &mut Consultation, first: Prepared) -> Result<(Prepared, Preview), Box<Outcome>> {
     let Consultation { variant, .. } = *consultation;
     let (mut best, mut chosen) = (examine(consultation, first)?, 0);
     for choice in 1.. {
-        if best.1.is_final || !consultation.preparer.choose_inputs(variant, choice) {
+        let is_settled = best.1.dispute.is_some() || best.1.is_final && best.1.swept.translations.is_empty();
+        if is_settled || !consultation.preparer.choose_inputs(variant, choice) {
             break;
         }
         let prepared = consultation.preparer.prepare(variant).map_err(|problem| Outcome::from(problem).into());
         if let Ok(next) = prepared.and_then(|prepared| examine(consultation, prepared))
+            && (next.1.dispute.is_some() || !best.1.is_final)
             && next.1.worth() > best.1.worth()
         {
             (best, chosen) = (next, choice);
@@ -62,7 +47,7 @@ fn examine(consultation: &mut Consultation, mut prepared: Prepared) -> Result<(P
     let ours = screen(prepared.job.clone()).map_err(|what| Outcome::new(Status::Skip, None, what.to_string()))?;
     let Screening { written, probed, unchecked, .. } = ours;
     let mut preview = Preview {
-        swept: Swept { ran: false, written, probed, unchecked, translations: Vec::new() },
+        swept: Swept { written, probed, unchecked, ..Swept::default() },
         incomparable: None,
         dispute: None,
         notes: ours.notes.clone(),
@@ -79,14 +64,14 @@ fn examine(consultation: &mut Consultation, mut prepared: Prepared) -> Result<(P
         let agreement = match plan {
             Ok(plan) => arbitrate(consultation, &prepared.job, &ours, plan, index),
             Err(why) => {
-                preview.notes.push(format!("not compared with {name}: {why}"));
+                preview.leave_out(name, &why);
                 continue;
             }
         };
         match agreement {
             Agreement::Unknown(why) => {
                 preview.is_final &= preview.is_hazardous;
-                preview.notes.push(format!("not compared with {name}: {why}"));
+                preview.leave_out(name, &why);
                 continue;
             }
             Agreement::Differ(how) if preview.dispute.is_none() => {
@@ -96,7 +81,6 @@ fn examine(consultation: &mut Consultation, mut prepared: Prepared) -> Result<(P
         }
         preview.swept.translations.push(name);
     }
-    preview.is_final |= preview.dispute.is_some();
     Ok((Prepared { job: ours.job, ..prepared }, preview))
 }
 
@@ -155,8 +139,10 @@ fn dispute(consultation: &mut Consultation, job: &Job, theirs: &str, how: Differ
     let (mut outcome, opinion) = match how {
         Difference::Values(mismatches) => {
             let lines: Vec<_> = mismatches.iter().map(difference).collect();
-            let message = format!("naga's translation differs from {theirs}, which is expected\n{}", lines.join("\n"));
-            let reason = format!("on the reference, naga's translation and {theirs} compute different values");
+            let message = format!("naga's translation differs from {theirs}\n{}", lines.join("\n"));
+            let reason = format!(
+                "on the reference, naga's translation and {theirs} compute different values; the latter's are shown as expected"
+            );
             (Outcome { message, ..Outcome::mismatched(mismatches) }, Opinion::new(Blame::Compiler, reason))
         }
         Difference::Undefined { is_ours: true, finding } => {
@@ -175,6 +161,16 @@ fn dispute(consultation: &mut Consultation, job: &Job, theirs: &str, how: Differ
 }
 
 impl Preview {
+    fn leave_out(&mut self, translation: String, why: &str) {
+        self.notes.push(format!("not compared with {translation}: {why}"));
+        self.swept.unpaired.push(translation);
+    }
+
+    /// What to record if the worker does not outlive the driver.
+    pub fn if_broken(&self) -> Swept {
+        Swept { ran: true, broke: true, ..self.swept.clone() }
+    }
+
     fn worth(&self) -> impl Ord {
         let is_comparable = self.incomparable.is_none();
         let Swept { written, translations, .. } = &self.swept;
@@ -185,6 +181,7 @@ impl Preview {
     pub fn settle(self, device: Option<Outcome>) -> Outcome {
         let Self { mut swept, incomparable, dispute, mut notes, .. } = self;
         swept.ran = device.as_ref().is_some_and(|device| device.status != Status::Skip);
+        swept.broke = device.as_ref().is_some_and(|device| matches!(device.status, Status::Crash | Status::Timeout));
         let driver_ms = device.as_ref().map_or(0.0, |device| device.driver_ms);
         let mut outcome = match (device, dispute) {
             (Some(device), dispute) if !device.status.is_expected() => {
@@ -200,38 +197,5 @@ impl Preview {
         }
         outcome.notes.extend(notes);
         Outcome { sweep: Some(swept), driver_ms, ..outcome }
-    }
-}
-
-/// What a device was held to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Results,
-    Variables,
-    Nothing,
-    NotComparable,
-}
-
-impl Reach {
-    pub const ALL: [Self; 4] = [Self::Results, Self::Variables, Self::Nothing, Self::NotComparable];
-
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Results => "wrote something that was compared",
-            Self::Variables => "had only private or workgroup variables to compare",
-            Self::Nothing => "wrote nothing",
-            Self::NotComparable => "wrote nothing that is comparable",
-        }
-    }
-}
-
-impl Swept {
-    pub fn reach(&self) -> Reach {
-        match self {
-            Self { written: 1.., .. } => Reach::Results,
-            Self { unchecked: 1.., .. } => Reach::NotComparable,
-            Self { probed: 1.., .. } => Reach::Variables,
-            Self { .. } => Reach::Nothing,
-        }
     }
 }

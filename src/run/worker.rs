@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 
-use super::consult::Consultation;
+use super::consult::{Consultation, Foresight};
 use super::protocol::{self, Question, Reply, Role};
 use super::record::milliseconds;
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, look, sampler};
@@ -138,6 +138,9 @@ fn attempt_each(
         link.send(&Reply::Done(match consultation.prepare() {
             Ok((prepared, foresight)) => {
                 link.send(&Reply::SpirvDigest(prepared.job.plan.spirv_digest()))?;
+                if let Foresight::Sweep(preview) = &foresight {
+                    link.send(&Reply::Swept(preview.if_broken()))?;
+                }
                 let mut outcome = foresight.outcome(|| device(link, &mut consultation, &prepared.job, sampling));
                 if let Some((job, note)) = prepared.fallback.as_ref().filter(|_| outcome.status == Status::Skip) {
                     link.send(&Reply::SpirvDigest(job.plan.spirv_digest()))?;

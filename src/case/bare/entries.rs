@@ -63,12 +63,14 @@ fn of_wgsl(text: &str) -> Vec<EntryPoint> {
     ENTRY.captures_iter(&without_comments(text)).map(entry).collect()
 }
 
+const LINE_BREAKS: [char; 7] = ['\n', '\u{b}', '\u{c}', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+
 /// WGSL's block comments nest.
 fn without_comments(mut text: &str) -> String {
     let (mut code, mut depth) = (String::new(), 0_usize);
     while let Some(letter) = text.chars().next() {
         let len = match text.as_bytes() {
-            [b'/', b'/', ..] if depth == 0 => text.find('\n').unwrap_or(text.len()),
+            [b'/', b'/', ..] if depth == 0 => text.find(LINE_BREAKS).unwrap_or(text.len()),
             [b'/', b'*', ..] => {
                 depth += 1;
                 2

@@ -17,6 +17,8 @@ pub(super) enum Spread {
     Small,
     /// Integers are 0 or 1, which index anything.
     Least,
+    /// Every integer is of any size. Floats are as in `Wide`.
+    Large,
 }
 
 pub(super) struct Inputs {
@@ -39,17 +41,19 @@ impl Inputs {
         let hash = self.hash(place);
         let (choice, is_negative, bits) = (hash & 15, hash & 48 == 0, hash >> 6);
         let signed = |size: u64| if is_negative { -i128::from(size) } else { size.into() };
+        let any = scalar.decode(xxh3_64_with_seed(&hash.to_le_bytes(), 0));
         match (scalar.is_integer(), self.spread) {
-            (false, Spread::Wide) => Number::Float(signed(1 + bits % 64) as f64 / 16.0),
+            (false, Spread::Wide | Spread::Large) => Number::Float(signed(1 + bits % 64) as f64 / 16.0),
             (false, _) => Number::Float((1 + bits % 15) as f64 / 16.0),
             (true, Spread::Least) => Number::Int((bits % 2).into()),
             (true, Spread::Small) => Number::Int((1 + bits % 3).into()),
+            (true, Spread::Large) => any,
             (true, Spread::Wide) => {
                 let size = match choice {
                     0 => 0,
                     1..=8 => 1 + bits % 7,
                     9..=12 => 8 + bits % 40,
-                    _ => return scalar.decode(xxh3_64_with_seed(&hash.to_le_bytes(), 0)),
+                    _ => return any,
                 };
                 Number::Int(if scalar.kind == ScalarKind::Sint { signed(size) } else { size.into() })
             }
@@ -101,7 +105,12 @@ impl Inputs {
         let format = texel.format.unwrap_or(Format::wide(texel.kind, if is_depth { 1 } else { 4 }));
         let channel = if format.channels().len() > 1 { " + j * 11" } else { "" };
         let is_narrow = format.channels().iter().any(|leaf| leaf.scalar.bits < 4);
-        let period = if is_narrow || texel.kind != ScalarKind::Float && self.spread != Spread::Wide { 3 } else { 13 };
+        let period =
+            if is_narrow || texel.kind != ScalarKind::Float && matches!(self.spread, Spread::Small | Spread::Least) {
+                3
+            } else {
+                13
+            };
         let scale = if texel.kind == ScalarKind::Float { " / 16" } else { "" };
         format!("(({position}{channel} + {}) % {period} + 1){scale}", self.hash(place) % 39)
     }

@@ -7,8 +7,10 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::files::{Location, Text};
-use super::{Prepared, Problem, ProblemKind, Variant, toml};
+use super::{Prepared, Problem, ProblemKind, Translation, Variant, toml};
 use crate::plan::Place;
 use crate::shader::Language;
 use entries::{EntryPoint, counterpart};
@@ -28,12 +30,14 @@ struct Recipe {
     target_side: u32,
 }
 
-/// Each is tamer than the last, for the shaders whose results that one leaves in doubt.
-const RECIPES: [Recipe; 4] = [
+/// Each is tamer than the one before, for the shaders whose results that one leaves in doubt. The last
+/// instead reaches what small numbers do not: overflow, long shifts and high bits.
+const RECIPES: [Recipe; 5] = [
     Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 4 },
     Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 1 },
     Recipe { spread: Spread::Small, loop_limit: 128, target_side: 1 },
     Recipe { spread: Spread::Least, loop_limit: 12, target_side: 1 },
+    Recipe { spread: Spread::Large, loop_limit: 12, target_side: 1 },
 ];
 
 pub(super) fn is_shader(path: &Path) -> bool {
@@ -66,7 +70,9 @@ pub(super) struct Bare {
     file: Location,
     /// The shader's file name, then those of its translations.
     shaders: Vec<String>,
-    texts: Vec<String>,
+    /// Translations that cannot have been compiled with the overrides' values.
+    unpaired: Vec<String>,
+    texts: IndexSet<String>,
     chosen: usize,
 }
 
@@ -84,20 +90,20 @@ impl Bare {
         let subject = entry.and_then(|entry| Subject::compile(file, entry));
         let model = entry.zip(source_of(file.path())).and_then(|(entry, source)| model(entry, &all, &source));
         let is_comparable = subject.as_ref().is_some_and(|subject| !subject.has_made_up_constant);
-        let others = translations(file.path()).into_iter().filter(|_| is_comparable);
+        let others: Vec<_> = translations(file.path()).iter().map(|path| file_name(path)).collect();
+        let (translations, unpaired) = if is_comparable { (others, Vec::new()) } else { (Vec::new(), others) };
         let outline = Outline {
             shader: file_name(file.path()),
             entry: entry.cloned(),
             subject,
             model: model.map(|model| model.compiled.variables).unwrap_or_default(),
-            translations: others.map(|path| file_name(&path)).collect(),
+            translations,
             may_discard: file.name().ends_with(".wgsl") && file.read_text()?.text.contains("discard"),
             seed,
         };
-        let mut texts: Vec<_> = RECIPES.iter().map(|recipe| outline.text(recipe)).collect();
-        texts.dedup();
+        let texts: IndexSet<_> = RECIPES.iter().map(|recipe| outline.text(recipe)).collect();
         let shaders = [vec![outline.shader], outline.translations].concat();
-        Ok(Self { file: file.clone(), shaders, texts, chosen: 0 })
+        Ok(Self { file: file.clone(), shaders, unpaired, texts, chosen: 0 })
     }
 
     pub fn choose(&mut self, choice: usize) -> bool {
@@ -116,20 +122,34 @@ impl Bare {
         toml::Case::parse(&self.file, Text::new(self.name(), self.texts[self.chosen].clone()))
     }
 
-    /// Nobody wrote this case, so what is wrong with it is something that a sweep cannot do.
     pub fn prepare(&self) -> Result<Prepared, Problem> {
-        self.case().and_then(|case| case.prepare(&[])).map_err(|problem| match problem.kind {
-            ProblemKind::Case if problem.place.file == self.name() => Problem {
-                kind: ProblemKind::Unsupported,
-                place: Place::start_of(&self.file.name()),
-                message: format!("no case can be made of it: {}", problem.message),
-            },
-            _ => problem,
+        let mut prepared = self.prepare_as_written().map_err(|problem| self.refusal(&problem).unwrap_or(problem))?;
+        let unpaired = |name: &String| Translation {
+            name: name.clone(),
+            plan: Err("an override has no default, and no `// flags: --overrides` line gives its value".into()),
+        };
+        prepared.translations.get_or_insert_default().extend(self.unpaired.iter().map(unpaired));
+        Ok(prepared)
+    }
+
+    fn prepare_as_written(&self) -> Result<Prepared, Problem> {
+        self.case()?.prepare(&[])
+    }
+
+    /// Nobody wrote this case, so what is wrong with it is something that a sweep cannot do.
+    fn refusal(&self, problem: &Problem) -> Option<Problem> {
+        (problem.kind == ProblemKind::Case && problem.place.file == self.name()).then(|| Problem {
+            kind: ProblemKind::Unsupported,
+            place: Place::start_of(&self.file.name()),
+            message: format!("no case can be made of it: {}", problem.message),
         })
     }
 
     /// The name and bytes of each file of a folder that `run` takes.
     pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>, Problem> {
+        if let Some(refusal) = self.prepare_as_written().err().and_then(|problem| self.refusal(&problem)) {
+            return Err(refusal);
+        }
         let mut files = vec![(SAVED_CASE.to_owned(), self.texts[self.chosen].clone().into_bytes())];
         for name in &self.shaders {
             files.push((name.clone(), Location::Disk(self.file.path().with_file_name(name)).read()?.into_owned()));

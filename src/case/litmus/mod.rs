@@ -18,7 +18,7 @@ use super::toml::Node;
 use super::{Prepared, Problem, ProblemKind};
 use crate::plan::{Job, Launch, Litmus, Needs, Program, Shape, Side, Stage, Stress};
 use crate::shader::{Entry, Index, Language, Lowering, Memory, Reach, Request, Shader, WorkgroupInit};
-use outcomes::{MOST_BINS, Outcomes};
+use outcomes::{MOST_BINS, MOST_VALUES, Outcomes};
 pub use syntax::{Access, Condition, Name, Operation, Statement, Threads};
 
 struct Test {
@@ -38,6 +38,9 @@ pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<Prepared, Pro
     let test = read::test(table)?;
     let outcomes = Outcomes::of(&test)
         .ok_or_else(|| table.error(format!("this test is past the limit of {MOST_BINS} outcomes")))?;
+    if let Some(wide) = outcomes.observed.iter().find(|it| it.values.len() > MOST_VALUES) {
+        return Err(table.error(format!("`{}` can take more than the limit of {MOST_VALUES} values", wide.name)));
+    }
     for (classes, node, owner) in [(&outcomes.of_test, &test.claim, "test"), (&outcomes.of_twin, &test.weak, "twin")] {
         if !classes.contains(&Some(true)) {
             return Err(node.error(format!("no values that the {owner} writes meet this, so it could never show")));

@@ -7,6 +7,8 @@ use super::syntax::{Condition, Name, Operation, Threads};
 use crate::plan::Observed;
 
 pub(super) const MOST_BINS: usize = 1 << 16;
+/// Of one register or location. The tally nests a `select` for each, and naga bounds the depth.
+pub(super) const MOST_VALUES: usize = 64;
 
 type Values = BTreeMap<Name, BTreeSet<u32>>;
 

@@ -19,7 +19,7 @@ pub struct Proof {
     pub checks: Vec<Check>,
     /// The kinds of the findings, none of which reaches a checked value.
     pub blemishes: Vec<FindingKind>,
-    /// The reference's, in one world.
+    /// The reference's, in the costliest of the worlds that `most_work` limits.
     pub work: u64,
     pub largest_workgroup: u32,
 }
@@ -29,7 +29,7 @@ pub struct Proof {
 pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
     let plain = World { most_work, ..World::nth(0, &job.plan) };
     let first = safely(&job.plan, &plain)?;
-    let mut blemishes = Vec::new();
+    let (mut blemishes, mut work) = (Vec::new(), first.work);
     for finding in &first.findings {
         if matches!(finding.kind, FindingKind::Race | FindingKind::Undefined) && !blemishes.contains(&finding.kind) {
             blemishes.push(finding.kind);
@@ -46,6 +46,7 @@ pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
             let is_known = executions.is_empty() && !worlds::has_atomics(plan);
             executions.push(if is_known { first.clone() } else { safely(plan, &world)? });
         }
+        work = executions.iter().map(|execution| execution.work).fold(work, u64::max);
         fill_from(plan, &mut job.checks, executions.into_iter().map(Ok), &mut drop)
             .map_err(|_| "the reference has no values")?;
         free_what_reshading_changes(&mut job, &plain)?;
@@ -55,7 +56,7 @@ pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
         Work::Compute { workgroup_size, .. } => Some(workgroup_size.iter().product()),
         Work::Graphics(_) => None,
     });
-    Ok(Proof { largest_workgroup: sizes.max().unwrap_or(1), checks: job.checks, blemishes, work: first.work })
+    Ok(Proof { largest_workgroup: sizes.max().unwrap_or(1), checks: job.checks, blemishes, work })
 }
 
 /// Refuses what could hang a device, stray from its memory, or give any result at all.

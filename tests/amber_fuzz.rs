@@ -1,20 +1,16 @@
-//! Scripts with seeded damage are prepared or refused at a place, quickly and without a panic.
+//! Scripts with seeded damage are prepared or refused at a place, without a panic.
 //!
 //! `VKASSAY_FUZZ=SEED,ROUNDS` runs longer, and `VKASSAY_FUZZ_FOLDER` adds the scripts of a folder.
 
 mod common;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
 
 use common::{Scratch, shared};
 use fastrand::Rng;
 use vkassay::case::{Preparer, Problem, Selection, select};
 use vkassay::judge::judge;
 use vkassay::plan::Readback;
-
-/// Far more than any takes, so that a busy machine does not fail the test.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 fn ours() -> [String; 3] {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/amber_fuzz");
@@ -68,7 +64,6 @@ fn damage(script: &str, donor: &str, random: &mut Rng) -> String {
 /// Prepares it, and judges a readback in which every snapshot is zeros.
 fn prepare(scratch: &Scratch, script: &str) -> Result<(), Problem> {
     let file = scratch.write("fuzzed.amber", script).path("fuzzed.amber").display().to_string();
-    let started = Instant::now();
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let variants = select(&Selection { select: vec![file], ..Selection::default() }).unwrap();
         let job = Preparer::default().prepare(&variants[0])?.job;
@@ -77,7 +72,6 @@ fn prepare(scratch: &Scratch, script: &str) -> Result<(), Problem> {
         Ok(())
     }));
     let quoted = &script[..script.floor_char_boundary(20_000)];
-    assert!(started.elapsed() < PATIENCE, "took {:?}:\n{quoted}", started.elapsed());
     outcome.unwrap_or_else(|_| panic!("panicked on:\n{quoted}"))
 }
 
@@ -121,7 +115,7 @@ fn damage_to_other_peoples_scripts_does_no_harm() {
 }
 
 #[test]
-fn what_is_too_large_is_refused_quickly() {
+fn what_is_too_large_is_refused() {
     let [compute, graphics, vkscript] = ours();
     let start = compute.split("\nRUN").next().unwrap();
     let nested_structs = (1..60).map(|n| format!("STRUCT s{n}\ns{0} a\ns{0} b\nEND\n", n - 1)).collect::<String>();

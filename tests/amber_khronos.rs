@@ -3,6 +3,7 @@
 mod common;
 
 use std::fs;
+use std::path::Path;
 
 use common::{Scratch, drivers, shared, text};
 
@@ -20,24 +21,41 @@ fn own_data() -> [(&'static str, String); 2] {
     ]
 }
 
-#[test]
-fn what_amber_passes_passes_and_every_other_difference_is_a_known_one() {
-    let Some(folder) = shared("khronos") else { return };
-    let table = fs::read_to_string(folder.join("amber-verdicts.tsv")).unwrap();
-    let rows: Vec<Vec<_>> = table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
+fn with_copies<'f>(folder: &Path, files: impl Iterator<Item = &'f str>) -> Scratch {
     let scratch = Scratch::new();
-    for row in &rows {
-        let script = fs::read_to_string(folder.join(row[0])).unwrap();
-        let copy = format!("khronos/{}", row[0]);
+    for file in files {
+        let script = fs::read_to_string(folder.join(file)).unwrap();
+        let copy = format!("khronos/{file}");
         if script.contains("FILE TEXT") {
             for (name, own) in own_data() {
-                let data = fs::read_to_string(folder.join(row[0]).with_file_name(name)).unwrap_or(own);
+                let data = fs::read_to_string(folder.join(file).with_file_name(name)).unwrap_or(own);
                 scratch.write(&format!("{}/{name}", copy.rsplit_once('/').unwrap().0), data);
             }
         }
         scratch.write(&copy, script);
     }
-    for driver in drivers() {
+    scratch
+}
+
+#[test]
+fn in_a_sample_what_amber_passes_passes_and_every_other_difference_is_a_known_one() {
+    hold_against_amber(4);
+}
+
+#[test]
+#[ignore = "runs every file on every driver, which takes minutes"]
+fn in_all_files_what_amber_passes_passes_and_every_other_difference_is_a_known_one() {
+    hold_against_amber(1);
+}
+
+/// Each driver runs one file in `stride`, and starts at another.
+fn hold_against_amber(stride: usize) {
+    let Some(folder) = shared("khronos") else { return };
+    let table = fs::read_to_string(folder.join("amber-verdicts.tsv")).unwrap();
+    let rows: Vec<Vec<_>> = table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
+    for (nth, driver) in drivers().into_iter().enumerate() {
+        let rows: Vec<_> = rows.iter().skip(nth % stride).step_by(stride).collect();
+        let scratch = with_copies(&folder, rows.iter().map(|row| row[0]));
         scratch.run(&["khronos", "--driver", driver.to_str().unwrap()]);
         let manifest = scratch.manifest().to_string();
         let Some(column) = ["22.3.6", "26.2.3"].iter().position(|version| manifest.contains(version)) else {

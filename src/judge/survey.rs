@@ -32,7 +32,7 @@ impl Survey {
         for ran in executions(&job.plan, purpose, seed) {
             let (world, execution) = ran?;
             may_reorder |= execution.may_reorder;
-            let reaching = reaching(job, &execution);
+            let reaching = reaching(job, &execution)?;
             for (index, finding) in execution.findings.iter().enumerate() {
                 if finding.kind == FindingKind::Unmodelled {
                     if reaching.contains(&index) {
@@ -79,15 +79,27 @@ pub(super) fn spoils_all(finding: &Finding) -> bool {
     finding.steers || matches!(finding.kind, FindingKind::Endless | FindingKind::DivergentBarrier)
 }
 
-fn reaching(job: &Job, execution: &Execution) -> BTreeSet<usize> {
+/// Gives up where all that is in doubt is whether two buffers, which the same rounding decides, come out alike.
+fn reaching(job: &Job, execution: &Execution) -> Result<BTreeSet<usize>, Unmodelled> {
     let findings = execution.findings.iter().enumerate();
     let mut reaching: BTreeSet<_> = findings.filter(|(_, finding)| spoils_all(finding)).map(|(at, _)| at).collect();
-    let counterparts: Vec<_> = job.checks.iter().filter_map(Check::counterpart).collect();
-    for check in job.checks.iter().chain(&counterparts) {
-        let known = Knowledge::new(execution, check);
-        if let Some(subject) = known.has_doubts().then(|| Subject::new(check, &execution.readback).ok()).flatten() {
-            reaching.extend(subject.checked_cells().filter_map(|cell| known.doubt(cell)));
+    let mut has_twins = false;
+    for check in &job.checks {
+        let ours = doubts(check, execution);
+        let theirs = check.counterpart().map(|other| doubts(&other, execution)).unwrap_or_default();
+        let is_inexact = |&finding: &usize| execution.findings[finding].kind == FindingKind::Inexact;
+        if !ours.is_empty() && ours == theirs && ours.iter().all(is_inexact) {
+            has_twins = true;
+        } else {
+            reaching.extend(ours.union(&theirs));
         }
     }
-    reaching
+    if has_twins && reaching.is_empty() { Err(Unmodelled::twins()) } else { Ok(reaching) }
+}
+
+/// The findings that taint a value of this check.
+fn doubts(check: &Check, execution: &Execution) -> BTreeSet<usize> {
+    let known = Knowledge::new(execution, check);
+    let subject = known.has_doubts().then(|| Subject::new(check, &execution.readback).ok()).flatten();
+    subject.iter().flat_map(Subject::checked_cells).filter_map(|cell| known.doubt(cell)).collect()
 }

@@ -7,7 +7,7 @@ use rspirv::binary::Disassemble;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::Op;
 
-use super::{Doubt, Finding, FindingKind, Site};
+use super::{Doubt, Finding, FindingKind, Site, Unmodelled};
 use crate::plan::Stage;
 
 /// An instruction's ordinal, counted through all the modules of a plan.
@@ -84,11 +84,13 @@ impl Log {
             Doubt::INEXACT => {
                 self.doubt(FindingKind::Inexact, &[site], || "the result depends on how the device rounds".into())
             }
-            Doubt::TWINS => self.doubt(FindingKind::Unmodelled, &[site], || {
-                "whether a device rounds two like computations alike".into()
-            }),
+            Doubt::TWINS => self.doubt(FindingKind::Unmodelled, &[site], || Unmodelled::twins().0),
             _ => doubt,
         }
+    }
+
+    pub fn is_inexact(&self, doubt: Doubt) -> bool {
+        doubt.0.checked_sub(FIRST_CAUSE).is_some_and(|cause| self.causes[cause as usize].kind == FindingKind::Inexact)
     }
 
     /// Makes a settled doubt a finding, and returns the finding's index.

@@ -41,6 +41,12 @@ use races::Races;
 #[error("the reference does not model {0}")]
 pub struct Unmodelled(pub String);
 
+impl Unmodelled {
+    pub fn twins() -> Self {
+        Self("whether a device rounds two like computations alike".into())
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Execution {
     pub readback: Readback,

@@ -20,8 +20,11 @@ impl Pure {
                 } else {
                     operation.apply(&values[..operands.len()], result);
                 }
-                for word in result {
+                for (index, word) in result.iter_mut().enumerate() {
                     if word.doubt != Doubt::NONE {
+                        if operation.equates_integers && are_twins(values[0][index], values[1][index], log) {
+                            word.doubt = Doubt::TWINS;
+                        }
                         word.doubt = log.settle(word.doubt, site);
                     }
                 }
@@ -62,4 +65,9 @@ impl Pure {
         };
         words as u64 / 16
     }
+}
+
+/// Whether two integers are the same here, and in doubt only for how a device rounds.
+fn are_twins(one: Word, other: Word, log: &Log) -> bool {
+    one.bits == other.bits && log.is_inexact(one.doubt) && log.is_inexact(other.doubt)
 }

@@ -42,7 +42,7 @@ impl Doubt {
     /// A discrete result depends on rounding that devices may do differently. Replaced likewise.
     pub const INEXACT: Self = Self(2);
 
-    /// Two inexact floats that look like one computation done twice are compared. Replaced likewise.
+    /// Two inexact values that look like one computation done twice are compared. Replaced likewise.
     pub const TWINS: Self = Self(3);
 
     pub const fn is_some(self) -> bool {

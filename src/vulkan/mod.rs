@@ -38,7 +38,7 @@ pub use engine::{Engine, Phase};
 pub use executables::{EXECUTABLES_EXTENSION, Executable, Representation};
 pub use instance::Instance;
 pub use physical::{DeviceInfo, DeviceKind};
-pub use properties::known_features;
+pub use properties::{is_nameable, known_features};
 pub use session::{Session, Stepper};
 
 #[derive(Debug, thiserror::Error)]

@@ -139,7 +139,7 @@ pub fn known_features() -> &'static BTreeSet<String> {
 }
 
 /// Whether some device could be found to have it.
-pub(super) fn is_nameable(name: &str) -> bool {
+pub fn is_nameable(name: &str) -> bool {
     ["VK_", "Vulkan ", "subgroup size ", crate::plan::Matrix::PREFIX].iter().any(|prefix| name.starts_with(prefix))
         || known_features().contains(name)
         || switch(name).is_some()

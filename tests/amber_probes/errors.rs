@@ -99,3 +99,17 @@ fn other_stages_are_named_skips() {
     ];
     assert_refused(ProblemKind::Unsupported, GRAPHICS, &lines);
 }
+
+#[test]
+fn a_misspelt_feature_is_an_error_and_not_a_skip_on_every_device() {
+    assert_refused(ProblemKind::Case, "#!amber\n…\n", &[("DEVICE_FEATURE »shaderInt46", "unknown feature")]);
+    for name in ["robustBufferAccess", "inheritedQueries", "sparseResidencyAliased", "FutureFeatures.future"] {
+        assert!(problem(&format!("#!amber\nDEVICE_FEATURE {name}\n")).is_none(), "{name}");
+    }
+}
+
+#[test]
+fn a_script_whose_lines_end_in_cr_is_not_taken_for_one_comment() {
+    let problem = problem("#!amber\rBUFFER b DATA_TYPE int32 DATA 1 END\rEXPECT b IDX 0 EQ 2\r").unwrap();
+    assert!(problem.message.contains("CR alone"), "{problem}");
+}

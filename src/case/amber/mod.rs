@@ -47,6 +47,10 @@ impl Case {
 
     /// The first line tells the language, whatever the file is called.
     fn parse(&self) -> Result<Script, Problem> {
+        // The whole of such a script would be one comment, and pass.
+        if let Some(at) = self.file.text.trim_end().find('\r').filter(|_| !self.file.text.trim_end().contains('\n')) {
+            return Err(Problem::new(self.file.place(at..at + 1), "lines must end in LF or CRLF, not in CR alone"));
+        }
         if self.file.text.starts_with("#!amber") {
             parse::parse(&self.file, &self.location)
         } else {

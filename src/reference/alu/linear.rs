@@ -6,7 +6,7 @@ use super::Code::{Core, Glsl as Ext};
 use super::Kernel::Whole;
 use super::elementary::{inverse_sqrt, sqrt};
 use super::real::{format, power_of_two, ulp};
-use super::{Code, Glsl, Kernel, Op, Operation, Real, Word, first_doubt};
+use super::{Code, Doubt, Glsl, Kernel, Op, Operation, Real, Word, first_doubt};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
     Some(Whole(match code {
@@ -25,7 +25,9 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
         Ext(Glsl::Length) => |op, x, out| out[0] = sqrt(dot(op, x[0], x[0])).word(),
         Ext(Glsl::Distance) => |op, x, out| {
             let gaps = x[0].iter().zip(x[1]).map(|(&a, &b)| op.real(a) - op.real(b));
-            out[0] = sqrt(sum(op, gaps.map(|gap| gap * gap))).word();
+            let are_twins = x[0] == x[1] && x[0].iter().any(|word| word.error != 0.0);
+            let doubt = if are_twins { Doubt::TWINS } else { Doubt::NONE };
+            out[0] = sqrt(sum(op, gaps.map(|gap| gap * gap))).doubting(doubt).word();
         },
         Ext(Glsl::Cross) => |op, x, out| {
             let term = |i: usize, j: usize| op.real(x[0][i % 3]) * op.real(x[1][j % 3]);

@@ -15,6 +15,36 @@ pub(super) fn value(tokens: &mut Tokens, leaf: Leaf) -> Result<Number, Problem> 
     }
 }
 
+/// Contents that are made only once the whole script is known to be within the limits.
+pub(super) struct Generated {
+    buffer: usize,
+    len: usize,
+    pattern: Pattern,
+}
+
+enum Pattern {
+    /// The bytes of one element.
+    Repeated(Vec<u8>),
+    Series {
+        first: Number,
+        step: Number,
+    },
+}
+
+impl Generated {
+    pub(super) fn fill(self, buffers: &mut [Buffer]) {
+        let buffer = &mut buffers[self.buffer];
+        buffer.bytes = match self.pattern {
+            Pattern::Repeated(element) => element.repeat(self.len),
+            Pattern::Series { first: mut next, step } => buffer.element.encode((0..self.len).map(|_| {
+                let value = next;
+                next = next + step;
+                value
+            })),
+        };
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn buffer(&mut self) -> Result<(), Problem> {
         let (name, span) = (self.buffers.declare(&mut self.tokens)?, self.tokens.last());
@@ -107,26 +137,27 @@ impl Parser<'_> {
                 for field in buffer.element.fields.iter().filter(|field| field.leaf.scalar.kind == ScalarKind::Float) {
                     store(field.leaf, &mut element, if let Number::Float(_) = value { value } else { Number::Int(0) });
                 }
-                buffer.bytes = element.repeat(buffer.len);
+                self.generate_later(buffer, Pattern::Repeated(element));
                 Ok(())
             }
             "SERIES_FROM" => {
                 if buffer.element.fields.len() > 1 {
                     return Err(self.tokens.error("a series needs a scalar type"));
                 }
-                let mut next = self.generator_value(&buffer.element)?;
+                let first = self.generator_value(&buffer.element)?;
                 self.tokens.keyword("INC_BY")?;
                 let step = self.generator_value(&buffer.element)?;
                 self.reserve(buffer.byte_len())?;
-                buffer.bytes = buffer.element.encode((0..buffer.len).map(|_| {
-                    let value = next;
-                    next = next + step;
-                    value
-                }));
+                self.generate_later(buffer, Pattern::Series { first, step });
                 Ok(())
             }
             _ => Err(self.tokens.unknown("option", ["DATA", "FILE", "FILL", "SERIES_FROM"])),
         }
+    }
+
+    /// `buffer` is the next that the script gets.
+    fn generate_later(&mut self, buffer: &Buffer, pattern: Pattern) {
+        self.generated.push(Generated { buffer: self.script.buffers.len(), len: buffer.len, pattern });
     }
 
     /// Amber converts nothing here, so a number of the wrong kind is 0, and files were checked that way.

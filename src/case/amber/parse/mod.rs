@@ -18,6 +18,7 @@ use super::tokens::{Kind, Tokens};
 use crate::case::Problem;
 use crate::case::files::{Location, Text};
 use crate::plan::{Compare, Stage};
+use crate::vulkan::{is_nameable, known_features};
 
 const DECLARATIONS: [&str; 13] = [
     "BUFFER",
@@ -88,6 +89,7 @@ struct Parser<'t> {
     stages: Vec<Option<Stage>>,
     /// Of each pipeline.
     settings: Vec<pipelines::Settings>,
+    generated: Vec<buffers::Generated>,
     /// What the buffers and other files have taken so far.
     bytes: usize,
 }
@@ -106,12 +108,14 @@ pub fn parse(file: &Rc<Text>, location: &Location) -> Result<Script, Problem> {
         virtual_files: HashMap::new(),
         stages: Vec::new(),
         settings: Vec::new(),
+        generated: Vec::new(),
         bytes: 0,
     };
     loop {
         parser.tokens.skip_line_ends();
         if parser.tokens.peek() == Kind::End {
             parser.add_default_framebuffer()?;
+            parser.generated.into_iter().for_each(|contents| contents.fill(&mut parser.script.buffers));
             return Ok(parser.script);
         }
         parser.statement()?;
@@ -132,8 +136,12 @@ impl<'t> Parser<'t> {
             "DERIVE_PIPELINE" => self.derived_pipeline()?,
             "REPEAT" => self.repeat()?,
             "ACCELERATION_STRUCTURE" => return Err(self.tokens.unsupported("ray tracing")),
-            "DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION" => {
+            kind @ ("DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION") => {
                 let name = self.tokens.word("the name of what is required")?;
+                // A misspelt feature would skip on every device. One of a named structure may be newer than we are.
+                if kind == "DEVICE_FEATURE" && !name.contains('.') && !is_nameable(name) {
+                    return Err(self.tokens.unknown("feature", known_features().iter().map(String::as_str)));
+                }
                 self.script.requirements.push((name.into(), self.tokens.last()));
             }
             "SET" => {

@@ -22,8 +22,12 @@ impl Pure {
                 }
                 for (index, word) in result.iter_mut().enumerate() {
                     if word.doubt != Doubt::NONE {
-                        if operation.equates_integers && are_twins(values[0][index], values[1][index], log) {
-                            word.doubt = Doubt::TWINS;
+                        if operation.seeks_difference && log.is_inexact(word.doubt) {
+                            let width = values[0].len() / to.len;
+                            let [one, other] = [0, 1].map(|side| &values[side][index * width..][..width]);
+                            if are_twins(one, other, log) {
+                                word.doubt = Doubt::TWINS;
+                            }
                         }
                         word.doubt = log.settle(word.doubt, site);
                     }
@@ -67,7 +71,8 @@ impl Pure {
     }
 }
 
-/// Whether two integers are the same here, and in doubt only for how a device rounds.
-fn are_twins(one: Word, other: Word, log: &Log) -> bool {
-    one.bits == other.bits && log.is_inexact(one.doubt) && log.is_inexact(other.doubt)
+/// Whether two values are the same here, and in doubt alike for how a device rounds.
+fn are_twins(one: &[Word], other: &[Word], log: &Log) -> bool {
+    let seen = |word: &Word| (word.bits, log.is_inexact(word.doubt));
+    one.iter().map(seen).eq(other.iter().map(seen))
 }

@@ -140,6 +140,7 @@ EXPECT frame EQ_BUFFER first"
     };
     for alike in [
         computing("int(9.0 / a) == int(9.0 / b)"),
+        computing("distance(int(9.0 / a), int(9.0 / b)) < 0.1"),
         computing("distance(1.0 / a, 1.0 / b) < 0.1"),
         drawing("RUN it DRAW_ARRAY AS POINT_LIST START_IDX 0 COUNT 1"),
     ] {

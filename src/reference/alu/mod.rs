@@ -60,7 +60,8 @@ pub struct Operation {
     operands: [Shape; 3],
     /// Whether it means the same with `f16` in place of each `f32`.
     has_half_form: bool,
-    pub equates_integers: bool,
+    /// Whether it says how its two operands differ, and passes their doubts on.
+    pub seeks_difference: bool,
 }
 
 impl Operation {
@@ -90,8 +91,8 @@ impl Operation {
         let first = *operands.first()?;
         let operands = [0, 1, 2].map(|index| *operands.get(index).unwrap_or(&first));
         let has_half_form = convert::kernel(code).is_none() && code != Code::Glsl(Glsl::FrexpStruct);
-        let equates_integers = matches!(code, Code::Core(Op::IEqual | Op::INotEqual));
-        Some(Self { kernel, result, operands, has_half_form, equates_integers })
+        let seeks_difference = matches!(code, Code::Core(Op::IEqual | Op::INotEqual) | Code::Glsl(Glsl::Distance));
+        Some(Self { kernel, result, operands, has_half_form, seeks_difference })
     }
 
     /// Matrices are in column-major order, and the members of a struct follow one another.

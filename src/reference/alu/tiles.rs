@@ -4,7 +4,7 @@ use super::{Kernel, Operation, Real, Shape, Word, first_doubt, ulp};
 
 impl Operation {
     pub fn multiply_tiles(result: Shape, operands: [Shape; 3]) -> Self {
-        Self { kernel: Kernel::Whole(multiply_add), result, operands, has_half_form: false, equates_integers: false }
+        Self { kernel: Kernel::Whole(multiply_add), result, operands, has_half_form: false, seeks_difference: false }
     }
 }
 

@@ -46,7 +46,8 @@ pub(super) fn main(Arguments { setup }: Arguments) -> Result<Exit> {
     let rerun = |variants: Vec<Variant>| variants.iter().map(|variant| reducer.record(variant, repeat)).collect();
     // The result has just been run, and each further hang would cost whole timeouts.
     let rerun = (!record.outcome.is_hang()).then_some(&rerun as repro::Rerun);
-    let record = &Record { id: format!("{} (reduced)", variant.id), ..record };
+    // Packing prints the case anew in its place, which is no change since its run.
+    let record = &Record { id: format!("{} (reduced)", variant.id), case_digest: None, ..record };
     let subject = Subject { variant: &result, record, manifest: &manifest, siblings: &[], history: &history, rerun };
     let case = folder.path().join(Standalone::CASE_FILE);
     let warnings = repro::write(folder, &subject, inspector, timeout)

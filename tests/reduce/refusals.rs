@@ -32,7 +32,7 @@ fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
     reduce("bad.toml", "mine").exits(2).says("it holds other files");
     assert_eq!(scratch.read("mine/case.toml"), "notes");
     reduce("bad.toml", "small").exits(0);
-    reduce("small/case.toml", "small").exits(0);
+    assert!(!reduce("small/case.toml", "small").exits(0).stdout.contains("warning"));
     assert!(scratch.read("small/README.md").contains("Reduced from") && scratch.path("small/case.amber").exists());
 }
 

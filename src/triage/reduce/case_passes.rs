@@ -136,10 +136,11 @@ fn data(Specimen { candidate: Candidate { case, .. }, .. }: &Specimen) -> Vec<Ch
     changes
 }
 
-/// Shorter lists with more zeros, and smaller numbers.
+/// Shorter lists with more zeros, and small numbers in place of large ones and of expressions.
 fn plainer(case: &Tree, path: Vec<String>) -> Vec<Change> {
     let values = match case.get(&path) {
         Some(Tree::Number(Number::Int(value))) => counts_below(*value).take(3).map(int).collect(),
+        Some(Tree::String(_)) => (1..=4).map(int).collect(),
         Some(Tree::List(items)) => {
             let shorter = counts_below(items.len() as i128).map(|len| items[..len as usize].to_vec());
             let run = items.len().div_ceil(MOST_RUNS).max(1);

@@ -147,7 +147,9 @@ impl Reducer<'_> {
             search::search(trials)?;
             let select = vec![case.to_str().context("the folder's path is not UTF-8")?.to_owned()];
             let variant = case::select(&Selection { select, ..Selection::default() })?.swap_remove(0);
-            let repeat = self.repeat.max(if trials.tries() > 1 { 4 * trials.tries() } else { 1 });
+            // A hang's rate is not measured, and its runs end at the second timeout anyway.
+            let is_steady = trials.tries() == 1 && !failure.is_hang();
+            let repeat = self.repeat.max(if is_steady { 1 } else { RUNS_OF_A_PASS.max(4 * trials.tries()) });
             let record = self.record(&variant, repeat)?;
             if Failure::of(&record.outcome).as_ref() == Some(failure) && record.outcome.blame == Some(Blame::Driver) {
                 return Ok(Reduced { variant, record, repeat, history: Vec::new() });

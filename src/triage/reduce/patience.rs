@@ -12,9 +12,10 @@ const REMEMBERED_PASSES: usize = 8;
 const LEAST_TIMEOUT: Duration = Duration::from_millis(200);
 const TIMEOUT_BEFORE_ANY_PASS: Duration = Duration::from_secs(2);
 
+/// `failures` is at least 1.
 pub fn tries(failures: u32, runs: u32) -> u32 {
     let passing = 1.0 - f64::from(failures) / f64::from(runs);
-    if failures == 0 { MOST_TRIES } else { ((MISS.ln() / passing.ln()).ceil() as u32).clamp(1, MOST_TRIES) }
+    ((MISS.ln() / passing.ln()).ceil() as u32).clamp(1, MOST_TRIES)
 }
 
 /// Each candidate that hangs costs a timeout, so the run's own would take hours.
@@ -47,6 +48,6 @@ mod tests {
 
     #[test]
     fn a_rarer_failure_gets_more_tries() {
-        assert_eq!([10, 5, 1, 0].map(|failures| tries(failures, 10)), [1, 5, 29, MOST_TRIES]);
+        assert_eq!([100, 50, 10, 1].map(|failures| tries(failures, 100)), [1, 5, 29, MOST_TRIES]);
     }
 }

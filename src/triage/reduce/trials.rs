@@ -131,13 +131,18 @@ impl<'a> Trials<'a> {
 
     /// Measures how often the best case fails. Returns whether candidates were given up too soon for that rate.
     pub fn measure_rate(&mut self) -> Result<bool> {
+        // Under a short timeout, a slow pass now and then looks like a flaky hang.
+        if self.terms.failure.is_hang() {
+            return Ok(false);
+        }
         let (runs, terms) = (RATE_RUNS.max(3 * self.terms.tries), Terms { tries: 1, ..self.terms() });
         (0..runs).for_each(|_| self.pool.start(0, self.best().candidate.clone(), terms.clone()));
         let mut failures = 0;
         for _ in 0..runs {
             failures += u32::from(matches!(self.pool.answer()?, (_, Answer::Fails(_))));
         }
-        let tries = patience::tries(failures, runs);
+        // One that never fails needs a retreat, and not more tries.
+        let tries = if failures == 0 { 1 } else { patience::tries(failures, runs) };
         let was_hasty = tries >= 2 * self.terms.tries;
         self.terms.tries = tries.max(self.terms.tries);
         if was_hasty {

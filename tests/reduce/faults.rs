@@ -51,8 +51,8 @@ fn a_miscompiled_switch_comes_out_of_a_long_compute_shader() {
 }
 
 #[test]
-fn an_ignored_discard_comes_out_of_a_long_fragment_shader() {
-    reduce(FAULTS[1]);
+fn a_store_after_a_discard_comes_out_of_a_long_fragment_shader() {
+    reduce(FAULTS[6]);
 }
 
 #[test]

@@ -150,7 +150,7 @@ fn numbers_attributes_and_the_interface_shrink() {
 
 #[test]
 fn the_layout_has_a_statement_to_a_line_and_no_comments() {
-    let text = "struct S{a:array<vec2<u32>,2>,b:i32};@compute@workgroup_size(1)fn f(){/*c*/for(var i=0;i<2;i++){if(i>-1){}else{*p=a*-b&c;}}}";
+    let text = "struct S{a:array<vec2<u32>,2>,b:i32};@compute@workgroup_size(1,)fn f(){/*c*/for(var i=0;i<2;i++){if(i>-1){}else{*p=a*-b&c;}}}";
     let want = "struct S {\n    a: array<vec2<u32>, 2>,\n    b: i32\n}\n\n@compute @workgroup_size(1)\nfn f() {\n    \
                 for (var i = 0; i < 2; i++) {\n        if (i > -1) {} else {\n            *p = a * -b & c;\n        }\n    }\n}\n";
     assert_eq!(tidy(Language::Wgsl, text), want);
@@ -171,7 +171,7 @@ fn the_valid_shaders_of_tint_are_read_and_stay_valid_when_tidied() {
     for path in files.filter(|path| path.extension().is_some_and(|it| it == "wgsl")) {
         let text = std::fs::read_to_string(&path).unwrap();
         if parse(Language::Wgsl, &text).is_ok() {
-            parse(Language::Wgsl, &tidy(Language::Wgsl, &text)).expect(path.to_str().unwrap());
+            parse(Language::Wgsl, &tidy(Language::Wgsl, &text)).unwrap_or_else(|error| panic!("{path:?}: {error}"));
             let padded = text + "\nconst never_used = 1;";
             assert!(!candidates(Language::Wgsl, "unused code", &padded).is_empty(), "{path:?}");
             checked += 1;

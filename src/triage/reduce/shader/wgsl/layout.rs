@@ -15,6 +15,9 @@ pub(in super::super) fn tidy(text: &str) -> String {
         if matches!(token.text, ")" | "]" | "}") || token.class == Class::TemplateEnd {
             open.pop();
         }
+        if token.text == "," && tokens.get(i + 1).is_some_and(|next| next.text == ")") {
+            continue;
+        }
         if let Some(last) = i.checked_sub(1).map(|i| &tokens[i]) {
             let is_between_statements = open.last().is_none_or(|&bracket| bracket == "{");
             let breaks = match (last.text, token.text) {

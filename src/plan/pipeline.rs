@@ -14,6 +14,7 @@ pub struct Pipeline {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a plan has few pipelines")]
 pub enum Work {
     Compute { program: Program, workgroup_size: [u32; 3] },
     Graphics(Graphics),

@@ -103,6 +103,42 @@ fn resume_refuses_other_expectations_and_edited_cases_but_not_its_own_update() {
 }
 
 #[test]
+fn resume_refuses_an_edit_to_any_file_that_a_case_reads_and_to_no_other() {
+    let wgsl = "@group(0) @binding(0) var<storage, read_write> answer: u32;
+        @compute @workgroup_size(1) fn main() { answer = 42; }\n";
+    let case = |head: &str| format!("{head}\n[expect]\nanswer = 42\n");
+    let scratch = Scratch::new();
+    scratch
+        .write("cases/plain.toml", case("shader = 'plain.wgsl'"))
+        .write("cases/nested.toml", case("source = '{% include \"outer.wgsl\" %}'\n[matrix]"))
+        .write("shaders/outer.wgsl", "{% include 'inner.wgsl' %}")
+        .write("cases/named.toml", case("shader = '{{ n }}.wgsl'\n[matrix]\nn = ['plain', 'named']"))
+        .write("cases/computed.toml", case("source = '{% include \"\" ~ n ~ \".wgsl\" %}'\n[matrix]\nn = ['computed']"))
+        .write(
+            "cases/script.amber",
+            "#!amber\nBUFFER b DATA_TYPE uint32 SIZE 1 FILE TEXT data.txt\nEXPECT b IDX 0 EQ 1\n",
+        )
+        .write("cases/data.txt", "1\n");
+    let read = ["cases/plain.wgsl", "shaders/inner.wgsl", "cases/named.wgsl", "cases/computed.wgsl"];
+    for file in read {
+        scratch.write(file, wgsl);
+    }
+    let run = "run cases --device reference --out out --resume";
+    vkassay(&scratch, run).exits(0);
+    for file in read.into_iter().chain(["shaders/outer.wgsl", "cases/data.txt"]) {
+        let before = scratch.read(file);
+        vkassay(scratch.write(file, format!("{before} ")), run).exits(2).says("differ in the text of a shader");
+        scratch.write(file, before);
+    }
+    scratch.write("cases/unused.wgsl", wgsl).write("cases/plain.wgsl", wgsl.replace('\n', "\r\n"));
+    vkassay(&scratch, run).exits(0);
+
+    let mut older = scratch.manifest();
+    older.as_object_mut().unwrap().remove("shader_digest").unwrap();
+    vkassay(scratch.write("out/run.json", older.to_string()), run).exits(0);
+}
+
+#[test]
 fn merge_refuses_other_expectations_and_edited_cases_but_not_other_folders() {
     let scratch = suite();
     scratch.write("known.csv", "bad,Fail").write("copy/known.csv", "bad,Fail").write("other.csv", "bad,Fail");

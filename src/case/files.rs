@@ -39,7 +39,15 @@ pub(super) enum Location {
 impl Location {
     /// Every file of the built-in `cts-cases`, in order.
     pub fn built_in_cases() -> Vec<Self> {
-        let mut paths: Vec<_> = BUILT_IN.keys().filter(|path| path.starts_with(CASES_FOLDER)).cloned().collect();
+        Self::built_in_below(CASES_FOLDER)
+    }
+
+    pub fn built_in_shaders() -> Vec<Self> {
+        Self::built_in_below(SHADERS_FOLDER)
+    }
+
+    fn built_in_below(folder: &str) -> Vec<Self> {
+        let mut paths: Vec<_> = BUILT_IN.keys().filter(|path| path.starts_with(folder)).cloned().collect();
         paths.sort();
         paths.into_iter().map(Self::BuiltIn).collect()
     }

@@ -15,7 +15,7 @@ mod standalone;
 mod toml;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,9 @@ pub use problem::{Problem, ProblemKind};
 pub use select::{SelectError, Selection, id_root, select};
 pub use standalone::Standalone;
 pub use toml::Tree;
+
+/// The JSON Schema of a TOML case.
+pub const SCHEMA: &str = include_str!("../../schemas/case.schema.json");
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseFile {
@@ -48,17 +51,45 @@ impl CaseFile {
         self.location.name()
     }
 
-    /// `None` if the file is not readable text, which preparing it will report.
+    /// `None` if the file is not readable, which preparing it will report.
     pub fn text_hash(&self) -> Option<u64> {
-        let bytes = self.location.read().ok()?;
-        // Two checkouts of one file can differ in their line ends.
-        Some(xxhash_rust::xxh3::xxh3_64(str::from_utf8(&bytes).ok()?.replace("\r\n", "\n").as_bytes()))
+        Some(content_hash(&self.location.read().ok()?))
     }
 
-    /// The same, as a record has it.
+    /// Of each other file that its variants read: shaders, templates and data.
+    pub fn referred_hashes(&self) -> Vec<u64> {
+        let hash_all =
+            |files: Vec<Location>| Vec::from_iter(files.iter().flat_map(Location::read).map(|it| content_hash(&it)));
+        if let Location::BuiltIn(_) = self.location {
+            // One hash for them all spares parsing the suite again.
+            static SHADERS: OnceLock<u64> = OnceLock::new();
+            let hash = || {
+                xxhash_rust::xxh3::xxh3_64(&Vec::from_iter(
+                    hash_all(Location::built_in_shaders()).into_iter().flat_map(u64::to_le_bytes),
+                ))
+            };
+            return vec![*SHADERS.get_or_init(hash)];
+        }
+        if self.sweep.is_some() {
+            return hash_all(bare::relatives(self.location.path()));
+        }
+        match format::Case::load(&self.location) {
+            Ok(format::Case::Toml(case)) => hash_all(case.referred_files()),
+            Ok(format::Case::Amber(case)) => case.with_files().1.iter().map(|(_, bytes)| content_hash(bytes)).collect(),
+            Err(_) => Vec::new(),
+        }
+    }
+
+    /// `text_hash`, as a record has it.
     pub fn text_digest(&self) -> Option<String> {
         self.text_hash().map(|hash| format!("{hash:016x}"))
     }
+}
+
+/// Two checkouts of one text file can differ in their line ends.
+fn content_hash(bytes: &[u8]) -> u64 {
+    let text = str::from_utf8(bytes).ok().map(|text| text.replace("\r\n", "\n"));
+    xxhash_rust::xxh3::xxh3_64(text.as_ref().map_or(bytes, String::as_bytes))
 }
 
 /// One row of a case's matrix under one choice of lowerings. A file that cannot be expanded is one

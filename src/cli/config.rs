@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::expectations::BaselineRule;
@@ -25,10 +26,13 @@ pub(super) struct ProfileArguments {
     pub config: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Config {
+#[schemars(title = "vkassay's runner.toml")]
+pub(super) struct Config {
+    /// Defaults for the options, by the name that --profile takes. Every profile inherits `default`
     profile: BTreeMap<String, Options>,
+    /// The known failures of each driver. The first entry that fits is used
     baseline: Vec<BaselineRule>,
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::options::Options;
@@ -11,14 +12,23 @@ use crate::run::is_replaced_by_run;
 use crate::vulkan::DeviceInfo;
 
 /// A `[[baseline]]` of `runner.toml`: the files for the drivers that its regexes match.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct BaselineRule {
+    /// A regex for the device's name
+    #[schemars(with = "Option<String>")]
     device: Option<Pattern>,
+    /// A regex for the driver's name
+    #[schemars(with = "Option<String>")]
     driver: Option<Pattern>,
+    /// A regex for the driver's version
+    #[schemars(with = "Option<String>")]
     version: Option<Pattern>,
+    /// The baseline
     file: Option<PathBuf>,
+    /// Lists of the ids not to run
     skips: Vec<PathBuf>,
+    /// Lists of the ids whose failures are excused
     flakes: Vec<PathBuf>,
     #[serde(skip)]
     pub is_built_in: bool,

@@ -2,8 +2,10 @@
 
 mod bisect;
 mod compare;
+mod completions;
 mod config;
 mod devices;
+mod examples;
 mod expectations;
 mod gather;
 mod list;
@@ -15,6 +17,7 @@ mod report;
 mod repro;
 mod rerun;
 mod run;
+mod schema;
 mod selection;
 mod setup;
 mod show;
@@ -25,7 +28,7 @@ mod versus;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::report::inert_lines;
 use crate::run::worker;
@@ -73,6 +76,10 @@ enum Command {
     Report(report::Arguments),
     /// List the Vulkan devices
     Devices(devices::Arguments),
+    /// Print the JSON Schema of case files or of runner.toml, for an editor
+    Schema(schema::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
     #[command(name = worker::SUBCOMMAND, hide = true)]
     Worker { supervisor: u32 },
 }
@@ -84,7 +91,8 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let command = match Arguments::try_parse() {
+    let matches = examples::add_to(Arguments::command()).try_get_matches();
+    let command = match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => arguments.command,
         Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == bisect::NAME) => {
             let _ = error.print();
@@ -106,6 +114,8 @@ pub fn main() -> ExitCode {
         Command::Bisect(arguments) => return bisect::main(*arguments),
         Command::Report(arguments) => report::main(arguments),
         Command::Devices(arguments) => devices::main(arguments),
+        Command::Schema(arguments) => schema::main(arguments),
+        Command::Completions(arguments) => completions::main(arguments),
         Command::Worker { supervisor } => worker::serve(supervisor).map(|()| Exit::AsExpected),
     };
     match exit {

@@ -9,6 +9,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::expectations::{AllowedSkip, BaselineRule};
@@ -16,11 +17,12 @@ use crate::plan::{Budget, SamplingOptions, Stress};
 use crate::run::baseline::Pattern;
 use crate::run::{DeviceChoice, Launcher, Shard, VARIED_STRESS, stress_word};
 
-#[derive(Clone, Default, clap::Args, Deserialize)]
+#[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Options {
     /// An index, part of a name, `hardware`, `software` or `reference` [default: the best present]
     #[arg(long)]
+    #[schemars(with = "Option<String>")]
     pub device: Option<DeviceChoice>,
     /// Use this driver alone
     #[arg(long, value_name = "ICD.json")]
@@ -48,9 +50,11 @@ pub(super) struct Options {
     pub litmus_instances: Option<NonZeroU64>,
     /// The litmus tests' stress parameters, or `varied` for others in each submission [default: varied]
     #[arg(long, value_name = "KEY=VALUE,…")]
+    #[schemars(with = "Option<String>")]
     pub stress: Option<StressChoice>,
     /// Run only the Kth of N equal parts of the selection; K counts from 1
     #[arg(long, value_name = "K/N")]
+    #[schemars(with = "Option<String>", regex(pattern = "^[0-9]+/[0-9]+$"))]
     pub shard: Option<Shard>,
     /// Stop at the first unexpected result
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -72,21 +76,27 @@ pub(super) struct Options {
     pub pin_skips: Option<bool>,
     /// Run nothing unless the driver's name and version match
     #[arg(long, value_name = "REGEX")]
+    #[schemars(with = "Option<String>")]
     pub expect_driver: Option<Pattern>,
+    /// Expect only the skips whose reason holds one of these, or that the baseline names
     #[arg(skip)]
+    #[schemars(with = "Vec<String>", inner(length(min = 1)))]
     pub allowed_skips: Vec<AllowedSkip>,
-    /// It has no flag, and `--device` does not lift it.
+    /// Refuse a software device. It has no flag, and --device does not lift it
     #[arg(skip)]
     pub require_hardware: Option<bool>,
     /// They belong to no profile. The first that fits is used.
     #[arg(skip)]
     #[serde(skip)]
     pub baseline_rules: Vec<BaselineRule>,
-    /// This flag and the next are among the selection's, since commands that run nothing take them too.
+    // This flag and the next are among the selection's, since commands that run nothing take them too.
+    /// Keep at most this many variants of each case file
     #[arg(skip)]
     pub sample: Option<NonZeroUsize>,
+    /// Leave out the variants whose id matches one of these globs
     #[arg(skip)]
     pub exclude: Vec<String>,
+    /// The workers' environment
     #[arg(skip)]
     pub env: BTreeMap<String, String>,
 }
@@ -160,15 +170,20 @@ impl Options {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(inline, extend("exclusiveMinimum" = 0, "maximum" = Seconds::MOST))]
 pub(super) struct Seconds(pub Duration);
+
+impl Seconds {
+    const MOST: f64 = 1e6;
+}
 
 impl TryFrom<f64> for Seconds {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let is_valid = seconds > 0.0 && seconds <= 1e6;
+        let is_valid = seconds > 0.0 && seconds <= Self::MOST;
         is_valid.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("expected seconds above 0, at most 1000000")
     }
 }
@@ -208,8 +223,9 @@ impl fmt::Display for StressChoice {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "usize")]
+#[schemars(inline, extend("minimum" = 1, "maximum" = Jobs::MOST))]
 pub(super) struct Jobs(pub usize);
 
 impl Jobs {

@@ -14,7 +14,7 @@ use super::rerun::Rerun;
 use super::selection::SelectionArguments;
 use crate::case::{Selection, Variant};
 use crate::run::baseline::Baseline;
-use crate::run::{Bench, Manifest, Schedule, case_digest, digest};
+use crate::run::{Bench, Manifest, Schedule, case_digest, digest, shader_digest};
 use crate::vulkan::DeviceInfo;
 
 /// Each worker holds a context on the GPU, and they all take turns on it.
@@ -78,11 +78,12 @@ impl Request {
         let baseline = Baseline::load(sources, &selection, &variants)?;
 
         let digests = [digest(variants.iter().map(|variant| &variant.id)), case_digest(&variants)];
+        let shader_digest = options.out.is_some().then(|| shader_digest(&variants));
         if let Some(shard) = options.shard {
             shard.keep(&mut variants);
         }
         let schedule = self.schedule(variants, baseline, &bench.device);
-        let manifest = self.manifest(&bench.device, selection, digests, &schedule);
+        let manifest = Manifest { shader_digest, ..self.manifest(&bench.device, selection, digests, &schedule) };
         Ok(Setup { bench, schedule, manifest, interruption })
     }
 
@@ -135,6 +136,7 @@ impl Request {
             shard: self.options.shard.map(|shard| shard.to_string()),
             digest,
             case_digest,
+            shader_digest: None,
             selected: variants.len(),
             counts: Default::default(),
             skips: Default::default(),

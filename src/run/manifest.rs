@@ -61,6 +61,9 @@ pub struct Manifest {
     /// Of the texts of the same variants' case files. It is apart because `merge` checks `digest` against ids.
     #[serde(default)]
     pub case_digest: String,
+    /// Of the other files that those cases read. None in an older run, and in one that writes no folder.
+    #[serde(default)]
+    pub shader_digest: Option<String>,
     /// In this shard.
     pub selected: usize,
     pub counts: BTreeMap<Status, usize>,
@@ -149,5 +152,9 @@ impl Manifest {
             .or_else(|| feature.map(|feature| format!("features: only one has {feature}")))
             .or_else(|| (self.digest != other.digest).then(|| format!("selection, or release of {TOOL}")))
             .or_else(|| (self.case_digest != other.case_digest).then(|| "the text of a case file".into()))
+            .or_else(|| {
+                let (ours, theirs) = self.shader_digest.as_ref().zip(other.shader_digest.as_ref())?;
+                (ours != theirs).then(|| "the text of a shader, or of another file that a case reads".into())
+            })
     }
 }

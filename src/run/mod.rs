@@ -55,7 +55,7 @@ pub use merge::merge;
 pub use process::Launcher;
 pub use record::{Outcome, Phase, Record, Status, Trouble, difference};
 pub use results::Results;
-pub use shard::{Shard, case_digest, digest};
+pub use shard::{Shard, case_digest, digest, shader_digest};
 pub use starts::Starts;
 pub use supervisor::{Event, Schedule, supervise};
 pub use swept::{Reach, Swept};

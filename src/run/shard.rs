@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use crate::case::Variant;
+use crate::case::{CaseFile, Variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
@@ -46,8 +46,17 @@ pub fn digest<'i>(ids: impl IntoIterator<Item = &'i String>) -> String {
 
 /// Names the texts of these variants' case files, wherever the files are.
 pub fn case_digest(variants: &[Variant]) -> String {
+    digest_by_case(variants, CaseFile::text_hash)
+}
+
+/// The same for the other files that those cases read.
+pub fn shader_digest(variants: &[Variant]) -> String {
+    digest_by_case(variants, CaseFile::referred_hashes)
+}
+
+fn digest_by_case<T: fmt::Debug>(variants: &[Variant], hash: impl Fn(&CaseFile) -> T) -> String {
     let cases = variants.chunk_by(|one, next| one.case.id == next.case.id).map(|variants| &variants[0].case);
-    digest(&cases.map(|case| format!("{} {:?}", case.id, case.text_hash())).collect::<Vec<_>>())
+    digest(&cases.map(|case| format!("{} {:?}", case.id, hash(case))).collect::<Vec<_>>())
 }
 
 impl FromStr for Shard {

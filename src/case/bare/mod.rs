@@ -50,6 +50,11 @@ pub(super) fn translations(path: &Path) -> Vec<PathBuf> {
     TRANSLATIONS.iter().map(|ending| PathBuf::from(format!("{stem}{ending}"))).filter(|path| path.is_file()).collect()
 }
 
+/// The other files that a sweep of this one reads.
+pub(super) fn relatives(path: &Path) -> Vec<Location> {
+    translations(path).into_iter().map(Location::Disk).chain(source_of(path)).collect()
+}
+
 fn source_of(translation: &Path) -> Option<Location> {
     let stem = TRANSLATIONS.iter().find_map(|ending| translation.to_str()?.strip_suffix(ending))?;
     Some(PathBuf::from(format!("{stem}.wgsl"))).filter(|path| path.is_file()).map(Location::Disk)

@@ -6,7 +6,7 @@
 mod interleave;
 mod outcomes;
 mod parse;
-mod read;
+pub(super) mod read;
 mod statements;
 mod syntax;
 mod wgsl;

@@ -6,7 +6,7 @@ use crate::case::Problem;
 use crate::case::toml::Node;
 use crate::shader::{Order, Reach};
 
-const KEYS: &[&str] = &["memory", "scope", "threads", "forbidden", "because", "twin", "twin_shows"];
+pub(in crate::case) const KEYS: &[&str] = &["memory", "scope", "threads", "forbidden", "because", "twin", "twin_shows"];
 const MOST_THREADS: usize = 4;
 const LONGEST_THREAD: usize = 8;
 /// It bounds the interleavings.

@@ -16,7 +16,7 @@ use crate::plan::{
 };
 use crate::shader::Lowering;
 
-const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
+pub(super) const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
 
 pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Result<Prepared, Problem> {
     let root = &case.root;

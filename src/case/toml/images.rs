@@ -10,7 +10,7 @@ use crate::plan::{Address, Compare, Descriptor, Dimension, Filter, Format, Image
 use crate::shader::{ImageType, Texel, VariableKind};
 
 pub(super) const SAMPLER_KEYS: [&str; 3] = ["filter", "address", "compare"];
-const IMAGE_KEYS: [&str; 4] = ["size", "format", "mips", "samples"];
+pub(super) const IMAGE_KEYS: [&str; 4] = ["size", "format", "mips", "samples"];
 /// Vulkan promises four samples for every sampled format that is not an integer one.
 const DEFAULT_SAMPLES: u32 = 4;
 

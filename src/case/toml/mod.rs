@@ -9,10 +9,13 @@ mod matrix;
 mod node;
 mod path;
 pub(super) mod print;
+mod referred;
 mod resources;
 mod retake;
 mod rules;
 mod samples;
+#[cfg(test)]
+mod schema_tests;
 mod scope;
 mod source;
 mod standalone;

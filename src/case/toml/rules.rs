@@ -7,7 +7,8 @@ use super::values::{Values, depth};
 use crate::case::Problem;
 use crate::plan::{Layout, Place, Rule, ScalarKind, Tolerance, View, Wanted};
 
-const KEYS: &[&str] = &["all", "each", "data", "one_of", "min", "max", "sum", "permutation", "near", "ulp", "abs"];
+pub(super) const KEYS: &[&str] =
+    &["all", "each", "data", "one_of", "min", "max", "sum", "permutation", "near", "ulp", "abs"];
 /// The rules that a tolerance beside them widens.
 const TOLERANT_KEYS: &[&str] = &["all", "each", "data", "one_of", "sum"];
 

@@ -116,6 +116,11 @@ impl<'a> Source<'a> {
         self.location.name()
     }
 
+    /// As the case names it.
+    pub fn into_file_name(self) -> Option<String> {
+        Some(self.template).filter(|name| name != INLINE)
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

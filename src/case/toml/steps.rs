@@ -9,7 +9,8 @@ use crate::case::{Problem, ProblemKind, limits};
 use crate::plan::{Layout, Number, Stage};
 use crate::shader::{self, Compiled, Entry, Lowering, Request, Shader};
 
-const KINDS: [(&str, &[&str]); 3] = [
+pub(super) const COMMON_KEYS: &[&str] = &["constants", "repeat"];
+pub(super) const KINDS: [(&str, &[&str]); 3] = [
     ("dispatch", &["groups", "subgroup_size", "full_subgroups"]),
     ("call", &[]),
     ("draw", &["inputs", "z", "vertex", "vertices"]),
@@ -262,7 +263,7 @@ impl StepCompiler<'_> {
 }
 
 fn check_keys(step: &Node) -> Result<(), Problem> {
-    let keys_of = |(kind, keys): &(&'static str, &[&'static str])| [&[*kind, "constants", "repeat"], *keys].concat();
+    let keys_of = |(kind, keys): &(&'static str, &[&'static str])| [&[*kind], COMMON_KEYS, *keys].concat();
     step.allow_keys(&KINDS.iter().flat_map(keys_of).collect::<Vec<_>>())?;
     let kind = KINDS.iter().find(|(kind, _)| step.get(kind).is_some());
     let kind = kind.ok_or_else(|| step.error("a step needs one of `dispatch`, `call` and `draw`"))?;

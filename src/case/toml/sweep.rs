@@ -14,6 +14,7 @@ use crate::plan::{Binding, Descriptor, Number, Pipeline, Plan, Stage, Work};
 use crate::shader::{Compiled, Entry, Lowering, Request, Variable, VariableKind};
 
 pub(super) const TABLE: &str = "sweep";
+pub(super) const KEYS: &[&str] = &["translations"];
 
 /// The entry point of the case's first step.
 pub(super) fn entry_point(root: &Node) -> Option<EntryPoint> {
@@ -35,7 +36,7 @@ pub(super) struct Translator<'a> {
 
 impl Translator<'_> {
     pub fn read(&self, table: &Node) -> Result<Vec<Translation>, Problem> {
-        table.allow_keys(&["translations"])?;
+        table.allow_keys(KEYS)?;
         let Some(names) = table.get("translations") else { return Ok(Vec::new()) };
         let ([step], Some(entry)) = (self.steps, entry_point(&self.case.root)) else {
             return Err(names.error("translations are compared over one `[[step]]`, a dispatch or a draw"));

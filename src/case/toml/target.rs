@@ -14,7 +14,11 @@ use crate::plan::{
 use crate::shader::Varying;
 
 const DEFAULT_SIZE: [u32; 2] = [4, 4];
-const COLOR_KEYS: [&str; 8] = ["color0", "color1", "color2", "color3", "color4", "color5", "color6", "color7"];
+pub(super) const KEYS: [&str; 4] = ["size", "clear", "samples", "depth"];
+pub(super) const ATTACHMENT_KEYS: &[&str] = &["clear"];
+pub(super) const DEPTH_KEYS: &[&str] = &["clear", "compare", "write"];
+pub(super) const COLOR_KEYS: [&str; 8] =
+    ["color0", "color1", "color2", "color3", "color4", "color5", "color6", "color7"];
 
 pub(super) struct Target {
     size: [u32; 2],
@@ -37,7 +41,7 @@ fn components(outputs: &[&Varying], location: u32) -> u32 {
 impl Target {
     /// `outputs` are those of every fragment shader that draws.
     pub fn new(table: &Node, outputs: &[&Varying], scope: &Scope, draft: &mut Draft) -> Result<Self, Problem> {
-        table.allow_keys(&[&["size", "clear", "samples", "depth"][..], &COLOR_KEYS].concat())?;
+        table.allow_keys(&[&KEYS[..], &COLOR_KEYS].concat())?;
         let mut target = Self {
             size: table.get("size").map_or(Ok(DEFAULT_SIZE), |size| scope.counts(size))?,
             samples: table.get("samples").map_or(Ok(1), |samples| images::sample_count(samples, scope))?,
@@ -80,7 +84,7 @@ impl Target {
         let mut clear = table.get("clear");
         match table.get(&name) {
             Some(setting) if setting.is_table() => {
-                setting.allow_keys(&["clear"])?;
+                setting.allow_keys(ATTACHMENT_KEYS)?;
                 clear = setting.get("clear").or(clear);
             }
             Some(setting) if !scope.evaluate(setting)?.boolean()? => return Ok(()),
@@ -103,7 +107,7 @@ impl Target {
         let far = setting.with(Value::Number(Number::Float(1.0)));
         let mut clear = setting;
         if setting.is_table() {
-            setting.allow_keys(&["clear", "compare", "write"])?;
+            setting.allow_keys(DEPTH_KEYS)?;
             clear = setting.get("clear").unwrap_or(&far);
         }
         let value = Number::Float(unit_depth(clear, scope)?.into());

@@ -1,0 +1,93 @@
+//! The examples at the end of each `--help`.
+
+use std::fmt::Write;
+
+use clap::Command;
+
+/// A purpose, and the arguments for it.
+type Example = (&'static str, &'static str);
+
+const FIRST_STEPS: &[Example] = &[
+    ("See what there is to test", "devices"),
+    ("Try every built-in case file", "run --profile quick"),
+    ("Run the whole suite; results/index.html is the report", "run --out results"),
+];
+
+/// Each belongs to the command that is its first word.
+const OF_COMMANDS: &[Example] = &[
+    ("Run part of the built-in suite on a GPU", "run 'discard/**' --device hardware"),
+    ("Run a folder of cases under the validation layers", "run my-cases/ --validate"),
+    ("Test a build of a driver, and go on after an interruption", "run --driver build/icd.json --out results --resume"),
+    ("Record today's failures as known", "run --baseline known.csv --update-baseline"),
+    ("Sweep a folder", "sweep shaders/ --out results"),
+    ("Try other inputs, and keep what fails as cases", "sweep blur.wgsl --seed 7 --save-unexpected found"),
+    ("Search for five minutes, for `run --profile tuned`", "tune --time 300"),
+    ("Fit the stress to some of the tests, and only print it", "tune litmus/coherence --no-save"),
+    ("Shrink a case file", "reduce mine.toml --out small"),
+    ("Shrink a built-in variant, and wait less for a hang", "reduce subgroups/counted/size=33 --out small --timeout 5"),
+    ("Join the runs of --shard 1/2 and --shard 2/2", "merge part1 part2 --out whole"),
+    ("List part of the built-in suite", "list atomics --exclude '**/T=i32'"),
+    ("See what a profile selects", "list --profile quick"),
+    ("Print what the driver is given", "show arithmetic/round_even"),
+    ("Step through a case on a GPU", "show mine.toml --device hardware --steps 2-3"),
+    ("Run these, and pack one that fails", "repro 'discard/**' --out bug"),
+    ("Pack a failure of an earlier run, with no device", "repro results --only 'subgroups/counted/size=33' --out bug"),
+    ("See what changed overnight", "compare results/monday results/tuesday"),
+    ("List every difference between two devices", "compare results/lavapipe results/radv --allow new-skips --all"),
+    ("Compare two builds of a driver", "versus old/icd.json new/icd.json 'discard/**'"),
+    ("Compare lavapipe with a GPU, and keep both runs", "versus software hardware my-cases/ --out both"),
+    (
+        "Build and judge one commit; put `git bisect run` before it",
+        "bisect mine.toml --build 'ninja -C build' --driver build/icd.json",
+    ),
+    ("Get the reports of a run that was killed", "report results"),
+    ("List what the loader finds", "devices"),
+    ("See what one driver supports", "devices --driver build/icd.json --features"),
+    ("Save it; then start a case with the line `#:schema case.schema.json`", "schema case > case.schema.json"),
+    ("For bash", "completions bash > ~/.local/share/bash-completion/completions/vkassay"),
+    ("For zsh, with ~/.zfunc in its fpath", "completions zsh > ~/.zfunc/_vkassay"),
+    ("For fish", "completions fish > ~/.config/fish/completions/vkassay.fish"),
+];
+
+pub(super) fn add_to(program: Command) -> Command {
+    with_examples(program, FIRST_STEPS.iter()).mut_subcommands(|command| {
+        let name = command.get_name().to_owned();
+        with_examples(command, OF_COMMANDS.iter().filter(|(_, line)| line.split(' ').next() == Some(&name)))
+    })
+}
+
+fn with_examples<'e>(command: Command, examples: impl Iterator<Item = &'e Example>) -> Command {
+    let heading = command.get_styles().get_header();
+    let mut text = format!("{heading}Examples:{heading:#}");
+    for (purpose, line) in examples {
+        let _ = write!(text, "\n  # {purpose}\n  vkassay {line}");
+    }
+    if let Some(rest) = command.get_after_help() {
+        let _ = write!(text, "\n\n{rest}");
+    }
+    command.after_help(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use super::*;
+    use crate::cli::Arguments;
+
+    #[test]
+    fn every_commands_help_has_examples_and_each_parses() {
+        let program = add_to(Arguments::command());
+        for command in program.get_subcommands().filter(|command| !command.is_hide_set()).chain([&program]) {
+            let help = command.clone().render_help().to_string();
+            let lines: Vec<_> = help.lines().filter(|line| line.starts_with("  vkassay ")).collect();
+            assert!(!lines.is_empty(), "{help}");
+            for line in lines {
+                let words = shlex::split(line).unwrap().into_iter().take_while(|word| word != ">");
+                if let Err(error) = Arguments::try_parse_from(words) {
+                    panic!("{line}: {error}");
+                }
+            }
+        }
+    }
+}

@@ -137,3 +137,23 @@ fn the_users_profile_outranks_the_environment_which_outranks_the_built_in_profil
         assert!(environment.split(|&byte| byte == 0).any(|entry| entry == setting.as_bytes()), "{setting}");
     }
 }
+
+#[test]
+fn the_time_of_each_phase_is_kept_through_resume_and_added_up_by_merge() {
+    let scratch = Scratch::new();
+    scratch.write("cases/a.toml", common::answer_case(42)).write("cases/b.toml", common::answer_case(42));
+    let spent = |folder: &str| {
+        let manifest: serde_json::Value = serde_json::from_str(&scratch.read(&format!("{folder}/run.json"))).unwrap();
+        ["/opening", "/phases/prepare", "/phases/pipelines", "/phases/execution"]
+            .map(|phase| manifest["spent"].pointer(phase).unwrap()["wall_us"].as_u64().unwrap())
+    };
+    let run = |shard: &str| {
+        scratch.vkassay(&["run", "cases", "--shard", &format!("{shard}/2"), "--out", shard, "--resume"]).exits(0);
+        spent(shard)
+    };
+    let (first, second) = (run("1"), run("2"));
+    assert!(!first.contains(&0), "{first:?}");
+    assert_eq!(run("1"), first);
+    scratch.vkassay(&["merge", "1", "2", "--out", "out"]).exits(0);
+    assert_eq!(spent("out"), std::array::from_fn(|phase| first[phase] + second[phase]));
+}

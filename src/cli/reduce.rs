@@ -53,6 +53,7 @@ pub(super) fn main(Arguments { setup }: Arguments) -> Result<Exit> {
     let warnings = repro::write(folder, &subject, inspector, timeout)
         .with_context(|| format!("the reduced case is {}, but its report is not written", case.display()))?;
     let warnings: String = warnings.iter().map(|warning| format!("warning: {warning}\n")).collect();
+    print(&format!("the reduction took {}\n", *rig.bench.account.spent()))?;
     print(&format!("{warnings}wrote {}\n", inert_line(&folder.path().join("README.md").display().to_string())))?;
     Ok(Exit::AsExpected)
 }

@@ -52,6 +52,7 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
     let starts = journal.as_ref().map(|journal| journal.starts(schedule.jobs)).transpose()?;
     let terminal = Terminal::start(&bench.device, schedule.variants.len());
 
+    let account = bench.account.clone();
     let supervised = supervise(bench, &schedule, starts.as_ref(), |event| {
         match event {
             Event::Started(variant) => terminal.started(&variant.id),
@@ -65,7 +66,10 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
         }
         Ok(())
     });
-    let closed = journal.as_mut().map_or(Ok(()), Journal::close);
+    let closed = journal.as_mut().map_or(Ok(()), |journal| {
+        journal.manifest.spent.absorb(&account.spent());
+        journal.close()
+    });
     terminal.summarise(&tally, &schedule.baseline.names());
     let (ended, interrupted) = (supervised.and(closed), interruption.has_come());
     if update_baseline {

@@ -141,6 +141,7 @@ impl Request {
             counts: Default::default(),
             skips: Default::default(),
             problems: baseline.problems(),
+            spent: Default::default(),
             features: device.support.features.clone(),
             limits: device.support.limits.clone(),
         }

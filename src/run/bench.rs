@@ -1,15 +1,28 @@
 //! The device under test, and the way to get a worker on it.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use anyhow::{Result, bail, ensure};
 
 use super::process::Process;
 use super::protocol::{Reply, Role};
-use super::{DeviceChoice, Launcher};
+use super::{DeviceChoice, Launcher, Spent};
 use crate::plan::SamplingOptions;
 use crate::vulkan::DeviceInfo;
 
+/// The time of a bench's workers. It outlives the bench.
+#[derive(Clone, Default)]
+pub struct Account(Arc<Mutex<Spent>>);
+
+impl Account {
+    pub fn spent(&self) -> MutexGuard<'_, Spent> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub struct Bench {
     pub device: DeviceInfo,
+    pub account: Account,
     pub(super) launcher: Launcher,
     choice: Option<DeviceChoice>,
     validate: bool,
@@ -27,7 +40,15 @@ impl Bench {
         sampling: SamplingOptions,
     ) -> Result<Self> {
         let (worker, device) = open_device(&launcher, &role(choice.as_ref(), validate, sampling.seed, false))?;
-        Ok(Self { device, launcher, choice, validate, sampling, first_worker: Some(worker) })
+        Ok(Self {
+            device,
+            account: Account::default(),
+            launcher,
+            choice,
+            validate,
+            sampling,
+            first_worker: Some(worker),
+        })
     }
 
     /// With `probe`, the device must also finish an empty submission: a dead one may still open.

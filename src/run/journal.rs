@@ -62,7 +62,7 @@ impl Journal {
                 earlier.baseline_digest == manifest.baseline_digest,
                 "that run and this one differ in the text of a baseline or list"
             );
-            manifest.started = earlier.started;
+            (manifest.started, manifest.spent) = (earlier.started, earlier.spent);
 
             let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
             let length = read_records(folder, |record| {

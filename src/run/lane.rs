@@ -12,7 +12,7 @@ use super::protocol::Reply;
 use super::record::milliseconds;
 use super::sharing::{Access, Incident, Sharing, Span};
 use super::starts::Starts;
-use super::{Bench, Outcome, Status, Swept, Trouble};
+use super::{Account, Bench, Outcome, Status, Swept, Trouble};
 use crate::case::Variant;
 use crate::plan::SamplingOptions;
 
@@ -140,7 +140,7 @@ impl<'r, 's> Lane<'r, 's> {
             let mut clock = Clock::start(timeout);
             worker.process.send(&(variant, self.sampling));
             let (mut spirv_digest, mut swept) = (None, None);
-            let answer = follow(&mut worker.process, &mut clock, &mut spirv_digest, &mut swept);
+            let answer = follow(&mut worker.process, &mut clock, &mut spirv_digest, &mut swept, &self.bench.account);
             let span = Span { from: worker.sound_at, to: Instant::now() };
             note(None)?;
             let (mut outcome, is_reusable) = match (answer?, clock.phase) {
@@ -206,12 +206,14 @@ fn follow(
     clock: &mut Clock,
     spirv_digest: &mut Option<String>,
     swept: &mut Option<Swept>,
+    account: &Account,
 ) -> Result<Result<Outcome, Silence>> {
     loop {
         match worker.receive(clock.deadline()) {
             Ok(Reply::Entering(phase)) => clock.enter(phase),
             Ok(Reply::SpirvDigest(digest)) => *spirv_digest = Some(digest),
             Ok(Reply::Swept(so_far)) => *swept = Some(so_far),
+            Ok(Reply::Spent(spent)) => account.spent().absorb(&spent),
             Ok(Reply::Done(outcome)) => return Ok(Ok(*outcome)),
             Ok(Reply::Unavailable(reason)) => bail!(reason),
             Ok(

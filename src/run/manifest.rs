@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{MANIFEST, replace};
-use super::{Record, Status};
+use super::{Record, Spent, Status};
 use crate::plan::{Budget, Stress};
 use crate::vulkan::DeviceKind;
 
@@ -71,6 +71,9 @@ pub struct Manifest {
     pub skips: BTreeMap<String, usize>,
     /// Reasons for exit status 1 that belong to no single variant.
     pub problems: Vec<String>,
+    /// By workers, over all shards and resumed parts. A part that was killed adds nothing.
+    #[serde(default)]
+    pub spent: Spent,
     pub features: BTreeSet<String>,
     pub limits: BTreeMap<String, u64>,
 }

@@ -48,6 +48,7 @@ fn join(mut whole: Results, part: Results) -> Results {
     let manifest = &mut whole.manifest;
     manifest.started = manifest.started.min(part.manifest.started);
     manifest.selected += part.manifest.selected;
+    manifest.spent.absorb(&part.manifest.spent);
     for problem in part.manifest.problems {
         if !manifest.problems.contains(&problem) {
             manifest.problems.push(problem);

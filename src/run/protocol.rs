@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceChoice, Focus, Outcome, Phase, Swept};
+use super::{DeviceChoice, Focus, Outcome, Phase, Spent, Swept};
 use crate::case::Standalone;
 use crate::judge::{Opinion, Proof};
 use crate::triage::repro::{Kit, Order};
@@ -60,6 +60,8 @@ pub(super) enum Reply {
     SpirvDigest(String),
     /// Likewise.
     Swept(Swept),
+    /// Since the last one. It comes before the `Done` of an attempt.
+    Spent(Spent),
     Done(Box<Outcome>),
     Opinion(Opinion),
     Proof(Proof),

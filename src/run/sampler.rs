@@ -40,10 +40,12 @@ pub(super) fn sample(
     let mut session = engine.open(&sampler.job.plan, &mut |phase| announce(phase.into()))?;
     announce(Phase::Execution);
     let warm_up = session.submit(&sampler.job.plan)?;
+    announce(Phase::Judge);
     sampler.check(&warm_up, 0, None);
     sampler.run(&mut session, options, started.elapsed(), announce)?;
     announce(Phase::Cleanup);
     drop(session);
+    announce(Phase::Judge);
     let validation_errors = engine.take_validation_errors();
     sampler.job.checks.clear();
     sampler.note(&Readback { validation_errors, ..Readback::default() }, None);
@@ -131,12 +133,12 @@ impl Sampler<'_> {
         side: Side,
         announce: &mut dyn FnMut(Phase),
     ) -> Result<(Vec<u64>, u64, Duration), Error> {
-        announce(Phase::Judge);
         announce(Phase::Execution);
         let started = Instant::now();
         Litmus::aim(&mut self.job.plan, launch, (0..submission.rounds).map(|_| (side, submission.is_lockstep())));
         let readback = session.resubmit(&self.job.plan, &[Litmus::PARAMETERS, Litmus::HISTOGRAM])?;
         let time = started.elapsed();
+        announce(Phase::Judge);
         let launched = u64::from(launch.instances) * u64::from(submission.rounds);
         Ok((self.check(&readback, launched, Some(submission.stress)), launched, time))
     }

@@ -1,5 +1,6 @@
 //! The worker process: it does everything that can crash or hang.
 
+use std::cell::RefCell;
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -11,6 +12,7 @@ use serde::de::DeserializeOwned;
 use super::consult::{Consultation, Foresight};
 use super::protocol::{self, Question, Reply, Role};
 use super::record::milliseconds;
+use super::spent::{Meter, Moment};
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, look, sampler};
 use crate::case::{Prepared, Preparer, Variant};
 use crate::judge::{Symptom, Verdict, judge, prove};
@@ -31,7 +33,8 @@ pub fn serve(supervisor: u32) -> Result<()> {
     // The signal never comes if the supervisor died before it was asked for.
     ensure!(std::os::unix::process::parent_id() == supervisor, "a worker is started by vkassay itself");
 
-    let mut link = Link(BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into()));
+    let mut link =
+        Link { socket: BufReader::new(io::stdin().as_fd().try_clone_to_owned()?.into()), meter: RefCell::default() };
     let served = match link.receive()? {
         Some(Role::ListDevices) => list_devices(&link),
         Some(Role::Show) => show(&mut link),
@@ -44,19 +47,23 @@ pub fn serve(supervisor: u32) -> Result<()> {
     served.or_else(|error| Ok(link.send(&Reply::Unavailable(format!("{error:#}")))?))
 }
 
-pub(super) struct Link(BufReader<UnixStream>);
+pub(super) struct Link {
+    socket: BufReader<UnixStream>,
+    meter: RefCell<Meter>,
+}
 
 impl Link {
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         let mut line = String::new();
-        Ok(if self.0.read_line(&mut line)? == 0 { None } else { Some(serde_json::from_str(&line)?) })
+        Ok(if self.socket.read_line(&mut line)? == 0 { None } else { Some(serde_json::from_str(&line)?) })
     }
 
     pub fn send(&self, reply: &Reply) -> io::Result<()> {
-        protocol::send(self.0.get_ref(), reply)
+        protocol::send(self.socket.get_ref(), reply)
     }
 
     pub fn announce(&self, phase: Phase) {
+        self.meter.borrow_mut().enter(phase);
         // If the supervisor has gone, sending the outcome fails too, and that ends the worker.
         let _ = self.send(&Reply::Entering(phase));
     }
@@ -101,12 +108,14 @@ fn show(link: &mut Link) -> Result<()> {
 }
 
 fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool, probe: bool) -> Result<()> {
+    let opening = Moment::now();
     let instance = Instance::new(validate)?;
     let index = device::choose(choice, &instance.devices()?).map_err(anyhow::Error::msg)?;
     let mut engine = Engine::new(&instance, index)?;
     if probe {
         engine.execute(&Plan::default(), &mut drop)?;
     }
+    link.meter.borrow_mut().spent.opening = Moment::now().since(opening);
     link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
     attempt_each(link, |link, _, job, sampling| execute(link, &mut engine, job, &sampling))
 }
@@ -135,7 +144,7 @@ fn attempt_each(
     while let Some((variant, sampling)) = link.receive::<(Variant, SamplingOptions)>()? {
         link.announce(Phase::Prepare);
         let mut consultation = Consultation { preparer, variant: &variant };
-        link.send(&Reply::Done(match consultation.prepare() {
+        let outcome = match consultation.prepare() {
             Ok((prepared, foresight)) => {
                 link.send(&Reply::SpirvDigest(prepared.job.plan.spirv_digest()))?;
                 if let Foresight::Sweep(preview) = &foresight {
@@ -153,7 +162,9 @@ fn attempt_each(
                 Box::new(described(outcome, prepared))
             }
             Err(outcome) => outcome,
-        }))?;
+        };
+        link.send(&Reply::Spent(link.meter.borrow_mut().take()))?;
+        link.send(&Reply::Done(outcome))?;
     }
     Ok(())
 }

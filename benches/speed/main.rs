@@ -1,0 +1,125 @@
+//! What each command costs, and whether the speed targets are met. docs/measurements.md has the method.
+
+mod amber;
+mod commands;
+#[path = "../../tests/reduce/haystack.rs"]
+mod haystack;
+mod inputs;
+mod lab;
+mod latency;
+mod litmus;
+mod measure;
+mod reduce;
+mod results;
+mod scale;
+mod tables;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum};
+
+use lab::Lab;
+use tables::Sheet;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --", about = "Time vkassay's commands, and print Markdown tables")]
+struct Options {
+    /// [default: all]
+    sections: Vec<Section>,
+    /// Use this driver alone
+    #[arg(long, value_name = "ICD.json")]
+    driver: Option<PathBuf>,
+    /// The binary to measure
+    #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_vkassay"))]
+    vkassay: PathBuf,
+    /// Amber's binary, for the section `amber`
+    #[arg(long, value_name = "PATH")]
+    amber: Option<PathBuf>,
+    /// Khronos's .amber files, with amber-verdicts.tsv
+    #[arg(long, value_name = "DIR", default_value = "../shared/khronos")]
+    khronos: PathBuf,
+    /// Tint's WGSL tests, for the section `sweep`
+    #[arg(long, value_name = "DIR", default_value = "../shared/tint")]
+    tint: PathBuf,
+    /// The faulty driver, for the section `reduce` [default: examples/libfaulty_driver.so beside this build]
+    #[arg(long, value_name = "LIBRARY")]
+    faulty_driver: Option<PathBuf>,
+    /// Run the section `scale` on the driver, not on the reference
+    #[arg(long)]
+    scale_on_driver: bool,
+    /// Tiny inputs, to try the benchmark itself; no target is judged
+    #[arg(long)]
+    quick: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Section {
+    /// One case, from the shell to its verdict
+    Latency,
+    /// `list`
+    List,
+    /// `run` of the built-in suite
+    Suite,
+    /// `run` of folders of TOML cases and of .amber files
+    Folders,
+    /// `run --device reference`
+    Reference,
+    /// `sweep`
+    Sweep,
+    /// `merge`, `compare` and `report`
+    Results,
+    /// `reduce`
+    Reduce,
+    /// 10,000 and 100,000 variants
+    Scale,
+    /// Khronos's files, against Amber
+    Amber,
+    /// Litmus instances a second
+    Litmus,
+}
+
+impl Section {
+    fn measure(self, lab: &Lab, sheet: &mut Sheet) -> Result<()> {
+        let measure = match self {
+            Self::Latency => latency::measure,
+            Self::List => commands::list,
+            Self::Suite => commands::suite,
+            Self::Folders => commands::folders,
+            Self::Reference => commands::reference,
+            Self::Sweep => commands::sweep,
+            Self::Results => results::measure,
+            Self::Reduce => reduce::measure,
+            Self::Scale => scale::measure,
+            Self::Amber => amber::measure,
+            Self::Litmus => litmus::measure,
+        };
+        measure(lab, sheet)
+    }
+}
+
+fn main() -> Result<()> {
+    let (from_cargo, words): (Vec<_>, Vec<_>) = std::env::args_os().partition(|word| word == "--bench");
+    // `cargo test --all-targets` starts this too, without the flag.
+    if from_cargo.is_empty() {
+        return Ok(());
+    }
+    let options = Options::parse_from(words);
+    let sections = if options.sections.is_empty() { Section::value_variants() } else { &options.sections }.to_vec();
+    let lab = Lab::new(options)?;
+    let (mut sheet, mut failures) = (Sheet::new(lab.heading()?, lab.options.quick), 0);
+    for section in sections {
+        let (name, started) = (format!("{section:?}").to_lowercase(), Instant::now());
+        // The other sections' figures took minutes, so they are printed all the same.
+        if let Err(error) = section.measure(&lab, &mut sheet) {
+            eprintln!("{name}: {error:#}");
+            sheet.note(format!("The section `{name}` failed."));
+            failures += 1;
+        }
+        eprintln!("{name} took {:.0} s", started.elapsed().as_secs_f64());
+    }
+    print!("{sheet}");
+    ensure!(failures == 0, "{failures} of the sections failed");
+    Ok(())
+}

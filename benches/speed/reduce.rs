@@ -1,0 +1,64 @@
+//! Measures `reduce` on the faulty driver, whose `switch` falls through in a loop.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::haystack::{self, Stage};
+use crate::lab::{Lab, use_driver};
+use crate::measure::{Cost, Watch};
+use crate::tables::Sheet;
+
+const FAULT: &str = "switch_falls_through@loop";
+/// Of a long shader in which that fault changes a result.
+const SEED: u64 = 1;
+const SHORT_SHADER: &str = "\
+@group(0) @binding(0) var<storage, read_write> sum: u32;
+@compute @workgroup_size(1) fn main() {
+    for (var turn = 0u; turn < 3u; turn++) {
+        switch turn {
+            case 0u: { sum += 1u; }
+            case 1u: { sum += 10u; }
+            default: { sum += 100u; }
+        }
+    }
+}
+";
+const SHORT_CASE: &str = "shader = 'haystack.wgsl'\n[expect]\nsum = 111\n";
+
+pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
+    let built = Path::new(env!("CARGO_BIN_EXE_vkassay")).with_file_name("examples/libfaulty_driver.so");
+    let library = lab.options.faulty_driver.clone().unwrap_or(built);
+    if !library.is_file() {
+        sheet.note("`reduce` was not measured: first run `cargo build --release --example faulty_driver`.");
+        return Ok(());
+    }
+    let icd = json!({ "file_format_version": "1.0.0", "ICD": { "api_version": "1.3.0", "library_path": library } });
+    lab.write("faulty.json", icd.to_string())?;
+    let wrapped = lab.options.driver.as_deref().map(library_of).transpose()?;
+    let floor = Regex::new(r"([0-9.]+) s of CPU time in the driver")?;
+
+    let long = (!lab.options.quick).then(|| haystack::case(Stage::Compute, SEED));
+    for (shader, case) in [(SHORT_SHADER.into(), SHORT_CASE.into())].into_iter().chain(long) {
+        let lines = shader.lines().count();
+        lab.write("haystack.wgsl", shader)?;
+        lab.write("haystack.toml", case)?;
+        let mut command = lab.vkassay(&["reduce", "haystack.toml", "--out", &format!("reduced-{lines}")]);
+        use_driver(&mut command, &lab.path("faulty.json"));
+        command.env("FAULTY_DRIVER_MISCOMPILE", FAULT).envs(wrapped.iter().map(|it| ("FAULTY_DRIVER_REAL", it)));
+        let cost = Cost::of(&mut command, Watch::Memory)?.exits(&[0])?;
+        let floor = floor.captures(&cost.output).and_then(|found| found[1].parse().ok());
+        sheet.command("reduce", &format!("a shader of {lines} lines"), 1, &cost, floor);
+    }
+    Ok(())
+}
+
+fn library_of(manifest: &Path) -> Result<PathBuf> {
+    let icd: Value = serde_json::from_slice(&fs::read(manifest)?)?;
+    let library = icd["ICD"]["library_path"].as_str().context("the driver's manifest names no library")?;
+    // The loader leaves a bare name to the system's search.
+    Ok(if library.contains('/') { manifest.with_file_name("").join(library) } else { library.into() })
+}

@@ -1,14 +1,13 @@
 //! Measures `reduce` on the faulty driver, whose `switch` falls through in a loop.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::haystack::{self, Stage};
-use crate::lab::{Lab, use_driver};
+use crate::lab::{Lab, ONE_CASE, use_driver};
 use crate::measure::{Cost, Watch};
 use crate::tables::Sheet;
 
@@ -38,7 +37,13 @@ pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
     }
     let icd = json!({ "file_format_version": "1.0.0", "ICD": { "api_version": "1.3.0", "library_path": library } });
     lab.write("faulty.json", icd.to_string())?;
-    let wrapped = lab.options.driver.as_deref().map(library_of).transpose()?;
+    let faulty = |words: &[&str]| {
+        let mut command = lab.vkassay(words);
+        use_driver(command.env("FAULTY_DRIVER_MISCOMPILE", FAULT), &lab.path("faulty.json"));
+        command
+    };
+    // It wraps the system's lavapipe, whatever `--driver` is.
+    let driver = lab.run_watching(&mut faulty(&["run", ONE_CASE]), Watch::Memory)?.manifest.driver;
     let floor = Regex::new(r"([0-9.]+) s of CPU time in the driver")?;
 
     let long = (!lab.options.quick).then(|| haystack::case(Stage::Compute, SEED));
@@ -46,19 +51,10 @@ pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
         let lines = shader.lines().count();
         lab.write("haystack.wgsl", shader)?;
         lab.write("haystack.toml", case)?;
-        let mut command = lab.vkassay(&["reduce", "haystack.toml", "--out", &format!("reduced-{lines}")]);
-        use_driver(&mut command, &lab.path("faulty.json"));
-        command.env("FAULTY_DRIVER_MISCOMPILE", FAULT).envs(wrapped.iter().map(|it| ("FAULTY_DRIVER_REAL", it)));
+        let mut command = faulty(&["reduce", "haystack.toml", "--out", &format!("reduced-{lines}")]);
         let cost = Cost::of(&mut command, Watch::Memory)?.exits(&[0])?;
         let floor = floor.captures(&cost.output).and_then(|found| found[1].parse().ok());
-        sheet.command("reduce", &format!("a shader of {lines} lines"), 1, &cost, floor);
+        sheet.command("reduce", &format!("a shader of {lines} lines, on {driver}"), 1, &cost, floor);
     }
     Ok(())
-}
-
-fn library_of(manifest: &Path) -> Result<PathBuf> {
-    let icd: Value = serde_json::from_slice(&fs::read(manifest)?)?;
-    let library = icd["ICD"]["library_path"].as_str().context("the driver's manifest names no library")?;
-    // The loader leaves a bare name to the system's search.
-    Ok(if library.contains('/') { manifest.with_file_name("").join(library) } else { library.into() })
 }

@@ -22,7 +22,7 @@ const OF_COMMANDS: &[Example] = &[
     ("Sweep a folder", "sweep shaders/ --out results"),
     ("Try other inputs, and keep what fails as cases", "sweep blur.wgsl --seed 7 --save-unexpected found"),
     ("Search for five minutes, for `run --profile tuned`", "tune --time 300"),
-    ("Fit the stress to some of the tests, and only print it", "tune litmus/coherence --no-save"),
+    ("Fit the stress to some of the tests, and only print it", "tune litmus/barrier --no-save"),
     ("Shrink a case file", "reduce mine.toml --out small"),
     ("Shrink a built-in variant, and wait less for a hang", "reduce subgroups/counted/size=33 --out small --timeout 5"),
     ("Join the runs of --shard 1/2 and --shard 2/2", "merge part1 part2 --out whole"),

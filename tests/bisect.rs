@@ -110,3 +110,20 @@ fn a_first_pass_does_not_hide_a_flaky_failure() {
     judge(&["--repeat", "3"]).exits(1).says("2 of 3 runs");
     judge(&[]).exits(1).says("10 of 20 runs");
 }
+
+#[test]
+fn bare_shaders_are_bisected_and_compared() {
+    let scratch = Scratch::new();
+    let shader = "@group(0) @binding(0) var<storage, read_write> answer: u32;
+        @compute @workgroup_size(1) fn fault_corrupt() { answer = 42; }";
+    scratch.write("shaders/a.wgsl", shader);
+    let [sound, faulty] = [lavapipe(), faulty_driver()].map(|path| path.to_str().unwrap().to_owned());
+    for select in [&["--sweep", "shaders"][..], &["shaders/a.wgsl"]] {
+        let vkassay = |command: &[&str]| scratch.vkassay(&[command, select, &["--repeat", "1"]].concat());
+        vkassay(&["bisect", "--driver", &sound]).exits(0);
+        vkassay(&["bisect", "--driver", &faulty]).exits(1).says("expected 42, got 43");
+        vkassay(&["versus", &sound, &faulty]).exits(1).says("pass -> fail");
+    }
+    let mistake = scratch.vkassay(&["versus", &sound, &faulty, "shaders"]).exits(2);
+    assert!(!mistake.stderr.contains("cannot run on"), "{}", mistake.stderr);
+}

@@ -111,6 +111,16 @@ unsafe extern "system" fn vk_icdGetInstanceProcAddr(instance: vk::Instance, name
     }
 }
 
+/// The loader finds here the queries that are newer than itself, and crashes on a call to one that it has not found.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> Option<Function> {
+    // SAFETY: lavapipe exports this function with this type, and the arguments are the loader's.
+    unsafe { LIBRARY.get::<vk::PFN_vkGetInstanceProcAddr>(b"vk_icdGetPhysicalDeviceProcAddr").ok()?(instance, name) }
+}
+
 unsafe extern "system" fn get_device_proc_addr(device: vk::Device, name: *const c_char) -> Option<Function> {
     // SAFETY: the type fits the name, and the arguments are the loader's.
     unsafe { intercept(name, real::<vk::PFN_vkGetDeviceProcAddr>("vkGetDeviceProcAddr")(device, name)) }

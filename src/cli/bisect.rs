@@ -79,6 +79,7 @@ pub(super) fn main(arguments: Arguments) -> ExitCode {
 
 /// An `Err` is what no other commit would change.
 fn examine(Arguments { setup, build, failure, sweep, .. }: Arguments) -> Result<Finding> {
+    let sweep = sweep || setup.selection.names_only_shaders();
     let mut request = setup.load()?;
     if sweep {
         request.sweep();

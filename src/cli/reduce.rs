@@ -1,12 +1,14 @@
 //! `vkassay reduce`.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::setup::{Setup, SetupArguments};
 use super::{Exit, print};
 use crate::case::{Standalone, Variant};
 use crate::report::inert_line;
-use crate::run::{Inspector, Launcher, Record, Rig};
+use crate::run::{Inspector, Launcher, Record, Results, Rig};
 use crate::triage::reduce::{Reduced, Reducer};
 use crate::triage::repro::{self, Folder, Subject};
 
@@ -22,6 +24,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { setup }: Arguments) -> Result<Exit> {
+    if let Some(results) = setup.selection.select.iter().find(|word| Results::are_in(Path::new(word))) {
+        bail!(
+            "{results} holds a run's results: name the failing variant, or `vkassay repro` that folder and reduce the \
+             case.toml that it writes"
+        );
+    }
     let is_sweep = setup.selection.names_only_shaders();
     let mut request = setup.load()?;
     let folder = &Folder::claim(request.options.out.as_deref().context("give the folder to write: --out")?)?;
@@ -38,8 +46,10 @@ pub(super) fn main(Arguments { setup }: Arguments) -> Result<Exit> {
     let (rig, timeout) = (&Rig::new(bench), schedule.timeout);
     let reducer = Reducer { rig, jobs: schedule.jobs, timeout, repeat: schedule.repeat };
     let (variant, record) = reducer.find_failure(variants)?;
-    let inspector = &mut Inspector::new(Launcher { stop: interruption.flag(), ..request.options.launcher()? });
-    let original = inspector.standalone(variant, timeout)?;
+    // A new one for each question: a worker keeps the case that it has read, and the result may replace that file.
+    let inspector =
+        || anyhow::Ok(Inspector::new(Launcher { stop: interruption.flag(), ..request.options.launcher()? }));
+    let original = inspector()?.standalone(variant, timeout)?;
     let original = original.map_err(|why| anyhow!("{} cannot be reduced: {}", variant.id, why.message))?;
     let Reduced { variant: result, record, history, repeat } = reducer.reduce(variant, &record, &original, folder)?;
 
@@ -50,7 +60,7 @@ pub(super) fn main(Arguments { setup }: Arguments) -> Result<Exit> {
     let record = &Record { id: format!("{} (reduced)", variant.id), case_digest: None, ..record };
     let subject = Subject { variant: &result, record, manifest: &manifest, siblings: &[], history: &history, rerun };
     let case = folder.path().join(Standalone::CASE_FILE);
-    let warnings = repro::write(folder, &subject, inspector, timeout)
+    let warnings = repro::write(folder, &subject, &mut inspector()?, timeout)
         .with_context(|| format!("the reduced case is {}, but its report is not written", case.display()))?;
     let warnings: String = warnings.iter().map(|warning| format!("warning: {warning}\n")).collect();
     print(&format!("the reduction took {}\n", *rig.bench.account.spent()))?;

@@ -28,9 +28,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { before, after, setup, sweep, report }: Arguments) -> Result<Exit> {
+    let sweep = sweep || setup.selection.names_only_shaders();
     let open = |side: &str| {
-        let opened = request(side, setup.clone(), sweep).and_then(|request| Ok((request.open(false)?, request)));
-        opened.with_context(|| format!("cannot run on `{side}`"))
+        let cannot_run = || format!("cannot run on `{side}`");
+        let request = request(side, setup.clone(), sweep).with_context(cannot_run)?;
+        request.check_selection()?;
+        anyhow::Ok((request.open(false).with_context(cannot_run)?, request))
     };
     // Both first, so that a mistake in the second does not cost a whole run.
     let (old, new) = (open(&before)?, open(&after)?);

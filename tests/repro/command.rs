@@ -151,6 +151,6 @@ fn only_an_untouched_earlier_repro_is_overwritten() {
     export("a.toml", "bug").exits(0).says("did not fail");
     export("a.toml", "bug").exits(0);
     scratch.write("bug/README.md", "my own words");
-    export("a.toml", "bug").exits(2).says("README.md");
+    export("a.toml", "bug").exits(2).says("README.md has changed since vkassay wrote it");
     assert_eq!(scratch.read("bug/README.md"), "my own words");
 }

@@ -8,6 +8,7 @@ use crate::case::{Standalone, Tree};
 use crate::plan::Number;
 
 pub const EXPECT: &str = "expect";
+const ORIGIN: &str = "Reduced from ";
 const REFERENCE: &str = "reference";
 pub const SHADER_KEYS: [&str; 2] = ["shader", "vertex_shader"];
 /// A table with any of these holds rules. Any other holds members.
@@ -33,7 +34,7 @@ pub struct Shader {
 
 impl Candidate {
     /// `assembly` gives the text of a shader that is neither WGSL nor assembly.
-    pub fn new(original: &Standalone, about: &str, mut assembly: impl FnMut(&str) -> Result<String>) -> Result<Self> {
+    pub fn new(original: &Standalone, id: &str, mut assembly: impl FnMut(&str) -> Result<String>) -> Result<Self> {
         let (mut case, mut shaders) = (Tree::parse(&original.case)?, Vec::new());
         for key in SHADER_KEYS {
             let Some(Tree::String(named)) = case.get(&[key]) else { continue };
@@ -47,7 +48,10 @@ impl Candidate {
             shaders.push(Shader { file, language, text: shader::tidy(language, &text) });
         }
         ensure!(!shaders.is_empty(), "a litmus test has no shader of its own to shrink; `vkassay repro` packs it");
-        case.put(&["about"], Some(Tree::String(about.into())));
+        // A reduction that goes on keeps the name of the first original.
+        if !matches!(case.get(&["about"]), Some(Tree::String(about)) if about.starts_with(ORIGIN)) {
+            case.put(&["about"], Some(Tree::String(format!("{ORIGIN}{id}."))));
+        }
         case.put(&["sweep"], None);
         for table in ["init", EXPECT] {
             if let Some(Tree::Table(entries)) = case.get(&[table]) {

@@ -23,10 +23,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::case::{self, Selection, Standalone, Variant};
+use crate::case::{self, Selection, Standalone, Tree, Variant};
 use crate::run::baseline::Baseline;
 use crate::run::{Blame, Record, Rig, Schedule, Status};
-use crate::triage::repro::Folder;
+use crate::triage::repro::{self, Folder};
 use best::Keeper;
 use candidate::Candidate;
 use failure::Failure;
@@ -163,6 +163,13 @@ impl Reducer<'_> {
     fn candidate(&self, variant: &Variant, original: &Standalone, scratch: &Path) -> Result<Candidate> {
         original.write(scratch).context("cannot write to the temporary folder")?;
         let (draft, mut tester) = (Variant::draft(scratch.join(Standalone::CASE_FILE)), self.rig.tester());
-        Candidate::new(original, &format!("Reduced from {}.", variant.id), |file| tester.assembly(&draft, file))
+        let mut start = Candidate::new(original, &variant.id, |file| tester.assembly(&draft, file))?;
+        // Before the search, because an interrupted one leaves a folder that is never packed.
+        let scrubber = repro::secrets_around(variant)?.scrubber();
+        start.case = Tree::parse(&scrubber.case(&start.case.print()))?;
+        for shader in &mut start.shaders {
+            shader.text = String::from_utf8(scrubber.file(&shader.file, shader.text.as_bytes()))?;
+        }
+        Ok(start)
     }
 }

@@ -53,7 +53,9 @@ impl Folder {
                 None if kind.is_dir() => hashes.keys().any(|file| file.starts_with(name)),
                 None => kind.is_file() && (name == Path::new(DRAFT) || has_inventory && name == Path::new(INVENTORY)),
             };
-            ensure!(is_ours, "it holds other files, such as {}; choose an empty or new folder", name.display());
+            let (name, is_known) = (name.display(), hashes.contains_key(name));
+            ensure!(is_ours || !is_known, "{name} has changed since vkassay wrote it; choose an empty or new folder");
+            ensure!(is_ours, "it holds other files, such as {name}; choose an empty or new folder");
             own.push(entry.into_path());
         }
         own.reverse();

@@ -28,17 +28,22 @@ pub struct Subject<'a> {
     pub manifest: &'a Manifest,
     /// The results of other variants of its case.
     pub siblings: &'a [Record],
-    /// Sentences for the README on where the case comes from.
+    /// Sentences for the README on where the case comes from. They hold no foreign text.
     pub history: &'a [String],
     /// With it, the README says what the folder's own cases come to.
     pub rerun: Option<Rerun<'a>>,
 }
 
+pub(super) fn secrets_around(variant: &Variant) -> Result<Secrets> {
+    let mut secrets = Secrets::of_this_machine();
+    secrets.add_folder(path::absolute(variant.case.file())?.parent().unwrap_or(Path::new("")));
+    Ok(secrets)
+}
+
 /// Returns the warnings that head the README. `timeout` is for preparing the variant.
 pub fn write(folder: &Folder, subject: &Subject, inspector: &mut Inspector, timeout: Duration) -> Result<Vec<String>> {
     let Subject { variant, record, .. } = *subject;
-    let mut secrets = Secrets::of_this_machine();
-    secrets.add_folder(path::absolute(variant.case.file())?.parent().unwrap_or(Path::new("")));
+    let mut secrets = secrets_around(variant)?;
     secrets.learn_from(&serde_json::to_string(&(record, &subject.manifest.selection))?);
     let scrubber = secrets.scrubber();
     let emphasis = Emphasis {

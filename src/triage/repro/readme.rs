@@ -128,7 +128,7 @@ impl Readme<'_> {
         if !self.kit.about.trim().is_empty() {
             text += &format!("\n{}", self.block(self.kit.about.trim()));
         }
-        text.extend(history.iter().map(|sentence| format!("\n{}\n", self.code(sentence))));
+        text.extend(history.iter().map(|sentence| format!("\n{sentence}\n")));
         let sections = [
             ("Facts", self.facts()),
             ("Expected and got", self.evidence()),

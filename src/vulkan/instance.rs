@@ -15,6 +15,9 @@ pub(super) const API_VERSION: u32 = vk::API_VERSION_1_3;
 
 /// The extensions in use that came after Vulkan 1.3, with the header revision that brought each.
 const RECENT_EXTENSIONS: &[(&str, u32)] = &[
+    ("VK_AMD_shader_early_and_late_fragment_tests", 214),
+    ("VK_EXT_depth_clamp_zero_one", 226),
+    ("VK_KHR_cooperative_matrix", 255),
     ("VK_KHR_maintenance5", 260),
     ("VK_KHR_shader_expect_assume", 276),
     ("VK_KHR_shader_float_controls2", 276),

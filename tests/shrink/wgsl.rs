@@ -92,6 +92,11 @@ fn a_parameter_or_a_member_goes_with_its_arguments() {
         "struct S { a: u32, b: i32 } const B = S(1, 2).b;",
         "struct S { b: i32 } const B = S(2).b;",
     );
+    assert_proposes(
+        "lone members",
+        "struct S { a: u32 } var<private> s: array<S, 2>; fn f() { s[1].a = 1u; }",
+        "var<private> s: array<u32, 2>; fn f() { s[1] = 1u; }",
+    );
 }
 
 #[test]
@@ -150,8 +155,9 @@ fn numbers_attributes_and_the_interface_shrink() {
 
 #[test]
 fn the_layout_has_a_statement_to_a_line_and_no_comments() {
-    let text = "struct S{a:array<vec2<u32>,2>,b:i32};@compute@workgroup_size(1,)fn f(){/*c*/for(var i=0;i<2;i++){if(i>-1){}else{*p=a*-b&c;}}}";
-    let want = "struct S {\n    a: array<vec2<u32>, 2>,\n    b: i32\n}\n\n@compute @workgroup_size(1)\nfn f() {\n    \
+    let text = "struct T{a:u32,}struct S{a:array<vec2<u32>,2>,b:i32,c:i32};@compute@workgroup_size(1,)fn f(){/*c*/for(var i=0;i<2;i++){if(i>-1){}else{*p=a*-b&c;}}}";
+    let want = "struct T { a: u32 }\nstruct S {\n    a: array<vec2<u32>, 2>,\n    b: i32,\n    c: i32\n}\n\n\
+                @compute @workgroup_size(1)\nfn f() {\n    \
                 for (var i = 0; i < 2; i++) {\n        if (i > -1) {} else {\n            *p = a * -b & c;\n        }\n    }\n}\n";
     assert_eq!(tidy(Language::Wgsl, text), want);
 }

@@ -128,6 +128,20 @@ pub(super) fn members(tree: &Tree<'_>) -> Vec<Edit> {
     edits
 }
 
+/// Puts the type of a struct's only member in the struct's place.
+pub(super) fn lone_members(tree: &Tree<'_>) -> Vec<Edit> {
+    let unwrap = |id: Id| {
+        let &[field] = &tree[id].children[..] else { return None };
+        let ty = tree.text(tree.child(field, 0)?);
+        let accesses = tree.all(&[Kind::Member]).filter(|&it| tree[it].word.text == tree[field].word.text);
+        let accesses =
+            accesses.filter_map(|it| Some(Edit::remove(tree[tree.child(it, 0)?].range.end..tree[it].range.end)));
+        let names = tree[id].uses.iter().map(|&name| tree.replace(name, ty));
+        Some(Edit::all(names.chain(accesses)).and(tree.remove(id)))
+    };
+    tree.all(&[Kind::Struct]).filter_map(unwrap).collect()
+}
+
 /// Attributes that a shader is valid without, a workgroup's later dimensions, and types that a value implies.
 pub(super) fn attributes(tree: &Tree<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();

@@ -5,22 +5,25 @@ use super::tokens::{Class, Token, tokens};
 const INDENT: &str = "    ";
 /// Keeps the result linear in the text.
 const DEEPEST_INDENT: usize = 32;
+/// A struct of no more tokens, which is about three members, takes one line.
+const SHORT_STRUCT: usize = 20;
 
 pub(in super::super) fn tidy(text: &str) -> String {
     let tokens = without_empty_statements(tokens(text));
     let mut result = String::new();
     let mut open: Vec<&str> = Vec::new();
-    let (mut is_in_struct, mut line_start) = (false, 0);
+    let (mut is_in_struct, mut is_short, mut line_start) = (false, false, 0);
     for (i, token) in tokens.iter().enumerate() {
         if matches!(token.text, ")" | "]" | "}") || token.class == Class::TemplateEnd {
             open.pop();
         }
-        if token.text == "," && tokens.get(i + 1).is_some_and(|next| next.text == ")") {
+        if token.text == "," && tokens.get(i + 1).is_some_and(|next| next.text == ")" || is_short && next.text == "}") {
             continue;
         }
         if let Some(last) = i.checked_sub(1).map(|i| &tokens[i]) {
             let is_between_statements = open.last().is_none_or(|&bracket| bracket == "{");
             let breaks = match (last.text, token.text) {
+                _ if is_short => false,
                 ("{", "}") | ("}", "else") => false,
                 ("{" | "}", _) | (_, "}" | "fn") => true,
                 (";", _) => is_between_statements,
@@ -43,7 +46,10 @@ pub(in super::super) fn tidy(text: &str) -> String {
         }
         result.push_str(token.text);
         match token.text {
-            "struct" | "}" => is_in_struct = token.text == "struct",
+            "struct" | "}" => {
+                is_in_struct = token.text == "struct";
+                is_short = is_in_struct && tokens[i..].iter().take(SHORT_STRUCT).any(|it| it.text == "}");
+            }
             "(" | "[" | "{" => open.push(token.text),
             _ if token.class == Class::TemplateStart => open.push(token.text),
             _ => {}

@@ -51,6 +51,7 @@ pub(super) const PASSES: &[Pass] = &[
     UNUSED,
     pass("interface", declarations::interface),
     pass("struct members", declarations::members),
+    pass("lone members", declarations::lone_members),
     pass("attributes", declarations::attributes),
     pass("literals", literals::smaller),
 ];

@@ -214,7 +214,7 @@ pub(super) fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &Sa
 
 pub(super) fn stopped_by(error: vulkan::Error, phase: Phase) -> Outcome {
     match error {
-        vulkan::Error::Lacks(_) => Outcome::new(Status::Skip, None, error.to_string()),
+        vulkan::Error::Lacks(_) | vulkan::Error::OldLayers(_) => Outcome::new(Status::Skip, None, error.to_string()),
         vulkan::Error::Invalid(flaw) => Outcome::new(Status::Error, None, flaw.to_string()),
         _ => refused(&error, phase),
     }

@@ -105,7 +105,8 @@ impl<'i> Engine<'i> {
             .retain(|name| self.physical.offered.has(name) || !name.starts_with("VK_") || !self.instance.offers(name));
         let lacks = fit::lacks(self.instance, &self.physical, self.can_draw, plan, &needs, &usage);
         if !lacks.is_empty() {
-            return Err(Error::Lacks(lacks));
+            let hidden = lacks.iter().find(|lack| self.physical.past_layers.contains(*lack)).cloned();
+            return Err(hidden.map_or(Error::Lacks(lacks), Error::OldLayers));
         }
         announce(Phase::Resources);
         let device = self.open_device(plan, &needs)?;

@@ -41,12 +41,17 @@ pub use physical::{DeviceInfo, DeviceKind};
 pub use properties::{is_nameable, known_features};
 pub use session::{Session, Stepper};
 
+/// Starts the reason of a skip that says nothing about the device.
+pub const OLD_LAYERS: &str = "the validation layers are too old for";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     #[error("the device lacks {}", .0.join(", "))]
     Lacks(Vec<String>),
+    #[error("{OLD_LAYERS} {0}")]
+    OldLayers(String),
     #[error("{0}")]
     Invalid(crate::plan::Flaw),
     #[error("{call} returned VK_{result:?}")]
@@ -70,7 +75,7 @@ impl Error {
                     | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
             ),
             Self::Allocation(_) | Self::Unavailable(_) => true,
-            Self::Lacks(_) | Self::Invalid(_) => false,
+            Self::Lacks(_) | Self::OldLayers(_) | Self::Invalid(_) => false,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Describes the physical devices.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::fmt;
 
@@ -71,6 +72,8 @@ pub(super) struct Physical {
     pub limits: vk::PhysicalDeviceLimits,
     /// `info.support`, and all that a plan can have by asking for it.
     pub offered: Support,
+    /// The device's extensions that the validation layers are too old for.
+    pub past_layers: BTreeSet<String>,
 }
 
 impl Physical {
@@ -95,14 +98,9 @@ impl Instance {
             (self.raw.get_physical_device_properties(raw), self.raw.enumerate_device_extension_properties(raw))
         };
         let extensions = extensions.called("vkEnumerateDeviceExtensionProperties")?;
-        let offer = Offer {
-            minor_version: vk::api_version_minor(properties.api_version.min(API_VERSION)),
-            extensions: extensions
-                .iter()
-                .map(|extension| text(extension.extension_name_as_c_str()))
-                .filter(|name| self.can_use(name))
-                .collect(),
-        };
+        let names = extensions.iter().map(|extension| text(extension.extension_name_as_c_str()));
+        let (extensions, past_layers) = names.partition(|name| self.can_use(name));
+        let offer = Offer { minor_version: vk::api_version_minor(properties.api_version.min(API_VERSION)), extensions };
 
         let mut features = Features::default();
         let mut more = MoreProperties::default();
@@ -148,7 +146,7 @@ impl Instance {
             },
             support,
         };
-        Ok(Physical { raw, info, offer, features, limits: properties.limits, offered })
+        Ok(Physical { raw, info, offer, features, limits: properties.limits, offered, past_layers })
     }
 }
 

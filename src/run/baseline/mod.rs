@@ -151,7 +151,10 @@ impl Baseline {
         if let (Status::Skip, Some(reason)) = (outcome.status, self.skips(id)) {
             return Judgement { status: Status::Skip, unexpected: false, known: Some(reason) };
         }
-        let (seen, entry) = (Expect::of(outcome), self.entry(id));
+        // The device has not lost a feature, so a line that expects a failure is not contradicted.
+        let is_untried = outcome.status == Status::Skip && outcome.message.starts_with(crate::vulkan::OLD_LAYERS);
+        let entry = self.entry(id).filter(|entry| !is_untried || entry.expect == Expect::Unsupported);
+        let seen = Expect::of(outcome);
         // A litmus test shows a bug only by chance, so one pass is no fix.
         if outcome.litmus.is_some()
             && seen == Some(Expect::Pass)

@@ -72,7 +72,7 @@ fn from_an_empty_folder_and_under_validation_only_the_known_failures_fail() {
         let has_baseline = manifest["baselines"] != json!([]);
         for record in scratch.records() {
             skipped += usize::from(record["status"] == "skip");
-            let is_ours = record["outcome"] == "error" || text(&record["message"]).contains("validation layers");
+            let is_ours = record["outcome"] == "error" || record["mismatches"][0]["path"] == "validation layers";
             if is_ours || (has_baseline && record["unexpected"] == true) {
                 surprises.push(format!("{} {}: {}", record["status"], record["id"], record["message"]));
             }

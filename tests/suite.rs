@@ -4,7 +4,7 @@ mod common;
 
 use std::collections::{BTreeSet, HashMap};
 
-use common::{Scratch, drivers, text};
+use common::{Scratch, drivers};
 use serde_json::json;
 use vkassay::case::{Preparer, Selection, select};
 use vkassay::plan::{Plan, Work};

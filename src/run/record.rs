@@ -111,6 +111,14 @@ impl Trouble {
     }
 }
 
+/// A count of scalars.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unchecked {
+    pub values: usize,
+    /// All that the case asked the reference for.
+    pub of: usize,
+}
+
 /// What one attempt at a variant came to, with its evidence.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
@@ -130,6 +138,9 @@ pub struct Outcome {
     /// What the reference finds wrong with the case, where that can reach a checked result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Remark>,
+    /// How much of what the case asked to compare has no one right value. `notes` say why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<Unchecked>,
     /// The reference's other findings, and the values that it left unchecked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

@@ -19,6 +19,7 @@ type Choices<'a> = [(&'a str, &'a str)];
 pub(super) struct Outline {
     /// In seconds.
     pub timeout: Option<f64>,
+    pub is_litmus: bool,
     /// What each variant adds to the file's id.
     pub suffixes: Vec<String>,
 }
@@ -39,8 +40,10 @@ impl Case {
 
     pub fn outline(&self) -> Result<Outline, Problem> {
         Ok(match self {
-            Self::Toml(case) => Outline { timeout: case.timeout, suffixes: case.variants()? },
-            Self::Amber(case) => Outline { timeout: case.timeout(), suffixes: vec![String::new()] },
+            Self::Toml(case) => {
+                Outline { timeout: case.timeout, is_litmus: case.is_litmus(), suffixes: case.variants()? }
+            }
+            Self::Amber(case) => Outline { timeout: case.timeout(), is_litmus: false, suffixes: vec![String::new()] },
         })
     }
 

@@ -37,6 +37,7 @@ pub struct CaseFile {
     pub id: String,
     /// In seconds.
     pub timeout: Option<f64>,
+    pub is_litmus: bool,
     /// The file or folder that the user named; `None` for the built-in suite.
     pub selector: Option<String>,
     /// Of a bare shader: the seed of its made-up inputs.
@@ -110,7 +111,15 @@ impl Variant {
     /// Of a file that always holds a case with one variant, but not always the same.
     pub fn draft(file: PathBuf) -> Self {
         let (id, location) = ("case".to_owned(), Location::Disk(file));
-        let case = CaseFile { id: id.clone(), timeout: None, selector: None, sweep: None, location, is_draft: true };
+        let case = CaseFile {
+            id: id.clone(),
+            timeout: None,
+            is_litmus: false,
+            selector: None,
+            sweep: None,
+            location,
+            is_draft: true,
+        };
         Self { id, case: case.into() }
     }
 

@@ -255,11 +255,12 @@ fn expand(
     sweep: Option<u64>,
 ) -> impl Iterator<Item = Variant> {
     let outline = match sweep {
-        Some(_) => Ok(Outline { timeout: None, suffixes: bare::variants(&location) }),
+        Some(_) => Ok(Outline { timeout: None, is_litmus: false, suffixes: bare::variants(&location) }),
         None => Case::load(&location).and_then(|case| case.outline()),
     };
-    let Outline { timeout, suffixes } = outline.unwrap_or(Outline { timeout: None, suffixes: vec![String::new()] });
-    let case = Arc::new(CaseFile { id, timeout, selector, sweep, location, is_draft: false });
+    let Outline { timeout, is_litmus, suffixes } =
+        outline.unwrap_or(Outline { timeout: None, is_litmus: false, suffixes: vec![String::new()] });
+    let case = Arc::new(CaseFile { id, timeout, is_litmus, selector, sweep, location, is_draft: false });
     suffixes.into_iter().map(move |suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() })
 }
 

@@ -118,6 +118,10 @@ impl Case {
         Ok(case)
     }
 
+    pub fn is_litmus(&self) -> bool {
+        self.root.get("litmus").is_some()
+    }
+
     fn is_swept(&self) -> bool {
         self.root.get(sweep::TABLE).is_some()
     }
@@ -178,7 +182,7 @@ impl Case {
             None => inline
                 .is_none_or(|text| !text.contains("@compute") || text.contains("fragment") || text.contains("include")),
         };
-        !is_chosen && may_draw && self.root.get("litmus").is_none()
+        !is_chosen && may_draw && !self.is_litmus()
     }
 
     /// The lowerings that keep the meaning of a WGSL shader's `discard`; none if it has no `discard`.

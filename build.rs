@@ -1,4 +1,4 @@
-//! Tells Cargo about the built-in suite, and links the C++ runtime statically.
+//! Tells Cargo about the built-in suite and baselines, and links the C++ runtime statically.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     // `include_dir!` cannot report files that are added later.
-    for folder in ["cts-cases", "shaders"] {
+    for folder in ["cts-cases", "shaders", "baselines"] {
         println!("cargo::rerun-if-changed={folder}");
     }
     if env::var_os("HOST") == env::var_os("TARGET") {

@@ -5,6 +5,9 @@ mod common;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use common::{Finished, Scratch, answer_case, drivers, faulty_driver, text};
+use vkassay::case::{Selection, select};
+use vkassay::run::baseline::{Baseline, Source, Sources};
+use vkassay::run::{Outcome, Status};
 
 const UNSUPPORTED: &str = "about = 'No device has such a workgroup.'
 source = '''
@@ -185,7 +188,14 @@ fn a_built_in_baseline_is_for_built_in_cases_on_its_own_release() {
         run(&[id, "--baseline", "/dev/null"]).exits(1);
         run(&[id, "--update-baseline"]).exits(2).says("never changed");
         scratch.write(&format!("mine/{id}.toml"), answer_case(7));
-        run(&["mine"]).exits(1);
+        run(&["mine"]).exits(1).says("baseline: none");
+        assert!(!scratch.read("out/run.json").contains("built-in"));
+
+        // As earlier releases wrote it.
+        let mut older = scratch.manifest();
+        (older["expectations"], older["baseline_digest"]) = (["built-in baselines/a.csv"].into(), "0".into());
+        scratch.write("out/run.json", older.to_string());
+        run(&["mine", "--resume"]).exits(1);
     }
 }
 
@@ -296,4 +306,35 @@ fn the_wrong_driver_stops_the_run_before_it_starts() {
     }
     assert!(!scratch.path("out").exists());
     scratch.run(&["cases/good.toml", "--expect-driver", r"^llvmpipe Mesa \d+\."]).exits(0);
+}
+
+#[test]
+fn a_built_in_known_failure_that_passes_is_a_note_in_every_report() {
+    let (scratch, id) = (Scratch::new(), "arithmetic/round_even/T=double");
+    let selection = Selection { select: vec![id.into()], ..Selection::default() };
+    let variants = select(&selection).unwrap();
+    let judged = |source, status| {
+        let baseline = Baseline::load(Sources { files: vec![source], ..Sources::default() }, &selection, &variants);
+        let judgement = baseline.unwrap().judge(id, &Outcome { status, ..Outcome::default() });
+        (judgement.status, judgement.unexpected, judgement.known)
+    };
+    let text = "arithmetic/round_even,Fail # bug 4";
+    let (built_in, own) = (Source::BuiltIn { name: "a.csv", text }, Source::Disk(scratch.path("a.csv")));
+    scratch.write("a.csv", text);
+    for (outcome, known) in [(Status::Pass, Some("bug 4")), (Status::Flake, Some("bug 4")), (Status::Skip, None)] {
+        assert_eq!(judged(built_in.clone(), outcome), (outcome, false, known.map(String::from)));
+        assert!(judged(own.clone(), outcome).1);
+    }
+    assert!(judged(built_in, Status::Crash).1);
+
+    scratch.write("a.toml", answer_case(42)).run(&["a.toml"]).exits(0);
+    let mut record = scratch.record("a");
+    record["known"] = "bug 4".into();
+    scratch.write("out/results.jsonl", format!("{record}\n"));
+    scratch.run(&["a.toml", "--resume"]).exits(0).says("known failures that did not show:\n  a\n");
+    scratch.vkassay(&["merge", "out", "--out", "whole"]).exits(0).says("did not show: a");
+    for report in ["summary.md", "junit.xml", "index.html"].map(|name| scratch.read(&format!("whole/{name}"))) {
+        assert!(report.contains("did not show") && report.contains("bug 4"), "{report}");
+    }
+    assert_eq!(scratch.read("whole/failures.csv"), "");
 }

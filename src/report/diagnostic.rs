@@ -28,9 +28,15 @@ const GIST_CHARACTERS: usize = 200;
 pub(super) fn gist(record: &Record) -> String {
     match (record.status, &record.outcome.litmus) {
         (Status::Pass, Some(evidence)) => litmus::strength(evidence),
+        (Status::Pass, None) => dormancy(record).as_deref().map(first_line).unwrap_or_default(),
         (Status::Xpass, _) => "passed, but the baseline expects a failure".to_owned(),
         _ => first_line(&record.outcome.message),
     }
+}
+
+/// Of a pass that the baseline lists as a failure.
+pub(super) fn dormancy(record: &Record) -> Option<String> {
+    record.known.as_ref().filter(|_| record.is_dormant()).map(|reason| format!("a known failure did not show: {reason}"))
 }
 
 pub(super) fn first_line(message: &str) -> String {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostic::{gist, listed_mismatches, notes};
-use super::overview::Overview;
+use super::overview::{DORMANT, Overview};
 use super::{inert_lines, litmus};
 use crate::judge::Mismatch;
 use crate::plan::Place;
@@ -73,7 +73,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let mut plain = |label: &str, members: &[usize]| group(label, "", &members.len().to_string(), members);
     let [mut known, skips] = [&overview.known, &overview.skips]
         .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
-    known.push(plain(litmus::DORMANT, &overview.dormant));
+    known.push(plain(DORMANT, &overview.dormant));
     let weak = vec![plain("passed, but the twin never fired", &overview.weak_passes)];
     let (litmus, others): (Vec<_>, Vec<_>) =
         overview.passes.iter().partition(|&&index| overview.records[index].outcome.litmus.is_some());

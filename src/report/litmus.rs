@@ -10,7 +10,6 @@ const SHOWN_WEAK: usize = 8;
 const SHOWN_OUTCOMES: usize = 16;
 
 pub(super) const WEAK: &str = "weak evidence";
-pub(super) const DORMANT: &str = "known failures that did not show";
 
 /// Whether it passed with a twin that never fired.
 pub(super) fn is_weak_pass(record: &Record) -> bool {

@@ -11,8 +11,8 @@ use super::text::clipped;
 use crate::plan::Evidence;
 use crate::run::{Record, Status};
 
-/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Six tables make 60,000.
-const TABLE_BYTES: usize = 10_000;
+/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Eight tables make 64,000.
+const TABLE_BYTES: usize = 8_000;
 const TABLE_ROWS: usize = 50;
 const CELL_CHARACTERS: usize = 200;
 /// With its stress parameters, a litmus test's command is longer than a cell.
@@ -40,6 +40,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
             .map(|(reason, members)| [members.len().to_string(), code(reason), code(&overview.records[members[0]].id)]);
         table(out, title, ["variants", "reason", "example"], rows)?;
     }
+    let dormant = overview.dormant.iter().map(|&index| overview.records[index]);
+    let rows = dormant.map(|record| [code(&record.id), code(record.known.as_deref().unwrap_or_default())]);
+    table(out, "Known failures that did not show", ["variant", "reason"], rows)?;
     // The table is cut short, so failures come first, and then the passes that say least.
     let mut tests: Vec<_> = overview.litmus().collect();
     tests.sort_by_key(|(record, evidence)| {

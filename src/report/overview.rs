@@ -10,6 +10,7 @@ use crate::run::{Manifest, Record, Results, Status};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";
+pub(super) const DORMANT: &str = "known failures that did not show";
 
 pub(super) struct Overview<'r> {
     pub manifest: &'r Manifest,
@@ -22,7 +23,7 @@ pub(super) struct Overview<'r> {
     /// Failures and flakes that the baseline allows, by its reason.
     pub known: Vec<(&'r str, Vec<usize>)>,
     pub skips: Vec<(&'r str, Vec<usize>)>,
-    /// Litmus variants that passed although the baseline expects them to fail.
+    /// Variants that the baseline expects to fail, and whose pass is no news.
     pub dormant: Vec<usize>,
     /// The other litmus variants that passed with a twin that never fired.
     pub weak_passes: Vec<usize>,

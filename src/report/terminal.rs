@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
+use super::overview::DORMANT;
 use super::{inert_line, litmus, sweep};
 use crate::run::{Record, Status, Tally};
 use crate::vulkan::DeviceInfo;
@@ -52,7 +53,7 @@ impl Terminal {
                 self.print("further unexpected results are not shown in full; --out keeps them all\n\n");
             }
         } else if self.bar.is_hidden() {
-            let detail = if *status == Status::Pass && outcome.litmus.is_none() {
+            let detail = if *status == Status::Pass && outcome.litmus.is_none() && !record.is_dormant() {
                 let reach = outcome.sweep.as_ref().map(|swept| format!(", {}", swept.reach().words()));
                 format!("{:.0} ms{}", outcome.ms, reach.unwrap_or_default())
             } else {
@@ -71,7 +72,7 @@ impl Terminal {
             inert_line(&format!("{count:>7}  {reason} ({id}{})", if *count > 1 { ", ..." } else { "" }))
         });
         self.list("known failures", known);
-        self.list(litmus::DORMANT, tally.findings.dormant.iter().map(|id| inert_line(id)));
+        self.list(DORMANT, tally.findings.dormant.iter().map(|id| inert_line(id)));
         let mut skips: Vec<_> = tally.skips_by_reason.iter().collect();
         skips.sort_by_key(|&(_, count)| Reverse(count));
         let skips = skips.into_iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::folder::{self, RESULTS, STARTS, cannot_write};
 use super::results::read_records;
-use super::{Manifest, Record, Results, Starts, Status, Tally, manifest};
+use super::{Manifest, Record, Results, Starts, Status, Tally, baseline, manifest};
 use crate::case::Variant;
 use crate::report;
 
@@ -52,7 +52,14 @@ impl Journal {
             return Self::create(folder, manifest);
         }
         let resume = || {
-            let (lock, earlier) = (folder::lock(folder)?, Manifest::load(folder)?);
+            let (lock, mut earlier) = (folder::lock(folder)?, Manifest::load(folder)?);
+            // Earlier releases named a built-in baseline even where it decided nothing.
+            if !variants.iter().any(baseline::is_of_the_suite) {
+                let built_in = earlier.expectations.extract_if(.., |name| name.starts_with(baseline::BUILT_IN_MARK));
+                if built_in.count() > 0 {
+                    earlier.baseline_digest.clone_from(&manifest.baseline_digest);
+                }
+            }
             if let Some(difference) = earlier.difference_from(&manifest) {
                 bail!("that run and this one differ in {difference}");
             }

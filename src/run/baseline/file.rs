@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use include_dir::{Dir, include_dir};
 use regex::Regex;
 
 use super::Expect;
@@ -17,6 +18,11 @@ const MOST_BYTES: u64 = 256 << 20;
 /// A comment block is the reason of every line below it, and of every result that those match.
 const MOST_REASON_BYTES: usize = 1000;
 pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/baselines");
+const BUILT_IN_FOLDER: &str = "baselines";
+/// How the name of a built-in baseline starts, in `run.json` too.
+pub const BUILT_IN_MARK: &str = "built-in ";
 
 /// The id is the shortest start that leaves a status, so it can hold commas. `results.csv` adds a duration.
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,11 +41,8 @@ pub enum Source {
 impl Source {
     /// The compiled-in copy of a file of the repository.
     pub fn built_in(path: &Path) -> Option<Self> {
-        let files = [
-            ("baselines/lavapipe-22.csv", include_str!("../../../baselines/lavapipe-22.csv")),
-            ("baselines/lavapipe-26.csv", include_str!("../../../baselines/lavapipe-26.csv")),
-        ];
-        files.into_iter().find(|(name, _)| path == Path::new(name)).map(|(name, text)| Self::BuiltIn { name, text })
+        let file = BUILT_IN.get_file(path.strip_prefix(BUILT_IN_FOLDER).ok()?)?;
+        Some(Self::BuiltIn { name: file.path().to_str()?, text: file.contents_utf8()? })
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -54,7 +57,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Disk(path) => path.display().fmt(f),
-            Self::BuiltIn { name, .. } => write!(f, "built-in {name}"),
+            Self::BuiltIn { name, .. } => write!(f, "{BUILT_IN_MARK}{BUILT_IN_FOLDER}/{name}"),
         }
     }
 }

@@ -11,7 +11,7 @@ const MESSAGE_BYTES: usize = 300;
 pub struct Findings {
     /// For each reason, the number of failures that it excused and the least of their ids.
     pub known: BTreeMap<String, (usize, String)>,
-    /// The litmus variants that passed, though they are known to fail.
+    /// The variants that passed as expected, though they are known to fail.
     pub dormant: BTreeSet<String>,
     /// Each unexpected outcome by id, without its evidence.
     pub(super) surprises: BTreeMap<String, Outcome>,

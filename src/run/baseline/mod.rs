@@ -17,10 +17,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Outcome, Status, digest};
+use super::{Outcome, Status, Trouble, digest};
 use crate::case::{Selection, Variant};
 use expect::Expect;
-pub use file::Source;
+pub use file::{BUILT_IN_MARK, Source};
 use file::{Entry, File};
 pub use findings::Findings;
 use index::Index;
@@ -74,7 +74,10 @@ pub struct Judgement {
 
 impl Baseline {
     /// `variants` are the whole selection's, before it is sharded.
-    pub fn load(sources: Sources, selection: &Selection, variants: &[Variant]) -> Result<Self> {
+    pub fn load(mut sources: Sources, selection: &Selection, variants: &[Variant]) -> Result<Self> {
+        if !variants.iter().any(is_of_the_suite) {
+            sources.files.retain(|source| source.path().is_some());
+        }
         let listed = |paths| Ok::<_, anyhow::Error>(RegexList::read(paths)?.reasons(variants));
         let (listed_skips, listed_flakes) = (listed(&sources.skips)?, listed(&sources.flakes)?);
         let scope = if sources.files.is_empty() { Scope::default() } else { Scope::new(selection, variants)? };
@@ -101,7 +104,7 @@ impl Baseline {
         let mut is_matched = vec![false; self.entries.len()];
         for variant in &self.scope.variants {
             let mut matches = index.matches(&variant.id);
-            matches.retain(|&entry| variant.case.selector.is_none() || !self.is_built_in(entry));
+            matches.retain(|&entry| is_of_the_suite(variant) || !self.is_built_in(&self.entries[entry]));
             matches.iter().for_each(|&entry| is_matched[entry] = true);
             let rank = |&entry: &usize| (self.entries[entry].text == variant.id, entry);
             if let Some(entry) = matches.into_iter().max_by_key(rank) {
@@ -115,7 +118,7 @@ impl Baseline {
 
     /// Those of `entries` that can match nothing outside the selection.
     fn seen_whole(&self, index: &Index, entries: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
-        let covers = |&entry: &usize| self.scope.covers(&self.entries[entry].text, self.is_built_in(entry));
+        let covers = |&entry: &usize| self.scope.covers(&self.entries[entry].text, self.is_built_in(&self.entries[entry]));
         let mut entries: Vec<_> = entries.filter(covers).collect();
         if !entries.is_empty() {
             let mut reaches_out = vec![false; self.entries.len()];
@@ -127,8 +130,8 @@ impl Baseline {
         Ok(entries)
     }
 
-    fn is_built_in(&self, entry: usize) -> bool {
-        self.files[self.entries[entry].file].source.path().is_none()
+    fn is_built_in(&self, entry: &Entry) -> bool {
+        self.files[entry.file].source.path().is_none()
     }
 
     fn entry(&self, id: &str) -> Option<&Entry> {
@@ -151,16 +154,15 @@ impl Baseline {
         if let (Status::Skip, Some(reason)) = (outcome.status, self.skips(id)) {
             return Judgement { status: Status::Skip, unexpected: false, known: Some(reason) };
         }
-        // The device has not lost a feature, so a line that expects a failure is not contradicted.
-        let is_untried = outcome.status == Status::Skip && outcome.message.starts_with(crate::vulkan::OLD_LAYERS);
-        let entry = self.entry(id).filter(|entry| !is_untried || entry.expect == Expect::Unsupported);
+        let entry = self.entry(id);
+        let is_built_in = entry.is_some_and(|entry| self.is_built_in(entry));
+        // With old layers the device has not lost a feature, and a built-in line cannot know what it has.
+        let is_untried =
+            outcome.status == Status::Skip && (is_built_in || outcome.message.starts_with(crate::vulkan::OLD_LAYERS));
+        let entry = entry.filter(|entry| !is_untried || entry.expect == Expect::Unsupported);
         let seen = Expect::of(outcome);
-        // A litmus test shows a bug only by chance, so one pass is no fix.
-        if outcome.litmus.is_some()
-            && seen == Some(Expect::Pass)
-            && let Some(entry) = entry.filter(|entry| matches!(entry.expect, Expect::Fail | Expect::FailOrCrash))
-        {
-            return Judgement { status: Status::Pass, unexpected: false, known: Some(self.reason(entry)) };
+        if let Some(entry) = entry.filter(|entry| is_dormant(entry.expect, is_built_in, outcome)) {
+            return Judgement { status: outcome.status, unexpected: false, known: Some(self.reason(entry)) };
         }
         let excused = if outcome.forbidden_evidence().is_some() { Status::Xfail } else { Status::Flake };
         let (status, unexpected) = match (entry.map_or(Expect::Pass, |entry| entry.expect), seen) {
@@ -228,5 +230,27 @@ impl Baseline {
     pub fn problems(&self) -> Vec<String> {
         let stale = self.stale.iter().map(|&entry| &self.entries[entry]);
         stale.map(|entry| format!("{}: `{}` matches no case", self.place(entry), entry.text)).collect()
+    }
+}
+
+/// Whether it is built in, and not a file on disk.
+pub(super) fn is_of_the_suite(variant: &Variant) -> bool {
+    variant.case.selector.is_none()
+}
+
+/// Whether a known failure did not show, in a run where that is no news.
+fn is_dormant(expect: Expect, is_built_in: bool, outcome: &Outcome) -> bool {
+    use Expect::{Crash, Fail, FailOrCrash, Timeout, Unsupported};
+    match outcome.status {
+        // The user cannot edit the line, and a software driver's bugs can depend on the CPU.
+        Status::Pass if is_built_in => matches!(expect, Fail | Crash | Timeout | Unsupported),
+        Status::Flake if is_built_in => match outcome.trouble {
+            None => expect == Fail,
+            Some(Trouble::Hang) => expect == Timeout,
+            Some(Trouble::Death | Trouble::LostDevice | Trouble::Memory) => expect == Crash,
+        },
+        // A litmus test shows a bug only by chance, so one pass is no fix.
+        Status::Pass => outcome.litmus.is_some() && matches!(expect, Fail | FailOrCrash),
+        _ => false,
     }
 }

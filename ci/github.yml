@@ -1,5 +1,5 @@
 # A nightly vkassay job for GitHub Actions. Copy it to .github/workflows/, and edit `env`, the devices and the shards.
-# docs/nightly.md explains it.
+# docs/nightly.md explains it. Record each device's baseline first: until then, every skip is unexpected.
 name: vkassay nightly
 
 on:

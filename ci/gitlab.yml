@@ -1,5 +1,6 @@
 # A nightly vkassay job for GitLab CI. Copy it to .gitlab-ci.yml or include it, edit the variables and the two
-# matrices, and add a pipeline schedule. docs/nightly.md explains it.
+# matrices, and add a pipeline schedule. docs/nightly.md explains it. Record each device's baseline first: until then,
+# every skip is unexpected.
 
 .vkassay:
   image: rust:1-bookworm # Its glibc must be no newer than the GPU machines'.

@@ -338,3 +338,17 @@ fn a_built_in_known_failure_that_passes_is_a_note_in_every_report() {
     }
     assert_eq!(scratch.read("whole/failures.csv"), "");
 }
+
+#[test]
+fn the_nightly_profile_is_red_when_a_feature_is_lost_and_its_skips_do_not_crowd_out_failures() {
+    let scratch = Scratch::new();
+    let many = format!("{UNSUPPORTED}\n[matrix]\nn = {:?}", Vec::from_iter(0..55));
+    scratch.write("cases/big.toml", many).write("cases/wrong.toml", answer_case(7));
+    scratch.write("runner.toml", "[profile.nightly]\nrequire_hardware = false\n[[baseline]]\nfile = 'known.csv'");
+    let nightly = |flags: &[&str]| scratch.run(&[&["cases", "--profile", "nightly", "-j1"], flags].concat());
+    nightly(&["--update-baseline"]).exits(1).says("skips are pinned").says("about: The answer arrives.");
+    nightly(&[]).exits(0);
+    scratch.write("cases/lost.toml", UNSUPPORTED);
+    nightly(&[]).exits(1).says("skip: lost");
+    nightly(&["--pin-skips=false"]).exits(0);
+}

@@ -34,7 +34,10 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     let unexpected = tally.unexpected.iter().map(|(status, id)| format!("{status}: {id}"));
     let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
     let dormant = tally.findings.dormant.iter().map(|id| format!("note: a known failure did not show: {id}"));
-    let lines = dormant.chain(unexpected).chain(journal.manifest.problems.clone()).chain([format!("merged: {}", counts.join(", "))]);
+    let lines = dormant
+        .chain(unexpected)
+        .chain(journal.manifest.problems.clone())
+        .chain([format!("merged: {}", counts.join(", "))]);
     print(&litmus_summary(&tally.litmus))?;
     print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
     run::exit(&tally)

@@ -23,6 +23,7 @@ use crate::run::{Outcome, Record, Status, difference};
 const SHOWN_MISMATCHES: usize = 8;
 const SHOWN_OUTPUT_LINES: usize = 20;
 const GIST_CHARACTERS: usize = 200;
+const PINNED_SKIP: &str = "skips are pinned, and no baseline expects this one; --update-baseline records it";
 
 /// A result in one line.
 pub(super) fn gist(record: &Record) -> String {
@@ -36,7 +37,11 @@ pub(super) fn gist(record: &Record) -> String {
 
 /// Of a pass that the baseline lists as a failure.
 pub(super) fn dormancy(record: &Record) -> Option<String> {
-    record.known.as_ref().filter(|_| record.is_dormant()).map(|reason| format!("a known failure did not show: {reason}"))
+    record
+        .known
+        .as_ref()
+        .filter(|_| record.is_dormant())
+        .map(|reason| format!("a known failure did not show: {reason}"))
 }
 
 pub(super) fn first_line(message: &str) -> String {
@@ -47,8 +52,12 @@ pub(super) fn first_line(message: &str) -> String {
 pub(super) fn notes(record: &Record) -> Vec<(&'static str, String)> {
     let rate = record.failures.zip(record.runs).map(|(failures, runs)| format!("{failures} of {runs} runs"));
     let after = (!record.after.is_empty()).then(|| record.after.join(", "));
-    let xpass = (record.status == Status::Xpass).then(|| gist(record));
-    let notes = [("note", xpass), ("failed", rate), ("only after", after), ("baseline", record.known.clone())];
+    let why = match record.status {
+        Status::Xpass => Some(gist(record)),
+        Status::Skip if record.unexpected && record.known.is_none() => Some(PINNED_SKIP.to_owned()),
+        _ => None,
+    };
+    let notes = [("note", why), ("failed", rate), ("only after", after), ("baseline", record.known.clone())];
     let notes = notes.into_iter().chain([("blame", blame(record))]).filter_map(|(label, text)| Some((label, text?)));
     let outcome = &record.outcome;
     let findings = outcome.findings.iter().map(|finding| &finding.message);

@@ -19,11 +19,14 @@ use crate::vulkan::DeviceInfo;
 const SUMMARY_LINES: usize = 20;
 /// Later unexpected results are reported as the expected ones are.
 const DIAGNOSTICS: usize = 50;
+/// Counted apart, since one missing feature skips hundreds of variants, which must not crowd out the failures.
+const SKIP_DIAGNOSTICS: usize = 3;
 
 pub struct Terminal {
     bar: ProgressBar,
     started: Instant,
     unexpected: Cell<usize>,
+    unexpected_skips: Cell<usize>,
 }
 
 impl Terminal {
@@ -31,7 +34,7 @@ impl Terminal {
         let bar = if io::stdout().is_terminal() { ProgressBar::new(variants as u64) } else { ProgressBar::hidden() };
         let template = ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(template.expect("the template is valid").progress_chars("=> "));
-        let terminal = Self { bar, started: Instant::now(), unexpected: Cell::new(0) };
+        let terminal = Self { bar, started: Instant::now(), unexpected: Cell::new(0), unexpected_skips: Cell::new(0) };
         terminal.print(&format!("running {} on device {}\n", counted(variants), inert_line(&device.to_string())));
         if !terminal.bar.is_hidden() {
             terminal.bar.enable_steady_tick(Duration::from_millis(250));
@@ -46,11 +49,15 @@ impl Terminal {
     pub fn finished(&self, record: &Record) {
         self.bar.inc(1);
         let Record { id, status, outcome, .. } = record;
-        self.unexpected.update(|count| count + usize::from(record.unexpected));
-        if record.unexpected && self.unexpected.get() <= DIAGNOSTICS {
+        let (seen, limit, what) = match status {
+            Status::Skip => (&self.unexpected_skips, SKIP_DIAGNOSTICS, "skips"),
+            _ => (&self.unexpected, DIAGNOSTICS, "results"),
+        };
+        seen.update(|count| count + usize::from(record.unexpected));
+        if record.unexpected && seen.get() <= limit {
             self.print(&(evidence(record) + "\n"));
-            if self.unexpected.get() == DIAGNOSTICS {
-                self.print("further unexpected results are not shown in full; --out keeps them all\n\n");
+            if seen.get() == limit {
+                self.print(&format!("further unexpected {what} are not shown in full; --out keeps them all\n\n"));
             }
         } else if self.bar.is_hidden() {
             let detail = if *status == Status::Pass && outcome.litmus.is_none() && !record.is_dormant() {

@@ -118,7 +118,8 @@ impl Baseline {
 
     /// Those of `entries` that can match nothing outside the selection.
     fn seen_whole(&self, index: &Index, entries: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
-        let covers = |&entry: &usize| self.scope.covers(&self.entries[entry].text, self.is_built_in(&self.entries[entry]));
+        let covers =
+            |&entry: &usize| self.scope.covers(&self.entries[entry].text, self.is_built_in(&self.entries[entry]));
         let mut entries: Vec<_> = entries.filter(covers).collect();
         if !entries.is_empty() {
             let mut reaches_out = vec![false; self.entries.len()];

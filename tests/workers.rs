@@ -3,7 +3,7 @@
 mod common;
 
 use std::fs;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use common::{Finished, Scratch, answer_case};
@@ -59,7 +59,11 @@ struct Busy {
 
 impl Busy {
     fn start(scratch: &Scratch, environment: &[(&str, &str)]) -> Self {
-        let mut command = scratch.command(&["run", ".", "--jobs", "1", "--out", "out"]);
+        Self::start_with(scratch, scratch.command(&[]), environment)
+    }
+
+    fn start_with(scratch: &Scratch, mut command: Command, environment: &[(&str, &str)]) -> Self {
+        command.args(["run", ".", "--jobs", "1", "--out", "out"]);
         command.env_remove("MESA_SHADER_CACHE_DISABLE").envs(environment.iter().copied());
         let supervisor = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         wait_for("the first result", || {
@@ -102,14 +106,30 @@ fn the_runs_timeout_holds_for_a_case_without_one() {
 
 #[test]
 fn an_interrupted_run_keeps_its_results_and_is_exit_2() {
-    for signal in [Signal::INT, Signal::TERM] {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let scratch = slow_case_between_quick_ones(SLOW_CASE);
         let busy = Busy::start(&scratch, &[]);
         busy.signal_supervisor(signal);
         busy.finish().exits(2).says("2 not run");
         assert_eq!(scratch.statuses(), ["a pass"]);
         assert_eq!(scratch.manifest()["complete"], false);
+        assert!(scratch.read("out/summary.md").contains("cut short"));
     }
+}
+
+#[test]
+fn a_run_under_nohup_outlives_sighup() {
+    let scratch = slow_case_between_quick_ones(SLOW_CASE);
+    let mut nohup = scratch.program("nohup");
+    nohup.arg(env!("CARGO_BIN_EXE_vkassay"));
+    let busy = Busy::start_with(&scratch, nohup, &[]);
+    busy.signal_supervisor(Signal::HUP);
+    let before = stat(busy.worker).unwrap().cpu_ticks;
+    wait_for("more work", || {
+        Some(stat(busy.worker).expect("the worker lives")).filter(|it| it.cpu_ticks > before + 30)
+    });
+    busy.signal_supervisor(Signal::TERM);
+    busy.finish().exits(2);
 }
 
 #[test]

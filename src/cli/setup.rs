@@ -1,11 +1,12 @@
 //! From the arguments that every running command takes, to an open device and a schedule.
 
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use super::config::ProfileArguments;
 use super::expectations;
@@ -148,6 +149,18 @@ impl Request {
     }
 }
 
+/// Those that end a run in good order. Under `nohup`, SIGHUP is not one of them.
+pub(super) fn stop_signals() -> impl Iterator<Item = c_int> {
+    [SIGINT, SIGTERM].into_iter().chain((!is_ignored(SIGHUP)).then_some(SIGHUP))
+}
+
+/// Where there is no `/proc` to ask, it may be.
+fn is_ignored(signal: c_int) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_none_or(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
 /// A signal stops the workers in good order, and a second Ctrl-C ends the program at once.
 pub(super) struct Interruption(Arc<AtomicBool>);
 
@@ -155,7 +168,7 @@ impl Interruption {
     fn watch(stop: &Arc<AtomicBool>) -> Result<Self> {
         let interrupted = Arc::<AtomicBool>::default();
         signal_hook::flag::register_conditional_shutdown(SIGINT, 2, interrupted.clone())?;
-        for signal in [SIGINT, SIGTERM] {
+        for signal in stop_signals() {
             signal_hook::flag::register(signal, interrupted.clone())?;
             signal_hook::flag::register(signal, stop.clone())?;
         }

@@ -352,3 +352,17 @@ fn the_nightly_profile_is_red_when_a_feature_is_lost_and_its_skips_do_not_crowd_
     nightly(&[]).exits(1).says("skip: lost");
     nightly(&["--pin-skips=false"]).exits(0);
 }
+
+#[test]
+fn an_id_pasted_into_a_list_matches_itself_whatever_characters_it_has() {
+    let scratch = Scratch::new();
+    let names = ["c++", "a|b", "f(x", "v[2]", "why?", "k #1", "k,Fail", "^top", "cost$", "any*"];
+    for name in names {
+        scratch.write(&format!("cases/{name}.toml"), answer_case(7));
+    }
+    scratch.write("cases/ask.toml", answer_case(42) + "[matrix]\nop = ['+', '-']");
+    scratch.write("list", names.join("\n") + " # slow\n^ask/op=+$");
+    scratch.run(&["cases", "--skips", "list"]).exits(0).says("1 pass, 11 skip");
+    scratch.run(&["cases", "--flakes", "list"]).exits(0).says("2 pass, 10 flake");
+    scratch.write("list", "ask/op=+").run(&["cases", "--skips", "list", "--only", "ask/op=-"]).exits(0);
+}

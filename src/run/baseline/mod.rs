@@ -78,7 +78,8 @@ impl Baseline {
         if !variants.iter().any(is_of_the_suite) {
             sources.files.retain(|source| source.path().is_some());
         }
-        let listed = |paths| Ok::<_, anyhow::Error>(RegexList::read(paths)?.reasons(variants));
+        let known_ids = || scope::ids_around(selection, variants);
+        let listed = |paths| anyhow::Ok(RegexList::read(paths, known_ids)?.reasons(variants));
         let (listed_skips, listed_flakes) = (listed(&sources.skips)?, listed(&sources.flakes)?);
         let scope = if sources.files.is_empty() { Scope::default() } else { Scope::new(selection, variants)? };
         let mut baseline = Self { sources, scope, listed_skips, listed_flakes, ..Self::default() };

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::is_of_the_suite;
 use crate::case::{self, IdGlobs, Selection, Variant};
 
 #[derive(Default)]
@@ -33,6 +34,16 @@ impl Region {
 
 fn first_segment(id: &str) -> &str {
     id.split_once('/').map_or(id, |(first, _)| first)
+}
+
+/// The ids of the selection before it is narrowed, with all of the built-in suite if it has some.
+pub(super) fn ids_around(selection: &Selection, selected: &[Variant]) -> Vec<String> {
+    let mut select: Vec<_> = selection.select.iter().filter(|word| Path::new(word).exists()).cloned().collect();
+    select.extend(selected.iter().any(is_of_the_suite).then(|| "*".to_owned()));
+    let whole = Selection { select, only: Vec::new(), exclude: Vec::new(), sample: None, ..selection.clone() };
+    // Cases that clash may have been excluded for that very reason.
+    let variants = case::select(&whole).unwrap_or_else(|_| selected.to_vec());
+    variants.into_iter().map(|variant| variant.id).collect()
 }
 
 impl Scope {

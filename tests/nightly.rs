@@ -195,3 +195,59 @@ fn a_status_can_be_quoted_and_a_line_cannot_end_in_cr_alone() {
         scratch.run(&["cases", flag]).exits(2).says("known.csv:1: a line must end in LF");
     }
 }
+
+#[test]
+fn resuming_a_finished_run_says_that_nothing_ran_and_when_its_results_were_made() {
+    let scratch = suite();
+    assert!(!scratch.run(&["cases", "--resume"]).exits(1).stdout.contains("nothing ran"));
+    let mut manifest = scratch.manifest();
+    (manifest["started"], manifest["finished"]) = (1_000_000_000.into(), 1_000_000_060.into());
+    scratch.write("out/run.json", manifest.to_string());
+    for _ in 0..2 {
+        scratch.run(&["cases", "--resume"]).exits(1).says("nothing ran").says("2001-09-09 01:47:40 UTC");
+    }
+    assert!(scratch.read("out/summary.md").contains("2001-09-09 01:47:40 UTC"));
+    manifest.as_object_mut().unwrap().remove("finished");
+    scratch.write("out/run.json", manifest.to_string()).run(&["cases", "--resume"]).says("2001-09-09 01:46:40 UTC");
+}
+
+#[test]
+fn a_refused_run_leaves_red_reports_and_the_earlier_results() {
+    let scratch = suite();
+    scratch.write("ci/runner.toml", "[profile.a]\nout = '../out'").write("bad.csv", "what");
+    scratch.write("ci/broken.toml", "[profile.a]\nout = '../out'\njobs = = 2");
+    let good = "run cases/good.toml --out out --resume";
+    vkassay(&scratch, good).exits(0);
+    let results = || ["out/run.json", "out/results.jsonl"].map(|name| scratch.read(name));
+    for refused in [
+        "run cases --no-such-flag --out=out",
+        "run cases --jobs 0 --config ci/runner.toml --profile a",
+        "run cases --config ci/broken.toml --profile a",
+        "run cases --out out --device absent",
+        "run cases --out out --baseline bad.csv",
+        "run cases --out out --resume",
+        "sweep cases --out out",
+        "merge absent --out out",
+    ] {
+        let before = results();
+        vkassay(&scratch, refused).exits(2).says("are kept");
+        assert_eq!(results(), before, "{refused}");
+        assert_eq!(scratch.read("out/results.csv"), "(run),Missing,0\n");
+        for report in ["summary.md", "junit.xml", "index.html"] {
+            assert!(scratch.read(&format!("out/{report}")).contains("the run was refused"), "{refused}: {report}");
+        }
+        vkassay(&scratch, "merge out --out whole").exits(2).says("was refused");
+        vkassay(&scratch, "compare out out").exits(2).says("was refused");
+        vkassay(&scratch, "report out").exits(0);
+        assert!(scratch.read("out/summary.md").contains('❌'));
+        fs::remove_file(scratch.path("out/run-refused.txt")).unwrap();
+        vkassay(&scratch, "report out").exits(0);
+        assert!(scratch.read("out/summary.md").contains('✅'));
+    }
+    vkassay(&scratch, "run absent --out out").exits(2);
+    vkassay(&scratch, good).exits(0);
+    for harmless in ["merge out --out out", "run absent --config ci/runner.toml --profile a --no-out"] {
+        vkassay(&scratch, harmless).exits(2);
+    }
+    assert!(scratch.read("out/summary.md").contains('✅') && !scratch.path("out/run-refused.txt").exists());
+}

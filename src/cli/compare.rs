@@ -69,6 +69,7 @@ impl ReportArguments {
 
 fn load(folder: &Path) -> Result<Results> {
     let results = Results::load(folder)?;
+    results.manifest.ensure_not_refused(folder)?;
     let (folder, finished, selected) = (folder.display(), results.records.len(), results.manifest.selected);
     ensure!(results.manifest.complete, "the run in {folder} is incomplete: it has {finished} of {selected} results");
     Ok(results)

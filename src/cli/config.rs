@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use toml::de::DeTable;
 
 use super::expectations::BaselineRule;
 use super::options::Options;
@@ -64,6 +65,18 @@ impl ProfileArguments {
         let layers = names.into_iter().flat_map(|name| files.iter().filter_map(move |file| file.profile.get(name)));
         let baseline_rules = files.iter().rev().flat_map(|file| file.baseline.clone()).collect();
         Ok(layers.fold(Options { baseline_rules, ..Options::default() }, |base, layer| layer.clone().over(base)))
+    }
+
+    /// The profile's `out`, as far as it can be told from a file that has mistakes.
+    pub fn out(&self) -> Option<PathBuf> {
+        let user = fs::read_to_string(self.file()).unwrap_or_default();
+        let files = [(user.as_str(), self.file()), (BUILT_IN, Path::new(FILE_NAME))];
+        let out = |name: &str, (text, path): (&str, &Path)| {
+            let (table, _mistakes) = DeTable::parse_recoverable(text);
+            let out = table.get_ref().get("profile")?.get_ref().get(name)?.get_ref().get("out")?;
+            Some(path.parent()?.join(out.get_ref().as_str()?))
+        };
+        [self.name(), DEFAULT_PROFILE].into_iter().find_map(|name| files.into_iter().find_map(|file| out(name, file)))
     }
 
     fn user_config(&self) -> Result<Config> {

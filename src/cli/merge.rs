@@ -24,7 +24,9 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
     let whole = merge(&shards)?;
 
     let mut tally = Tally::new(&whole.manifest);
-    let mut journal = Journal::create(&out, Manifest { counts: [].into(), skips: [].into(), ..whole.manifest })?;
+    let finished = Some(whole.manifest.made());
+    let mut journal =
+        Journal::create(&out, Manifest { finished, counts: [].into(), skips: [].into(), ..whole.manifest })?;
     for record in whole.records {
         journal.append(&record)?;
         tally.add(&record);

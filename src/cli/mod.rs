@@ -4,6 +4,7 @@ mod bisect;
 mod compare;
 mod completions;
 mod config;
+mod destination;
 mod devices;
 mod examples;
 mod expectations;
@@ -32,6 +33,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::report::inert_lines;
 use crate::run::worker;
+use destination::Destination;
 
 const EXIT_STATUS: &str = "Exit status: 0 if every result is as expected, 1 if some result is not, 2 if the run says \
     nothing (bad usage, no such device, nothing selected, everything skipped, interrupted).";
@@ -91,12 +93,18 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
+    let destination = Destination::of(std::env::args_os().skip(1));
     let matches = examples::add_to(Arguments::command()).try_get_matches();
     let command = match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => arguments.command,
         Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == bisect::NAME) => {
             let _ = error.print();
             return bisect::ABORT.into();
+        }
+        Err(error) if error.use_stderr() => {
+            let _ = error.print();
+            destination.mark_refused(error.to_string().trim_start_matches("error: "));
+            return ExitCode::from(2);
         }
         Err(error) => error.exit(),
     };
@@ -122,6 +130,7 @@ pub fn main() -> ExitCode {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
             complain(&error);
+            destination.mark_refused(&format!("{error:#}"));
             ExitCode::from(2)
         }
     }

@@ -134,6 +134,12 @@ impl Options {
         }
     }
 
+    /// Every baseline and list that they name, for whatever device.
+    pub fn expectation_files(mut self) -> Vec<PathBuf> {
+        let of_rules = self.baseline_rules.iter_mut().flat_map(BaselineRule::paths).map(|path| path.clone()).collect();
+        [self.baseline, self.skips, self.flakes, of_rules].concat()
+    }
+
     pub fn timeout(&self) -> Duration {
         self.timeout.expect("the built-in default profile sets it").0
     }

@@ -15,7 +15,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { folder }: Arguments) -> Result<Exit> {
-    write_all(&folder, &Results::load(&folder)?)?;
+    let results = Results::load(&folder)?;
+    write_all(&folder, &results)?;
+    if results.manifest.refusal.is_some() {
+        let advice = results.manifest.earlier_results(&folder);
+        print(&(inert_line(&format!("note: these reports say that the latest run was refused. {advice}")) + "\n"))?;
+    }
     print(&FILES.map(|name| inert_line(&folder.join(name).to_string_lossy()) + "\n").concat())?;
     Ok(Exit::AsExpected)
 }

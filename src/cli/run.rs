@@ -50,7 +50,12 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
         None => None,
     };
     let starts = journal.as_ref().map(|journal| journal.starts(schedule.jobs)).transpose()?;
-    let terminal = Terminal::start(&bench.device, schedule.variants.len());
+    let finished_earlier =
+        journal.as_ref().and_then(|journal| journal.manifest.finished).filter(|_| tally.selected > 0);
+    let terminal = match finished_earlier {
+        Some(time) => Terminal::of_finished_run(time),
+        None => Terminal::start(&bench.device, schedule.variants.len()),
+    };
 
     let account = bench.account.clone();
     let supervised = supervise(bench, &schedule, starts.as_ref(), |event| {

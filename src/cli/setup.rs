@@ -3,7 +3,6 @@
 use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
@@ -15,7 +14,7 @@ use super::rerun::Rerun;
 use super::selection::SelectionArguments;
 use crate::case::{Selection, Variant};
 use crate::run::baseline::Baseline;
-use crate::run::{Bench, Manifest, Schedule, case_digest, digest, shader_digest};
+use crate::run::{Bench, Manifest, Schedule, case_digest, digest, now, shader_digest};
 use crate::vulkan::DeviceInfo;
 
 /// Each worker holds a context on the GPU, and they all take turns on it.
@@ -116,7 +115,9 @@ impl Request {
         let sampling = self.options.sampling();
         Manifest {
             complete: false,
-            started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+            started: now(),
+            finished: None,
+            refusal: None,
             device: device.name.clone(),
             device_kind: device.kind,
             driver: device.driver(),

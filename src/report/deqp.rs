@@ -26,7 +26,7 @@ fn write<'r>(
 ) -> Result<()> {
     let mut table = csv::Writer::from_writer(out);
     if !overview.problems.is_empty() {
-        let status = if overview.manifest.complete { "Fail" } else { "Missing" };
+        let status = if overview.manifest.complete && overview.manifest.refusal.is_none() { "Fail" } else { "Missing" };
         table.write_record(&[WHOLE_RUN, status, "0"][..columns])?;
     }
     for record in records {

@@ -90,7 +90,6 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let heading = json!({
         "headline": overview.headline(),
         "green": overview.is_green(),
-        "started": overview.manifest.started,
         "facts": facts,
         "counts": overview.counts.iter().collect::<Vec<_>>(),
         "problems": overview.problems.iter().map(|problem| inert_lines(problem)).collect::<Vec<_>>(),

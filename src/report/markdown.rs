@@ -23,7 +23,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let mark = if overview.is_green() { "✅" } else { "❌" };
     writeln!(out, "# {mark} vkassay: {}\n", overview.headline())?;
     let counts: Vec<_> = overview.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
-    writeln!(out, "{} of {} variants: {}", overview.records.len(), overview.manifest.selected, counts.join(", "))?;
+    if overview.manifest.refusal.is_none() {
+        writeln!(out, "{} of {} variants: {}", overview.records.len(), overview.manifest.selected, counts.join(", "))?;
+    }
 
     table(out, "Problems", ["problem"], overview.problems.iter().map(|problem| [code(problem)]))?;
     let groups = overview.unexpected.iter().map(|group| {

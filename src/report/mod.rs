@@ -17,7 +17,7 @@ mod text;
 
 pub use comparison::{Change, Comparison};
 pub use diagnostic::{diagnostic, evidence};
-pub use files::{FILES, write_all};
+pub use files::{FILES, write_all, write_some};
 pub use litmus::{rounded, summary as litmus_summary};
 pub use markdown::code as markdown_code;
 pub use terminal::Terminal;

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::groups::{Group, by_status};
 use super::{litmus, sweep};
 use crate::plan::Evidence;
-use crate::run::{Manifest, Record, Results, Status};
+use crate::run::{Manifest, Record, Results, Status, date};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";
@@ -33,7 +34,8 @@ pub(super) struct Overview<'r> {
 
 impl<'r> Overview<'r> {
     pub fn new(Results { manifest, records }: &'r Results) -> Self {
-        let mut records: Vec<_> = records.iter().collect();
+        // After a refusal, the records are those of the run before.
+        let mut records: Vec<_> = records.iter().filter(|_| manifest.refusal.is_none()).collect();
         records.sort_by_key(|record| &record.id);
 
         let mut counts = BTreeMap::new();
@@ -51,15 +53,7 @@ impl<'r> Overview<'r> {
             }
         }
 
-        let mut problems = Vec::new();
-        if !manifest.complete {
-            let (finished, selected) = (records.len(), manifest.selected);
-            problems.push(format!("the run was cut short: {finished} of {selected} variants have a result"));
-        } else if records.iter().all(|record| record.status == Status::Skip) {
-            problems.push("every variant was skipped, so nothing was tested".to_owned());
-        }
-        problems.extend(manifest.problems.iter().cloned());
-
+        let problems = problems(manifest, &records);
         let unexpected = by_status(records.iter().map(|record| (record.id.as_str(), record.status, record.unexpected)));
         let [known, skips] = [known, skips].map(|by_reason| {
             let mut reasons: Vec<_> = by_reason.into_iter().collect();
@@ -75,6 +69,7 @@ impl<'r> Overview<'r> {
 
     pub fn headline(&self) -> String {
         match self.unexpected.iter().map(|group| group.members.len()).sum() {
+            _ if self.manifest.refusal.is_some() => "The run was refused".to_owned(),
             0 if self.is_green() => "As expected".to_owned(),
             0 => "The run has a problem".to_owned(),
             1 => "1 unexpected result".to_owned(),
@@ -88,9 +83,14 @@ impl<'r> Overview<'r> {
 
     /// What the run was on, and how it was asked for.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
+        if self.manifest.refusal.is_some() {
+            return Vec::new();
+        }
         let Manifest { device, driver, vulkan, profile, seed, shard, validate, .. } = self.manifest;
         let named = [("device", device), ("driver", driver), ("Vulkan", vulkan), ("profile", profile)];
         let mut facts: Vec<_> = named.into_iter().map(|(name, value)| (name, value.clone())).collect();
+        facts.push(("started", date(self.manifest.started)));
+        facts.extend(self.manifest.finished.map(|time| ("finished", date(time))));
         let baselines = &self.manifest.baselines;
         facts.extend((!baselines.is_empty()).then(|| ("baseline", baselines.join(", "))));
         facts.extend(shard.clone().map(|shard| ("shard", shard)));
@@ -104,4 +104,23 @@ impl<'r> Overview<'r> {
         }
         facts
     }
+}
+
+fn problems(manifest: &Manifest, records: &[&Record]) -> Vec<String> {
+    if let Some(reason) = &manifest.refusal {
+        let reason = reason.lines().next().unwrap_or_default();
+        return vec![
+            format!("the run was refused, so nothing was tested: {reason}"),
+            manifest.earlier_results(Path::new(".")),
+        ];
+    }
+    let mut problems = Vec::new();
+    if !manifest.complete {
+        let (finished, selected) = (records.len(), manifest.selected);
+        problems.push(format!("the run was cut short: {finished} of {selected} variants have a result"));
+    } else if records.iter().all(|record| record.status == Status::Skip) {
+        problems.push("every variant was skipped, so nothing was tested".to_owned());
+    }
+    problems.extend(manifest.problems.iter().cloned());
+    problems
 }

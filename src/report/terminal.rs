@@ -12,7 +12,7 @@ use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
 use super::overview::DORMANT;
 use super::{inert_line, litmus, sweep};
-use crate::run::{Record, Status, Tally};
+use crate::run::{Record, Status, Tally, date};
 use crate::vulkan::DeviceInfo;
 
 /// Of groups of unexpected results, and of reasons for skips, in the summary.
@@ -25,16 +25,29 @@ const SKIP_DIAGNOSTICS: usize = 3;
 pub struct Terminal {
     bar: ProgressBar,
     started: Instant,
+    /// When the results were made, if they are all from before this command.
+    finished_earlier: Option<u64>,
     unexpected: Cell<usize>,
     unexpected_skips: Cell<usize>,
 }
 
 impl Terminal {
+    fn new(bar: ProgressBar, finished_earlier: Option<u64>) -> Self {
+        Self { bar, started: Instant::now(), finished_earlier, unexpected: 0.into(), unexpected_skips: 0.into() }
+    }
+
+    /// For `--resume` with nothing left to run.
+    pub fn of_finished_run(time: u64) -> Self {
+        let terminal = Self::new(ProgressBar::hidden(), Some(time));
+        terminal.print("this run is already finished; to run it again, leave out --resume or give another --out\n");
+        terminal
+    }
+
     pub fn start(device: &DeviceInfo, variants: usize) -> Self {
         let bar = if io::stdout().is_terminal() { ProgressBar::new(variants as u64) } else { ProgressBar::hidden() };
         let template = ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(template.expect("the template is valid").progress_chars("=> "));
-        let terminal = Self { bar, started: Instant::now(), unexpected: Cell::new(0), unexpected_skips: Cell::new(0) };
+        let terminal = Self::new(bar, None);
         terminal.print(&format!("running {} on device {}\n", counted(variants), inert_line(&device.to_string())));
         if !terminal.bar.is_hidden() {
             terminal.bar.enable_steady_tick(Duration::from_millis(250));
@@ -98,11 +111,11 @@ impl Terminal {
         let counts = style(counts.join(", ")).bold();
         let is_good = tally.is_complete() && tally.is_as_expected() && !tally.all_skipped();
         let counts = if is_good { counts.green() } else { counts.red() };
-        self.print(&format!(
-            "{} in {:.1} s: {counts}\n",
-            counted(tally.selected),
-            self.started.elapsed().as_secs_f64()
-        ));
+        let variants = counted(tally.selected);
+        self.print(&match self.finished_earlier {
+            Some(time) => format!("nothing ran; the results of {variants} were made on {}: {counts}\n", date(time)),
+            None => format!("{variants} in {:.1} s: {counts}\n", self.started.elapsed().as_secs_f64()),
+        });
     }
 
     fn list(&self, title: &str, lines: impl ExactSizeIterator<Item = String>) {

@@ -13,6 +13,7 @@ use crate::report;
 pub(super) const MANIFEST: &str = "run.json";
 pub(super) const RESULTS: &str = "results.jsonl";
 pub(super) const STARTS: &str = "in-flight.txt";
+pub(super) const REFUSAL: &str = "run-refused.txt";
 
 pub(super) fn cannot_write(folder: &Path) -> String {
     format!("cannot write results to {}", folder.display())
@@ -31,7 +32,7 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
 
 /// The manifest is removed last: it is the proof that the rest is ours.
 fn our_names() -> impl Iterator<Item = &'static &'static str> {
-    report::FILES.iter().chain(&[STARTS, RESULTS, MANIFEST])
+    report::FILES.iter().chain(&[STARTS, RESULTS, REFUSAL, MANIFEST])
 }
 
 pub(super) fn remove_earlier_run(folder: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::folder::{self, RESULTS, STARTS, cannot_write};
+use super::folder::{self, REFUSAL, RESULTS, STARTS, cannot_write};
 use super::results::read_records;
 use super::{Manifest, Record, Results, Starts, Status, Tally, baseline, manifest};
 use crate::case::Variant;
@@ -69,7 +69,7 @@ impl Journal {
                 earlier.baseline_digest == manifest.baseline_digest,
                 "that run and this one differ in the text of a baseline or list"
             );
-            (manifest.started, manifest.spent) = (earlier.started, earlier.spent);
+            (manifest.started, manifest.spent) = (earlier.started, earlier.spent.clone());
 
             let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
             let length = read_records(folder, |record| {
@@ -79,7 +79,9 @@ impl Journal {
                 Ok(())
             })?;
             variants.retain(|variant| left.contains(&variant.id));
-            folder::remove(folder, report::FILES.iter())?;
+            // A run that is finished keeps its time, however often it is resumed.
+            manifest.finished = variants.is_empty().then_some(earlier.made());
+            folder::remove(folder, report::FILES.iter().chain(&[REFUSAL]))?;
             Self::open(folder, manifest, length, lock)
         };
         resume().with_context(|| format!("cannot resume the run in {}", folder.display()))
@@ -126,6 +128,9 @@ impl Journal {
     /// Also writes the reports, whether or not the run is complete.
     pub fn close(&mut self) -> Result<()> {
         self.manifest.complete = self.manifest.counts.values().sum::<usize>() == self.manifest.selected;
+        if self.manifest.complete {
+            self.manifest.finished.get_or_insert_with(manifest::now);
+        }
         let close = || {
             self.results.sync_all()?;
             if self.manifest.complete {

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use chrono::DateTime;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{MANIFEST, replace};
-use super::{Record, Spent, Status};
+use super::folder::{MANIFEST, REFUSAL, replace};
+use super::{Record, Spent, Status, refusal};
 use crate::plan::{Budget, Stress};
 use crate::vulkan::DeviceKind;
 
@@ -22,12 +24,29 @@ pub fn stress_word(stress: Option<Stress>) -> String {
     stress.map_or_else(|| VARIED_STRESS.to_owned(), String::from)
 }
 
+/// In seconds since 1970.
+pub fn now() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+/// Such as `2026-03-01 02:17:00 UTC`.
+pub fn date(seconds: u64) -> String {
+    let date = i64::try_from(seconds).ok().and_then(DateTime::from_timestamp_secs);
+    date.map_or_else(|| "an unknown date".to_owned(), |date| date.to_string())
+}
+
 /// What was run, on what.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub complete: bool,
     /// Seconds since 1970.
     pub started: u64,
+    /// When the last result came. None in an incomplete run, and in an older one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished: Option<u64>,
+    /// Why a later run into the same folder was refused. It is kept beside `run.json`, not in it.
+    #[serde(skip)]
+    pub refusal: Option<String>,
     pub device: String,
     pub device_kind: DeviceKind,
     pub driver: String,
@@ -107,7 +126,28 @@ impl Manifest {
         let text = fs::read(folder.join(MANIFEST)).context(MANIFEST)?;
         let stamp = our_stamp(&text).with_context(|| format!("its {MANIFEST} is not from a run of {TOOL}"))?;
         ensure!(stamp.version <= FORMAT_VERSION, "its format is version {}, which takes a newer {TOOL}", stamp.version);
-        serde_json::from_slice(&text).context(MANIFEST)
+        Ok(Self { refusal: refusal::reason(folder)?, ..serde_json::from_slice(&text).context(MANIFEST)? })
+    }
+
+    /// When its results were made, as well as is known.
+    pub fn made(&self) -> u64 {
+        self.finished.unwrap_or(self.started)
+    }
+
+    /// What became of this run when a later one was refused.
+    pub fn earlier_results(&self, folder: &Path) -> String {
+        let (date, note, folder) = (date(self.made()), folder.join(REFUSAL), folder.display());
+        format!(
+            "The results of {date} are kept; to use them, delete {} and run `{TOOL} report {folder}`",
+            note.display()
+        )
+    }
+
+    /// Results that a refused run was to replace must not pass for that run's.
+    pub fn ensure_not_refused(&self, folder: &Path) -> Result<()> {
+        let Some(reason) = &self.refusal else { return Ok(()) };
+        let reason = reason.lines().next().unwrap_or_default();
+        bail!("the latest run into {} was refused: {reason}\n{}", folder.display(), self.earlier_results(folder))
     }
 
     pub(super) fn save(&self, folder: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
     for folder in folders {
         let (results, name) = (Results::load(folder)?, folder.display());
         let Results { manifest, records } = &results;
+        manifest.ensure_not_refused(folder)?;
         let shard = manifest.shard.as_deref().unwrap_or("1/1").parse::<Shard>();
         let shard = shard.map_err(|problem| anyhow!("the shard of {name}: {problem}"))?;
         let (finished, selected) = (records.len(), manifest.selected);
@@ -46,6 +47,7 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
 
 fn join(mut whole: Results, part: Results) -> Results {
     let manifest = &mut whole.manifest;
+    manifest.finished = Some(manifest.made().max(part.manifest.made()));
     manifest.started = manifest.started.min(part.manifest.started);
     manifest.selected += part.manifest.selected;
     manifest.spent.absorb(&part.manifest.spent);

@@ -11,7 +11,7 @@
  * @typedef {[outcome: string, count: number, forbidden: boolean]} Count
  * @typedef {{message: TextIndex, place: TextIndex | null, mismatches: Mismatch[], histogram: Count[],
  *   notes: [string, TextIndex][], output: TextIndex, sources: [file: TextIndex, text: TextIndex][]}} Evidence
- * @typedef {{headline: string, green: boolean, started: number, facts: [string, string][], counts: [string, number][],
+ * @typedef {{headline: string, green: boolean, facts: [string, string][], counts: [string, number][],
  *   problems: string[], sections: [title: string, groups: Group[]][], texts: string[]}} Data
  * @typedef {Node | string} Child
  */
@@ -247,7 +247,7 @@ function showPage() {
   document.body.replaceChildren(
     element("h1", data.green ? "pass" : "fail", data.headline),
     inBatches(data.problems, (problem) => element("p", "problem", problem)),
-    definitions([...data.facts, ["started", new Date(data.started * 1000).toUTCString()]]),
+    definitions(data.facts),
     element("nav", "", filter, ...counts),
     results,
   );

@@ -178,6 +178,10 @@ fn a_built_in_baseline_is_for_built_in_cases_on_its_own_release() {
         let run = |words: &[&str]| scratch.run(&[words, &["--driver", driver.to_str().unwrap()]].concat());
         let finished = run(&["discard/helper_reads", "discard/helper_control_flow/way=loop", "--sample", "3"]);
         let release = text(&scratch.manifest()["driver"]).to_owned();
+        if release.starts_with("SwiftShader") {
+            finished.exits(0).says("built-in baselines/swiftshader.csv");
+            continue;
+        }
         if !release.contains("Mesa 22.3.") && !release.contains("Mesa 26.2.") {
             finished.says("baseline: none");
             continue;

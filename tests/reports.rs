@@ -241,3 +241,19 @@ fn the_terminal_gives_only_the_first_failures_in_full() {
     let run = scratch.write("many.toml", case).run(&["many.toml"]).exits(1).says("everything that ran (all 60");
     assert_eq!(run.stdout.matches("rerun:").count(), 50);
 }
+
+#[test]
+fn the_terminal_and_every_report_say_how_much_went_unchecked() {
+    let scratch = scratch();
+    let partial = with(scratch.record("answer"), "unchecked", json!({ "values": 3, "of": 64 }));
+    scratch.write("out/results.jsonl", format!("{}\n", with(partial, "notes", ["a race decides them"])));
+    let total = "3 of 64 values in 1 variant";
+    scratch.run(&["answer.toml", "--resume"]).exits(0).says(total).says("3 of 64  answer\n");
+    scratch.vkassay(&["merge", "out", "--out", "whole"]).exits(0).says(total);
+    holds(&scratch.read("whole/summary.md"), &[total, "| ` answer ` | pass | 3 of 64 | ` a race decides them ` |"]);
+    holds(&scratch.read("whole/junit.xml"), &[total, "<system-out>3 of 64 values unchecked"]);
+    let page = scratch.rendered("whole/index.html#filter=unchecked");
+    holds(&page, &[total, "Partly unchecked (1)", "3 of 64 values unchecked", "a race decides them"]);
+    holds(&scratch.read("whole/results.csv"), &["answer,Pass,", ",unchecked=3/64\n"]);
+    scratch.run(&["answer.toml", "--baseline", "whole/results.csv"]).exits(0);
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::{Exit, print, run};
-use crate::report::{inert_line, litmus_summary};
+use crate::report::{inert_line, litmus_summary, unchecked_summary};
 use crate::run::{Journal, Manifest, Tally, merge};
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
         .chain(unexpected)
         .chain(journal.manifest.problems.clone())
         .chain([format!("merged: {}", counts.join(", "))]);
-    print(&litmus_summary(&tally.litmus))?;
+    print(&(litmus_summary(&tally.litmus) + &unchecked_summary(&tally.unchecked)))?;
     print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
     run::exit(&tally)
 }

@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::inert_line;
 use super::overview::{Overview, WHOLE_RUN};
-use crate::run::{Record, Status};
+use crate::run::{Record, Status, Unchecked};
 
-/// `id,Status,seconds`.
+/// `id,Status,seconds`, and a fourth column only if the run needs it. deqp-runner reads the first two.
 pub(super) fn results(overview: &Overview, out: &mut dyn Write) -> Result<()> {
-    write(overview, overview.records.iter().copied(), 3, out)
+    let columns = if overview.unchecked().next().is_some() { 4 } else { 3 };
+    write(overview, overview.records.iter().copied(), columns, out)
 }
 
 /// `id,Status`. It is empty only if the run is green.
@@ -27,11 +28,14 @@ fn write<'r>(
     let mut table = csv::Writer::from_writer(out);
     if !overview.problems.is_empty() {
         let status = if overview.manifest.complete && overview.manifest.refusal.is_none() { "Fail" } else { "Missing" };
-        table.write_record(&[WHOLE_RUN, status, "0"][..columns])?;
+        table.write_record(&[WHOLE_RUN, status, "0", ""][..columns])?;
     }
     for record in records {
         let seconds = (record.outcome.ms / 1000.0) as f32;
-        table.write_record(&[&cell(&record.id), status(record), &seconds.to_string()][..columns])?;
+        let unchecked = Unchecked::in_record(record).map(|Unchecked { values, of }| format!("unchecked={values}/{of}"));
+        table.write_record(
+            &[&cell(&record.id), status(record), &seconds.to_string(), &unchecked.unwrap_or_default()][..columns],
+        )?;
     }
     Ok(table.flush()?)
 }

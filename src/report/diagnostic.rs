@@ -14,10 +14,10 @@
 use console::{measure_text_width, style};
 
 use super::text::clipped;
-use super::{inert_line, inert_lines, litmus, picture};
+use super::{inert_line, inert_lines, litmus, picture, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
-use crate::run::{Outcome, Record, Status, difference};
+use crate::run::{Outcome, Record, Status, Unchecked, difference};
 
 /// The records keep all mismatches, and more of the output.
 const SHOWN_MISMATCHES: usize = 8;
@@ -29,19 +29,17 @@ const PINNED_SKIP: &str = "skips are pinned, and no baseline expects this one; -
 pub(super) fn gist(record: &Record) -> String {
     match (record.status, &record.outcome.litmus) {
         (Status::Pass, Some(evidence)) => litmus::strength(evidence),
-        (Status::Pass, None) => dormancy(record).as_deref().map(first_line).unwrap_or_default(),
+        (Status::Pass, None) => first_line(&caveats(record).join("; ")),
         (Status::Xpass, _) => "passed, but the baseline expects a failure".to_owned(),
         _ => first_line(&record.outcome.message),
     }
 }
 
-/// Of a pass that the baseline lists as a failure.
-pub(super) fn dormancy(record: &Record) -> Option<String> {
-    record
-        .known
-        .as_ref()
-        .filter(|_| record.is_dormant())
-        .map(|reason| format!("a known failure did not show: {reason}"))
+/// What a reader should know of a result, even if it is as expected.
+pub(super) fn caveats(record: &Record) -> Vec<String> {
+    let reason = record.known.as_ref().filter(|_| record.is_dormant());
+    let dormancy = reason.map(|reason| format!("a known failure did not show: {reason}"));
+    Unchecked::in_record(record).map(unchecked::words).into_iter().chain(dormancy).collect()
 }
 
 pub(super) fn first_line(message: &str) -> String {
@@ -58,7 +56,11 @@ pub(super) fn notes(record: &Record) -> Vec<(&'static str, String)> {
         _ => None,
     };
     let notes = [("note", why), ("failed", rate), ("only after", after), ("baseline", record.known.clone())];
-    let notes = notes.into_iter().chain([("blame", blame(record))]).filter_map(|(label, text)| Some((label, text?)));
+    let unchecked = Unchecked::in_record(record).map(unchecked::words);
+    let notes = notes
+        .into_iter()
+        .chain([("blame", blame(record)), ("note", unchecked)])
+        .filter_map(|(label, text)| Some((label, text?)));
     let outcome = &record.outcome;
     let findings = outcome.findings.iter().map(|finding| &finding.message);
     let unsaid =

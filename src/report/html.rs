@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::diagnostic::{gist, listed_mismatches, notes};
 use super::overview::{DORMANT, Overview};
-use super::{inert_lines, litmus};
+use super::{inert_lines, litmus, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
-use crate::run::{Record, Status};
+use crate::run::{Record, Status, Unchecked};
 
 /// Failures past this much distinct text give their first line and command. The journal has the rest.
 const EVIDENCE_BYTES: usize = 32 << 20;
@@ -54,7 +54,7 @@ struct Group {
 struct Page {
     #[serde(flatten)]
     heading: Value,
-    sections: [(&'static str, Vec<Group>); 5],
+    sections: [(&'static str, Vec<Group>); 6],
     texts: Vec<String>,
 }
 
@@ -75,6 +75,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
     known.push(plain(DORMANT, &overview.dormant));
     let weak = vec![plain("passed, but the twin never fired", &overview.weak_passes)];
+    let partial = vec![plain("passed, but some values have no one right value", &overview.partial_passes)];
     let (litmus, others): (Vec<_>, Vec<_>) =
         overview.passes.iter().partition(|&&index| overview.records[index].outcome.litmus.is_some());
     let passes = vec![plain("litmus tests whose twin fired", &litmus), plain("passed", &others)];
@@ -84,6 +85,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         ("Known failures", known),
         ("Skips", skips),
         ("Weak evidence", weak),
+        (unchecked::TITLE, partial),
         ("Passes", passes),
     ];
     let facts: Vec<_> = overview.facts().into_iter().map(|(name, value)| (name, inert_lines(&value))).collect();
@@ -107,8 +109,10 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
 }
 
 fn row(record: &Record, room: usize, texts: &mut Texts) -> Row {
-    let has_evidence =
-        record.unexpected || record.outcome.litmus.is_some() || !matches!(record.status, Status::Pass | Status::Skip);
+    let has_evidence = record.unexpected
+        || record.outcome.litmus.is_some()
+        || Unchecked::in_record(record).is_some()
+        || !matches!(record.status, Status::Pass | Status::Skip);
     let evidence = (has_evidence && texts.bytes < room).then(|| {
         let evidence = evidence(record, texts);
         texts.add_json(&evidence)

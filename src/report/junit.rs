@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::diagnostic::{dormancy, evidence, gist};
+use super::diagnostic::{caveats, evidence, gist};
 use super::groups::case_of;
 use super::overview::{Overview, WHOLE_RUN};
 use super::{inert_line, inert_lines};
@@ -33,8 +33,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     for record in &overview.records {
         let mut case = TestCase::new(inert_line(&record.id), status(record, &mut room));
         case.set_classname(inert_line(case_of(&record.id)));
-        if let Some(note) = dormancy(record) {
-            case.set_system_out(inert_line(&note));
+        let caveats = caveats(record);
+        if !caveats.is_empty() {
+            case.set_system_out(inert_lines(&caveats.join("\n")));
         }
         case.set_time(Duration::try_from_secs_f64(record.outcome.ms / 1000.0).unwrap_or_default());
         add(record.id.split('/').next().unwrap_or_default(), case);

@@ -8,6 +8,7 @@ use super::diagnostic::{blame, gist};
 use super::litmus::{self, rounded};
 use super::overview::Overview;
 use super::text::clipped;
+use super::unchecked;
 use crate::plan::Evidence;
 use crate::run::{Record, Status};
 
@@ -25,6 +26,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let counts: Vec<_> = overview.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
     if overview.manifest.refusal.is_none() {
         writeln!(out, "{} of {} variants: {}", overview.records.len(), overview.manifest.selected, counts.join(", "))?;
+    }
+    if let Some(total) = overview.unchecked_total() {
+        writeln!(out, "\nUnchecked: {total}.")?;
     }
 
     table(out, "Problems", ["problem"], overview.problems.iter().map(|problem| [code(problem)]))?;
@@ -45,6 +49,13 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let dormant = overview.dormant.iter().map(|&index| overview.records[index]);
     let rows = dormant.map(|record| [code(&record.id), code(record.known.as_deref().unwrap_or_default())]);
     table(out, "Known failures that did not show", ["variant", "reason"], rows)?;
+    let mut partial: Vec<_> = overview.unchecked().collect();
+    partial.sort_by(|one, other| unchecked::largest_share_first(one.1, other.1));
+    let rows = partial.into_iter().map(|(record, part)| {
+        let why = record.outcome.notes.first().map(|note| code(note)).unwrap_or_default();
+        [code(&record.id), record.status.to_string(), format!("{} of {}", part.values, part.of), why]
+    });
+    table(out, unchecked::TITLE, ["variant", "result", "unchecked values", "note"], rows)?;
     // The table is cut short, so failures come first, and then the passes that say least.
     let mut tests: Vec<_> = overview.litmus().collect();
     tests.sort_by_key(|(record, evidence)| {

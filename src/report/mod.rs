@@ -14,6 +14,7 @@ mod picture;
 mod sweep;
 mod terminal;
 mod text;
+mod unchecked;
 
 pub use comparison::{Change, Comparison};
 pub use diagnostic::{diagnostic, evidence};
@@ -22,3 +23,4 @@ pub use litmus::{rounded, summary as litmus_summary};
 pub use markdown::code as markdown_code;
 pub use terminal::Terminal;
 pub use text::{inert_line, inert_lines};
+pub use unchecked::summary as unchecked_summary;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::groups::{Group, by_status};
-use super::{litmus, sweep};
+use super::{litmus, sweep, unchecked};
 use crate::plan::Evidence;
-use crate::run::{Manifest, Record, Results, Status, date};
+use crate::run::{Manifest, Record, Results, Status, Unchecked, date};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";
@@ -28,6 +28,8 @@ pub(super) struct Overview<'r> {
     pub dormant: Vec<usize>,
     /// The other litmus variants that passed with a twin that never fired.
     pub weak_passes: Vec<usize>,
+    /// The other passes that left some values unchecked.
+    pub partial_passes: Vec<usize>,
     /// The rest.
     pub passes: Vec<usize>,
 }
@@ -39,7 +41,7 @@ impl<'r> Overview<'r> {
         records.sort_by_key(|record| &record.id);
 
         let mut counts = BTreeMap::new();
-        let [mut dormant, mut weak_passes, mut passes] = [const { Vec::new() }; 3];
+        let [mut dormant, mut weak_passes, mut partial_passes, mut passes] = [const { Vec::new() }; 4];
         let [mut known, mut skips] = [BTreeMap::<&str, Vec<usize>>::new(), BTreeMap::new()];
         for (index, record) in records.iter().enumerate() {
             *counts.entry(record.status).or_default() += 1;
@@ -47,6 +49,7 @@ impl<'r> Overview<'r> {
                 _ if record.unexpected => {}
                 Status::Pass if record.is_dormant() => dormant.push(index),
                 Status::Pass if litmus::is_weak_pass(record) => weak_passes.push(index),
+                Status::Pass if Unchecked::in_record(record).is_some() => partial_passes.push(index),
                 Status::Pass => passes.push(index),
                 Status::Skip => skips.entry(&record.outcome.message).or_default().push(index),
                 _ => known.entry(record.known.as_deref().unwrap_or("no reason given")).or_default().push(index),
@@ -60,7 +63,19 @@ impl<'r> Overview<'r> {
             reasons.sort_by_key(|(_, members)| Reverse(members.len()));
             reasons
         });
-        Self { manifest, records, counts, problems, unexpected, known, skips, dormant, weak_passes, passes }
+        Self {
+            manifest,
+            records,
+            counts,
+            problems,
+            unexpected,
+            known,
+            skips,
+            dormant,
+            weak_passes,
+            partial_passes,
+            passes,
+        }
     }
 
     pub fn is_green(&self) -> bool {
@@ -81,6 +96,14 @@ impl<'r> Overview<'r> {
         self.records.iter().filter_map(|record| Some((*record, record.outcome.litmus.as_deref()?)))
     }
 
+    pub fn unchecked(&self) -> impl Iterator<Item = (&'r Record, Unchecked)> {
+        self.records.iter().filter_map(|&record| Some((record, Unchecked::in_record(record)?)))
+    }
+
+    pub fn unchecked_total(&self) -> Option<String> {
+        unchecked::total(self.unchecked().map(|(_, part)| part))
+    }
+
     /// What the run was on, and how it was asked for.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         if self.manifest.refusal.is_some() {
@@ -96,6 +119,7 @@ impl<'r> Overview<'r> {
         facts.extend(shard.clone().map(|shard| ("shard", shard)));
         facts.extend((*seed != 0).then(|| ("seed", seed.to_string())));
         facts.extend(validate.then(|| ("validation", "on".to_owned())));
+        facts.extend(self.unchecked_total().map(|total| ("unchecked", total)));
         let swept = sweep::totals(self.records.iter().filter_map(|record| record.outcome.sweep.as_ref()));
         facts.extend(swept.into_iter().map(|(count, words)| ("swept", format!("{count} {words}"))));
         if let Some(totals) = litmus::totals(self.litmus().map(|(record, evidence)| (record.status, evidence))) {

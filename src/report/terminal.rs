@@ -11,8 +11,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
 use super::overview::DORMANT;
-use super::{inert_line, litmus, sweep};
-use crate::run::{Record, Status, Tally, date};
+use super::{inert_line, litmus, sweep, unchecked};
+use crate::run::{Record, Status, Tally, Unchecked, date};
 use crate::vulkan::DeviceInfo;
 
 /// Of groups of unexpected results, and of reasons for skips, in the summary.
@@ -75,7 +75,8 @@ impl Terminal {
         } else if self.bar.is_hidden() {
             let detail = if *status == Status::Pass && outcome.litmus.is_none() && !record.is_dormant() {
                 let reach = outcome.sweep.as_ref().map(|swept| format!(", {}", swept.reach().words()));
-                format!("{:.0} ms{}", outcome.ms, reach.unwrap_or_default())
+                let unchecked = Unchecked::in_record(record).map(|part| format!(", {}", unchecked::words(part)));
+                format!("{:.0} ms{}{}", outcome.ms, reach.unwrap_or_default(), unchecked.unwrap_or_default())
             } else {
                 gist(record)
             };
@@ -102,6 +103,7 @@ impl Terminal {
         self.list("unexpected", groups.iter().map(|group| format!("{:>7}  {}", group.kind, group.line())));
         let totals = sweep::totals(tally.swept.iter());
         self.list("swept", totals.iter().map(|(count, words)| format!("{count:>7}  {words}")));
+        self.print(&unchecked::summary(&tally.unchecked));
         self.list("problems", tally.problems.iter().map(|problem| inert_line(problem)));
 
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();

@@ -55,7 +55,7 @@ pub use look::{Focus, Lens};
 pub use manifest::{Manifest, VARIED_STRESS, date, now, stress_word};
 pub use merge::merge;
 pub use process::Launcher;
-pub use record::{Outcome, Phase, Record, Status, Trouble, difference};
+pub use record::{Outcome, Phase, Record, Status, Trouble, Unchecked, difference};
 pub use refusal::EarlierRun;
 pub use results::Results;
 pub use shard::{Shard, case_digest, digest, shader_digest};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::baseline::Findings;
-use super::{Manifest, Record, Status, Swept};
+use super::{Manifest, Record, Status, Swept, Unchecked};
 use crate::plan::Evidence;
 
 #[derive(Default)]
@@ -19,6 +19,7 @@ pub struct Tally {
     pub results: Vec<(String, Status, bool)>,
     pub litmus: Vec<(String, Status, Evidence)>,
     pub swept: Vec<Swept>,
+    pub unchecked: Vec<(String, Unchecked)>,
 }
 
 impl Tally {
@@ -34,6 +35,7 @@ impl Tally {
         self.results.push((record.id.clone(), record.status, record.unexpected));
         self.litmus.extend(record.outcome.litmus.clone().map(|evidence| (record.id.clone(), record.status, *evidence)));
         self.swept.extend(record.outcome.sweep.clone());
+        self.unchecked.extend(Unchecked::in_record(record).map(|part| (record.id.clone(), part)));
         self.findings.add(record);
         if record.unexpected {
             self.unexpected.push((record.status, record.id.clone()));
@@ -54,5 +56,12 @@ impl Tally {
 
     pub fn all_skipped(&self) -> bool {
         self.counts.get(&Status::Skip) == Some(&self.selected)
+    }
+}
+
+impl Unchecked {
+    /// The part that counts in a run's total. A skip checked nothing, and is counted as a skip.
+    pub fn in_record(record: &Record) -> Option<Self> {
+        record.outcome.unchecked.filter(|part| part.values > 0 && record.status != Status::Skip)
     }
 }

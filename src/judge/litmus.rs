@@ -19,7 +19,7 @@ pub fn forbidden_outcomes(litmus: &Litmus, counts: &[u64]) -> Vec<Mismatch> {
         count: count as usize,
         of: counts.iter().sum::<u64>() as usize,
         place: Some(litmus.place.clone()),
-        ..Mismatch::new("outcome", want.as_str(), outcome)
+        ..Mismatch::new("outcome", want.as_str(), outcome).of_check(super::names::FORBIDDEN_OUTCOME)
     };
     histogram(litmus, counts, |bin| litmus.forbidden[bin])
         .into_iter()

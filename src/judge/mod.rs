@@ -10,6 +10,7 @@ mod forecast;
 mod inexact;
 mod likeness;
 mod litmus;
+mod names;
 mod opinion;
 mod permutation;
 mod picture;
@@ -38,6 +39,8 @@ pub use screening::{Screening, screen};
 pub use translations::{Agreement, Difference, compare_translations, screen_translation};
 pub use verdict::{Mismatch, Picture, Pixel, Verdict};
 
+use std::cell::LazyCell;
+
 use crate::plan::{Check, Job, Readback, Rule, StrayWrite};
 use elements::ElementRule;
 use subject::Subject;
@@ -63,11 +66,16 @@ pub fn judge(job: &Job, readback: &Readback) -> Verdict {
     let strays = readback.stray_writes.iter().map(|stray| stray_mismatch(job, stray));
     let histogram = job.litmus.iter().zip(&readback.snapshots);
     let outcomes = histogram.flat_map(|(litmus, bytes)| forbidden_outcomes(litmus, &litmus.counts(bytes)));
-    let checks = job.checks.iter().filter_map(|check| {
-        hold(check, readback).err().map(|mismatch| Mismatch { place: Some(check.place.clone()), ..*mismatch })
+    let names = LazyCell::new(|| names::of(&job.checks));
+    let checks = job.checks.iter().enumerate().filter_map(|(index, check)| {
+        let mismatch = hold(check, readback).err()?.of_check(&names[index]);
+        Some(Mismatch { place: Some(check.place.clone()), ..mismatch })
     });
-    let mismatches: Vec<_> =
-        validation.into_iter().chain(strays).chain(outcomes).chain(checks).take(MAX_MISMATCHES).collect();
+    let mut all = validation.into_iter().chain(strays).chain(outcomes).chain(checks);
+    let mut mismatches: Vec<_> = all.by_ref().take(MAX_MISMATCHES).collect();
+    if let Some(last) = mismatches.last_mut() {
+        last.checks.extend(all.flat_map(|mismatch| mismatch.checks));
+    }
     if mismatches.is_empty() { Verdict::Pass } else { Verdict::Fail(mismatches) }
 }
 
@@ -94,12 +102,16 @@ fn hold(check: &Check, readback: &Readback) -> Held {
 }
 
 fn validation_mismatch(errors: &[String]) -> Option<Mismatch> {
-    let mismatch = Mismatch::new(VALIDATION_PATH, "no error", errors.first()?.as_str());
+    let mismatch = Mismatch::new(VALIDATION_PATH, "no error", errors.first()?.as_str()).of_check(names::VALIDATION);
     Some(Mismatch { count: errors.len(), of: errors.len(), ..mismatch })
 }
 
 fn stray_mismatch(job: &Job, stray: &StrayWrite) -> Mismatch {
     let name = job.plan.buffers.get(stray.buffer).map_or("a buffer", |buffer| &buffer.name);
     let path = format!("{GUARD_PATH} {}, outside {name}", stray.offset);
-    Mismatch { count: stray.count, of: stray.count, ..Mismatch::new(path, stray.want, stray.got) }
+    Mismatch {
+        count: stray.count,
+        of: stray.count,
+        ..Mismatch::new(path, stray.want, stray.got).of_check(names::GUARD)
+    }
 }

@@ -78,7 +78,8 @@ pub fn compare_translations(ours: &Screening, theirs: &Screening) -> Agreement {
             }
         }
         if let Some(&(cell, want, got)) = wrong.first() {
-            let mismatch = Mismatch::new(subject.path_of(cell), json(want), json(got));
+            let mismatch =
+                Mismatch::new(subject.path_of(cell), json(want), json(got)).of_check(super::names::TRANSLATION);
             let count = wrong.chunk_by(|one, next| one.0.element == next.0.element).count();
             mismatches.push(Mismatch { count, of: subject.elements, ..mismatch });
         }

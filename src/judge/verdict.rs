@@ -36,12 +36,21 @@ pub struct Mismatch {
     pub place: Option<Place>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub picture: Option<Picture>,
+    /// The name of its check. The last mismatch of a verdict also names the failed checks that the cap left out.
+    /// A record has them all in `failed_checks`.
+    #[serde(skip)]
+    pub checks: Vec<String>,
 }
 
 impl Mismatch {
     /// Of a single value.
     pub fn new(path: impl Into<String>, want: impl Into<Value>, got: impl Into<Value>) -> Self {
-        Self { path: path.into(), want: want.into(), got: got.into(), count: 1, of: 1, place: None, picture: None }
+        let (path, want, got) = (path.into(), want.into(), got.into());
+        Self { path, want, got, count: 1, of: 1, place: None, picture: None, checks: Vec::new() }
+    }
+
+    pub(super) fn of_check(self, name: &str) -> Self {
+        Self { checks: vec![name.to_owned()], ..self }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The result of one variant: a line of `results.jsonl`.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -146,6 +147,9 @@ pub struct Outcome {
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
+    /// The name of every check that did not hold, however many of them `mismatches` has room for.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub failed_checks: BTreeSet<String>,
     /// How hard a litmus test looked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub litmus: Option<Box<Evidence>>,
@@ -188,7 +192,8 @@ impl Outcome {
     /// A wrong value alone does not tell a driver's bug from a compiler's or from a wrong expectation.
     pub(super) fn mismatched(mismatches: Vec<Mismatch>) -> Self {
         let message = mismatches.iter().map(difference).collect::<Vec<_>>().join("\n");
-        Self { mismatches, ..Self::new(Status::Fail, Some(Blame::Unknown), message) }
+        let failed_checks = mismatches.iter().flat_map(|mismatch| mismatch.checks.clone()).collect();
+        Self { mismatches, failed_checks, ..Self::new(Status::Fail, Some(Blame::Unknown), message) }
     }
 
     /// Of a litmus test that failed. Such a failure is rare by nature, so no later pass speaks against it.

@@ -25,7 +25,7 @@ fn suite() -> Scratch {
     scratch
 }
 
-const KNOWN: &str = "bad,Fail\ngrid/n=2,Fail\ngrid/n=3,Fail\n";
+const KNOWN: &str = "bad,Fail,checks=answer\ngrid/n=2,Fail,checks=answer\ngrid/n=3,Fail,checks=answer\n";
 
 /// Runs `cases` against a baseline with this text.
 fn run(scratch: &Scratch, baseline: &str, flags: &[&str]) -> Finished {
@@ -58,7 +58,7 @@ fn an_exact_id_outranks_a_glob_and_otherwise_the_latest_line_wins() {
     run(&scratch, "good,Pass\ngrid/n=1,Pass\n**,Crash\n*,Fail\n", &[]).exits(0);
     run(&scratch, "good,Pass\ngrid/n=1,Pass\n*,Fail\n**,Crash\n", &[]).exits(1);
     scratch.write("later.csv", "bad,Fail");
-    run(&scratch, &KNOWN.replace("bad,Fail", "bad,Crash"), &["--baseline", "later.csv"]).exits(0);
+    run(&scratch, &KNOWN.replace("bad,Fail,checks=answer", "bad,Crash"), &["--baseline", "later.csv"]).exits(0);
 }
 
 #[test]
@@ -136,7 +136,10 @@ fn skips_and_flakes_lists_are_regexes() {
 #[test]
 fn a_malformed_file_is_exit_2_with_its_line_before_anything_runs() {
     let scratch = suite();
-    let lines: [&[u8]; 8] = [
+    let lines: [&[u8]; 11] = [
+        b"bad,Fail,checks=",
+        b"bad,Crash,checks=a",
+        b"bad,Fail,checks=a,checks=b",
         b"bad",
         b"bad,Fial",
         b",Fail",
@@ -207,8 +210,8 @@ fn a_built_in_baseline_is_for_built_in_cases_on_its_own_release() {
 fn an_update_keeps_comments_order_and_line_ends_and_splits_a_glob() {
     let before =
         "\u{feff}# Ours.\r\ngrid/*,Fail  # bug 1\r\ngrid/gone,Fail\r\n\r\n# More.\r\ngood,Fail\r\nbad , Crash # bug 2";
-    let after =
-        "\u{feff}# Ours.\r\ngrid/n=2,Fail  # bug 1\r\ngrid/n=3,Fail  # bug 1\r\n\r\n# More.\r\nbad , Fail # bug 2\r\n";
+    let after = "\u{feff}# Ours.\r\ngrid/n=2,Fail,checks=answer  # bug 1\r\ngrid/n=3,Fail,checks=answer  # bug 1\r\n\r\n\
+        # More.\r\nbad , Fail,checks=answer # bug 2\r\n";
     assert_eq!(updated(&suite(), before, &[]), after);
 }
 
@@ -239,7 +242,7 @@ fn an_update_creates_a_missing_file_and_spells_any_id() {
     }
     scratch.run(&["cases", "--baseline", "new/known.csv", "--update-baseline"]).exits(1);
     let written = scratch.read("new/known.csv");
-    assert!(written.contains("\nbad,Fail  # answer: expected 7, got 42\n"), "{written}");
+    assert!(written.contains("\nbad,Fail,checks=answer  # answer: expected 7, got 42\n"), "{written}");
     run(&scratch, &written, &[]).exits(0);
     run(&scratch, "a,b,Fail", &["--only", "a[,]b"]).exits(0);
 }
@@ -369,4 +372,93 @@ fn an_id_pasted_into_a_list_matches_itself_whatever_characters_it_has() {
     scratch.run(&["cases", "--skips", "list"]).exits(0).says("1 pass, 11 skip");
     scratch.run(&["cases", "--flakes", "list"]).exits(0).says("2 pass, 10 flake");
     scratch.write("list", "ask/op=+").run(&["cases", "--skips", "list", "--only", "ask/op=-"]).exits(0);
+}
+
+/// Its shader writes 1 to `count` and to the 40 elements of `cells`.
+fn counting_case(expect: &str) -> String {
+    format!(
+        "source = '''
+@group(0) @binding(0) var<storage, read_write> count: u32;
+@group(0) @binding(1) var<storage, read_write> cells: array<u32, 40>;
+@compute @workgroup_size(1) fn main() {{ count = 1; for (var i = 0; i < 40; i++) {{ cells[i] = 1; }} }}
+'''
+[expect]
+{expect}"
+    )
+}
+
+#[test]
+fn a_failure_in_another_check_than_the_recorded_ones_is_unexpected() {
+    let scratch = Scratch::new();
+    let expecting = |expect: &str| scratch.write("cases/a.toml", counting_case(expect));
+    let recorded = updated(expecting("count = 1\ncells = { each = '1 + i // 5' }"), "", &[]);
+    assert!(recorded.starts_with("a,Fail,checks=cells  # cells[5]"), "{recorded}");
+
+    // Another wrong element, another value and another line are the same check.
+    run(expecting("\n\ncells = { all = 9 }\ncount = 1"), &recorded, &[]).exits(0);
+    for both_or_other in ["count = 2\ncells = { all = 9 }", "count = 2\ncells = { all = 1 }"] {
+        run(expecting(both_or_other), &recorded, &[]).exits(1).says("expects Fail, but not in the check `count`");
+        assert_eq!(scratch.statuses(), ["a fail"]);
+        for lenient in ["a,Fail", "a,ExpectedFail,0.5", "a,Fail,checks=*", "a,Fail,checks=count cells", "a,Flake"] {
+            run(&scratch, lenient, &[]).exits(0);
+        }
+        run(&scratch, "a,Flake,checks=cells", &[]).exits(1);
+    }
+    assert_eq!(updated(&scratch, "a,Fail,checks=cells # bug 1\n", &[]), "a,Fail,checks=count # bug 1\n");
+    for (before, after) in [("a,Fail,0.5 #\n", "a,Fail,0.5,checks=count #\n"), ("a,Fail,checks=*", "a,Fail,checks=*")] {
+        run(&scratch, before, &["--update-baseline"]).exits(0);
+        assert_eq!(scratch.read("known.csv"), after);
+    }
+}
+
+#[test]
+fn checks_are_recorded_past_the_cap_on_mismatches() {
+    let scratch = Scratch::new();
+    let failing = |count: usize| {
+        let checks = (0..40).map(|at| format!("'cells[{at}]' = {}\n", 1 + usize::from(at < count)));
+        scratch.write("cases/a.toml", counting_case(&checks.collect::<String>()))
+    };
+    let recorded = updated(failing(30), "", &[]);
+    assert!(scratch.record("a")["mismatches"].as_array().unwrap().len() < 30);
+    run(failing(31), &recorded, &[]).exits(1).says("not in the check `cells[30]`");
+}
+
+#[test]
+fn two_expectations_of_one_buffer_are_two_checks() {
+    let scratch = Scratch::new();
+    let bounded = |min, max| counting_case(&format!("cells = {{ min = {min}, max = {max} }}"));
+    let recorded = updated(scratch.write("cases/a.toml", bounded(2, 3)), "", &[]);
+    run(scratch.write("cases/a.toml", bounded(0, 0)), &recorded, &[]).exits(1).says("but not in the check");
+}
+
+#[test]
+fn a_glob_gets_checks_only_from_a_run_of_all_that_it_decides() {
+    let (scratch, before) = (suite(), "bad,Fail,checks=*\ngrid/n=[23],Fail\n");
+    for (flags, after) in [(&["--only", "grid/n=2"][..], "Fail\n"), (&[], "Fail,checks=answer\n")] {
+        run(&scratch, before, &[flags, &["--update-baseline"]].concat()).exits(0);
+        assert_eq!(scratch.read("known.csv"), format!("bad,Fail,checks=*\ngrid/n=[23],{after}"));
+    }
+}
+
+#[test]
+fn one_file_serves_the_built_in_suite_own_cases_and_a_sweep() {
+    let scratch = Scratch::new();
+    let shader =
+        "@group(0) @binding(0) var<storage, read_write> a: u32; @compute @workgroup_size(1) fn main() { a = 1; }";
+    scratch.write("cases/mine/a.toml", answer_case(7)).write("cases/atomics/mine.toml", answer_case(7));
+    scratch.write("cases/mine/s.wgsl", shader);
+    let others = "mine/s.wgsl,Flake\natomics/rmw,Flake\n";
+    let own = updated(&scratch, others, &[]);
+    assert!(own.starts_with(others) && own.contains("atomics/mine,Fail,checks=answer,on-disk"), "{own}");
+
+    let update = |words: &[&str], baseline: &str| {
+        let flags = ["--baseline=known.csv", "--update-baseline", "--device=reference"];
+        scratch.write("known.csv", baseline).vkassay(&[words, &flags].concat())
+    };
+    let suite = ["run", "--shard", "1/2000"];
+    update(&suite, &format!("{own}atomics/gone,Fail\n")).exits(1).says("`atomics/gone` matches no case");
+    assert_eq!(scratch.read("known.csv"), own);
+    update(&suite, &own).exits(0);
+    update(&["sweep", "cases"], &own).exits(0);
+    assert_eq!(scratch.read("known.csv"), own);
 }

@@ -251,3 +251,22 @@ fn a_refused_run_leaves_red_reports_and_the_earlier_results() {
     }
     assert!(scratch.read("out/summary.md").contains('✅') && !scratch.path("out/run-refused.txt").exists());
 }
+
+#[test]
+fn an_update_records_the_checks_of_every_attempt_and_a_refused_call_is_no_wrong_value() {
+    let case = |fault: &str| {
+        format!(
+            "source = '''
+struct Pair {{ left: u32, right: u32 }}
+@group(0) @binding(0) var<storage, read_write> pair: Pair;
+@compute @workgroup_size(1) fn {fault}() {{ pair.left = 42; pair.right = 42; }}
+'''
+expect.pair = {{ left = 42, right = 43 }}"
+        )
+    };
+    let (scratch, run) = (Scratch::new(), "run a.toml --baseline known.csv");
+    vkassay(scratch.write("a.toml", case("fault_flaky")), &format!("{run} --update-baseline")).exits(1);
+    assert!(scratch.read("known.csv").starts_with("a,Fail,checks=pair.left pair.right  #"));
+    vkassay(&scratch, &format!("{run} --repeat 4")).exits(0);
+    vkassay(scratch.write("a.toml", case("fault_refuse")), run).exits(1).says("not in the check `(call)`");
+}

@@ -75,7 +75,9 @@ fn is_same_failure(before: &Outcome, after: &Outcome) -> bool {
         let words = has_words.then(|| outcome.message.trim_start_matches(&place));
         (outcome.status, values, words, outcome.phase, &outcome.signal)
     });
-    old == new
+    // They show a change past the cap on mismatches. Older results have none.
+    let checks = [before, after].map(|outcome| &outcome.failed_checks);
+    old == new && (checks[0] == checks[1] || checks.iter().any(|names| names.is_empty()))
 }
 
 #[derive(Serialize)]

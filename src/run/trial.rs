@@ -145,7 +145,7 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
         shared.had_company && is_crowding || others.iter().any(|other| *other.is_cause.wait())
     }
 
-    fn count(&mut self, attempt: Attempt<'s>, is_fresh: bool) {
+    fn count(&mut self, mut attempt: Attempt<'s>, is_fresh: bool) {
         let status = attempt.outcome.status;
         if is_fresh && self.failures == 1 && self.fresh.is_none() {
             self.fresh = Some((status, attempt.outcome.driver_ms));
@@ -155,7 +155,13 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
             let weight = |outcome: &Outcome| (self.is_unexpected(outcome), outcome.forbidden_evidence().is_some());
             self.failures == 0 || weight(&attempt.outcome) > weight(&kept.outcome)
         };
-        if self.evidence.as_ref().is_none_or(|kept| failed && is_worse(kept)) {
+        let is_evidence = self.evidence.as_ref().is_none_or(|kept| failed && is_worse(kept));
+        // A race can break other checks in each attempt, and a baseline needs them all.
+        if let Some(kept) = &mut self.evidence {
+            kept.outcome.failed_checks.append(&mut attempt.outcome.failed_checks);
+            attempt.outcome.failed_checks.clone_from(&kept.outcome.failed_checks);
+        }
+        if is_evidence {
             self.evidence = Some(attempt);
         } else if self.failures == 0
             && let Some(kept) = self.evidence.as_mut().and_then(|kept| kept.outcome.litmus.as_mut())

@@ -49,6 +49,11 @@ impl Expect {
         NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, expect)| expect)
     }
 
+    /// Whether a line with this status can name the checks that fail.
+    pub fn takes_checks(self) -> bool {
+        matches!(self, Self::Fail | Self::Flake)
+    }
+
     /// What a line must say to expect this outcome. No line can expect a broken case.
     pub fn of(outcome: &Outcome) -> Option<Self> {
         match outcome.status {

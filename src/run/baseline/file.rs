@@ -1,4 +1,4 @@
-//! Reads a baseline file: lines of `ID-OR-GLOB,Status  # reason`.
+//! Reads a baseline file: lines of `ID-OR-GLOB,Status[,FIELD…]  # reason`.
 
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
@@ -11,6 +11,7 @@ use include_dir::{Dir, include_dir};
 use regex::Regex;
 
 use super::Expect;
+use super::fields::{Checks, FIELD_REGEX, Fields};
 use super::index::{self, Segment};
 use crate::plan::Place;
 
@@ -24,11 +25,14 @@ const BUILT_IN_FOLDER: &str = "baselines";
 /// How the name of a built-in baseline starts, in `run.json` too.
 pub const BUILT_IN_MARK: &str = "built-in ";
 
-/// The id is the shortest start that leaves a status, so it can hold commas. `results.csv` adds a duration.
+/// The id is the shortest start that leaves a status, so it can hold commas. `results.csv` adds a duration,
+/// and may add how much went unchecked.
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
     let id = r#"(?:"(?<quoted>(?:[^"]|"")+)"|(?<plain>[^"\s].*?))"#;
     let (status, duration) = (r#"(?<status>[A-Za-z()]+|"[A-Za-z()]+")"#, r#"(?:[0-9.eE+-]*|"[0-9.eE+-]*")"#);
-    Regex::new(&format!(r"^\s*{id}\s*,\s*{status}\s*(?:,\s*{duration}\s*)?(?:#(?<reason>.*))?$"))
+    let results = format!(r"(?:,\s*{duration}\s*(?:,\s*(?:unchecked=[0-9]+/[0-9]+\s*)?)?)?");
+    let fields = format!(r"(?<fields>(?:,\s*(?:{FIELD_REGEX})\s*)*)");
+    Regex::new(&format!(r"^\s*{id}\s*,\s*{status}\s*{results}{fields}(?:#(?<reason>.*))?$"))
         .expect("the regex is valid")
 });
 
@@ -79,10 +83,12 @@ pub(super) struct Entry {
     /// Empty for a quoted id, which is no glob.
     pub segments: Vec<Segment>,
     pub expect: Expect,
+    pub fields: Fields,
     pub reason: Arc<str>,
-    /// The bytes of the line that hold the id, with its quotes, and those that hold the status.
+    /// The bytes of the line that hold the id, with its quotes, the status, and the fields with their commas.
     pub id_span: Range<usize>,
     pub status_span: Range<usize>,
+    pub fields_span: Range<usize>,
 }
 
 impl File {
@@ -127,7 +133,7 @@ impl File {
         let entry = |(number, line, above): (usize, &str, Arc<str>)| {
             let place = || format!("{}:{}", self.source, number + 1);
             let Some(parts) = LINE.captures(line) else {
-                bail!("{}: expected `ID,Status`, with an optional `# reason`", place());
+                bail!("{}: expected `ID,Status`, and then at most `,checks=NAMES`, `,on-disk` and `# reason`", place());
             };
             let status = parts.name("status").expect("it is not optional");
             let expect = Expect::named(status.as_str().trim_matches('"')).with_context(|| {
@@ -142,6 +148,11 @@ impl File {
                     (id.as_str().to_owned(), index::segments(id.as_str()).with_context(place)?, id.range())
                 }
             };
+            let written = parts.name("fields").expect("it is not optional");
+            let fields: Fields = written.as_str().parse().with_context(place)?;
+            let is_fit = expect.takes_checks() || fields.checks == Checks::Unrecorded;
+            ensure!(is_fit, "{}: only a `Fail` or `Flake` line can name checks", place());
+            let [start, end] = [written.start(), written.end()].map(|at| line[..at].trim_end().len());
             let beside = parts.name("reason").map(|reason| reason.as_str().trim()).filter(|reason| !reason.is_empty());
             let reason = beside.map_or(above, Arc::from);
             Ok(Entry {
@@ -150,6 +161,8 @@ impl File {
                 text,
                 segments,
                 expect,
+                fields,
+                fields_span: start..end,
                 reason,
                 id_span,
                 status_span: status.range(),

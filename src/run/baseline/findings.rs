@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::fields::failed_checks;
 use crate::run::{Outcome, Record, Status};
 
 /// Of a message that becomes a new line's reason.
@@ -15,14 +16,21 @@ pub struct Findings {
     pub dormant: BTreeSet<String>,
     /// Each unexpected outcome by id, without its evidence.
     pub(super) surprises: BTreeMap<String, Outcome>,
+    /// For each id that failed some, expected or not.
+    pub(super) failed_checks: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Findings {
     pub fn add(&mut self, record: &Record) {
         let Record { id, outcome, .. } = record;
+        let failed_checks = failed_checks(outcome);
+        if !failed_checks.is_empty() {
+            self.failed_checks.insert(id.clone(), failed_checks.clone());
+        }
         if record.unexpected {
             let message = &outcome.message[..outcome.message.floor_char_boundary(MESSAGE_BYTES)];
-            self.surprises.insert(id.clone(), Outcome::new(outcome.status, outcome.blame, message));
+            self.surprises
+                .insert(id.clone(), Outcome { failed_checks, ..Outcome::new(outcome.status, outcome.blame, message) });
         } else if record.is_dormant() {
             self.dormant.insert(id.clone());
         } else if let (Status::Xfail | Status::Flake, Some(reason)) = (record.status, &record.known) {

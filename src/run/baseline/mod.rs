@@ -3,7 +3,9 @@
 //! Every line is matched against the selection once, before anything runs. Judging is then a lookup,
 //! and what each line covers is known for finding stale lines and for rewriting the files.
 
+mod annotate;
 mod expect;
+mod fields;
 mod file;
 mod findings;
 mod index;
@@ -12,7 +14,7 @@ mod regex_list;
 mod scope;
 mod update;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -27,6 +29,9 @@ use index::Index;
 pub use pattern::Pattern;
 use regex_list::RegexList;
 use scope::Scope;
+
+/// Of the checks that failed unexpectedly, in a result's `known`.
+const SHOWN_CHECKS: usize = 8;
 
 /// Where a run's expectations come from.
 #[derive(Clone, Default)]
@@ -112,15 +117,18 @@ impl Baseline {
                 self.deciding.insert(variant.id.clone(), entry);
             }
         }
-        let is_unmatched = |&entry: &usize| !is_matched[entry] && self.entries[entry].expect != Expect::Missing;
+        let is_unmatched = |&position: &usize| {
+            let entry = &self.entries[position];
+            let needs_a_match = self.is_built_in(entry) || self.scope.may_be_for_these_cases(entry);
+            !is_matched[position] && entry.expect != Expect::Missing && needs_a_match
+        };
         self.stale = self.seen_whole(&index, (0..self.entries.len()).filter(is_unmatched))?;
         Ok(())
     }
 
     /// Those of `entries` that can match nothing outside the selection.
     fn seen_whole(&self, index: &Index, entries: impl Iterator<Item = usize>) -> Result<Vec<usize>> {
-        let covers =
-            |&entry: &usize| self.scope.covers(&self.entries[entry].text, self.is_built_in(&self.entries[entry]));
+        let covers = |&entry: &usize| self.scope.covers(&self.entries[entry], self.is_built_in(&self.entries[entry]));
         let mut entries: Vec<_> = entries.filter(covers).collect();
         if !entries.is_empty() {
             let mut reaches_out = vec![false; self.entries.len()];
@@ -130,6 +138,17 @@ impl Baseline {
             entries.retain(|&entry| !reaches_out[entry]);
         }
         Ok(entries)
+    }
+
+    /// The ids of the selection that each entry decides, if it decides any.
+    fn decided(&self) -> BTreeMap<usize, Vec<&str>> {
+        let mut decided = BTreeMap::<usize, Vec<&str>>::new();
+        for variant in &self.scope.variants {
+            if let Some(&entry) = self.deciding.get(&variant.id) {
+                decided.entry(entry).or_default().push(&variant.id);
+            }
+        }
+        decided
     }
 
     fn is_built_in(&self, entry: &Entry) -> bool {
@@ -163,12 +182,16 @@ impl Baseline {
             outcome.status == Status::Skip && (is_built_in || outcome.message.starts_with(crate::vulkan::OLD_LAYERS));
         let entry = entry.filter(|entry| !is_untried || entry.expect == Expect::Unsupported);
         let seen = Expect::of(outcome);
-        if let Some(entry) = entry.filter(|entry| is_dormant(entry.expect, is_built_in, outcome)) {
+        let new_checks = entry.map(|entry| entry.fields.checks.exceeded_by(outcome)).unwrap_or_default();
+        if let Some(entry) =
+            entry.filter(|entry| new_checks.is_empty() && is_dormant(entry.expect, is_built_in, outcome))
+        {
             return Judgement { status: outcome.status, unexpected: false, known: Some(self.reason(entry)) };
         }
         let excused = if outcome.forbidden_evidence().is_some() { Status::Xfail } else { Status::Flake };
         let (status, unexpected) = match (entry.map_or(Expect::Pass, |entry| entry.expect), seen) {
             (_, None) => (outcome.status, true),
+            _ if !new_checks.is_empty() => (outcome.status, true),
             (Expect::Pass | Expect::Flake | Expect::Skip, Some(Expect::Pass)) => (Status::Pass, false),
             (_, Some(Expect::Pass)) => (Status::Xpass, true),
             (Expect::Pass | Expect::Flake, Some(Expect::Unsupported)) => (Status::Skip, !self.allows_skip(outcome)),
@@ -189,7 +212,12 @@ impl Baseline {
         }
         let known = entry.filter(|entry| entry.expect != Expect::Pass && status != Status::Pass).map(|entry| {
             let reason = self.reason(entry);
-            if unexpected { format!("{} expects {}: {reason}", self.place(entry), entry.expect) } else { reason }
+            let only = match new_checks.split_at(new_checks.len().min(SHOWN_CHECKS)) {
+                ([], _) => String::new(),
+                (shown, []) => format!(", but not in the check `{}`", shown.join("`, `")),
+                (shown, more) => format!(", but not in the check `{}`, or {} more", shown.join("`, `"), more.len()),
+            };
+            if unexpected { format!("{} expects {}{only}: {reason}", self.place(entry), entry.expect) } else { reason }
         });
         Judgement { status, unexpected, known }
     }

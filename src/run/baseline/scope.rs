@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::is_of_the_suite;
+use super::{Entry, is_of_the_suite};
 use crate::case::{self, IdGlobs, Selection, Variant};
+use crate::shader::Language;
 
 #[derive(Default)]
 pub(super) struct Scope {
@@ -15,8 +17,8 @@ pub(super) struct Scope {
     built_in: Region,
     on_disk: Region,
     excluded: IdGlobs,
-    /// Of the ids of `variants`.
-    first_segments: HashSet<String>,
+    is_sweep: bool,
+    suite: OnceLock<Vec<Variant>>,
 }
 
 /// The ids of which a selection has all that exist.
@@ -24,15 +26,26 @@ pub(super) struct Scope {
 struct Region {
     is_everything: bool,
     globs: IdGlobs,
+    /// Of the selection's ids.
+    first_segments: HashSet<String>,
 }
 
 impl Region {
     fn covers(&self, text: &str) -> bool {
         self.is_everything || self.globs.is_match(text)
     }
+
+    fn has_folder_of(&self, text: &str) -> bool {
+        self.first_segments.contains(first_segment(text))
+    }
 }
 
-fn first_segment(id: &str) -> &str {
+/// A swept shader's id keeps its extension.
+fn names_a_shader(text: &str) -> bool {
+    text.split('/').any(|segment| !segment.contains('=') && Language::of_file(segment).is_some())
+}
+
+pub(super) fn first_segment(id: &str) -> &str {
     id.split_once('/').map_or(id, |(first, _)| first)
 }
 
@@ -48,7 +61,7 @@ pub(super) fn ids_around(selection: &Selection, selected: &[Variant]) -> Vec<Str
 
 impl Scope {
     pub fn new(selection: &Selection, selected: &[Variant]) -> Result<Self> {
-        let mut scope = Self { variants: selected.to_vec(), ..Self::default() };
+        let mut scope = Self { variants: selected.to_vec(), is_sweep: selection.sweep.is_some(), ..Self::default() };
         if !selection.only.is_empty() || selection.sample.is_some() {
             return Ok(scope);
         }
@@ -60,32 +73,58 @@ impl Scope {
             };
             scope.variants = unexcluded;
         }
-        scope.first_segments = scope.variants.iter().map(|variant| first_segment(&variant.id).to_owned()).collect();
+        let [built_in_segments, on_disk_segments] = [true, false].map(|is_built_in| {
+            let variants = scope.variants.iter().filter(|variant| is_of_the_suite(variant) == is_built_in);
+            variants.map(|variant| first_segment(&variant.id).to_owned()).collect()
+        });
         let (paths, globs): (Vec<_>, Vec<_>) =
             selection.select.iter().cloned().partition(|word| Path::new(word).exists());
         let is_everything = selection.select.is_empty();
-        scope.built_in = Region { is_everything, globs: IdGlobs::new(&globs)? };
+        scope.built_in = Region { is_everything, globs: IdGlobs::new(&globs)?, first_segments: built_in_segments };
         let roots = paths.iter().map(|path| Ok(globset::escape(&case::id_root(path)?))).collect::<Result<Vec<_>>>()?;
-        scope.on_disk = Region { is_everything: roots.contains(&String::new()), globs: IdGlobs::new(&roots)? };
+        scope.on_disk = Region {
+            is_everything: roots.contains(&String::new()),
+            globs: IdGlobs::new(&roots)?,
+            first_segments: on_disk_segments,
+        };
         Ok(scope)
     }
 
-    /// Whether the selection has every variant that this id or glob could mean.
-    pub fn covers(&self, text: &str, is_of_built_in_file: bool) -> bool {
-        let is_covered = self.built_in.covers(text) || (!is_of_built_in_file && self.on_disk.covers(text));
+    /// Whether the selection has every variant that this line could mean.
+    pub fn covers(&self, entry: &Entry, is_of_built_in_file: bool) -> bool {
+        let Entry { text, fields, .. } = entry;
+        let is_covered =
+            (!fields.on_disk && self.built_in.covers(text)) || (!is_of_built_in_file && self.on_disk.covers(text));
         is_covered && !self.excluded.is_match(text)
     }
 
-    /// Ids on disk start at the selected folder, so a line that starts like none of them may be for the folder above.
-    pub fn owns(&self, text: &str) -> bool {
-        self.built_in.covers(text) || self.first_segments.contains(first_segment(text))
+    /// One file can serve the built-in suite, a team's own cases and their sweep. A line that is plainly for another
+    /// of these need match nothing.
+    pub fn may_be_for_these_cases(&self, entry: &Entry) -> bool {
+        self.is_for_the_suite(entry) || self.on_disk.covers(&entry.text) && names_a_shader(&entry.text) == self.is_sweep
     }
 
-    /// One file can serve both the built-in suite and a team's own folder.
-    pub fn other_built_in_variants(&self) -> Result<Vec<Variant>> {
-        let mut others = if self.built_in.is_everything { Vec::new() } else { case::select(&Selection::default())? };
+    /// Ids on disk start at the selected folder, so a line that starts like none of them may be for the folder above.
+    pub fn owns(&self, entry: &Entry) -> bool {
+        self.is_for_the_suite(entry) || self.on_disk.has_folder_of(&entry.text)
+    }
+
+    fn is_for_the_suite(&self, Entry { text, fields, .. }: &Entry) -> bool {
+        !fields.on_disk && self.built_in.covers(text) && self.built_in.has_folder_of(text)
+    }
+
+    /// Every built-in variant.
+    pub fn suite(&self) -> Result<&[Variant]> {
+        if let Some(suite) = self.suite.get() {
+            return Ok(suite);
+        }
+        let suite = case::select(&Selection::default())?;
+        Ok(self.suite.get_or_init(|| suite))
+    }
+
+    pub fn other_built_in_variants(&self) -> Result<impl Iterator<Item = &Variant>> {
+        let suite = if self.built_in.is_everything { &[] } else { self.suite()? };
         let selected: HashSet<_> = self.variants.iter().map(|variant| &variant.id).collect();
-        others.retain(|variant| !selected.contains(&variant.id));
-        Ok(others)
+        Ok(suite.iter().filter(move |variant| !selected.contains(&variant.id)))
     }
 }

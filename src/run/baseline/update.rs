@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
 
+use super::fields::{Checks, Fields};
 use super::file::{BYTE_ORDER_MARK, File, spelled};
 use super::{Baseline, Entry, Expect, Findings, Index, Outcome, Source, Sources};
 use crate::report::inert_line;
@@ -41,9 +42,11 @@ impl Baseline {
             surprises.partition(|(id, outcome)| Expect::of(outcome).is_some() && !id.contains(['\n', '\r']));
         let edits = self.edit_deciding_lines(&recordable, broken.is_empty())?;
         self.adopt(self.edited(&edits, &[]))?;
+        self.annotate(findings, broken.is_empty())?;
         // A removed line can uncover an older one, and a glob that was seen in part still stands.
         let (edits, added) = self.state_exceptions(&recordable);
         self.adopt(self.edited(&edits, &added))?;
+        self.annotate(findings, broken.is_empty())?;
 
         let mut notes = Vec::new();
         for (old, new) in before.iter().zip(&self.files) {
@@ -58,11 +61,22 @@ impl Baseline {
             }
         }
         notes.extend(broken.iter().map(|(id, _)| format!("not recorded, since the case needs mending: {id}")));
-        let kept = self.stale.iter().map(|&entry| &self.entries[entry]).filter(|entry| !self.scope.owns(&entry.text));
+        let kept = self.stale.iter().map(|&entry| &self.entries[entry]).filter(|entry| !self.scope.owns(entry));
         notes.extend(kept.map(|entry| {
             format!("{}: kept `{}`, which may be for another folder; remove it if not", self.place(entry), entry.text)
         }));
         Ok(notes)
+    }
+
+    fn annotate(&mut self, findings: &Findings, cases_are_sound: bool) -> Result<()> {
+        let lines = self.lines();
+        let edit = |(position, fields): (usize, Fields)| {
+            let entry @ Entry { fields_span, .. } = &self.entries[position];
+            let line = lines[entry.file][entry.line];
+            (key(entry), vec![format!("{}{fields}{}", &line[..fields_span.start], &line[fields_span.end..])])
+        };
+        let edits: Edits = self.annotations(findings, cases_are_sound)?.into_iter().map(edit).collect();
+        if edits.is_empty() { Ok(()) } else { self.adopt(self.edited(&edits, &[])) }
     }
 
     /// Removes stale lines, and rewrites each line that was wrong about an id, if all that it means is known.
@@ -74,19 +88,14 @@ impl Baseline {
                 changes.entry(entry).or_default().insert(id, wanted_for(outcome));
             }
         }
-        let mut decided = HashMap::<usize, Vec<&str>>::new();
-        for variant in &self.scope.variants {
-            if let Some(&entry) = self.deciding.get(&variant.id) {
-                decided.entry(entry).or_default().push(&variant.id);
-            }
-        }
+        let decided = self.decided();
         let (mut editable, globs): (Vec<_>, Vec<_>) =
             changes.keys().copied().partition(|entry| decided[entry] == [self.entries[*entry].text.as_str()]);
         let mut edits = Edits::new();
         if cases_are_sound {
             editable.extend(self.seen_whole(&Index::new(&self.entries, &self.scope.variants), globs.into_iter())?);
             let stale = self.stale.iter().map(|&entry| &self.entries[entry]);
-            edits.extend(stale.filter(|entry| self.scope.owns(&entry.text)).map(|entry| (key(entry), Vec::new())));
+            edits.extend(stale.filter(|entry| self.scope.owns(entry)).map(|entry| (key(entry), Vec::new())));
         }
 
         let lines = self.lines();
@@ -114,7 +123,10 @@ impl Baseline {
                 edits.insert(key(entry), vec![reworded(lines[entry.file][entry.line], entry, &spelled(id), expect)]);
             } else {
                 let reason = inert_line(outcome.message.lines().next().unwrap_or("an exception to a glob"));
-                added.push(format!("{},{expect}  # {}", spelled(id), reason.trim()));
+                let is_named = expect.takes_checks() && !outcome.failed_checks.is_empty();
+                let checks = if is_named { Checks::Only(outcome.failed_checks.clone()) } else { Checks::Unrecorded };
+                let fields = Fields { checks, ..Fields::default() };
+                added.push(format!("{},{expect}{fields}  # {}", spelled(id), reason.trim()));
             }
         }
         (edits, added)
@@ -159,7 +171,9 @@ fn key(entry: &Entry) -> (usize, usize) {
 
 /// The entry's line, with its spacing and its comment.
 fn reworded(line: &str, entry: &Entry, id: &str, expect: Expect) -> String {
-    let Entry { id_span, status_span, .. } = entry;
+    let Entry { id_span, status_span, fields_span, fields, .. } = entry;
+    let fields = if expect.takes_checks() { fields } else { &Fields { checks: Checks::Unrecorded, ..*fields } };
     let (before, between) = (&line[..id_span.start], &line[id_span.end..status_span.start]);
-    format!("{before}{id}{between}{expect}{}", &line[status_span.end..])
+    let (duration, after) = (&line[status_span.end..fields_span.start], &line[fields_span.end..]);
+    format!("{before}{id}{between}{expect}{duration}{fields}{after}")
 }

@@ -10,11 +10,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::gather::gather;
 use super::options::Options;
-use super::setup::{Request, SetupArguments};
+use super::setup::{Request, SetupArguments, stop_signals};
 use super::{complain, print};
 use crate::report::{evidence, inert_line, inert_lines};
 use crate::run::{Blame, Record, Status, Trouble};
@@ -94,7 +93,7 @@ fn examine(Arguments { setup, build, failure, sweep, .. }: Arguments) -> Result<
         }
     }
     let interrupted = Arc::<AtomicBool>::default();
-    for signal in [SIGINT, SIGTERM] {
+    for signal in stop_signals() {
         signal_hook::flag::register(signal, interrupted.clone())?;
     }
     let finding = run(&request, failure);

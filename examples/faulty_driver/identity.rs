@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use ash::vk;
 
-use crate::{real, setting};
+use crate::{additions, find, real, setting};
 
 fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     if setting("DISCRETE").is_some() {
@@ -13,18 +13,26 @@ fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     if let Some(bytes) = setting("ALIGNMENT") {
         properties.limits.min_storage_buffer_offset_alignment = bytes.parse().unwrap();
     }
+    if let Some(minor) = setting("MINOR_VERSION") {
+        properties.api_version = vk::make_api_version(0, 1, minor.parse().unwrap(), 0);
+    }
 }
 
-fn hide(features: &mut vk::PhysicalDeviceFeatures) {
-    for name in setting("HIDE").iter().flat_map(|names| names.split(',')) {
-        *match name {
-            "fragmentStoresAndAtomics" => &mut features.fragment_stores_and_atomics,
-            "vertexPipelineStoresAndAtomics" => &mut features.vertex_pipeline_stores_and_atomics,
-            "shaderInt64" => &mut features.shader_int64,
-            "shaderFloat64" => &mut features.shader_float64,
-            _ => panic!("FAULTY_DRIVER_HIDE cannot hide {name}"),
-        } = vk::FALSE;
+fn hide<const N: usize>(features: [(&str, &mut vk::Bool32); N]) {
+    let hidden = setting("HIDE").unwrap_or_default();
+    for (_, feature) in features.into_iter().filter(|(name, _)| hidden.split(',').any(|it| it == *name)) {
+        *feature = vk::FALSE;
     }
+}
+
+fn hide_core(features: &mut vk::PhysicalDeviceFeatures) {
+    hide([
+        ("fragmentStoresAndAtomics", &mut features.fragment_stores_and_atomics),
+        ("vertexPipelineStoresAndAtomics", &mut features.vertex_pipeline_stores_and_atomics),
+        ("shaderInt64", &mut features.shader_int64),
+        ("shaderFloat64", &mut features.shader_float64),
+        ("largePoints", &mut features.large_points),
+    ]);
 }
 
 pub unsafe extern "system" fn get_properties(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties) {
@@ -36,18 +44,13 @@ pub unsafe extern "system" fn get_properties(device: vk::PhysicalDevice, out: *m
 }
 
 pub unsafe extern "system" fn get_properties2(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties2<'_>) {
-    // SAFETY: the type fits the name, and Vulkan requires `out` to be a valid chain, each link of the type it states.
+    // SAFETY: the type fits the name, and Vulkan requires `out` to be a valid chain.
     unsafe {
         real::<vk::PFN_vkGetPhysicalDeviceProperties2>("vkGetPhysicalDeviceProperties2")(device, out);
         disguise(&mut (*out).properties);
-        let Some(version) = setting("VERSION") else { return };
-        let mut link = out.cast::<vk::BaseOutStructure<'_>>();
-        while !link.is_null() {
-            if (*link).s_type == vk::StructureType::PHYSICAL_DEVICE_DRIVER_PROPERTIES {
-                let driver = link.cast::<vk::PhysicalDeviceDriverProperties<'_>>();
-                *driver = (*driver).driver_info(&CString::new(version.as_str()).unwrap()).unwrap();
-            }
-            link = (*link).p_next;
+        additions::add_properties(out);
+        if let Some((driver, version)) = find::<vk::PhysicalDeviceDriverProperties, _>(out).zip(setting("VERSION")) {
+            *driver = driver.driver_info(&CString::new(version).unwrap()).unwrap();
         }
     }
 }
@@ -56,14 +59,24 @@ pub unsafe extern "system" fn get_features(device: vk::PhysicalDevice, out: *mut
     // SAFETY: the type fits the name, and Vulkan requires `out` to be valid.
     unsafe {
         real::<vk::PFN_vkGetPhysicalDeviceFeatures>("vkGetPhysicalDeviceFeatures")(device, out);
-        hide(&mut *out);
+        hide_core(&mut *out);
     }
 }
 
 pub unsafe extern "system" fn get_features2(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures2<'_>) {
-    // SAFETY: the type fits the name, and Vulkan requires `out` to be valid.
+    // SAFETY: the type fits the name, and Vulkan requires `out` to be a valid chain.
     unsafe {
         real::<vk::PFN_vkGetPhysicalDeviceFeatures2>("vkGetPhysicalDeviceFeatures2")(device, out);
-        hide(&mut (*out).features);
+        hide_core(&mut (*out).features);
+        additions::add_features(out);
+        if let Some(features) = find::<vk::PhysicalDeviceVulkan12Features, _>(out) {
+            hide([
+                ("subgroupBroadcastDynamicId", &mut features.subgroup_broadcast_dynamic_id),
+                ("vulkanMemoryModelDeviceScope", &mut features.vulkan_memory_model_device_scope),
+            ]);
+        }
+        if let Some(features) = find::<vk::PhysicalDeviceMaintenance4Features, _>(out) {
+            hide([("maintenance4", &mut features.maintenance4)]);
+        }
     }
 }

@@ -9,7 +9,10 @@
 //! | `FAULTY_DRIVER_SHARE` | `PERCENT:FAULT,…`: that share of all shaders, picked by hash, gets one of the faults |
 //! | `FAULTY_DRIVER_MISCOMPILE` | a fault of the mutation harness, such as `switch_falls_through@loop`, for every shader that it fits. After `sometimes:`, for half of their compilations. After `FAULT:`, they get that fault of `fault.rs` instead |
 //! | `FAULTY_DRIVER_SOUND_ATOMICS` | if set, corruption spares atomic additions, with which litmus tests count |
-//! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: core features to deny, of those in `identity.rs` |
+//! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: features to deny, of those in `identity.rs` |
+//! | `FAULTY_DRIVER_SUBSET` | the device has a portability subset, with `all` of its features or `none` |
+//! | `FAULTY_DRIVER_MINOR_VERSION` | the device has only Vulkan 1.N |
+//! | `FAULTY_DRIVER_LATENCY` | milliseconds that every submission takes more. Each is a line of `faults.log`, with its process |
 //! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have made-up statistics and code; `abort` and `refuse` fail when asked |
 //! | `FAULTY_DRIVER_LOG_NAMES` | if set, debug names and labels go to `faults.log` |
 //! | `FAULTY_DRIVER_FATAL_LABEL` | abort at a debug label that starts so, such as `step 2:` |
@@ -20,6 +23,7 @@
 // A driver is a table of C functions.
 #![allow(unsafe_code)]
 
+mod additions;
 mod fault;
 #[allow(dead_code, reason = "the harness uses the rest")]
 #[path = "../mutation/faults/mod.rs"]
@@ -62,6 +66,21 @@ unsafe fn real<F: Copy>(name: &str) -> F {
     unsafe { std::mem::transmute_copy(&REAL.lock().unwrap()[name]) }
 }
 
+/// The structure of type `T` in a chain.
+///
+/// # Safety
+/// `chain` is a valid chain, each link of the type that it states, and nothing else uses it meanwhile.
+unsafe fn find<'a, T: vk::TaggedStructure, Head>(chain: *mut Head) -> Option<&'a mut T> {
+    let mut link = chain.cast::<vk::BaseOutStructure<'_>>();
+    // SAFETY: the caller's promise.
+    unsafe {
+        while !link.is_null() && (*link).s_type != T::STRUCTURE_TYPE {
+            link = (*link).p_next;
+        }
+        link.cast::<T>().as_mut()
+    }
+}
+
 /// Our hook for the function `name` if there is one, else the real driver's `function`.
 unsafe fn intercept(name: *const c_char, function: Option<Function>) -> Option<Function> {
     // SAFETY: Vulkan names a function with a C string.
@@ -78,6 +97,7 @@ unsafe fn intercept(name: *const c_char, function: Option<Function>) -> Option<F
         "vkGetPhysicalDeviceProperties2" => identity::get_properties2 as _,
         "vkGetPhysicalDeviceFeatures" => identity::get_features as _,
         "vkGetPhysicalDeviceFeatures2" => identity::get_features2 as _,
+        "vkEnumerateDeviceExtensionProperties" => additions::enumerate_extensions as _,
         "vkCreateDevice" => work::create_device as _,
         "vkUpdateDescriptorSets" => work::update_descriptor_sets as _,
         "vkCreateShaderModule" => work::create_shader_module as _,

@@ -13,7 +13,7 @@ use rustix::process::{self, Resource, Rlimit, Signal};
 
 use crate::fault::{self, Fault};
 use crate::shader::Shader;
-use crate::{miscompile, real, shared};
+use crate::{additions, miscompile, real, setting, shared};
 
 type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 
@@ -50,7 +50,15 @@ pub unsafe extern "system" fn create_device(
         return vk::Result::ERROR_DEVICE_LOST;
     }
     // SAFETY: the type fits the name, and the arguments are the caller's.
-    unsafe { real::<vk::PFN_vkCreateDevice>("vkCreateDevice")(physical, info, allocator, out) }
+    unsafe {
+        let names = additions::remove(info);
+        real::<vk::PFN_vkCreateDevice>("vkCreateDevice")(
+            physical,
+            &(*info).enabled_extension_names(&names),
+            allocator,
+            out,
+        )
+    }
 }
 
 pub unsafe extern "system" fn update_descriptor_sets(
@@ -193,6 +201,10 @@ pub unsafe extern "system" fn wait_for_fences(
     // The real work ends first, so that the caller may free its objects whatever we answer.
     // SAFETY: the type fits the name, and the arguments are the caller's.
     let result = unsafe { real::<vk::PFN_vkWaitForFences>("vkWaitForFences")(device, count, fences, all, timeout) };
+    if let Some(milliseconds) = setting("LATENCY") {
+        thread::sleep(Duration::from_millis(milliseconds.parse().unwrap()));
+        shared::log(&format!("submission {}\n", std::process::id()));
+    }
     for fault in mem::take(&mut *PENDING.lock().unwrap()) {
         match fault {
             Fault::HangQueue => {

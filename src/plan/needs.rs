@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub struct Needs {
     /// Features, boolean properties, extensions and versions.
     pub features: BTreeSet<String>,
+    /// Sets of features, of each of which one is enough. None of them is switched on for the plan.
+    #[serde(default)]
+    pub alternatives: BTreeSet<Vec<String>>,
     /// The least value that each limit must have.
     pub limits: BTreeMap<String, u64>,
 }
@@ -15,6 +18,10 @@ pub struct Needs {
 impl Needs {
     pub fn feature(&mut self, name: impl Into<String>) {
         self.features.insert(name.into());
+    }
+
+    pub fn any_of(&mut self, names: impl IntoIterator<Item = String>) {
+        self.alternatives.insert(names.into_iter().collect());
     }
 
     /// A feature, property or extension of either kind, by Amber's name, such as `Float16Int8Features.shaderFloat16`,
@@ -36,6 +43,7 @@ impl Needs {
 
     pub fn extend(&mut self, other: &Self) {
         self.features.extend(other.features.iter().cloned());
+        self.alternatives.extend(other.alternatives.iter().cloned());
         for (name, &at_least) in &other.limits {
             self.limit(name, at_least);
         }
@@ -64,6 +72,8 @@ impl Support {
             .iter()
             .filter(|&(name, &at_least)| self.limit(name) < at_least)
             .map(|(name, at_least)| format!("{name} of {at_least} (it has {})", self.limit(name)));
-        needs.features.difference(&self.features).cloned().chain(limits).collect()
+        let alternatives = needs.alternatives.iter().filter(|names| !names.iter().any(|name| self.has(name)));
+        let features = needs.features.difference(&self.features).cloned();
+        features.chain(alternatives.map(|names| names.join(" or "))).chain(limits).collect()
     }
 }

@@ -52,6 +52,9 @@ fn resources(f: &mut impl Write, plan: &Plan) -> fmt::Result {
     for feature in &plan.needs.features {
         writeln!(f, "needs {feature}")?;
     }
+    for features in &plan.needs.alternatives {
+        writeln!(f, "needs {}", features.join(" or "))?;
+    }
     for (limit, least) in &plan.needs.limits {
         writeln!(f, "needs {limit} >= {least}")?;
     }

@@ -67,7 +67,7 @@ impl<'i> Engine<'i> {
         let options = Options {
             robust_buffer_access: needs::is_robust(plan),
             // Without its device-scope feature, enabling the model forbids Device scope in every shader.
-            memory_model: self.physical.info.support.has("vulkanMemoryModelDeviceScope")
+            memory_model: self.physical.info.support.has(needs::DEVICE_SCOPE)
                 || plan.needs.features.contains("vulkanMemoryModel"),
             switches: needs.features.iter().filter_map(|name| switch(name)).collect(),
         };
@@ -105,7 +105,8 @@ impl<'i> Engine<'i> {
             .retain(|name| self.physical.offered.has(name) || !name.starts_with("VK_") || !self.instance.offers(name));
         let lacks = fit::lacks(self.instance, &self.physical, self.can_draw, plan, &needs, &usage);
         if !lacks.is_empty() {
-            let hidden = lacks.iter().find(|lack| self.physical.past_layers.contains(*lack)).cloned();
+            let mut extensions = lacks.iter().map(|lack| switch(lack).unwrap_or(lack));
+            let hidden = extensions.find(|name| self.physical.past_layers.contains(*name)).map(String::from);
             return Err(hidden.map_or(Error::Lacks(lacks), Error::OldLayers));
         }
         announce(Phase::Resources);

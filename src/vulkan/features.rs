@@ -21,15 +21,25 @@ pub(super) enum Chain {
 }
 
 macro_rules! features {
-    (core { $($core:ident)* } on_request { $($asked:ident)* } $($group:ident: $structure:ident, $extension:literal, $since:expr => { $($field:ident)* })*) => {
-        pub(super) const FEATURE_EXTENSIONS: &[(&CStr, Option<u32>)] = &[$(($extension, $since)),*];
-        pub(super) const EXTENSION_FIELDS: &[(&CStr, &[&str])] = &[$(($extension, &[$(stringify!($field)),*])),*];
-        pub(super) const CORE_ON_REQUEST: &[&str] = &[$(stringify!($asked)),*];
+    (
+        core { $($core:ident)* }
+        on_request { $($asked:ident)* }
+        vulkan12 { $($part:ident: $part_structure:ident, $part_extension:literal => { $($part_field:ident)* })* }
+        $($group:ident: $structure:ident, $extension:literal, $since:expr => { $($field:ident)* })*
+    ) => {
+        pub(super) const FEATURE_EXTENSIONS: &[(&CStr, Option<u32>)] =
+            &[$(($part_extension, Some(2)),)* $(($extension, $since),)*];
+        pub(super) const EXTENSION_FIELDS: &[(&CStr, &[&str])] =
+            &[$(($part_extension, &[$(stringify!($part_field)),*]),)* $(($extension, &[$(stringify!($field)),*]),)*];
+        pub(super) const CORE_ON_REQUEST: &[&str] = &[$(stringify!($asked),)* "subgroup_broadcast_dynamic_id"];
 
         /// Only the features in the table are ever true, and no `p_next` is ever set.
         #[derive(Clone, Copy, Default)]
         pub(super) struct Features {
             pub core: vk::PhysicalDeviceFeatures,
+            /// No extension has it.
+            subgroup_broadcast_dynamic_id: vk::Bool32,
+            $(pub $part: vk::$part_structure<'static>,)*
             $(pub $group: vk::$structure<'static>,)*
         }
 
@@ -37,14 +47,32 @@ macro_rules! features {
             /// Lends a chain of the structures that the device knows. It works on a copy, so that no
             /// pointer outlives the call, and returns that copy's values.
             pub fn chained<T>(mut self, offer: &Offer, purpose: Chain, call: impl FnOnce(&mut vk::PhysicalDeviceFeatures2<'_>) -> T) -> (Self, T) {
+                let is_wanted = |values: &[vk::Bool32]| purpose == Chain::Query || values.contains(&vk::TRUE);
                 let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
-                $(if offer.has($extension, $since) && (purpose == Chain::Query || [$(self.$group.$field),*].contains(&vk::TRUE)) {
+                let mut vulkan12 = vk::PhysicalDeviceVulkan12Features {
+                    subgroup_broadcast_dynamic_id: self.subgroup_broadcast_dynamic_id,
+                    // Beside this structure, the extension is allowed only with its feature.
+                    sampler_mirror_clamp_to_edge: offer.has(c"VK_KHR_sampler_mirror_clamp_to_edge", None).into(),
+                    $($($part_field: self.$part.$part_field,)*)*
+                    ..Default::default()
+                };
+                // A device cannot be created with both this structure and those that it took in.
+                if offer.minor_version >= 2 {
+                    chain = chain.push_next(&mut vulkan12);
+                } else {
+                    $(if offer.has($part_extension, None) && is_wanted(&[$(self.$part.$part_field),*]) {
+                        chain = chain.push_next(&mut self.$part);
+                    })*
+                }
+                $(if offer.has($extension, $since) && is_wanted(&[$(self.$group.$field),*]) {
                     chain = chain.push_next(&mut self.$group);
                 })*
                 let result = call(&mut chain);
                 let mut values = Self::default();
                 $(values.core.$core = chain.features.$core;)*
                 $(values.core.$asked = chain.features.$asked;)*
+                values.subgroup_broadcast_dynamic_id = vulkan12.subgroup_broadcast_dynamic_id;
+                $($(values.$part.$part_field = vulkan12.$part_field | self.$part.$part_field;)*)*
                 $($(values.$group.$field = self.$group.$field;)*)*
                 (values, result)
             }
@@ -54,6 +82,8 @@ macro_rules! features {
                 let fields = [
                     $((stringify!($core), &mut self.core.$core),)*
                     $((stringify!($asked), &mut self.core.$asked),)*
+                    ("subgroup_broadcast_dynamic_id", &mut self.subgroup_broadcast_dynamic_id),
+                    $($((stringify!($part_field), &mut self.$part.$part_field),)*)*
                     $($((stringify!($field), &mut self.$group.$field),)*)*
                 ];
                 fields.into_iter().map(|(name, value)| (vulkan_name(name), value))
@@ -83,6 +113,40 @@ features! {
         sparse_residency8_samples sparse_residency16_samples sparse_residency_aliased variable_multisample_rate
         inherited_queries
     }
+    vulkan12 {
+        storage8: PhysicalDevice8BitStorageFeatures, c"VK_KHR_8bit_storage" => {
+            storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access storage_push_constant8
+        }
+        atomic_int64: PhysicalDeviceShaderAtomicInt64Features, c"VK_KHR_shader_atomic_int64" => {
+            shader_buffer_int64_atomics shader_shared_int64_atomics
+        }
+        float16_int8: PhysicalDeviceShaderFloat16Int8Features, c"VK_KHR_shader_float16_int8" => {
+            shader_float16 shader_int8
+        }
+        indexing: PhysicalDeviceDescriptorIndexingFeatures, c"VK_EXT_descriptor_indexing" => {
+            shader_uniform_texel_buffer_array_dynamic_indexing shader_storage_texel_buffer_array_dynamic_indexing
+            shader_uniform_buffer_array_non_uniform_indexing shader_sampled_image_array_non_uniform_indexing
+            shader_storage_buffer_array_non_uniform_indexing shader_storage_image_array_non_uniform_indexing
+            shader_uniform_texel_buffer_array_non_uniform_indexing
+            shader_storage_texel_buffer_array_non_uniform_indexing runtime_descriptor_array
+        }
+        scalar_layout: PhysicalDeviceScalarBlockLayoutFeatures, c"VK_EXT_scalar_block_layout" => {
+            scalar_block_layout
+        }
+        uniform_layout: PhysicalDeviceUniformBufferStandardLayoutFeatures, c"VK_KHR_uniform_buffer_standard_layout" => {
+            uniform_buffer_standard_layout
+        }
+        subgroup_types: PhysicalDeviceShaderSubgroupExtendedTypesFeatures, c"VK_KHR_shader_subgroup_extended_types" => {
+            shader_subgroup_extended_types
+        }
+        memory_model: PhysicalDeviceVulkanMemoryModelFeatures, c"VK_KHR_vulkan_memory_model" => {
+            vulkan_memory_model vulkan_memory_model_device_scope
+            vulkan_memory_model_availability_visibility_chains
+        }
+        addresses: PhysicalDeviceBufferDeviceAddressFeatures, c"VK_KHR_buffer_device_address" => {
+            buffer_device_address
+        }
+    }
     storage16: PhysicalDevice16BitStorageFeatures, c"VK_KHR_16bit_storage", Some(1) => {
         storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access storage_push_constant16
         storage_input_output16
@@ -95,35 +159,6 @@ features! {
     }
     draw_parameters: PhysicalDeviceShaderDrawParametersFeatures, c"VK_KHR_shader_draw_parameters", Some(1) => {
         shader_draw_parameters
-    }
-    storage8: PhysicalDevice8BitStorageFeatures, c"VK_KHR_8bit_storage", Some(2) => {
-        storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access storage_push_constant8
-    }
-    atomic_int64: PhysicalDeviceShaderAtomicInt64Features, c"VK_KHR_shader_atomic_int64", Some(2) => {
-        shader_buffer_int64_atomics shader_shared_int64_atomics
-    }
-    float16_int8: PhysicalDeviceShaderFloat16Int8Features, c"VK_KHR_shader_float16_int8", Some(2) => {
-        shader_float16 shader_int8
-    }
-    indexing: PhysicalDeviceDescriptorIndexingFeatures, c"VK_EXT_descriptor_indexing", Some(2) => {
-        shader_uniform_texel_buffer_array_dynamic_indexing shader_storage_texel_buffer_array_dynamic_indexing
-        shader_uniform_buffer_array_non_uniform_indexing shader_sampled_image_array_non_uniform_indexing
-        shader_storage_buffer_array_non_uniform_indexing shader_storage_image_array_non_uniform_indexing
-        shader_uniform_texel_buffer_array_non_uniform_indexing
-        shader_storage_texel_buffer_array_non_uniform_indexing runtime_descriptor_array
-    }
-    scalar_layout: PhysicalDeviceScalarBlockLayoutFeatures, c"VK_EXT_scalar_block_layout", Some(2) => {
-        scalar_block_layout
-    }
-    uniform_layout: PhysicalDeviceUniformBufferStandardLayoutFeatures, c"VK_KHR_uniform_buffer_standard_layout", Some(2) => {
-        uniform_buffer_standard_layout
-    }
-    subgroup_types: PhysicalDeviceShaderSubgroupExtendedTypesFeatures, c"VK_KHR_shader_subgroup_extended_types", Some(2) => {
-        shader_subgroup_extended_types
-    }
-    memory_model: PhysicalDeviceVulkanMemoryModelFeatures, c"VK_KHR_vulkan_memory_model", Some(2) => {
-        vulkan_memory_model vulkan_memory_model_device_scope
-        vulkan_memory_model_availability_visibility_chains
     }
     demote: PhysicalDeviceShaderDemoteToHelperInvocationFeatures, c"VK_EXT_shader_demote_to_helper_invocation", Some(3) => {
         shader_demote_to_helper_invocation
@@ -196,9 +231,6 @@ features! {
     list_restart: PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT, c"VK_EXT_primitive_topology_list_restart", None => {
         primitive_topology_list_restart
     }
-    addresses: PhysicalDeviceBufferDeviceAddressFeatures, c"VK_KHR_buffer_device_address", Some(2) => {
-        buffer_device_address
-    }
     maintenance5: PhysicalDeviceMaintenance5FeaturesKHR, c"VK_KHR_maintenance5", None => {
         maintenance5
     }
@@ -210,5 +242,10 @@ features! {
     }
     float_controls2: PhysicalDeviceShaderFloatControls2FeaturesKHR, c"VK_KHR_shader_float_controls2", None => {
         shader_float_controls2
+    }
+    portability: PhysicalDevicePortabilitySubsetFeaturesKHR, c"VK_KHR_portability_subset", None => {
+        constant_alpha_color_blend_factors multisample_array_image mutable_comparison_samplers point_polygons
+        separate_stencil_mask_ref shader_sample_rate_interpolation_functions triangle_fans
+        vertex_attribute_access_beyond_stride
     }
 }

@@ -73,6 +73,12 @@ impl Fit<'_> {
                 lacks.push(format!("a viewport of {:?} at {:?}", viewport.size, viewport.origin));
             }
         }
+        if let Some(alignment) = self.physical.stride_alignment {
+            let strides = graphics.state.attributes.iter().map(|attribute| attribute.stride);
+            for stride in strides.filter(|&stride| stride < alignment || !stride.is_multiple_of(alignment)) {
+                lacks.push(format!("a minVertexInputBindingStrideAlignment that allows {stride} (it has {alignment})"));
+            }
+        }
         for format in graphics.state.attributes.iter().map(|attribute| attribute.format) {
             if !self.format_features(format).buffer_features.contains(Feature::VERTEX_BUFFER) {
                 lacks.push(format!("{format} vertex data"));

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::{Mutex, PoisonError};
 
 use ash::ext::debug_utils;
+use ash::khr::portability_enumeration;
 use ash::vk;
 
 use super::physical::text;
@@ -54,20 +55,30 @@ impl Instance {
         let mut synchronization = vk::ValidationFeaturesEXT::default()
             .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
         let layers = [VALIDATION_LAYER.as_ptr()];
-        let extensions = [debug_utils::NAME.as_ptr(), ash::ext::validation_features::NAME.as_ptr()];
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if validate {
-            info =
-                info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut synchronization);
+            info = info.enabled_layer_names(&layers).push_next(&mut synchronization);
         }
-        // SAFETY: everything that `info` points to lives until the call returns.
-        let create = |info| unsafe { entry.create_instance(&info, None) };
+        let required: &[&CStr] = if validate { &[debug_utils::NAME, ash::ext::validation_features::NAME] } else { &[] };
+        let create = |optional: &[&CStr]| {
+            let extensions = required.iter().chain(optional.iter().filter(|name| !required.contains(name)));
+            let names: Vec<_> = extensions.map(|name| name.as_ptr()).collect();
+            let mut info = info.enabled_extension_names(&names);
+            // Without this, the loader hides the drivers that have only a subset of Vulkan.
+            if optional.contains(&portability_enumeration::NAME) {
+                info.flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
+            }
+            // SAFETY: everything that `info` points to lives until the call returns.
+            unsafe { entry.create_instance(&info, None) }
+        };
         // Trying is cheaper than listing the extensions, for which the loader loads every driver once more.
-        let (created, has_debug_utils) =
-            match create(if validate { info } else { info.enabled_extension_names(&extensions[..1]) }) {
-                Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT) if !validate => (create(info), false),
-                created => (created, true),
-            };
+        let mut optional = vec![debug_utils::NAME, portability_enumeration::NAME];
+        let mut created = create(&optional);
+        if matches!(created, Err(vk::Result::ERROR_EXTENSION_NOT_PRESENT)) {
+            optional.retain(|name| offers(&entry, &name.to_string_lossy()));
+            created = create(&optional);
+        }
+        let has_debug_utils = validate || optional.contains(&debug_utils::NAME);
         let raw = match created {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(Error::Unavailable(NO_DRIVER.into())),
             Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => {
@@ -122,15 +133,19 @@ impl Instance {
 
     /// No instance extension changes what a plan does, so a plan that names one needs only that it is there.
     pub(super) fn offers(&self, extension: &str) -> bool {
-        // SAFETY: the loader is loaded.
-        let offered = unsafe { self.entry.enumerate_instance_extension_properties(None) };
-        offered.iter().flatten().any(|it| text(it.extension_name_as_c_str()) == extension)
+        offers(&self.entry, extension)
     }
 
     /// The errors that the layers reported since the last call.
     pub(super) fn take_validation_errors(&self) -> Vec<String> {
         std::mem::take(&mut VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner))
     }
+}
+
+fn offers(entry: &ash::Entry, extension: &str) -> bool {
+    // SAFETY: the loader is loaded.
+    let offered = unsafe { entry.enumerate_instance_extension_properties(None) };
+    offered.iter().flatten().any(|it| text(it.extension_name_as_c_str()) == extension)
 }
 
 impl Drop for Instance {

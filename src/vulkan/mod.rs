@@ -24,6 +24,7 @@ mod objects;
 mod offer;
 mod physical;
 mod pipelines;
+mod portability;
 mod properties;
 mod render_pass;
 mod resources;

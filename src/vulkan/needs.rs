@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use super::offer::switch;
 use super::physical::Physical;
-use super::state;
+use super::{portability, state};
 use crate::plan::{
     Address, BlendOp, Descriptor, Graphics, Needs, Pipeline, Plan, PolygonMode, Program, Stage, Step, SubgroupSize,
     Topology, Work,
 };
+use crate::spirv::reflect::{PointSize, has_wider_output, point_size, uses_device_scope};
 
 const ANY_DEPTH: &str = "VK_EXT_depth_range_unrestricted";
+pub(super) const DEVICE_SCOPE: &str = "vulkanMemoryModelDeviceScope";
 
 /// Includes the shaders' own.
 pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
@@ -54,17 +57,38 @@ pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
             }
             Work::Graphics(graphics) => {
                 graphics_needs(plan, graphics, &mut needs);
-                // Scripts draw points without writing their size, which only this feature defines. Before
-                // Vulkan 1.3 it depends on further extensions.
-                let draws_points =
-                    graphics.state.topology == Topology::PointList || graphics.state.polygon_mode == PolygonMode::Point;
-                if draws_points && physical.offered.has("maintenance5") && physical.offered.has("Vulkan 1.3") {
-                    needs.feature("maintenance5");
+                point_needs(graphics, &mut needs);
+                if !physical.offered.has("maintenance4") && has_wider_output(&graphics.vertex, &graphics.fragment) {
+                    needs.feature("maintenance4");
                 }
             }
         }
     }
+    // Once the memory model is on, its rule holds for shaders that do not use the model too.
+    if needs.features.contains("vulkanMemoryModel")
+        && !physical.offered.has(DEVICE_SCOPE)
+        && plan.pipelines.iter().flat_map(Pipeline::programs).any(|(stage, it)| uses_device_scope(it, stage))
+    {
+        needs.feature(DEVICE_SCOPE);
+    }
+    // Before Vulkan 1.3, it depends on extensions that the engine does not enable.
+    if needs.features.iter().any(|name| switch(name) == Some("VK_KHR_maintenance5")) {
+        needs.feature("Vulkan 1.3");
+    }
+    portability::add_needs(plan, &mut needs);
     needs
+}
+
+fn point_needs(graphics: &Graphics, needs: &mut Needs) {
+    let state = &graphics.state;
+    if state.topology == Topology::PointList || state.polygon_mode == PolygonMode::Point && !state.rasterizer_discard {
+        match point_size(&graphics.vertex) {
+            // It makes the size 1.
+            PointSize::Unwritten => needs.feature("maintenance5"),
+            PointSize::One => {}
+            PointSize::Any => needs.feature("largePoints"),
+        }
+    }
 }
 
 /// Indices that the plan computes could fetch a vertex from anywhere.

@@ -11,7 +11,7 @@ use super::features::{Chain, Features};
 use super::instance::API_VERSION;
 use super::offer::{Offer, switch};
 use super::properties::{MoreProperties, add_limits, add_rare_limits, named_features};
-use super::{Called, Error, Instance};
+use super::{Called, Error, Instance, portability};
 use crate::plan::{SubgroupSize, Support};
 
 const NVIDIA: u32 = 0x10de;
@@ -32,6 +32,10 @@ pub enum DeviceKind {
 impl DeviceKind {
     pub fn is_hardware(self) -> bool {
         self <= Self::Virtual
+    }
+
+    pub fn is_cpu(self) -> bool {
+        matches!(self, Self::Software | Self::Reference)
     }
 }
 
@@ -70,6 +74,8 @@ pub(super) struct Physical {
     pub offer: Offer,
     pub features: Features,
     pub limits: vk::PhysicalDeviceLimits,
+    /// Of vertex data. Only a portability subset has one.
+    pub stride_alignment: Option<u32>,
     /// `info.support`, and all that a plan can have by asking for it.
     pub offered: Support,
     /// The device's extensions that the validation layers are too old for.
@@ -113,15 +119,15 @@ impl Instance {
 
         let present = named_features(features, &offer, &more, &properties.limits).filter(|(_, has)| *has);
         let mut support = Support { features: present.map(|(name, _)| name).collect(), ..Support::default() };
-        support.limits.insert("subgroupSize".into(), more.subgroup.subgroup_size.into());
-        support
-            .limits
-            .insert("maxComputeWorkgroupSubgroups".into(), more.subgroup_size.max_compute_workgroup_subgroups.into());
-        add_limits(&properties.limits, &mut support);
+        add_limits(&properties.limits, &more, &mut support);
         let mut offered = support.clone();
         support.features.retain(|name| switch(name).is_none());
         offered.features.extend(more.rarely_named().into_iter().filter(|(_, has)| *has).map(|(name, _)| name));
         offered.features.extend(offer.promoted_extensions().chain(offer.extensions.iter().cloned()));
+        let is_subset = offer.has(portability::EXTENSION, None);
+        if !is_subset {
+            offered.features.extend(portability::features());
+        }
         if offered.has("cooperativeMatrix") {
             offered.features.extend(self.matrix_features(raw));
         }
@@ -146,7 +152,8 @@ impl Instance {
             },
             support,
         };
-        Ok(Physical { raw, info, offer, features, limits: properties.limits, offered, past_layers })
+        let stride_alignment = is_subset.then_some(more.portability.min_vertex_input_binding_stride_alignment);
+        Ok(Physical { raw, info, offer, features, limits: properties.limits, stride_alignment, offered, past_layers })
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use ash::vk;
 
-use super::Instance;
 use super::features::{Features, vulkan_name};
 use super::offer::{Offer, switch};
+use super::{Instance, portability};
 use crate::plan::{Stage, Support};
 
 #[derive(Default)]
@@ -15,6 +15,7 @@ pub(super) struct MoreProperties {
     pub driver: vk::PhysicalDeviceDriverProperties<'static>,
     pub subgroup: vk::PhysicalDeviceSubgroupProperties<'static>,
     pub subgroup_size: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub portability: vk::PhysicalDevicePortabilitySubsetPropertiesKHR<'static>,
     floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
     maintenance5: vk::PhysicalDeviceMaintenance5PropertiesKHR<'static>,
     blend: vk::PhysicalDeviceBlendOperationAdvancedPropertiesEXT<'static>,
@@ -46,6 +47,9 @@ impl MoreProperties {
         if offer.has(c"VK_EXT_blend_operation_advanced", None) {
             chain = chain.push_next(&mut self.blend);
         }
+        if offer.has(portability::EXTENSION, None) {
+            chain = chain.push_next(&mut self.portability);
+        }
         // SAFETY: the device has Vulkan 1.1, and the chain holds only structures that it knows.
         unsafe { instance.raw.get_physical_device_properties2(raw, &mut chain) }
     }
@@ -60,6 +64,13 @@ impl MoreProperties {
             (Stages::TESSELLATION_EVALUATION, "tessellationEvaluation"),
         ] {
             features.push((format!("subgroups in {name} shaders"), self.subgroup.supported_stages.contains(stage)));
+        }
+        for (name, independence) in [
+            ("denormBehaviorIndependence", self.floats.denorm_behavior_independence),
+            ("roundingModeIndependence", self.floats.rounding_mode_independence),
+        ] {
+            features.push((format!("{name} of all widths"), independence == vk::ShaderFloatControlsIndependence::ALL));
+            features.push((format!("{name} of 32 bits"), independence != vk::ShaderFloatControlsIndependence::NONE));
         }
         for stage in [Stage::Vertex, Stage::Fragment] {
             features
@@ -164,19 +175,28 @@ macro_rules! add {
 pub(super) fn add_rare_limits(limits: &vk::PhysicalDeviceLimits, more: &MoreProperties, support: &mut Support) {
     add!(support, limits => max_vertex_input_attributes max_vertex_input_bindings max_vertex_input_attribute_offset
         max_vertex_input_binding_stride max_fragment_dual_src_attachments
-        max_descriptor_set_uniform_buffers_dynamic max_descriptor_set_storage_buffers_dynamic);
-    add!(support, more.subgroup_size => min_subgroup_size max_subgroup_size);
+        max_descriptor_set_uniform_buffers_dynamic max_descriptor_set_storage_buffers_dynamic max_texel_offset
+        max_texel_gather_offset max_clip_distances max_cull_distances max_combined_clip_and_cull_distances
+        max_sample_mask_words);
+    support.limits.insert("-minTexelOffset".into(), limits.min_texel_offset.unsigned_abs().into());
+    support.limits.insert("-minTexelGatherOffset".into(), limits.min_texel_gather_offset.unsigned_abs().into());
     add!(support, more.blend => advanced_blend_max_color_attachments);
 }
 
-pub(super) fn add_limits(limits: &vk::PhysicalDeviceLimits, support: &mut Support) {
+pub(super) fn add_limits(limits: &vk::PhysicalDeviceLimits, more: &MoreProperties, support: &mut Support) {
+    add!(support, more.subgroup => subgroup_size);
+    add!(support, more.subgroup_size => max_compute_workgroup_subgroups);
+    // Zero without subgroup size control.
+    if more.subgroup_size.min_subgroup_size > 0 {
+        add!(support, more.subgroup_size => min_subgroup_size max_subgroup_size);
+    }
     add!(support, limits => max_texel_buffer_elements max_uniform_buffer_range max_storage_buffer_range max_push_constants_size
         max_bound_descriptor_sets max_per_stage_descriptor_samplers max_per_stage_descriptor_uniform_buffers
         max_per_stage_descriptor_storage_buffers max_per_stage_descriptor_sampled_images
         max_per_stage_descriptor_storage_images max_per_stage_resources max_vertex_output_components
         max_fragment_input_components max_fragment_output_attachments max_fragment_combined_output_resources
         max_compute_shared_memory_size max_compute_work_group_invocations max_framebuffer_width
-        max_framebuffer_height max_color_attachments);
+        max_framebuffer_height max_color_attachments sub_pixel_precision_bits);
     for axis in 0..3 {
         support
             .limits

@@ -3,6 +3,7 @@
 mod corpus;
 mod errors;
 mod lowering;
+mod needs;
 mod reflection;
 
 use vkassay::plan::{Number, Stage};

@@ -20,6 +20,34 @@ pub fn declared_needs(module: &dr::Module) -> Result<Needs, String> {
     Ok(needs)
 }
 
+/// A capability that any of several features allows needs one of them even if no instruction has picked one.
+pub(super) fn add_unused_capability_needs(module: &dr::Module, needs: &mut Needs) {
+    use Capability as C;
+    const PLACES: [&str; 3] = ["Buffer", "Shared", "Image"];
+    let atomics = |places: usize, name| PLACES[..places].iter().map(|place| format!("shader{place}{name}")).collect();
+    for operand in module.capabilities.iter().flat_map(|declared| &declared.operands) {
+        let Operand::Capability(capability) = operand else { continue };
+        let features: Vec<_> = match capability {
+            C::Int64Atomics => atomics(3, "Int64Atomics"),
+            C::AtomicFloat16AddEXT => atomics(2, "Float16AtomicAdd"),
+            C::AtomicFloat32AddEXT => atomics(3, "Float32AtomicAdd"),
+            C::AtomicFloat64AddEXT => atomics(2, "Float64AtomicAdd"),
+            C::AtomicFloat16MinMaxEXT => atomics(2, "Float16AtomicMinMax"),
+            C::AtomicFloat32MinMaxEXT => atomics(3, "Float32AtomicMinMax"),
+            C::AtomicFloat64MinMaxEXT => atomics(2, "Float64AtomicMinMax"),
+            C::DenormPreserve
+            | C::DenormFlushToZero
+            | C::SignedZeroInfNanPreserve
+            | C::RoundingModeRTE
+            | C::RoundingModeRTZ => [16, 32, 64].map(|bits| format!("shader{capability:?}Float{bits}")).into(),
+            _ => continue,
+        };
+        if !features.iter().any(|feature| needs.features.contains(feature)) {
+            needs.any_of(features);
+        }
+    }
+}
+
 /// Where Vulkan accepts any of several features, this gives their extension, and the instructions
 /// that use the capability tell which feature it is.
 fn capability_feature(capability: Capability) -> Option<&'static str> {

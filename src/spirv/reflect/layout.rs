@@ -112,6 +112,12 @@ impl Reflection<'_> {
         len.try_into().map_err(|_| format!("an array of {len} elements"))
     }
 
+    /// The length of an array type, and 1 for any other.
+    pub(super) fn elements(&self, type_id: Word) -> u64 {
+        let array = self.definition(type_id).ok().filter(|definition| definition.class.opcode == Op::TypeArray);
+        array.and_then(|array| self.array_len(array).ok()).map_or(1, u64::from)
+    }
+
     /// The scalar type and the length of a vector type. A scalar type has length 1.
     pub(super) fn components(&self, type_id: Word) -> Result<(Scalar, u32), String> {
         let definition = self.definition(type_id)?;

@@ -4,6 +4,10 @@
 //! been folded. An `Err` names something valid that vkassay does not model.
 
 mod capabilities;
+mod context;
+mod float_controls;
+mod images;
+mod indexing;
 mod layout;
 mod matrices;
 mod needs;
@@ -14,12 +18,13 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass, Word};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, Scope, StorageClass, Word};
 
 use super::{id_operand, reachable_functions, string_operand};
 use crate::plan::{Scalar, Stage};
 
 pub use capabilities::declared_needs;
+pub use context::{PointSize, has_wider_output, interpolates, point_size, uses_device_scope};
 pub use layout::TypeBudget;
 pub use resources::{ImageType, Texel, Variable, VariableKind};
 pub use varyings::Varying;
@@ -222,6 +227,29 @@ impl<'m> Reflection<'m> {
             (Op::ConstantNull, _) => Some(0),
             _ => None,
         }
+    }
+
+    fn is_scope(&self, operand: &Operand, scope: Scope) -> bool {
+        matches!(operand, Operand::IdScope(id) if self.constant(*id) == Some(scope as u64))
+    }
+
+    /// The scalar types that a type is made of, each once. A pointer has none.
+    fn scalars_within(&self, type_id: Word) -> impl Iterator<Item = Scalar> {
+        let (mut pending, mut seen) = (vec![type_id], HashSet::new());
+        std::iter::from_fn(move || {
+            loop {
+                let id = pending.pop()?;
+                let Some(definition) = self.definitions.get(&id).filter(|_| seen.insert(id)) else { continue };
+                match definition.class.opcode {
+                    Op::TypeStruct => pending.extend(definition.operands.iter().filter_map(Operand::id_ref_any)),
+                    Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
+                        pending.extend(id_operand(definition, 0))
+                    }
+                    _ => return Some(self.scalar(id)),
+                }
+            }
+        })
+        .flatten()
     }
 
     fn name(&self, id: Word) -> Option<&'m str> {

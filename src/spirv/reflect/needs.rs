@@ -3,7 +3,8 @@
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, Scope, StorageClass, Word};
 
-use super::{EntryPoint, Reflection, literal, storage_class};
+use super::capabilities::add_unused_capability_needs;
+use super::{EntryPoint, Reflection, storage_class};
 use crate::plan::{Needs, ScalarKind, Stage};
 use crate::spirv::id_operand;
 
@@ -15,7 +16,14 @@ impl Reflection<'_> {
         for instruction in self.module.all_inst_iter() {
             needs.features.extend(self.instruction_features(instruction));
         }
-        needs.features.extend(self.modes(entry).filter_map(|(mode, operands)| mode_feature(mode, operands)));
+        if self.modes(entry).any(|(mode, _)| mode == ExecutionMode::LocalSizeId) {
+            needs.feature("maintenance4");
+        }
+        self.add_float_needs(entry, &mut needs);
+        self.add_image_needs(entry, &mut needs);
+        self.add_indexing_needs(entry, &mut needs);
+        self.add_narrow_storage_needs(&mut needs);
+        self.add_built_in_limits(entry, &mut needs);
         self.add_matrix_needs(entry.stage, &mut needs)?;
         if self.uses_subgroups(entry) {
             needs.feature(format!("subgroups in {} shaders", entry.stage));
@@ -45,11 +53,15 @@ impl Reflection<'_> {
             Stage::Fragment => {
                 needs.limit("maxFragmentInputComponents", components(StorageClass::Input)?);
                 needs.limit("maxFragmentOutputAttachments", components(StorageClass::Output)? / 4);
-                if self.uses_writable_storage(entry) {
+                if let written @ 1.. = self.writable_descriptors(entry) {
                     needs.feature("fragmentStoresAndAtomics");
+                    let outputs = self.varyings(entry, StorageClass::Output)?;
+                    let colors = outputs.chunk_by(|one, next| one.location == next.location).count();
+                    needs.limit("maxFragmentCombinedOutputResources", written + colors as u64);
                 }
             }
         }
+        add_unused_capability_needs(self.module, &mut needs);
         needs.limits.retain(|_, at_least| *at_least > 0);
         Ok(needs)
     }
@@ -59,7 +71,10 @@ impl Reflection<'_> {
         let is_zeroed = op == Op::Variable
             && storage_class(instruction) == Some(StorageClass::Workgroup)
             && instruction.operands.len() > 1;
+        let is_dynamic_broadcast = matches!(op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast)
+            && self.operand(instruction, 2).is_ok_and(|lane| !lane.class.opcode.is_constant());
         let flags = [
+            (is_dynamic_broadcast, "subgroupBroadcastDynamicId"),
             (op == Op::TerminateInvocation, "shaderTerminateInvocation"),
             (is_zeroed, "shaderZeroInitializeWorkgroupMemory"),
             (op == Op::GroupNonUniformRotateKHR && instruction.operands.len() > 3, "shaderSubgroupRotateClustered"),
@@ -97,10 +112,57 @@ impl Reflection<'_> {
     }
 
     fn uses_subgroups(&self, entry: &EntryPoint<'_>) -> bool {
-        let is_subgroup = |operand: &Operand| matches!(operand, Operand::IdScope(scope) if self.constant(*scope) == Some(Scope::Subgroup as u64));
         let reads_lane = |&id: &Word| self.built_in((id, None)) == Some(BuiltIn::SubgroupLocalInvocationId);
-        entry.code.iter().flat_map(|instruction| &instruction.operands).any(is_subgroup)
+        entry
+            .code
+            .iter()
+            .flat_map(|instruction| &instruction.operands)
+            .any(|operand| self.is_scope(operand, Scope::Subgroup))
+            || self.modes(entry).any(|(mode, _)| mode == ExecutionMode::SubgroupUniformControlFlowKHR)
             || entry.interface.iter().any(reads_lane)
+    }
+
+    /// With Float16, Int16 or Int8 declared, spirv-val does not ask for the capability of the storage class.
+    fn add_narrow_storage_needs(&self, needs: &mut Needs) {
+        for (id, class) in self.globals() {
+            let Ok(pointee) = self.pointee(id) else { continue };
+            let block = self.descriptor_type(id).ok().and_then(|it| it.result_id).unwrap_or(pointee);
+            for bits in self.scalars_within(pointee).map(|scalar| scalar.bits).filter(|bits| matches!(bits, 8 | 16)) {
+                needs.feature(match class {
+                    _ if self.is_storage_block(class, block) => format!("storageBuffer{bits}BitAccess"),
+                    StorageClass::Uniform => format!("uniformAndStorageBuffer{bits}BitAccess"),
+                    StorageClass::PushConstant => format!("storagePushConstant{bits}"),
+                    StorageClass::Input | StorageClass::Output => format!("storageInputOutput{bits}"),
+                    StorageClass::Workgroup if self.has((block, None), Decoration::Block) => {
+                        format!("workgroupMemoryExplicitLayout{bits}BitAccess")
+                    }
+                    _ => continue,
+                });
+            }
+        }
+    }
+
+    /// The lengths of the built-in arrays, as variables or as members of a block.
+    fn add_built_in_limits(&self, entry: &EntryPoint<'_>, needs: &mut Needs) {
+        let mut distances = 0;
+        for &id in &entry.interface {
+            let Ok(pointee) = self.pointee(id) else { continue };
+            let block = self.definition(pointee).ok().filter(|it| it.class.opcode == Op::TypeStruct);
+            let members = (0..).zip(block.iter().flat_map(|block| &block.operands).filter_map(Operand::id_ref_any));
+            for (subject, type_id) in members.map(|(at, it)| ((pointee, Some(at)), it)).chain([((id, None), pointee)]) {
+                let limit = match self.built_in(subject) {
+                    Some(BuiltIn::ClipDistance) => "maxClipDistances",
+                    Some(BuiltIn::CullDistance) => "maxCullDistances",
+                    Some(BuiltIn::SampleMask) => "maxSampleMaskWords",
+                    _ => continue,
+                };
+                // glslang declares both distances with one element, even in a shader that uses neither.
+                let len = Some(self.elements(type_id)).filter(|&len| len > 1).unwrap_or(0);
+                needs.limit(limit, len);
+                distances += if self.built_in(subject) == Some(BuiltIn::SampleMask) { 0 } else { len };
+            }
+        }
+        needs.limit("maxCombinedClipAndCullDistances", distances);
     }
 
     /// Vulkan counts variables as if laid out by std430. Blocks alias each other.
@@ -118,17 +180,5 @@ impl Reflection<'_> {
             }
         }
         Ok(plain.saturating_add(blocks))
-    }
-}
-
-fn mode_feature(mode: ExecutionMode, operands: &[Operand]) -> Option<String> {
-    match mode {
-        ExecutionMode::LocalSizeId => Some("maintenance4".into()),
-        ExecutionMode::DenormPreserve
-        | ExecutionMode::DenormFlushToZero
-        | ExecutionMode::SignedZeroInfNanPreserve
-        | ExecutionMode::RoundingModeRTE
-        | ExecutionMode::RoundingModeRTZ => Some(format!("shader{mode:?}Float{}", literal(operands, 0)?)),
-        _ => None,
     }
 }

@@ -12,6 +12,10 @@ use crate::spirv::{callee, id_operand};
 /// `OpTypeImage`'s "Sampled" operand for an image that is read and written without a sampler.
 const STORAGE_IMAGE: u32 = 2;
 
+pub(super) fn is_storage_image(definition: &Instruction) -> bool {
+    definition.class.opcode == Op::TypeImage && literal(&definition.operands, 5) == Some(STORAGE_IMAGE)
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Variable {
     /// Empty if it has none.
@@ -71,13 +75,17 @@ impl<'m> Reflection<'m> {
         self.resources().filter_map(|(id, _)| self.slot(id))
     }
 
-    /// Whether the entry point uses a storage buffer or image that is not declared read-only.
     pub fn uses_writable_storage(&self, entry: &EntryPoint<'_>) -> bool {
+        self.writable_descriptors(entry) > 0
+    }
+
+    /// How many storage buffers and images the entry point uses that are not declared read-only.
+    pub(super) fn writable_descriptors(&self, entry: &EntryPoint<'_>) -> u64 {
         let is_writable = |id, class| {
             let definition = self.descriptor_type(id).ok()?;
             let writable = |subject| !self.has(subject, Decoration::NonWritable);
             let contents = match definition.class.opcode {
-                Op::TypeImage => literal(&definition.operands, 5) == Some(STORAGE_IMAGE),
+                Op::TypeImage => is_storage_image(definition),
                 Op::TypeStruct => {
                     let block = definition.result_id?;
                     self.is_storage_block(class, block)
@@ -87,7 +95,8 @@ impl<'m> Reflection<'m> {
             };
             Some(contents && writable((id, None)))
         };
-        self.resources().any(|(id, class)| entry.used.contains(&id) && is_writable(id, class) == Some(true))
+        let writable = self.resources().filter(|&(id, class)| entry.uses(id) && is_writable(id, class) == Some(true));
+        writable.map(|(id, _)| self.pointee(id).map_or(1, |pointee| self.elements(pointee))).sum()
     }
 
     fn resources(&self) -> impl Iterator<Item = (Word, StorageClass)> {
@@ -100,12 +109,12 @@ impl<'m> Reflection<'m> {
         set.zip(self.decorated_with((id, None), Decoration::Binding))
     }
 
-    fn is_storage_block(&self, class: StorageClass, block: Word) -> bool {
+    pub(super) fn is_storage_block(&self, class: StorageClass, block: Word) -> bool {
         class == StorageClass::StorageBuffer || self.has((block, None), Decoration::BufferBlock)
     }
 
     /// The type of a resource, or of each element of an array of them.
-    fn descriptor_type(&self, variable: Word) -> Result<&'m Instruction, String> {
+    pub(super) fn descriptor_type(&self, variable: Word) -> Result<&'m Instruction, String> {
         let pointee = self.definition(self.pointee(variable)?)?;
         match pointee.class.opcode {
             Op::TypeArray => self.operand(pointee, 0),
@@ -179,10 +188,14 @@ impl<'m> Reflection<'m> {
     /// Every id that leads to a depth comparison. A sampler's type does not tell whether it compares.
     fn compared(&self, entry: &EntryPoint<'_>) -> HashSet<Word> {
         let comparisons = entry.code.iter().filter(|instruction| instruction.class.opname.contains("Dref"));
-        let mut pending: Vec<_> = comparisons.filter_map(|instruction| id_operand(instruction, 0)).collect();
-        let mut compared = HashSet::new();
+        self.handle_sources(entry, comparisons.filter_map(|instruction| id_operand(instruction, 0)))
+    }
+
+    /// The pointers, images and samplers among `ids`, and all of those that they are made from.
+    pub(super) fn handle_sources(&self, entry: &EntryPoint<'_>, ids: impl Iterator<Item = Word>) -> HashSet<Word> {
+        let (mut pending, mut sources) = (Vec::from_iter(ids), HashSet::new());
         if pending.is_empty() {
-            return compared;
+            return sources;
         }
         let functions: HashMap<_, _> = self.module.functions.iter().map(|found| (found.def_id(), found)).collect();
         let mut arguments = HashMap::<Word, Vec<Word>>::new();
@@ -192,14 +205,15 @@ impl<'m> Reflection<'m> {
                 arguments.entry(parameter.result_id.unwrap_or(0)).or_default().extend(argument.id_ref_any());
             }
         }
+        let handles = [Op::TypePointer, Op::TypeImage, Op::TypeSampler, Op::TypeSampledImage];
+        let is_handle = |id| self.type_of(id).is_ok_and(|it| handles.contains(&it.class.opcode));
         while let Some(id) = pending.pop() {
-            let Some(definition) = self.definitions.get(&id).filter(|_| compared.insert(id)) else { continue };
-            match definition.class.opcode {
-                Op::FunctionParameter => pending.extend(arguments.get(&id).into_iter().flatten()),
-                Op::SampledImage => pending.extend(definition.operands.iter().filter_map(Operand::id_ref_any)),
-                _ => pending.extend(id_operand(definition, 0)),
-            }
+            let Some(definition) = self.definitions.get(&id).filter(|_| is_handle(id) && sources.insert(id)) else {
+                continue;
+            };
+            pending.extend(arguments.get(&id).into_iter().flatten());
+            pending.extend(definition.operands.iter().filter_map(Operand::id_ref_any));
         }
-        compared
+        sources
     }
 }

@@ -195,6 +195,38 @@ fn a_budget_longer_than_the_timeout_is_no_timeout() {
     assert!(scratch.record("message")["ms"].as_f64().unwrap() > 6000.0);
 }
 
+#[test]
+fn a_slow_round_trip_does_not_keep_submissions_small() {
+    let scratch = Scratch::new();
+    scratch.write("message.toml", case(ACROSS, MESSAGE, STALE, ""));
+    let arguments = ["--litmus-instances", "400000", "--stress", "lockstep=0", "--out", "out"];
+    let mut command = scratch.faulty_command(&[&["run", "message.toml"], &arguments[..]].concat());
+    Finished::from(command.env("FAULTY_DRIVER_LATENCY", "20").output().unwrap()).exits(0);
+    // The first submission has 2,048 instances.
+    let evidence = &scratch.record("message")["litmus"];
+    assert!(
+        evidence["instances"].as_u64().unwrap() > 2 * 2048 * evidence["submissions"].as_u64().unwrap(),
+        "{evidence}"
+    );
+}
+
+#[test]
+fn on_a_gpu_no_other_submission_comes_between_those_of_a_litmus_test() {
+    let scratch = Scratch::new();
+    for name in ["one", "other"] {
+        scratch.write(&format!("cases/{name}.toml"), case(ACROSS, MESSAGE, STALE, ""));
+    }
+    let single = Stress::single().to_string();
+    let mut command =
+        scratch.faulty_command(&["run", "cases", "--jobs", "2", "--litmus-instances", "50", "--stress", &single]);
+    command.env("FAULTY_DRIVER_DISCRETE", "1").env("FAULTY_DRIVER_LATENCY", "10");
+    Finished::from(command.output().unwrap()).exits(0);
+    let log = scratch.read("state/faults.log");
+    let processes: Vec<_> = log.lines().collect();
+    // A worker may also submit once, to show that its device works.
+    assert!(processes.len() > 100 && processes.chunk_by(|one, next| one == next).count() <= 4, "{log}");
+}
+
 /// That each record is a failure of the driver's, and the forbidden outcomes that it names.
 fn named_outcomes(record: &Value) -> BTreeSet<&str> {
     assert_eq!([&record["status"], &record["blame"]], ["fail", "driver"], "{record}");

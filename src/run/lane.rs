@@ -128,6 +128,10 @@ impl<'r, 's> Lane<'r, 's> {
         timeout: Duration,
         mut access: Access,
     ) -> Result<Attempt<'s>, Halt> {
+        // On a GPU, other work would count as a litmus test's own time, and keep its threads from meeting.
+        if variant.case.is_litmus && !self.bench.device.kind.is_cpu() {
+            access = Access::Alone;
+        }
         loop {
             let turn = self.sharing.enter(access);
             let is_fresh = self.worker.is_none();

@@ -1,6 +1,7 @@
 //! Picks the parameters of each submission of a litmus test, and keeps the submission short.
 //!
-//! Work starts small, and grows only as far as the device has shown that it is quick.
+//! Work starts small, and grows only as far as the device has shown that it is quick. The time of the work is
+//! that of the round trip, less the latency that an empty submission has too.
 
 use std::time::Duration;
 
@@ -8,8 +9,10 @@ use fastrand::Rng;
 
 use crate::plan::Stress;
 
-/// A submission that takes longer halves the work, at least. Watchdogs allow two seconds.
+/// Work that takes longer is halved, at least. The strictest watchdogs allow 500 ms.
 const CEILING: Duration = Duration::from_millis(40);
+/// The latency is an estimate. Work grows only so far that a submission would stay within this if it had none.
+const MAX_ROUND_TRIP: Duration = Duration::from_millis(160);
 /// What work grows towards: briefly where each submission has other parameters, so that many are tried.
 const VARIED_GOAL: Duration = Duration::from_millis(2);
 const FIXED_GOAL: Duration = Duration::from_millis(15);
@@ -19,12 +22,14 @@ const INSTANCE_WORK: u64 = 16;
 const FIRST_WORK: u64 = 1 << 16;
 /// The iterations of stress that one invocation does in a submission. However few invocations do them,
 /// each waits for memory.
-const MOST_ITERATIONS: u32 = 4096;
-const MOST_GROWTH: f64 = 4.0;
+const MAX_ITERATIONS: u32 = 4096;
+const MAX_GROWTH: f64 = 4.0;
 
 pub(super) struct Pace {
     asked: Option<Stress>,
     can_lockstep: bool,
+    /// The time of a submission without work.
+    latency: Duration,
     rng: Rng,
     /// By [`Submission::kind`], since a unit of work costs each kind something else.
     allowances: [u64; 4],
@@ -75,9 +80,9 @@ fn halved(stress: Stress) -> Stress {
 }
 
 impl Pace {
-    pub fn new(asked: Option<Stress>, can_lockstep: bool, seed: u64) -> Self {
-        let rng = Rng::with_seed(seed);
-        Self { asked, can_lockstep, rng, allowances: [FIRST_WORK; 4], turn: 0, was_full_sized: false }
+    pub fn new(asked: Option<Stress>, can_lockstep: bool, seed: u64, latency: Duration) -> Self {
+        let (rng, latency) = (Rng::with_seed(seed), latency.min(MAX_ROUND_TRIP - CEILING));
+        Self { asked, can_lockstep, latency, rng, allowances: [FIRST_WORK; 4], turn: 0, was_full_sized: false }
     }
 
     pub fn next(&mut self) -> Submission {
@@ -98,7 +103,7 @@ impl Pace {
         self.turn = self.turn.wrapping_add(self.asked.is_some().into());
         let longest = stress.pre_stress.max(stress.stress_iterations).max(1);
         let affordable = self.allowances[submission.kind()] / round_work(&stress);
-        submission.rounds = affordable.clamp(1, stress.rounds.min(MOST_ITERATIONS / longest).into()) as u32;
+        submission.rounds = affordable.clamp(1, stress.rounds.min(MAX_ITERATIONS / longest).into()) as u32;
         submission
     }
 
@@ -111,13 +116,16 @@ impl Pace {
         }
     }
 
-    pub fn took(&mut self, submission: &Submission, time: Duration) {
+    pub fn took(&mut self, submission: &Submission, round_trip: Duration) {
         let work = (round_work(&submission.stress) * u64::from(submission.rounds)) as f64;
-        let goal = if self.asked.is_some() { FIXED_GOAL } else { VARIED_GOAL };
+        let time = round_trip.saturating_sub(self.latency);
+        // With a goal below the latency, the device would be idle for most of the budget.
+        let goal = if self.asked.is_some() { FIXED_GOAL } else { VARIED_GOAL }.max(self.latency).min(CEILING / 2);
+        let growth = goal.div_duration_f64(time).min(MAX_ROUND_TRIP.div_duration_f64(round_trip)).min(MAX_GROWTH);
         let allowance = &mut self.allowances[submission.kind()];
         *allowance = match time > CEILING {
             true => (work * CEILING.div_duration_f64(time) / 2.0) as u64,
-            false => (*allowance).max((work * goal.div_duration_f64(time).min(MOST_GROWTH)) as u64),
+            false => (*allowance).max((work * growth) as u64),
         };
     }
 }
@@ -126,23 +134,48 @@ impl Pace {
 mod tests {
     use super::*;
 
-    /// The submissions on a device that takes `nanoseconds` for a unit of work, with their times.
-    fn paced(asked: Option<Stress>, nanoseconds: u64) -> Vec<(Submission, Duration)> {
-        let mut pace = Pace::new(asked, true, 1);
+    const HEAVIEST: &str = "workgroups=2048,stress_workgroups=1024,stress_iterations=1024,pre_stress=128";
+
+    /// The submissions on a device that takes `nanoseconds` for a unit of work, with the time of their work.
+    /// The latencies are in milliseconds.
+    fn paced_with(asked: Option<Stress>, nanoseconds: u64, latency: u64, measured: u64) -> Vec<(Submission, Duration)> {
+        let mut pace = Pace::new(asked, true, 1, Duration::from_millis(measured));
         let submit = |_| {
             let submission = pace.next();
             let time =
                 Duration::from_nanos(round_work(&submission.stress) * u64::from(submission.rounds) * nanoseconds);
-            pace.took(&submission, time);
+            pace.took(&submission, time + Duration::from_millis(latency));
             (submission, time)
         };
         (0..200).map(submit).collect()
     }
 
+    fn paced(asked: Option<Stress>, nanoseconds: u64) -> Vec<(Submission, Duration)> {
+        paced_with(asked, nanoseconds, 0, 0)
+    }
+
+    #[test]
+    fn latency_takes_no_work_from_a_submission() {
+        let work = |paced: &[(Submission, Duration)]| paced[100..].iter().map(|(_, time)| *time).sum::<Duration>();
+        for asked in [None, Some(Stress::default())] {
+            for latency in [1, 2, 15, 60, 100] {
+                let slow = paced_with(asked, 1, latency, latency);
+                assert!(work(&slow) >= work(&paced(asked, 1)).mul_f64(0.99), "{latency} ms");
+                assert!(slow.iter().all(|(_, time)| *time <= CEILING));
+            }
+        }
+    }
+
+    #[test]
+    fn a_latency_that_was_measured_too_long_does_not_make_a_device_run_long() {
+        for (asked, measured) in [(None, 30), (None, 5000), (HEAVIEST.parse().ok(), 100)] {
+            assert!(paced_with(asked, 200, 0, measured).iter().all(|(_, time)| *time <= MAX_ROUND_TRIP));
+        }
+    }
+
     #[test]
     fn no_parameters_make_a_slow_device_run_long() {
-        let heaviest = "workgroups=2048,stress_workgroups=1024,stress_iterations=1024,pre_stress=128".parse().ok();
-        for asked in [None, Some(heaviest.unwrap())] {
+        for asked in [None, Some(HEAVIEST.parse().unwrap())] {
             assert!(paced(asked, 200).iter().all(|(_, time)| *time <= CEILING));
         }
     }

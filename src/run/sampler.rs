@@ -42,7 +42,9 @@ pub(super) fn sample(
     let warm_up = session.submit(&sampler.job.plan)?;
     announce(Phase::Judge);
     sampler.check(&warm_up, 0, None);
-    sampler.run(&mut session, options, started.elapsed(), announce)?;
+    let latency = sampler.latency(&mut session, announce)?;
+    let pace = Pace::new(options.stress, litmus.lockstep.is_some(), options.seed, latency);
+    sampler.run(&mut session, pace, options.budget, started.elapsed(), announce)?;
     announce(Phase::Cleanup);
     drop(session);
     announce(Phase::Judge);
@@ -81,19 +83,31 @@ impl Sampler<'_> {
         Litmus::aim(&mut self.job.plan, &Launch::new(self.litmus.shape, &stress, false, SPAN), rounds);
     }
 
+    /// The median time of three submissions without a dispatch.
+    fn latency(&mut self, session: &mut Session, announce: &mut dyn FnMut(Phase)) -> Result<Duration, Error> {
+        let empty = Submission { stress: Stress::single(), rounds: 0 };
+        let launch = Launch::new(self.litmus.shape, &empty.stress, false, SPAN);
+        let mut times = [Duration::ZERO; 3];
+        for time in &mut times {
+            (_, _, *time) = self.submit(session, &empty, &launch, Side::Test, announce)?;
+        }
+        times.sort();
+        Ok(times[1])
+    }
+
     fn run(
         &mut self,
         session: &mut Session,
-        options: &SamplingOptions,
+        mut pace: Pace,
+        budget: Budget,
         setup: Duration,
         announce: &mut dyn FnMut(Phase),
     ) -> Result<(), Error> {
-        let (started, mut pace) =
-            (Instant::now(), Pace::new(options.stress, self.litmus.lockstep.is_some(), options.seed));
+        let started = Instant::now();
         loop {
             let mut submission = pace.next();
             let launch = Launch::new(self.litmus.shape, &submission.stress, submission.is_lockstep(), SPAN);
-            if let Budget::Instances(all) = options.budget {
+            if let Budget::Instances(all) = budget {
                 let rounds = all.saturating_sub(self.evidence.instances).div_ceil(launch.instances.into());
                 submission.rounds = rounds.clamp(1, submission.rounds.into()) as u32;
             }
@@ -114,7 +128,7 @@ impl Sampler<'_> {
                 self.evidence.twin_seconds += time.as_secs_f64();
                 self.evidence.twin_sightings += total(&counts, &self.litmus.weak);
             }
-            let is_spent = match options.budget {
+            let is_spent = match budget {
                 Budget::Seconds(all) => started.elapsed().as_secs_f64() + setup.as_secs_f64().min(all / 2.0) >= all,
                 Budget::Instances(all) => self.evidence.instances >= all,
             };
@@ -140,7 +154,7 @@ impl Sampler<'_> {
         let time = started.elapsed();
         announce(Phase::Judge);
         let launched = u64::from(launch.instances) * u64::from(submission.rounds);
-        Ok((self.check(&readback, launched, Some(submission.stress)), launched, time))
+        Ok((self.check(&readback, launched, (launched > 0).then_some(submission.stress)), launched, time))
     }
 
     /// Returns the histogram.

@@ -5,7 +5,7 @@ mod common;
 use std::fs;
 use std::path::Path;
 
-use common::{Scratch, drivers, shared, text};
+use common::{Scratch, description, drivers, shared, text};
 
 /// Some files read these two, which may not have come with them. They compare two instructions with
 /// each other, so any numbers serve, on a grid of 36 by 36 cells.
@@ -54,14 +54,14 @@ fn hold_against_amber(stride: usize) {
     let table = fs::read_to_string(folder.join("amber-verdicts.tsv")).unwrap();
     let rows: Vec<Vec<_>> = table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     for (nth, driver) in drivers().into_iter().enumerate() {
+        let device = description(&driver);
+        let Some(column) = ["22.3.6", "26.2.3"].iter().position(|version| device.contains(version)) else {
+            eprintln!("note: Amber's verdicts are for other drivers than {}", driver.display());
+            continue;
+        };
         let rows: Vec<_> = rows.iter().skip(nth % stride).step_by(stride).collect();
         let scratch = with_copies(&folder, rows.iter().map(|row| row[0]));
         scratch.run(&["khronos", "--driver", driver.to_str().unwrap()]);
-        let manifest = scratch.manifest().to_string();
-        let Some(column) = ["22.3.6", "26.2.3"].iter().position(|version| manifest.contains(version)) else {
-            eprintln!("note: Amber's verdicts are for other versions than {}", driver.display());
-            continue;
-        };
         let (records, mut unexplained, mut passed) = (scratch.records(), Vec::new(), 0);
         for row in &rows {
             let record = records.iter().find(|record| record["id"] == row[0].trim_end_matches(".amber")).unwrap();

@@ -1,4 +1,4 @@
-//! What the passes make of a shader does, on lavapipe, what they promise.
+//! What the passes make of a shader does, on each test driver, what they promise.
 
 mod common;
 
@@ -9,9 +9,20 @@ fn rewritten_shaders_give_the_promised_values() {
     let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/passes_cases");
     for driver in common::drivers() {
         let scratch = Scratch::new();
-        scratch.run(&[cases, "--driver", driver.to_str().unwrap()]).exits(0);
+        let (mut arguments, mut count) = (vec![cases, "--driver", driver.to_str().unwrap()], 52);
+        if common::description(&driver).contains("SwiftShader") {
+            // It has two bugs in these discards (see docs/findings.md), and only 32-bit types.
+            arguments.extend([
+                "--exclude",
+                "discard_in_continuing/discard={demote,terminate}",
+                "--exclude",
+                "probe_types",
+            ]);
+            count -= 8;
+        }
+        scratch.run(&arguments).exits(0);
         let statuses = scratch.statuses();
-        assert_eq!(statuses.len(), 52);
+        assert_eq!(statuses.len(), count);
         assert!(statuses.iter().all(|status| status.ends_with(" pass")), "{statuses:#?}");
     }
 }

@@ -4,7 +4,7 @@ mod common;
 
 use std::collections::{BTreeSet, HashMap};
 
-use common::{Scratch, drivers};
+use common::{Scratch, drivers, text};
 use serde_json::json;
 use vkassay::case::{Preparer, Selection, select};
 use vkassay::plan::{Plan, Work};
@@ -60,25 +60,38 @@ fn the_quick_profile_touches_every_case_file() {
 }
 
 #[test]
-fn from_an_empty_folder_and_under_validation_only_the_known_failures_fail() {
+fn of_a_sample_of_every_case_file_only_the_known_failures_fail() {
+    run_on_each_driver(&["--sample", "2"]);
+}
+
+#[test]
+#[ignore = "runs every variant on every driver, which takes minutes; .ci/run does"]
+fn of_the_whole_suite_only_the_known_failures_fail() {
+    run_on_each_driver(&[]);
+}
+
+/// From an empty folder, and under validation.
+fn run_on_each_driver(selection: &[&str]) {
     for driver in drivers() {
         let scratch = Scratch::new();
-        let finished =
-            scratch.run(&["--driver", driver.to_str().unwrap(), "--validate", "--litmus-instances", "10000"]);
-        let manifest = scratch.manifest();
+        let options = ["--driver", driver.to_str().unwrap(), "--validate", "--litmus-instances", "10000"];
+        let finished = scratch.run(&[selection, &options].concat());
+        let (manifest, records) = (scratch.manifest(), scratch.records());
         assert_eq!(manifest["complete"], true);
         let (mut skipped, mut surprises) = (0, Vec::new());
         // A release without a built-in baseline has bugs of its own, but none of them is ours.
         let has_baseline = manifest["baselines"] != json!([]);
-        for record in scratch.records() {
+        for record in &records {
             skipped += usize::from(record["status"] == "skip");
             let is_ours = record["outcome"] == "error" || record["mismatches"][0]["path"] == "validation layers";
             if is_ours || (has_baseline && record["unexpected"] == true) {
                 surprises.push(format!("{} {}: {}", record["status"], record["id"], record["message"]));
             }
         }
-        assert!(surprises.is_empty(), "{}", surprises.join("\n"));
-        assert!(skipped < 50, "{skipped} variants were skipped");
+        assert!(surprises.is_empty(), "{}:\n{}", manifest["driver"], surprises.join("\n"));
+        // SwiftShader has only 32-bit types, and no atomics on floats.
+        let max_skipped = if text(&manifest["driver"]).contains("SwiftShader") { records.len() / 8 } else { 50 };
+        assert!(skipped < max_skipped, "{}: {skipped} variants were skipped", manifest["driver"]);
         if has_baseline {
             finished.exits(0);
         }

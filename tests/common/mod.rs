@@ -29,6 +29,11 @@ pub fn drivers() -> Vec<PathBuf> {
     [lavapipe()].into_iter().chain(std::env::split_paths(&more).filter(|path| path != Path::new(""))).collect()
 }
 
+/// What `vkassay devices` says of a driver.
+pub fn description(driver: &Path) -> String {
+    Scratch::new().vkassay(&["devices", "--driver", driver.to_str().unwrap()]).exits(0).stdout
+}
+
 /// A folder of `../shared`, which is no part of the repository. Says so when it is absent.
 pub fn shared(name: &str) -> Option<PathBuf> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);

@@ -68,9 +68,12 @@ fn state_decides_which_pixels_get_which_colour() {
             reds(&|it| it.viewport = Some(Viewport { origin: [1.0, 0.0], ..Viewport::covering([2, 1]) })),
             [8, 51]
         );
-        assert_eq!(reds(&|it| it.logic_op = Some(LogicOp::Nor)), [!(51 | 8), 8]);
         let color = Equation { source: BlendFactor::One, destination: BlendFactor::SrcAlpha, op: BlendOp::Subtract };
         assert_eq!(reds(&|it| it.blend = Some(Blend { color, ..Blend::default() })), [43, 8]);
+        // SwiftShader lacks logicOp.
+        if engine.info().driver_name == "llvmpipe" {
+            assert_eq!(changed(engine, |it| it.logic_op = Some(LogicOp::Nor))[0], [!(51 | 8), 8]);
+        }
     });
 }
 

@@ -11,8 +11,9 @@ use crate::plan::Stress;
 
 /// Work that takes longer is halved, at least. The strictest watchdogs allow 500 ms.
 const CEILING: Duration = Duration::from_millis(40);
-/// The latency is an estimate. Work grows only so far that a submission would stay within this if it had none.
-const MAX_ROUND_TRIP: Duration = Duration::from_millis(160);
+/// The latency is an estimate, and may hide work. So no more of it counts than this, and work at most doubles
+/// once a round trip could grow past this.
+const MAX_LATENCY: Duration = Duration::from_millis(120);
 /// What work grows towards: briefly where each submission has other parameters, so that many are tried.
 const VARIED_GOAL: Duration = Duration::from_millis(2);
 const FIXED_GOAL: Duration = Duration::from_millis(15);
@@ -81,7 +82,7 @@ fn halved(stress: Stress) -> Stress {
 
 impl Pace {
     pub fn new(asked: Option<Stress>, can_lockstep: bool, seed: u64, latency: Duration) -> Self {
-        let (rng, latency) = (Rng::with_seed(seed), latency.min(MAX_ROUND_TRIP - CEILING));
+        let (rng, latency) = (Rng::with_seed(seed), latency.min(MAX_LATENCY));
         Self { asked, can_lockstep, latency, rng, allowances: [FIRST_WORK; 4], turn: 0, was_full_sized: false }
     }
 
@@ -118,10 +119,12 @@ impl Pace {
 
     pub fn took(&mut self, submission: &Submission, round_trip: Duration) {
         let work = (round_work(&submission.stress) * u64::from(submission.rounds)) as f64;
+        // A shorter trip shows that the latency was measured in a busy moment.
+        self.latency = self.latency.min((self.latency + round_trip) / 2);
         let time = round_trip.saturating_sub(self.latency);
         // With a goal below the latency, the device would be idle for most of the budget.
         let goal = if self.asked.is_some() { FIXED_GOAL } else { VARIED_GOAL }.max(self.latency).min(CEILING / 2);
-        let growth = goal.div_duration_f64(time).min(MAX_ROUND_TRIP.div_duration_f64(round_trip)).min(MAX_GROWTH);
+        let growth = goal.div_duration_f64(time).min(MAX_LATENCY.div_duration_f64(round_trip).clamp(2.0, MAX_GROWTH));
         let allowance = &mut self.allowances[submission.kind()];
         *allowance = match time > CEILING {
             true => (work * CEILING.div_duration_f64(time) / 2.0) as u64,
@@ -169,7 +172,7 @@ mod tests {
     #[test]
     fn a_latency_that_was_measured_too_long_does_not_make_a_device_run_long() {
         for (asked, measured) in [(None, 30), (None, 5000), (HEAVIEST.parse().ok(), 100)] {
-            assert!(paced_with(asked, 200, 0, measured).iter().all(|(_, time)| *time <= MAX_ROUND_TRIP));
+            assert!(paced_with(asked, 200, 0, measured).iter().all(|(_, time)| *time <= MAX_LATENCY));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Place;
@@ -40,7 +41,7 @@ impl std::error::Error for Problem {}
 /// The end of a message about the unknown name `given`: the nearest known one, or else the first few.
 pub(super) fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 16;
-    let known: Vec<_> = known.into_iter().filter(|name| !name.is_empty()).collect();
+    let known = Vec::from_iter(IndexSet::<_>::from_iter(known.into_iter().filter(|name| !name.is_empty())));
     let nearest = known.iter().map(|name| (strsim::damerau_levenshtein(given, name), name)).min();
     match nearest {
         None => String::new(),

@@ -104,8 +104,13 @@ fn other_stages_are_named_skips() {
 fn a_misspelt_feature_is_an_error_and_not_a_skip_on_every_device() {
     assert_refused(ProblemKind::Case, "#!amber\n…\n", &[("DEVICE_FEATURE »shaderInt46", "unknown feature")]);
     for name in ["robustBufferAccess", "inheritedQueries", "sparseResidencyAliased", "FutureFeatures.future"] {
-        assert!(problem(&format!("#!amber\nDEVICE_FEATURE {name}\n")).is_none(), "{name}");
+        assert!(problem(&format!("#!amber\nDEVICE_FEATURE {name}\n{}", crate::WORK)).is_none(), "{name}");
     }
+}
+
+#[test]
+fn a_space_that_only_looks_like_one_is_named() {
+    assert_refused(ProblemKind::Case, "#!amber\n…\n", &[("»BUFFER\u{a0}b", "U+00A0")]);
 }
 
 #[test]

@@ -22,11 +22,28 @@ enum Verdict {
     OurFail,
 }
 
+/// For the end of a script that is about data alone, which would be refused for giving the driver nothing to do.
+const WORK: &str = "
+SHADER compute writer GLSL
+#version 450
+layout(binding = 0) buffer Witness { uint witness; };
+void main() { witness = 1; }
+END
+BUFFER witness DATA_TYPE uint32 DATA 0 END
+PIPELINE compute writing
+ATTACH writer
+BIND BUFFER witness AS storage DESCRIPTOR_SET 0 BINDING 0
+END
+RUN writing 1 1 1
+EXPECT witness IDX 0 EQ 1
+";
+
 /// Runs the scripts on lavapipe, and returns the folder with their results, named `0`, `1` and so on.
 fn run(scripts: impl IntoIterator<Item = String>, options: &[&str]) -> Scratch {
     let scratch = Scratch::new();
     for (index, script) in scripts.into_iter().enumerate() {
-        scratch.write(&format!("scripts/{index}.amber"), script);
+        let work = if script.starts_with("#!amber") && !script.contains("\nRUN ") { WORK } else { "" };
+        scratch.write(&format!("scripts/{index}.amber"), script + work);
     }
     scratch.run(&[&["scripts"], options].concat());
     scratch

@@ -133,7 +133,10 @@ impl<'t> Tokens<'t> {
 
     /// About the token that was read last.
     pub fn error(&self, message: impl Into<String>) -> Problem {
-        Problem::new(self.file.place(self.last()), message)
+        // Text that is pasted from a web page often has no-break spaces.
+        let odd_space = self.file.text[self.last()].chars().find(|it| it.is_whitespace() && !it.is_ascii());
+        let hint = odd_space.map(|it| format!("this holds U+{:04X}, which is not a plain space: ", u32::from(it)));
+        Problem::new(self.file.place(self.last()), hint.unwrap_or_default() + &message.into())
     }
 
     pub fn unsupported(&self, what: &str) -> Problem {

@@ -10,7 +10,7 @@ mod requirements;
 use std::collections::HashMap;
 
 use super::expect::{self, Seen};
-use super::script::{Action, Command, Expectation, Script};
+use super::script::{Action, Command, Expectation, Geometry, Script};
 use super::tokens::Span;
 use crate::case::files::Text;
 use crate::case::{Problem, ProblemKind, limits};
@@ -93,8 +93,23 @@ pub(super) fn lower(script: &Script, file: &Text) -> Result<Lowered, Problem> {
         lowering.programs.check(attached)?;
     }
     lowering.validate()?;
+    if !script.commands.iter().any(is_work) {
+        let message = "the script gives the driver no work: it has no dispatch, draw or clear that does anything";
+        return Err(lowering.error_at(&script.commands.first().map_or(0..0, |first| first.span.clone()), message));
+    }
     let Lowering { plan, checks, notes, origins, .. } = lowering;
     Ok(Lowered { job: Job { plan, checks, assumes: Vec::new(), litmus: None }, notes, origins })
+}
+
+/// As opposed to moving data about, which Amber does on the host.
+fn is_work(command: &Command) -> bool {
+    match &command.action {
+        Action::Dispatch { groups, .. } => !groups.contains(&0),
+        Action::Draw { geometry: Geometry::Vertices { count, instances, .. }, .. } => *count > 0 && *instances > 0,
+        Action::Draw { geometry: Geometry::Rectangle { .. }, .. } | Action::Clear { .. } => true,
+        Action::Repeat { count, commands } => *count > 0 && commands.iter().any(is_work),
+        Action::Copy { .. } | Action::Write { .. } | Action::Expect(_) => false,
+    }
 }
 
 impl Lowering<'_> {

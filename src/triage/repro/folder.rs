@@ -16,6 +16,15 @@ const DRAFT: &str = ".vkassay-draft";
 
 type Inventory = BTreeMap<PathBuf, Vec<u64>>;
 
+/// Why a folder may not be replaced.
+#[derive(Debug, thiserror::Error)]
+pub enum Occupied {
+    #[error("{0} has changed since vkassay wrote it; choose an empty or new folder")]
+    Changed(PathBuf),
+    #[error("it holds other files, such as {0}; choose an empty or new folder")]
+    Foreign(PathBuf),
+}
+
 pub struct Folder {
     path: PathBuf,
 }
@@ -53,9 +62,8 @@ impl Folder {
                 None if kind.is_dir() => hashes.keys().any(|file| file.starts_with(name)),
                 None => kind.is_file() && (name == Path::new(DRAFT) || has_inventory && name == Path::new(INVENTORY)),
             };
-            let (name, is_known) = (name.display(), hashes.contains_key(name));
-            ensure!(is_ours || !is_known, "{name} has changed since vkassay wrote it; choose an empty or new folder");
-            ensure!(is_ours, "it holds other files, such as {name}; choose an empty or new folder");
+            ensure!(is_ours || !hashes.contains_key(name), Occupied::Changed(name.into()));
+            ensure!(is_ours, Occupied::Foreign(name.into()));
             own.push(entry.into_path());
         }
         own.reverse();

@@ -14,7 +14,7 @@ use anyhow::{Result, anyhow};
 use crate::case::{self, Selection, Standalone, Variant};
 use crate::run::{Inspector, Manifest, Record, Status};
 use amber::Emphasis;
-pub use folder::Folder;
+pub use folder::{Folder, Occupied};
 pub use kit::{Kit, Order};
 use privacy::Secrets;
 

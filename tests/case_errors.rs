@@ -1,5 +1,14 @@
 //! Bad input is an error that says where it is, and needs no device to be found.
 
+mod common;
+mod inputs {
+    mod checks;
+    mod expressions;
+    mod folders;
+    mod selecting;
+    mod snapshots;
+}
+
 use std::fs;
 
 use vkassay::case::{Preparer, Problem, Selection, select};

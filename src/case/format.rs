@@ -47,6 +47,22 @@ impl Case {
         })
     }
 
+    /// Reads all that any variant or its blame may read, for a snapshot.
+    pub fn read_ahead(&self) {
+        match self {
+            Self::Toml(case) => case.read_ahead(),
+            Self::Amber(case) => drop(case.referred_files()),
+        }
+    }
+
+    /// Every other file that a variant may read.
+    pub fn referred_files(&self) -> Vec<Location> {
+        match self {
+            Self::Toml(case) => case.referred_files(),
+            Self::Amber(case) => case.referred_files(),
+        }
+    }
+
     pub fn prepare(&self, choices: &Choices) -> Result<Prepared, Problem> {
         match self {
             Self::Toml(case) => case.prepare(choices),

@@ -14,8 +14,14 @@ pub const STEPS: u32 = 10_000;
 pub const TEMPLATE_FUEL: u64 = 5_000_000;
 /// Of lists and maps that an expression builds.
 pub const NESTING: usize = 64;
-/// Of a list that an expression builds.
-pub const LIST_ITEMS: usize = 1 << 20;
+/// In one list, map or text that an expression builds, at all depths. Eight bytes of text count as one.
+pub const MAX_VALUES: usize = 1 << 22;
+/// The same for all definitions and filled-in strings of one variant.
+pub const MAX_VALUES_PER_VARIANT: usize = 4 * MAX_VALUES;
+/// The words and signs of one expression, but for the other items of its lists, plus the `elif`s before it.
+pub const MAX_CHAIN: usize = 2000;
+/// GLSL's `#include` directives of one shader, nested ones included.
+pub const MAX_INCLUDES: usize = 4096;
 /// Drivers size their tables by the highest binding number.
 pub const BINDING: u32 = 65_535;
 /// Of an Amber script, repeats included.

@@ -7,14 +7,17 @@ mod bare;
 mod files;
 mod format;
 mod globs;
+mod includes;
 pub mod limits;
 pub mod litmus;
 mod problem;
 mod select;
 mod standalone;
 mod toml;
+mod translations;
+mod walk;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -22,10 +25,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::{Job, Place, Plan, Stage};
 use crate::shader::{Language, Shader};
-use files::Location;
+use files::{Disk, Location, Stored};
 pub use globs::IdGlobs;
 pub use problem::{Problem, ProblemKind};
-pub use select::{SelectError, Selection, id_root, select};
+pub use select::{SelectError, Selection, id_root, list, select};
 pub use standalone::Standalone;
 pub use toml::Tree;
 
@@ -40,28 +43,55 @@ pub struct CaseFile {
     pub is_litmus: bool,
     /// The file or folder that the user named; `None` for the built-in suite.
     pub selector: Option<String>,
+    /// The further folders that it may read.
+    pub include_dirs: Arc<[String]>,
     /// Of a bare shader: the seed of its made-up inputs.
     pub sweep: Option<u64>,
-    location: Location,
-    /// Whether the file is rewritten between attempts, so that no worker may keep it.
-    is_draft: bool,
+    path: PathBuf,
+    origin: Origin,
+    text_hash: Option<u64>,
+}
+
+/// Where the bytes of a case and of its files come from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Origin {
+    BuiltIn,
+    /// As they were when the case was selected in the folder `selected`.
+    Snapshot {
+        selected: PathBuf,
+        snapshot: Stored,
+    },
+    /// Rewritten between attempts, so that no worker may keep them.
+    Draft,
 }
 
 impl CaseFile {
     pub fn file(&self) -> String {
-        self.location.name()
+        self.path.display().to_string()
+    }
+
+    fn location(&self) -> Result<Location, Problem> {
+        let disk = |selected: &Path| Disk::live(&self.path, selected, &self.include_dirs);
+        let disk = match &self.origin {
+            Origin::BuiltIn => return Ok(Location::built_in(self.path.clone())),
+            Origin::Draft => disk(self.path.parent().unwrap_or(&self.path)),
+            Origin::Snapshot { selected, snapshot } => disk(selected).replaying(*snapshot).map_err(|error| {
+                Problem::new(Place::start_of(&self.file()), format!("cannot read the run's copy of the file: {error}"))
+            })?,
+        };
+        Ok(Location::of_case(disk.into()))
     }
 
     /// `None` if the file is not readable, which preparing it will report.
     pub fn text_hash(&self) -> Option<u64> {
-        Some(content_hash(&self.location.read().ok()?))
+        self.text_hash
     }
 
     /// Of each other file that its variants read: shaders, templates and data.
     pub fn referred_hashes(&self) -> Vec<u64> {
         let hash_all =
             |files: Vec<Location>| Vec::from_iter(files.iter().flat_map(Location::read).map(|it| content_hash(&it)));
-        if let Location::BuiltIn(_) = self.location {
+        if self.origin == Origin::BuiltIn {
             // One hash for them all spares parsing the suite again.
             static SHADERS: OnceLock<u64> = OnceLock::new();
             let hash = || {
@@ -71,14 +101,11 @@ impl CaseFile {
             };
             return vec![*SHADERS.get_or_init(hash)];
         }
-        if self.sweep.is_some() {
-            return hash_all(bare::relatives(self.location.path()));
-        }
-        match format::Case::load(&self.location) {
-            Ok(format::Case::Toml(case)) => hash_all(case.referred_files()),
-            Ok(format::Case::Amber(case)) => case.with_files().1.iter().map(|(_, bytes)| content_hash(bytes)).collect(),
-            Err(_) => Vec::new(),
-        }
+        let Ok(location) = self.location() else { return Vec::new() };
+        hash_all(match self.sweep {
+            Some(_) => bare::relatives(&location),
+            None => format::Case::load(&location).map(|case| case.referred_files()).unwrap_or_default(),
+        })
     }
 
     /// `text_hash`, as a record has it.
@@ -110,17 +137,18 @@ impl Variant {
 
     /// Of a file that always holds a case with one variant, but not always the same.
     pub fn draft(file: PathBuf) -> Self {
-        let (id, location) = ("case".to_owned(), Location::Disk(file));
         let case = CaseFile {
-            id: id.clone(),
+            id: "case".into(),
             timeout: None,
             is_litmus: false,
             selector: None,
+            include_dirs: Arc::default(),
             sweep: None,
-            location,
-            is_draft: true,
+            path: file,
+            origin: Origin::Draft,
+            text_hash: None,
         };
-        Self { id, case: case.into() }
+        Self { id: case.id.clone(), case: case.into() }
     }
 
     /// The `axis=value` segments of the id.
@@ -131,15 +159,6 @@ impl Variant {
     /// A hash of the id that is the same on every machine and in every release.
     pub fn stable_hash(&self) -> u64 {
         xxhash_rust::xxh3::xxh3_64(self.id.as_bytes())
-    }
-
-    /// The arguments that select this variant alone, under the same id.
-    pub fn rerun_arguments(&self) -> Vec<String> {
-        let id = globset::escape(&self.id);
-        match &self.case.selector {
-            None => vec![id],
-            Some(selector) => vec![selector.clone(), "--only".into(), id],
-        }
     }
 }
 
@@ -204,7 +223,7 @@ pub struct Instruction {
 /// Keeps the last file parsed, since its variants come in a row.
 #[derive(Default)]
 pub struct Preparer {
-    last: Option<(Location, Result<format::Case, Problem>)>,
+    last: Option<(Arc<CaseFile>, Result<format::Case, Problem>)>,
     /// A bare shader has a case for each variant, and this is the last one's id.
     last_bare: Option<(String, Result<bare::Bare, Problem>)>,
 }
@@ -265,7 +284,7 @@ impl Preparer {
     /// A GLSL or binary shader beside the variant's case, as assembly.
     pub fn assembly(variant: &Variant, file: &str) -> Result<String, Problem> {
         let problem = |message: String| Problem::new(Place::start_of(file), message);
-        let found = Language::of_file(file).zip(variant.case.location.find(file));
+        let found = Language::of_file(file).zip(variant.case.location()?.find(file));
         let (language, location) = found.ok_or_else(|| problem("there is no such shader".into()))?;
         let shader = Shader::parse(language, &location.read()?).map_err(|error| problem(error.message))?;
         shader.assembly().ok_or_else(|| problem("WGSL has no one assembly".into()))
@@ -279,13 +298,14 @@ impl Preparer {
     }
 
     fn case(&mut self, variant: &Variant) -> Result<&format::Case, Problem> {
-        let location = &variant.case.location;
+        let file = &variant.case;
         if let Some(bare) = self.bare(variant) {
             let case = bare?.case().map(|case| format::Case::Toml(Box::new(case)));
-            self.last = Some((location.clone(), case));
+            self.last = Some((file.clone(), case));
         }
-        self.last.take_if(|(last, _)| last != location || variant.case.is_draft);
-        let (_, case) = self.last.get_or_insert_with(|| (location.clone(), format::Case::load(location)));
+        self.last.take_if(|(last, _)| last != file || file.origin == Origin::Draft);
+        let load = || format::Case::load(&file.location()?);
+        let (_, case) = self.last.get_or_insert_with(|| (file.clone(), load()));
         case.as_ref().map_err(Problem::clone)
     }
 }

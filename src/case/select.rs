@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
-use super::files::{CASES_FOLDER, Location};
+use super::files::{self, CASES_FOLDER, Disk, Location};
 use super::format::{self, Case, Outline};
-use super::{CaseFile, IdGlobs, Variant, bare};
+use super::translations::{self, SOURCE, TRANSLATIONS};
+use super::walk::Walk;
+use super::{CaseFile, IdGlobs, Origin, Standalone, Variant, bare, content_hash};
 
 /// TOML files that live beside cases and are none.
 const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
 
 /// That of a worker's main thread, so that a deep template which loads there loads here.
 const STACK_BYTES: usize = 8 << 20;
-const MOST_THREADS: usize = 8;
+const MAX_THREADS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -26,6 +27,8 @@ pub struct Selection {
     /// Keeps the ids that match any of these.
     pub only: Vec<String>,
     pub exclude: Vec<String>,
+    /// The further folders that cases may read.
+    pub include_dirs: Vec<String>,
     /// Keeps at most this many variants of each case file.
     pub sample: Option<NonZeroUsize>,
     /// Selects bare shaders in place of cases, and seeds their made-up inputs.
@@ -40,6 +43,17 @@ pub enum SelectError {
     NoCases(String),
     #[error("nothing selected: no id is left after --only and --exclude")]
     NothingLeft,
+    #[error("`--only {0}` matches no selected id (see `vkassay list`)")]
+    UnmatchedOnly(String),
+    #[error("`--include-dir {0}` is not a folder")]
+    NoIncludeDir(String),
+    #[error(
+        "the link `{0}` leads out of the selected folder, to more files to run; name that folder with --include-dir, \
+         or leave the link out with --exclude"
+    )]
+    LinkedFolder(PathBuf),
+    #[error("cannot keep a copy of {0} for the run: {1}")]
+    Snapshot(PathBuf, std::io::Error),
     #[error("`{0}` is not a case file: those end in .toml, .amber, .vkscript or .vk_shader_test")]
     NotACase(String),
     #[error("nothing selected: `{0}` is no file or folder")]
@@ -58,34 +72,47 @@ pub enum SelectError {
     Thread(#[from] rayon::ThreadPoolBuildError),
 }
 
+/// Each variant keeps its case, and all that the case reads, as it is now.
 pub fn select(selection: &Selection) -> Result<Vec<Variant>, SelectError> {
+    files::open_store();
+    variants(selection, true)
+}
+
+/// The ids alone, which spares reading what the cases refer to.
+pub fn list(selection: &Selection) -> Result<Vec<String>, SelectError> {
+    Ok(variants(selection, false)?.into_iter().map(|variant| variant.id).collect())
+}
+
+fn variants(selection: &Selection, reads_ahead: bool) -> Result<Vec<Variant>, SelectError> {
+    if let Some(folder) = selection.include_dirs.iter().find(|folder| !Path::new(folder).is_dir()) {
+        return Err(SelectError::NoIncludeDir(folder.clone()));
+    }
     let (paths, globs): (Vec<_>, Vec<_>) = selection.select.iter().cloned().partition(|word| Path::new(word).exists());
+    let expander = Expander { sweep: selection.sweep, include_dirs: selection.include_dirs[..].into(), reads_ahead };
     let mut variants = Vec::new();
     if let Some(word) = globs.first().filter(|_| selection.sweep.is_some()) {
         return Err(SelectError::NoPath(word.clone()));
     }
     if paths.is_empty() || !globs.is_empty() {
-        variants = built_in(&globs)?;
+        variants = built_in(&globs, &expander)?;
     }
     let (mut seen, mut sources) = (HashSet::new(), Vec::new());
     for selector in &paths {
-        let mut files = if selection.sweep.is_some() { shaders_at(selector)? } else { cases_at(selector)? };
+        let files_at = if selection.sweep.is_some() { shaders_at } else { cases_at };
+        let mut files = files_at(selector, selection)?;
         // Naming a file twice, or a file and its folder, selects it once.
         files.retain(|(id, path)| {
             could_match(&selection.only, id)
                 && seen.insert((id.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())))
         });
-        sources.extend(files.into_iter().map(|(id, path)| (id, Location::Disk(path), Some(selector.clone()))));
+        sources.extend(files.into_iter().map(|(id, path)| Source { id, path, selector: Some(selector.clone()) }));
     }
-    variants.extend(expand_all(sources, selection.sweep)?);
+    variants.extend(expander.expand_all(sources)?);
     refuse_same_ids(&variants)?;
 
-    let (only, exclude) = (IdGlobs::new(&selection.only)?, IdGlobs::new(&selection.exclude)?);
-    variants.retain(|variant| {
-        // A broken file has no variants to match, and must not drop out of a run that asks for them.
-        let asked_for = || only.is_match(&variant.id) || stands_for_any(&selection.only, variant);
-        (selection.only.is_empty() || asked_for()) && !exclude.is_match(&variant.id)
-    });
+    keep_only(&selection.only, &mut variants)?;
+    let exclude = IdGlobs::new(&selection.exclude)?;
+    variants.retain(|variant| !exclude.is_match(&variant.id));
     if let Some(most) = selection.sample {
         variants = variants
             .chunk_by(|one, next| one.case.id == next.case.id)
@@ -116,11 +143,29 @@ fn sample(variants: &[Variant], most: usize) -> Vec<Variant> {
     picked.into_iter().map(|index| variants[index].clone()).collect()
 }
 
-fn stands_for_any(globs: &[String], variant: &Variant) -> bool {
-    let below = format!("{}/", variant.id);
-    variant.id == variant.case.id && globs.iter().any(|glob| glob.starts_with(&below)) && {
-        variant.case.sweep.is_some() || Case::load(&variant.case.location).and_then(|case| case.outline()).is_err()
+fn keep_only(globs: &[String], variants: &mut Vec<Variant>) -> Result<(), SelectError> {
+    if globs.is_empty() {
+        return Ok(());
     }
+    let (only, mut has_matched) = (IdGlobs::new(globs)?, vec![false; globs.len()]);
+    variants.retain(|variant| {
+        let matching = only.matches(&variant.id).chain(stands_for(globs, variant));
+        matching.map(|glob| has_matched[glob] = true).count() > 0
+    });
+    let unmatched = has_matched.iter().position(|has_matched| !has_matched);
+    unmatched.map_or(Ok(()), |glob| Err(SelectError::UnmatchedOnly(globs[glob].clone())))
+}
+
+/// A broken file has no variants to match, and must not drop out of a run whose `globs` ask for them.
+fn stands_for(globs: &[String], variant: &Variant) -> Vec<usize> {
+    let Variant { id, case } = variant;
+    if *id != case.id {
+        return Vec::new();
+    }
+    let below = format!("{}/", globset::escape(id));
+    let asking = Vec::from_iter((0..globs.len()).filter(|&glob| globs[glob].starts_with(&below)));
+    let is_broken = || case.sweep.is_some() || case.location().and_then(|it| Case::load(&it)?.outline()).is_err();
+    if !asking.is_empty() && is_broken() { asking } else { Vec::new() }
 }
 
 /// Judges by each glob's literal start, which spares expanding cases that cannot be wanted.
@@ -130,15 +175,15 @@ fn could_match(globs: &[String], case_id: &str) -> bool {
     globs.is_empty() || starts.any(|start| case_id.starts_with(start) || start.starts_with(case_id))
 }
 
-fn built_in(globs: &[String]) -> Result<Vec<Variant>, SelectError> {
+fn built_in(globs: &[String], expander: &Expander) -> Result<Vec<Variant>, SelectError> {
     let mut sources = Vec::new();
-    for location in Location::built_in_cases().into_iter().filter(|location| is_case(location.path())) {
-        let id = id_of(location.path(), Path::new(CASES_FOLDER))?;
+    for path in files::built_in_cases().into_iter().filter(|path| is_case(path)) {
+        let id = id_of(&path, Path::new(CASES_FOLDER))?;
         if could_match(globs, &id) {
-            sources.push((id, location, None));
+            sources.push(Source { id, path, selector: None });
         }
     }
-    let mut variants = expand_all(sources, None)?;
+    let mut variants = expander.expand_all(sources)?;
     if !globs.is_empty() {
         let wanted = IdGlobs::new(globs)?;
         let mut matched = HashSet::new();
@@ -157,13 +202,43 @@ fn is_case(path: &Path) -> bool {
 /// Whether a file of an earlier format, with the same stem, has this one's plain id.
 fn is_outranked(path: &Path) -> bool {
     let earlier = &format::EXTENSIONS[..format::extension_rank(path).unwrap_or(0)];
-    let mut spellings = earlier.iter().flat_map(|&extension| [extension.to_owned(), extension.to_uppercase()]);
-    spellings.any(|extension| path.with_extension(extension).is_file())
+    let stem = path.with_extension("").to_string_lossy().into_owned() + ".";
+    !translations::with_endings(&stem, earlier, existing).is_empty()
 }
 
-fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
+/// A link counts wherever it leads, since no id may tell what there is outside the selected folder.
+fn existing(path: String) -> Option<PathBuf> {
+    Some(PathBuf::from(path)).filter(|path| path.symlink_metadata().is_ok_and(|found| !found.is_dir()))
+}
+
+/// The folder that a selector allows its cases to read.
+fn selected_folder(selected: &Path) -> &Path {
+    if selected.is_dir() { selected } else { selected.parent().unwrap_or(selected) }
+}
+
+fn files_below(
+    folder: &Path,
+    selection: &Selection,
+    is_wanted: &dyn Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>, SelectError> {
+    let (prefix, exclude) = (path_within_suite(folder), IdGlobs::new(&selection.exclude)?);
+    let is_left_out = |path: &Path| {
+        let is_unasked = |id: &str| exclude.is_match(id) || !could_match(&selection.only, id);
+        (selection.sweep.is_some() && is_saved_sweep(path))
+            || (path.is_symlink()
+                && is_unasked(&prefix.join(path.strip_prefix(folder).unwrap_or(path)).to_string_lossy()))
+    };
+    Walk { include_dirs: &selection.include_dirs, is_wanted, is_left_out: &is_left_out }.files_below(folder)
+}
+
+/// `sweep --save` writes `SHADER/case.toml` or `SHADER/ENTRY/case.toml`, beside copies of the shader.
+fn is_saved_sweep(folder: &Path) -> bool {
+    folder.ancestors().take(2).any(bare::is_shader) && folder.join(Standalone::CASE_FILE).is_file()
+}
+
+fn cases_at(selector: &str, selection: &Selection) -> Result<Vec<(String, PathBuf)>, SelectError> {
     let selected = Path::new(selector);
-    let folder = if selected.is_dir() { selected } else { selected.parent().unwrap_or(selected) };
+    let folder = selected_folder(selected);
     let prefix = path_within_suite(folder);
     let identify = |path: PathBuf| {
         let mut id = id_of(&prefix.join(path.strip_prefix(folder).unwrap_or(&path)), Path::new(""))?;
@@ -181,19 +256,20 @@ fn cases_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
     }
 
     let is_other = |path: &Path| OTHER_TOML_FILES.iter().any(|name| path.ends_with(name));
-    let cases = files_below(selected)?.into_iter().filter(|path| is_case(path) && !is_other(path));
-    let cases = cases.map(identify).collect::<Result<Vec<_>, _>>()?;
+    let cases = files_below(selected, selection, &|path| is_case(path) && !is_other(path))?;
+    let cases = cases.into_iter().map(identify).collect::<Result<Vec<_>, _>>()?;
     if cases.is_empty() { Err(SelectError::NoCases(selector.into())) } else { Ok(cases) }
 }
 
 /// A shader's id keeps its extension, which tells the translations apart. A WGSL file brings its own along.
-fn shaders_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
+fn shaders_at(selector: &str, selection: &Selection) -> Result<Vec<(String, PathBuf)>, SelectError> {
     let selected = Path::new(selector);
-    let (folder, files) = match selected.is_dir() {
-        true => (selected, files_below(selected)?),
-        false => {
-            (selected.parent().unwrap_or(selected), [vec![selected.into()], bare::translations(selected)].concat())
-        }
+    let folder = selected_folder(selected);
+    let files = if selected.is_dir() {
+        files_below(selected, selection, &bare::is_shader)?
+    } else {
+        let beside = |stem| translations::with_endings(stem, &TRANSLATIONS, existing);
+        [vec![selected.into()], translations::stem(selector, &[SOURCE]).map(beside).unwrap_or_default()].concat()
     };
     let prefix = path_within_suite(folder);
     let identify = |path: PathBuf| {
@@ -205,24 +281,16 @@ fn shaders_at(selector: &str) -> Result<Vec<(String, PathBuf)>, SelectError> {
     if shaders.is_empty() { Err(SelectError::NoShaders(selector.into())) } else { Ok(shaders) }
 }
 
-fn files_below(folder: &Path) -> Result<Vec<PathBuf>, SelectError> {
-    let is_hidden =
-        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let entries = entries.filter_entry(|entry| !is_hidden(entry)).collect::<Result<Vec<_>, _>>()?;
-    Ok(entries.into_iter().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect())
-}
-
 /// What every id of a selected file or folder starts with; empty for a folder outside the suite.
 pub fn id_root(selector: &str) -> Result<String, SelectError> {
     let selected = Path::new(selector);
     if selected.is_file() && bare::is_shader(selected) {
-        return Ok(shaders_at(selector)?.swap_remove(0).0);
+        return Ok(shaders_at(selector, &Selection::default())?.swap_remove(0).0);
     }
     if selected.is_dir() {
         return Ok(path_within_suite(selected).to_string_lossy().into_owned());
     }
-    Ok(cases_at(selector)?.into_iter().map(|(id, _)| id).collect())
+    Ok(cases_at(selector, &Selection::default())?.into_iter().map(|(id, _)| id).collect())
 }
 
 /// A folder's path below the nearest `cts-cases` above it, so that the suite's files have the same
@@ -239,39 +307,77 @@ fn id_of(path: &Path, root: &Path) -> Result<String, SelectError> {
     Ok(segments.ok_or_else(|| SelectError::NotUtf8(path.into()))?.join("/"))
 }
 
-/// Takes each file's id, location and selector.
-fn expand_all(files: Vec<(String, Location, Option<String>)>, sweep: Option<u64>) -> Result<Vec<Variant>, SelectError> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = files.len().clamp(1, cores.min(MOST_THREADS));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
-    let expand = |(id, location, selector)| expand(id, location, selector, sweep);
-    Ok(pool.install(|| files.into_par_iter().flat_map_iter(expand).collect()))
+struct Source {
+    id: String,
+    path: PathBuf,
+    /// `None` if it is built in.
+    selector: Option<String>,
 }
 
-fn expand(
-    id: String,
-    location: Location,
-    selector: Option<String>,
+struct Expander {
     sweep: Option<u64>,
-) -> impl Iterator<Item = Variant> {
-    let outline = match sweep {
-        Some(_) => Ok(Outline { timeout: None, is_litmus: false, suffixes: bare::variants(&location) }),
-        None => Case::load(&location).and_then(|case| case.outline()),
-    };
-    let Outline { timeout, is_litmus, suffixes } =
-        outline.unwrap_or(Outline { timeout: None, is_litmus: false, suffixes: vec![String::new()] });
-    let case = Arc::new(CaseFile { id, timeout, is_litmus, selector, sweep, location, is_draft: false });
-    suffixes.into_iter().map(move |suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() })
+    include_dirs: Arc<[String]>,
+    reads_ahead: bool,
+}
+
+impl Expander {
+    fn expand_all(&self, files: Vec<Source>) -> Result<Vec<Variant>, SelectError> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = files.len().clamp(1, cores.min(MAX_THREADS));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
+        let cases: Result<Vec<_>, _> = pool.install(|| files.into_par_iter().map(|file| self.expand(file)).collect());
+        Ok(cases?.into_iter().flatten().collect())
+    }
+
+    fn expand(&self, Source { id, path, selector }: Source) -> Result<Vec<Variant>, SelectError> {
+        let selected = selector.as_ref().map(|selector| selected_folder(Path::new(selector)).to_owned());
+        let disk = selected.as_ref().map(|folder| Arc::new(Disk::live(&path, folder, &self.include_dirs).recording()));
+        let location = disk.clone().map_or_else(|| Location::built_in(path.clone()), Location::of_case);
+        let broken = || Outline { timeout: None, is_litmus: false, suffixes: vec![String::new()] };
+        let Outline { timeout, is_litmus, suffixes } =
+            self.outline(&location, self.reads_ahead && disk.is_some()).unwrap_or_else(broken);
+        let origin = match disk.zip(selected) {
+            None => Origin::BuiltIn,
+            Some((disk, selected)) => {
+                let snapshot = disk.snapshot().map_err(|error| SelectError::Snapshot(path.clone(), error))?;
+                Origin::Snapshot { selected, snapshot }
+            }
+        };
+        let (include_dirs, sweep) = (self.include_dirs.clone(), self.sweep);
+        let text_hash = location.read().ok().map(|bytes| content_hash(&bytes));
+        let case =
+            Arc::new(CaseFile { id, timeout, is_litmus, selector, include_dirs, sweep, path, origin, text_hash });
+        Ok(suffixes.iter().map(|suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() }).collect())
+    }
+
+    fn outline(&self, location: &Location, reads_ahead: bool) -> Option<Outline> {
+        if self.sweep.is_some() {
+            if reads_ahead {
+                // The made-up case names them as any case does.
+                let names = [location.clone()].into_iter().chain(bare::relatives(location));
+                names.for_each(|file| {
+                    drop(location.find(&file.path().file_name().unwrap_or_default().to_string_lossy()))
+                });
+            }
+            return Some(Outline { timeout: None, is_litmus: false, suffixes: bare::variants(location) });
+        }
+        let case = Case::load(location).ok()?;
+        let outline = case.outline().ok()?;
+        if reads_ahead {
+            case.read_ahead();
+        }
+        Some(outline)
+    }
 }
 
 fn refuse_same_ids(variants: &[Variant]) -> Result<(), SelectError> {
     let mut owners = HashMap::with_capacity(variants.len());
     for variant in variants {
-        if let Some(first) = owners.insert(&variant.id, &variant.case.location) {
+        if let Some(first) = owners.insert(&variant.id, &variant.case) {
             return Err(SelectError::SameId {
                 id: variant.id.clone(),
-                first: first.name(),
-                second: variant.case.location.name(),
+                first: first.file(),
+                second: variant.case.file(),
             });
         }
     }

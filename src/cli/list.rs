@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::config::ProfileArguments;
 use super::selection::SelectionArguments;
 use super::{Exit, print};
+use crate::case;
 use crate::report::inert_line;
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(arguments: Arguments) -> Result<Exit> {
-    let (_, variants) = arguments.selection.resolve(&arguments.profile.load()?)?;
-    print(&variants.iter().map(|variant| inert_line(&variant.id) + "\n").collect::<String>())?;
+    let ids = case::list(&arguments.selection.asked(&arguments.profile.load()?))?;
+    print(&ids.iter().map(|id| inert_line(id) + "\n").collect::<String>())?;
     Ok(Exit::AsExpected)
 }

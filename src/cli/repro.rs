@@ -131,8 +131,9 @@ fn from_results(results: &Path, asked: &Selection, options: &Options, folder: &F
         let globs = IdGlobs::new(globs)?;
         candidates.retain(|record| globs.is_match(&record.id));
     }
+    let all = Selection { sweep, include_dirs: asked.include_dirs.clone(), ..Selection::default() };
     if !paths.is_empty() {
-        let variants = case::select(&Selection { select: paths.clone(), sweep, ..Selection::default() })?;
+        let variants = case::select(&Selection { select: paths.clone(), ..all.clone() })?;
         let ids: std::collections::HashSet<_> = variants.iter().map(|variant| &variant.id).collect();
         candidates.retain(|record| ids.contains(&record.id));
     }
@@ -141,12 +142,7 @@ fn from_results(results: &Path, asked: &Selection, options: &Options, folder: &F
     let selectors = if paths.is_empty() { &manifest.selection } else { &paths };
     let built_in = selectors.is_empty().then(|| globset::escape(&id));
     let find = |selector: &String| {
-        let selection = Selection {
-            select: vec![selector.clone()],
-            only: vec![globset::escape(&id)],
-            sweep,
-            ..Selection::default()
-        };
+        let selection = Selection { select: vec![selector.clone()], only: vec![globset::escape(&id)], ..all.clone() };
         case::select(&selection).ok()?.into_iter().find(|variant| variant.id == id)
     };
     let variant = &selectors.iter().chain(&built_in).find_map(find).with_context(|| {
@@ -195,8 +191,9 @@ fn is_variant_of(id: &str, variant: &Variant) -> bool {
 fn nearest_siblings(variant: &Variant, most: usize) -> Result<Vec<Variant>> {
     let case = globset::escape(&variant.case.id);
     let select = vec![variant.case.selector.clone().unwrap_or_else(|| case.clone())];
+    let (sweep, include_dirs) = (variant.case.sweep, variant.case.include_dirs.to_vec());
     let mut siblings =
-        case::select(&Selection { select, only: vec![case], sweep: variant.case.sweep, ..Selection::default() })?;
+        case::select(&Selection { select, only: vec![case], sweep, include_dirs, ..Selection::default() })?;
     siblings.retain(|sibling| sibling.case.id == variant.case.id && sibling.id != variant.id);
     siblings.sort_by_cached_key(|it| it.choices().filter(|choice| variant.choices().all(|own| own != *choice)).count());
     siblings.truncate(most);

@@ -32,7 +32,7 @@ impl Rerun {
         let mut flags = with_values(valued);
         flags.extend(given.validate.map(|on| if on { "--validate" } else { "--validate=false" }.to_owned()));
         for (flag, files) in [("--baseline", &given.baseline), ("--flakes", &given.flakes)] {
-            flags.extend(files.iter().flat_map(|file| [flag.to_owned(), file.to_string_lossy().into_owned()]));
+            flags.extend(files.iter().flat_map(|file| with_value(flag, file.to_string_lossy().into_owned())));
         }
         flags.extend(given.pin_skips.map(|on| format!("--pin-skips={on}")));
         // Running one variant again must not replace the results of the whole run.
@@ -55,7 +55,7 @@ impl Rerun {
         };
         let sampling =
             with_values([("--seed", seed.map(|it| it.to_string())), ("--stress", stress.map(|it| it.to_string()))]);
-        let selection = variant.rerun_arguments();
+        let selection = selection(variant);
         let words = selection.iter().chain(&self.flags).chain(&sampling).map(String::as_str);
         let command = if variant.case.sweep.is_some() { "sweep" } else { "run" };
         let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, command].into_iter().chain(words));
@@ -64,5 +64,19 @@ impl Rerun {
 }
 
 fn with_values<'f>(flags: impl IntoIterator<Item = (&'f str, Option<String>)>) -> Vec<String> {
-    flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    flags.into_iter().filter_map(|(flag, value)| Some(with_value(flag, value?))).flatten().collect()
+}
+
+/// As a word of its own, a value that starts with `-` would pass for a flag.
+fn with_value(flag: &str, value: String) -> Vec<String> {
+    if value.starts_with('-') { vec![format!("{flag}={value}")] } else { vec![flag.to_owned(), value] }
+}
+
+/// The arguments that select this variant alone, under the same id and with the same folders to read.
+fn selection(Variant { id, case }: &Variant) -> Vec<String> {
+    let id = globset::escape(id);
+    let Some(selector) = &case.selector else { return vec![id] };
+    let path = if selector.starts_with('-') { format!("./{selector}") } else { selector.clone() };
+    let folders = case.include_dirs.iter().flat_map(|folder| with_value("--include-dir", folder.clone()));
+    [path].into_iter().chain(with_value("--only", id)).chain(folders).collect()
 }

@@ -13,7 +13,7 @@ use crate::shader::Language;
 pub(super) struct SelectionArguments {
     /// A case file, a folder of cases, or a glob over built-in ids, such as 'discard/**' [default: the built-in suite]
     pub select: Vec<String>,
-    /// Keep only the variants whose id matches; can be repeated
+    /// Keep only the variants whose id matches; can be repeated, and each must match
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
     /// Leave out the variants whose id matches; can be repeated
@@ -22,6 +22,9 @@ pub(super) struct SelectionArguments {
     /// Keep at most N variants of each case file: always the same ones, as unlike each other as possible
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
+    /// One more folder from which cases may read, and where their files are looked for; can be repeated
+    #[arg(long, value_name = "DIR")]
+    include_dir: Vec<String>,
     #[arg(skip)]
     pub sweep: Option<u64>,
 }
@@ -32,6 +35,7 @@ impl SelectionArguments {
             select: self.select.clone(),
             only: self.only.clone(),
             exclude: [&options.exclude[..], &self.exclude].concat(),
+            include_dirs: self.include_dir.clone(),
             sample: self.sample.or(options.sample),
             sweep: self.sweep,
         }

@@ -1,6 +1,7 @@
 //! Compiles GLSL with glslang.
 
 use glslang::error::GlslangError;
+use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
 use super::validate::{Valid, validate};
@@ -43,10 +44,19 @@ fn compile_for(text: &str, stage: Stage, minor: u32) -> Result<Valid, Error> {
     let target = Target::Vulkan { version, spirv_version };
     let options = CompilerOptions { target, ..CompilerOptions::default() };
     let source = ShaderSource::from(text);
-    let words = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, None)
+    let words = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, Some(&mut NoFiles))
         .and_then(|input| compiler.create_shader(input)?.compile())
         .map_err(|error| explain(&error, text))?;
     validate(words).map_err(|rejection| rejection.made_by("glslang"))
+}
+
+/// Without a handler, glslang opens any file that an `#include` names. A case's includes are in its text by now.
+struct NoFiles;
+
+impl IncludeHandler for NoFiles {
+    fn include(&mut self, _: IncludeType, _: &str, _: &str, _: usize) -> Option<IncludeResult> {
+        None
+    }
 }
 
 fn explain(error: &GlslangError, text: &str) -> Error {

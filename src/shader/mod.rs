@@ -46,7 +46,7 @@ pub enum Language {
 
 impl Language {
     pub fn of_file(name: &str) -> Option<Self> {
-        Some(match name.rsplit_once('.')?.1 {
+        Some(match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
             "wgsl" => Self::Wgsl,
             "spvasm" => Self::Assembly,
             "spv" => Self::Binary,

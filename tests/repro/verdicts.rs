@@ -80,7 +80,7 @@ fn every_rule_passes_when_right_and_fails_when_one_step_off_in_both_exports() {
 #[test]
 fn an_amber_file_keeps_its_verdict_as_toml_or_says_why_it_has_none() {
     let compute = "#!amber
-SHADER compute add GLSL FILE ../add.comp
+SHADER compute add GLSL FILE lib/add.comp
 BUFFER numbers DATA_TYPE int32 DATA 5 -1 2 3 END
 PIPELINE compute adding
   ATTACH add
@@ -111,7 +111,7 @@ EXPECT picture IDX 1 0 SIZE 2 4 EQ_RGBA 255 51 0 255
 layout(binding = 1) buffer Numbers { int step; int all[]; };
 void main() { all[gl_WorkGroupID.x] += step; }";
     let scratch = Scratch::new();
-    scratch.write("add.comp", add).write("in/compute_pass.amber", compute).write("in/draw_pass.amber", draw);
+    scratch.write("in/lib/add.comp", add).write("in/compute_pass.amber", compute).write("in/draw_pass.amber", draw);
     scratch.write("in/equal_fail.amber", compute.replace("EQ 4 7", "EQ 4 8"));
     scratch.write("in/less_fail.amber", compute.replace("LT 9", "LT 8"));
     scratch.write("in/draw_fail.amber", draw.replace(" 51 ", " 52 "));

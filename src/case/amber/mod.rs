@@ -54,7 +54,7 @@ impl Case {
         if self.file.text.starts_with("#!amber") {
             parse::parse(&self.file, &self.location)
         } else {
-            vkscript::parse(&self.file)
+            vkscript::parse(&self.file, &self.location)
         }
     }
 

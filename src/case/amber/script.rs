@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use super::element::Element;
 use super::tokens::Span;
-use crate::case::files::Text;
+use crate::case::files::{Location, Text};
+use crate::case::includes::Spliced;
 use crate::plan::{self, Compare, Dimension, DrawState, Format, Measure, Number, Stage, Subgroups, Topology};
 
 #[derive(Debug, Default)]
@@ -85,16 +86,31 @@ pub enum Code {
 pub struct Excerpt {
     pub file: Rc<Text>,
     pub span: Span,
+    /// Of GLSL with includes.
+    pub spliced: Option<Rc<Spliced>>,
 }
 
 impl Excerpt {
+    pub fn new(file: Rc<Text>, span: Span) -> Self {
+        Self { file, span, spliced: None }
+    }
+
+    /// As GLSL that stands in the file at `location`.
+    pub fn with_includes(self, location: &Location) -> Self {
+        Self { spliced: Spliced::new(self.text(), location).map(Rc::new), ..self }
+    }
+
     pub fn text(&self) -> &str {
-        &self.file.text[self.span.clone()]
+        self.spliced.as_ref().map_or(&self.file.text[self.span.clone()], |spliced| &spliced.text)
     }
 
     /// Of bytes of [`text`](Self::text).
     pub fn place(&self, span: Span) -> plan::Place {
-        self.file.place(self.span.start + span.start..self.span.start + span.end)
+        let own = |span: Span| self.file.place(self.span.start + span.start..self.span.start + span.end);
+        match &self.spliced {
+            Some(spliced) => spliced.place(span, own),
+            None => own(span),
+        }
     }
 }
 

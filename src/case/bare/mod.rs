@@ -5,11 +5,12 @@ mod inputs;
 mod subject;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexSet;
 
 use super::files::{Location, Text};
+use super::translations::{self, SOURCE, TRANSLATIONS};
 use super::{Prepared, Problem, ProblemKind, Translation, Variant, toml};
 use crate::plan::Place;
 use crate::shader::Language;
@@ -18,8 +19,6 @@ use inputs::Spread;
 use subject::Subject;
 use text::Outline;
 
-/// What follows the stem of `X.wgsl` in the names of its translations.
-const TRANSLATIONS: [&str; 3] = [".wgsl.expected.spvasm", ".spvasm", ".spv"];
 const AXIS: &str = "entry";
 const SAVED_CASE: &str = "case.toml";
 
@@ -45,19 +44,19 @@ pub(super) fn is_shader(path: &Path) -> bool {
 }
 
 /// The translations that lie beside a WGSL file.
-pub(super) fn translations(path: &Path) -> Vec<PathBuf> {
-    let Some(stem) = path.to_str().and_then(|path| path.strip_suffix(".wgsl")) else { return Vec::new() };
-    TRANSLATIONS.iter().map(|ending| PathBuf::from(format!("{stem}{ending}"))).filter(|path| path.is_file()).collect()
+fn translations(file: &Location) -> Vec<Location> {
+    let beside = |stem| translations::with_endings(stem, &TRANSLATIONS, |name| file.beside(&name));
+    translations::stem(&file_name(file.path()), &[SOURCE]).map(beside).unwrap_or_default()
+}
+
+fn source_of(translation: &Location) -> Option<Location> {
+    let name = file_name(translation.path());
+    translations::with_endings(translations::stem(&name, &TRANSLATIONS)?, &[SOURCE], |it| translation.beside(&it)).pop()
 }
 
 /// The other files that a sweep of this one reads.
-pub(super) fn relatives(path: &Path) -> Vec<Location> {
-    translations(path).into_iter().map(Location::Disk).chain(source_of(path)).collect()
-}
-
-fn source_of(translation: &Path) -> Option<Location> {
-    let stem = TRANSLATIONS.iter().find_map(|ending| translation.to_str()?.strip_suffix(ending))?;
-    Some(PathBuf::from(format!("{stem}.wgsl"))).filter(|path| path.is_file()).map(Location::Disk)
+pub(super) fn relatives(file: &Location) -> Vec<Location> {
+    translations(file).into_iter().chain(source_of(file)).collect()
 }
 
 /// What follows the file's id in each variant's id. A file with nothing to run is one variant, which says so.
@@ -83,7 +82,7 @@ pub(super) struct Bare {
 
 impl Bare {
     pub fn new(variant: &Variant, seed: u64) -> Result<Self, Problem> {
-        let file = &variant.case.location;
+        let file = &variant.case.location()?;
         let all = entries::of_file(file)?;
         let entry = match variant.choices().next() {
             None => None,
@@ -93,9 +92,9 @@ impl Bare {
             }
         };
         let subject = entry.and_then(|entry| Subject::compile(file, entry));
-        let model = entry.zip(source_of(file.path())).and_then(|(entry, source)| model(entry, &all, &source));
+        let model = entry.zip(source_of(file)).and_then(|(entry, source)| model(entry, &all, &source));
         let is_comparable = subject.as_ref().is_some_and(|subject| !subject.has_made_up_constant);
-        let others: Vec<_> = translations(file.path()).iter().map(|path| file_name(path)).collect();
+        let others: Vec<_> = translations(file).iter().map(|other| file_name(other.path())).collect();
         let (translations, unpaired) = if is_comparable { (others, Vec::new()) } else { (Vec::new(), others) };
         let outline = Outline {
             shader: file_name(file.path()),
@@ -103,7 +102,8 @@ impl Bare {
             subject,
             model: model.map(|model| model.compiled.variables).unwrap_or_default(),
             translations,
-            may_discard: file.name().ends_with(".wgsl") && file.read_text()?.text.contains("discard"),
+            may_discard: Language::of_file(&file.name()) == Some(Language::Wgsl)
+                && file.read_text()?.text.contains("discard"),
             seed,
         };
         let texts: IndexSet<_> = RECIPES.iter().map(|recipe| outline.text(recipe)).collect();
@@ -157,7 +157,10 @@ impl Bare {
         }
         let mut files = vec![(SAVED_CASE.to_owned(), self.texts[self.chosen].clone().into_bytes())];
         for name in &self.shaders {
-            files.push((name.clone(), Location::Disk(self.file.path().with_file_name(name)).read()?.into_owned()));
+            let shader = self.file.locate(name);
+            let shader =
+                shader.map_err(|miss| Problem::new(Place::start_of(&self.file.name()), miss.describe(name)))?;
+            files.push((name.clone(), shader.read()?.into_owned()));
         }
         Ok(files)
     }

@@ -2,6 +2,7 @@
 
 use super::Case;
 use super::expect::{Expectations, Probed};
+use super::idle_keys::Keys;
 use super::node::{Node, Value};
 use super::resources::{Draft, Resources};
 use super::retake::Take;
@@ -25,12 +26,32 @@ pub(super) fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Tak
 
     let prepared = match rendered("litmus")? {
         Some(table) => litmus::prepare(&table, lowering)?,
-        None => shader_job(case, scope, lowering, take)?,
+        None => {
+            let mut keys = Keys::default();
+            let prepared = shader_job(case, scope, lowering, take, &mut keys)?;
+            case.refuse_idle_keys(&keys)?;
+            prepared
+        }
     };
     Ok(Prepared { about: string("about")?.unwrap_or_default(), spec: string("spec")?, bug: string("bug")?, ..prepared })
 }
 
-fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Result<Prepared, Problem> {
+/// Which keys of `[expect]` check something, even in a variant that is refused because too few do.
+pub(super) fn keys(case: &Case, scope: &Scope, lowering: &Lowering) -> Result<Keys, Problem> {
+    let mut keys = Keys::default();
+    match shader_job(case, scope, lowering, Take::default(), &mut keys) {
+        Err(problem) if !keys.are_complete() => Err(problem),
+        _ => Ok(keys),
+    }
+}
+
+fn shader_job(
+    case: &Case,
+    scope: &Scope,
+    lowering: &Lowering,
+    take: Take,
+    keys: &mut Keys,
+) -> Result<Prepared, Problem> {
     let root = &case.root;
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let source = match take.translation {
@@ -109,9 +130,8 @@ fn shader_job(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Re
     let local_names = steps.iter().flat_map(|step| step.main.local_names.iter().cloned()).collect();
     let checks = match case.is_swept() && expect.is_empty_table() {
         true => Vec::new(),
-        false => {
-            Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft).read(&expect)?
-        }
+        false => Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft)
+            .read(&expect, keys)?,
     };
     let translations = rendered(sweep::TABLE)?.map(|table| {
         let entry_points = main.shader.entry_points();

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::idle_keys::Keys;
 use super::node::Node;
 use super::path::{self, Part, Segment};
 use super::resources::{Draft, Resources};
@@ -37,6 +38,7 @@ pub(super) struct Expectations<'a, 'r> {
     snapshots: HashMap<Source, usize>,
     sample_copies: HashMap<usize, (usize, crate::plan::Format)>,
     checks: Vec<Check>,
+    keys: Keys,
 }
 
 impl<'a, 'r> Expectations<'a, 'r> {
@@ -58,10 +60,11 @@ impl<'a, 'r> Expectations<'a, 'r> {
             snapshots: HashMap::new(),
             sample_copies: HashMap::new(),
             checks: Vec::new(),
+            keys: Keys::default(),
         }
     }
 
-    pub fn read(mut self, table: &'a Node) -> Result<Vec<Check>, Problem> {
+    pub fn read(mut self, table: &'a Node, keys: &mut Keys) -> Result<Vec<Check>, Problem> {
         for (name, key, value) in table.entries()? {
             let path = path::parse(key, self.scope)?;
             let names_target = self.target.is_some() && path[0] == Segment::Member(TARGET.into());
@@ -82,6 +85,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
                 self.add(subject, &path[1..], key, value)?;
             }
         }
+        *keys = self.keys.completed();
         if self.checks.is_empty() {
             return Err(table.error("the case expects nothing: `[expect]` checks no value"));
         }
@@ -180,7 +184,9 @@ impl<'a, 'r> Expectations<'a, 'r> {
             };
             for copies in groups {
                 scope.bind(Index::Sample, is_image.then(|| copies.as_ref().map_or(0, |copies| copies.indices.start)));
-                for rules::Expected { at, view, rule, tolerance } in rules::read(&part, value, scope)? {
+                let rules = rules::read(&part, value, scope)?;
+                self.keys.add(value, !rules.is_empty());
+                for rules::Expected { at, view, rule, tolerance } in rules {
                     let snapshot = *self.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source));
                     self.checks.push(Check { place: at, snapshot, view, copies: copies.clone(), rule, tolerance });
                 }

@@ -2,7 +2,9 @@
 
 pub(super) mod buffers;
 mod build;
+mod dead_comparisons;
 mod expect;
+mod idle_keys;
 mod images;
 mod jinja;
 mod matrix;
@@ -24,6 +26,8 @@ mod sweep;
 mod target;
 mod tree;
 mod values;
+
+use std::cell::OnceCell;
 
 use minijinja::Environment;
 
@@ -71,6 +75,7 @@ pub(super) struct Case {
     matrix: Vec<Axis>,
     /// The keys of `[lowering]` that hold lists.
     lowerings: Vec<Axis>,
+    survey: OnceCell<idle_keys::Survey>,
 }
 
 impl Case {
@@ -110,11 +115,19 @@ impl Case {
 
         let mut environment = jinja::environment(location);
         source::register_inline(&root, &mut environment)?;
-        let case =
-            Self { timeout: timeout.transpose()?, location: location.clone(), root, environment, matrix, lowerings };
+        let case = Self {
+            timeout: timeout.transpose()?,
+            location: location.clone(),
+            root,
+            environment,
+            matrix,
+            lowerings,
+            survey: OnceCell::new(),
+        };
         case.refuse_past_limit(
             matrix::combination_count(&case.matrix).saturating_mul(matrix::combination_count(&case.lowerings)),
         )?;
+        case.refuse_dead_comparisons()?;
         Ok(case)
     }
 
@@ -149,6 +162,7 @@ impl Case {
         let (condition, may_discard) = (self.root.get("where"), self.may_have_discard_axis());
         let mut variants = Vec::new();
         for row in matrix::combinations(&self.matrix) {
+            expressions.refuse_overruns()?;
             let scope = (condition.is_some() || may_discard).then(|| self.scope(&expressions, &row).ok()).flatten();
             if scope.as_ref().zip(condition).is_some_and(|(scope, condition)| scope.holds(condition) == Ok(false)) {
                 continue;
@@ -210,7 +224,7 @@ impl Case {
         expressions: &'e Expressions<'_>,
         choices: &[(&str, &str)],
     ) -> Result<(Scope<'e>, Lowering), Problem> {
-        let stale = || self.variants().err().unwrap_or_else(|| self.root.error("the file changed during the run"));
+        let stale = || self.variants().err().unwrap_or_else(|| self.root.error("the case has no such variant"));
         let (row, lowerings) = choices.split_at_checked(self.matrix.len()).ok_or_else(stale)?;
         let row = self.matrix.iter().zip(row).map(|(axis, (_, label))| axis.values.get_index_of(*label));
         let row: Vec<_> = row.collect::<Option<_>>().ok_or_else(stale)?;
@@ -221,6 +235,15 @@ impl Case {
             return Err(stale());
         }
 
+        let mut lowering = self.lowering(&scope)?;
+        for (key, value) in lowerings {
+            lowering.set(key, value).map_err(|_| stale())?;
+        }
+        Ok((scope, lowering))
+    }
+
+    /// With the default for each key that is an axis.
+    fn lowering(&self, scope: &Scope) -> Result<Lowering, Problem> {
         let mut lowering = Lowering::default();
         let table = self.root.get("lowering");
         for (key, _, value) in
@@ -232,9 +255,6 @@ impl Case {
             }
             lowering.set(key, &matrix::label(&value)?).map_err(|message| value.error(message))?;
         }
-        for (key, value) in lowerings {
-            lowering.set(key, value).map_err(|_| stale())?;
-        }
-        Ok((scope, lowering))
+        Ok(lowering)
     }
 }

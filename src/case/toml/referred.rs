@@ -1,15 +1,17 @@
 //! Finds the files that a case's variants read, without compiling them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::node::Node;
+use super::node::{Node, Value};
 use super::scope::Expressions;
 use super::source::Source;
 use super::{Case, matrix, sweep};
 use crate::case::files::Location;
+use crate::case::{includes, translations};
+use crate::shader::Language;
 
 const SHADER_KEYS: [&str; 2] = ["shader", "vertex_shader"];
 
@@ -20,49 +22,95 @@ static LOAD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Case {
-    /// By the names that the case gives them. A name that finds no file is left out.
+    /// A name that finds no file is left out.
     pub fn referred_files(&self) -> Vec<Location> {
+        self.files_by_name(self.shader_names()).into_values().collect()
+    }
+
+    /// Blame also tries the other translations of a shader.
+    pub fn read_ahead(&self) {
+        let files = self.files_by_name(self.shader_names());
+        let shaders = files.keys().filter(|name| Language::of_file(name).is_some());
+        let siblings = shaders.flat_map(|name| translations::siblings(name, |it| self.location.find(it).is_some()));
+        self.scan(siblings.collect(), &mut BTreeMap::new());
+    }
+
+    fn shader_names(&self) -> Vec<String> {
         let translations = self.root.get(sweep::TABLE).and_then(|table| table.get("translations")?.as_list());
         let named = SHADER_KEYS.iter().filter_map(|key| self.root.get(key)).chain(translations.into_iter().flatten());
-        let mut names: Vec<_> = named.filter_map(Node::as_str).map(String::from).collect();
-        let is_templated = self.root.get("matrix").is_some();
-        let mut is_computed = is_templated && names.iter().any(|name| name.contains('{'));
-        let mut scan = |text: &str, names: &mut Vec<String>| {
-            for tag in LOAD.captures_iter(text) {
-                is_computed |= tag.get(1).is_none();
-                names.extend(tag.get(1).map(|name| name.as_str().to_owned()));
+        named.filter_map(Node::as_str).map(String::from).collect()
+    }
+
+    fn files_by_name(&self, mut names: Vec<String>) -> BTreeMap<String, Location> {
+        let (mut files, mut loaders) = (BTreeMap::new(), Vec::new());
+        let mut is_computed = false;
+        if self.root.get("matrix").is_some() {
+            is_computed = names.iter().any(|name| name.contains('{')) || self.root.file.text.contains("#include");
+            for (.., value) in self.root.entries().into_iter().flatten().filter(|(name, ..)| *name != "matrix") {
+                collect_loaders(value, &mut loaders);
             }
-        };
-        if let Some(inline) = self.root.get("source").and_then(Node::as_str).filter(|_| is_templated) {
-            scan(inline, &mut names);
+            for text in loaders.iter().filter_map(|node| node.as_str()) {
+                is_computed |= loads_computed_name(text, &mut names);
+            }
         }
-        let mut files = BTreeMap::new();
+        if self.scan(names, &mut files) || is_computed {
+            self.add_files_of_every_row(&loaders, &mut files);
+        }
+        files
+    }
+
+    /// Adds these files and those that they load. Returns whether only rendering can find the rest.
+    fn scan(&self, mut names: Vec<String>, files: &mut BTreeMap<String, Location>) -> bool {
+        let (is_templated, mut is_computed) = (self.root.get("matrix").is_some(), false);
         while let Some(name) = names.pop() {
             let Some(file) = self.location.find(&name).filter(|_| !files.contains_key(&name)) else { continue };
-            if is_templated && let Ok(text) = file.read_text() {
-                scan(&text.text, &mut names);
+            if let Ok(text) = file.read_text() {
+                is_computed |= includes::is_in(&text.text);
+                is_computed |= is_templated && loads_computed_name(&text.text, &mut names);
             }
             files.insert(name, file);
         }
-        if is_computed {
-            let found = |name: String| self.location.find(&name).map(|file| (name, file));
-            files.extend(self.names_in_every_row().into_iter().filter_map(found));
-        }
-        files.into_values().collect()
+        is_computed
     }
 
     /// Renders the shaders of each row, which is slow enough to be kept for names that need it.
-    fn names_in_every_row(&self) -> Vec<String> {
+    fn add_files_of_every_row(&self, loaders: &[&Node], files: &mut BTreeMap<String, Location>) {
         let expressions = Expressions::new(&self.environment);
-        let mut names = Vec::new();
-        for scope in matrix::combinations(&self.matrix).filter_map(|row| self.scope(&expressions, &row).ok()) {
+        let mut names = BTreeSet::new();
+        let inline = self.root.get("source").map(|source| &source.span);
+        let others = Vec::from_iter(loaders.iter().copied().filter(|node| Some(&node.span) != inline));
+        let rows = matrix::combinations(&self.matrix).take_while(|_| expressions.refuse_overruns().is_ok());
+        for scope in rows.filter_map(|row| self.scope(&expressions, &row).ok()) {
             let vertex = self.root.get("vertex_shader").map(|name| Source::file(self, &scope, name));
-            let sources = [Source::main(self, &scope)].into_iter().chain(vertex).flatten();
-            names.extend(sources.filter_map(Source::into_file_name));
+            for source in [Source::main(self, &scope)].into_iter().chain(vertex).flatten() {
+                files.extend(source.included_files().iter().map(|file| (file.name(), file.clone())));
+                names.extend(source.into_file_name());
+            }
+            others.iter().for_each(|node| drop(scope.render(node)));
         }
         names.extend(self.environment.templates().map(|(name, _)| name.to_owned()));
-        names.sort_unstable();
-        names.dedup();
-        names
+        files.extend(names.into_iter().filter_map(|name| self.location.find(&name).map(|file| (name, file))));
+    }
+}
+
+/// Adds the plain names that the template `text` loads.
+fn loads_computed_name(text: &str, names: &mut Vec<String>) -> bool {
+    let mut is_computed = false;
+    for tag in LOAD.captures_iter(text) {
+        is_computed |= tag.get(1).is_none();
+        names.extend(tag.get(1).map(|name| name.as_str().to_owned()));
+    }
+    is_computed
+}
+
+/// The strings and keys within `node` that load a template.
+fn collect_loaders<'n>(node: &'n Node, loaders: &mut Vec<&'n Node>) {
+    match &node.value {
+        Value::String(text) if LOAD.is_match(text) => loaders.push(node),
+        Value::List(items) => items.iter().for_each(|item| collect_loaders(item, loaders)),
+        Value::Table(entries) => {
+            entries.iter().flat_map(|(key, value)| [key, value]).for_each(|part| collect_loaders(part, loaders));
+        }
+        _ => {}
     }
 }

@@ -3,12 +3,9 @@
 use super::scope::{Expressions, Scope};
 use super::source::Source;
 use super::{Case, build};
-use crate::case::{Instruction, Prepared, Relaxed};
+use crate::case::{Instruction, Prepared, Relaxed, translations};
 use crate::plan::{Job, Place, Plan, Stage};
 use crate::shader::{self, Discard, Index, Language, Loops, Lowering, Optimize, WorkgroupInit};
-
-/// What follows a WGSL file's stem in the names of its translations.
-const TRANSLATIONS: [&str; 4] = [".wgsl.expected.spvasm", ".wgsl", ".spvasm", ".spv"];
 
 /// How a variant's shaders are read.
 #[derive(Clone, Copy, Default)]
@@ -65,9 +62,7 @@ impl Case {
     fn translations(&self, scope: &Scope) -> Vec<String> {
         let name = self.root.get("shader").and_then(|name| scope.render(name).ok());
         let Some(name) = name.as_ref().and_then(|name| name.as_str()) else { return Vec::new() };
-        let stem = TRANSLATIONS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
-        let siblings = TRANSLATIONS.iter().map(|ending| format!("{stem}{ending}"));
-        siblings.filter(|sibling| sibling != name && self.location.find(sibling).is_some()).collect()
+        translations::siblings(name, |sibling| self.location.find(sibling).is_some())
     }
 }
 

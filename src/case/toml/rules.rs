@@ -5,7 +5,7 @@ use super::path::Part;
 use super::scope::Scope;
 use super::values::{Values, depth};
 use crate::case::Problem;
-use crate::plan::{Layout, Place, Rule, ScalarKind, Tolerance, View, Wanted};
+use crate::plan::{Layout, Number, Place, Rule, ScalarKind, Tolerance, View, Wanted};
 
 pub(super) const KEYS: &[&str] =
     &["all", "each", "data", "one_of", "min", "max", "sum", "permutation", "near", "ulp", "abs"];
@@ -22,7 +22,7 @@ pub(super) struct Expected {
     pub tolerance: Tolerance,
 }
 
-/// Rules that leave every value free are dropped, so that they cannot pass for checks.
+/// Rules that every value meets are dropped, so that they cannot pass for checks.
 pub(super) fn read(whole: &Part, node: &Node, scope: &Scope) -> Result<Vec<Expected>, Problem> {
     if node.as_str() == Some(REFERENCE) {
         let (view, rule) =
@@ -50,23 +50,34 @@ pub(super) fn read(whole: &Part, node: &Node, scope: &Scope) -> Result<Vec<Expec
         let rule = Rule::Equal(Values::literals(scope).data(whole, node)?);
         expected.push(Expected { at: node.place(), view: elements.view, rule, tolerance: Tolerance::default() });
     }
-    expected.retain(|expected| constrains(&expected.rule));
+    expected.retain(|expected| constrains(&expected.rule, &expected.view));
     Ok(expected)
 }
 
-fn constrains(rule: &Rule) -> bool {
+fn constrains(rule: &Rule, view: &View) -> bool {
     let any = |wanted: &Wanted| wanted.iter().any(Option::is_some);
-    match rule {
-        Rule::Reference { .. } => true,
-        Rule::OneOf(options) => options.iter().all(any),
-        Rule::Equal(wanted)
-        | Rule::AtLeast(wanted)
-        | Rule::AtMost(wanted)
-        | Rule::Sum(wanted)
-        | Rule::Permutation(wanted) => any(wanted),
-        Rule::Probe(probe) => any(&probe.wanted),
-        Rule::Like(_) => true,
-    }
+    // Whether an integer that its type can hold lies one `step` past some bound. A float may always be a NaN.
+    let excludes = |bounds: &Wanted, step: i128| {
+        let leaves = view.element.leaves();
+        bounds.iter().zip(leaves.iter().cycle()).any(|(bound, leaf)| match *bound {
+            Some(Number::Int(int)) if leaf.scalar.is_integer() => leaf.scalar.hold(Number::Int(int + step)).is_some(),
+            other => other.is_some(),
+        })
+    };
+    view.element_count() > 0
+        && match rule {
+            Rule::Reference { .. } | Rule::Like(_) => true,
+            Rule::OneOf(options) => options.iter().all(any) && !are_both_truths(options, view),
+            Rule::AtLeast(bounds) => excludes(bounds, -1),
+            Rule::AtMost(bounds) => excludes(bounds, 1),
+            Rule::Equal(wanted) | Rule::Sum(wanted) | Rule::Permutation(wanted) => any(wanted),
+            Rule::Probe(probe) => any(&probe.wanted),
+        }
+}
+
+fn are_both_truths(options: &[Wanted], view: &View) -> bool {
+    matches!(view.element, Layout::Scalar(leaf) if leaf.scalar.kind == ScalarKind::Bool)
+        && [0, 1].iter().all(|&truth| options.contains(&vec![Some(Number::Int(truth))]))
 }
 
 /// `near = { ulp = 2 }`, as opposed to a value to be near.
@@ -128,12 +139,11 @@ fn rule(
         "sum" => Rule::Sum(Values::totals(scope).one(&view.element, operand)?),
         "permutation" => {
             let wanted = operands.each(elements, operand)?;
-            if wanted.contains(&None) && constrains(&Rule::Equal(wanted.clone())) {
+            if wanted.contains(&None) && wanted.iter().any(Option::is_some) {
                 return Err(operand.error("a permutation needs every value of every element"));
             }
-            Rule::Permutation(
-                wanted.iter().copied().cycle().take(view.element_count() * view.element.leaf_count()).collect(),
-            )
+            let len = view.element_count() * view.element.leaf_count();
+            Rule::Permutation(if wanted.len() == len { wanted } else { wanted.repeat(view.element_count()) })
         }
         "one_of" => {
             let options = scope.evaluate(operand)?;

@@ -1,6 +1,6 @@
 //! The names that one variant's templates and expressions see, and their evaluation.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -11,10 +11,10 @@ use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object};
 use minijinja::{Environment, ErrorKind, Expression, Value as Jinja};
 
-use super::jinja;
+use super::jinja::{self, Form, Guarded};
 use super::node::{Node, Value};
-use crate::case::Problem;
 use crate::case::problem::suggestion;
+use crate::case::{Problem, limits};
 
 /// The names that say which element a rule is being evaluated for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +29,7 @@ pub(super) enum Index {
 }
 
 const INDEX_NAMES: [&str; 7] = ["i", "x", "y", "s", "j", "z", "level"];
+const MAX_OVERRUNS: usize = 4;
 const UNBOUND: usize = usize::MAX;
 
 #[derive(Debug)]
@@ -68,17 +69,25 @@ struct Compiled<'e> {
 pub(super) struct Expressions<'e> {
     environment: &'e Environment<'static>,
     compiled: RefCell<HashMap<String, Rc<Compiled<'e>>>>,
+    /// The evaluations that ran into a limit.
+    overruns: RefCell<Vec<Problem>>,
 }
 
 impl<'e> Expressions<'e> {
     pub fn new(environment: &'e Environment<'static>) -> Self {
-        Self { environment, compiled: RefCell::default() }
+        Self { environment, compiled: RefCell::default(), overruns: RefCell::default() }
+    }
+
+    /// For a loop over the rows of a matrix. Reaching a limit takes long, and there may be 250,000 rows.
+    pub fn refuse_overruns(&self) -> Result<(), Problem> {
+        self.overruns.borrow().get(MAX_OVERRUNS).cloned().map_or(Ok(()), Err)
     }
 }
 
 /// Hides the cache's lifetime, which as a `RefCell`'s could not shrink to that of each borrower.
 trait Compile {
     fn environment(&self) -> &Environment<'static>;
+    fn overruns(&self) -> &RefCell<Vec<Problem>>;
     fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'_>>, Problem>;
 }
 
@@ -87,13 +96,17 @@ impl Compile for Expressions<'_> {
         self.environment
     }
 
+    fn overruns(&self) -> &RefCell<Vec<Problem>> {
+        &self.overruns
+    }
+
     fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'_>>, Problem> {
         if let Some(compiled) = self.compiled.borrow().get(text) {
             return Ok(compiled.clone());
         }
         let expression = self
             .environment
-            .compile_expression_owned(text.to_owned())
+            .compile_expression_owned(guarded(node, text, Form::Expression)?.text)
             .map_err(|error| node.error(jinja::describe(&error)))?;
         let compiled = Rc::new(Compiled { names: expression.undeclared_variables(false), expression });
         self.compiled.borrow_mut().insert(text.to_owned(), compiled.clone());
@@ -101,16 +114,38 @@ impl Compile for Expressions<'_> {
     }
 }
 
+/// `source` is the text that was evaluated, as the user wrote it.
+pub(super) fn describe(error: &minijinja::Error, source: &str, form: Form) -> String {
+    let culprit = error.template_source().zip(error.range()).and_then(|(compiled, range)| {
+        match Guarded::new(source, form).ok().filter(|guarded| guarded.text.trim_end() == compiled.trim_end()) {
+            Some(guarded) => source.get(guarded.source_span(range)),
+            None => compiled.get(range),
+        }
+    });
+    match culprit {
+        Some(culprit) if error.kind() == ErrorKind::UndefinedError && error.detail().is_none() => {
+            format!("undefined value in `{}`", culprit.trim())
+        }
+        _ => jinja::describe(error),
+    }
+}
+
+pub(super) fn guarded(node: &Node, text: &str, form: Form) -> Result<Guarded, Problem> {
+    Guarded::new(text, form).map_err(|deep| Problem::new(node.place_in_string(deep.0.clone()), deep.to_string()))
+}
+
 pub(super) struct Scope<'e> {
     expressions: &'e dyn Compile,
     /// Whether strings are templates, which they are with a `[matrix]`.
     pub templated: bool,
     names: Arc<Names>,
+    /// How many values its definitions and filled-in strings have.
+    built: Cell<usize>,
 }
 
 impl<'e> Scope<'e> {
     pub fn new(expressions: &'e Expressions<'_>, templated: bool, values: IndexMap<String, Jinja>) -> Self {
-        Self { expressions, templated, names: Names::new(values) }
+        Self { expressions, templated, names: Names::new(values), built: Cell::new(0) }
     }
 
     pub fn context(&self) -> Jinja {
@@ -129,12 +164,27 @@ impl<'e> Scope<'e> {
             Some(text) => self.evaluate_text(&node, text)?,
             None => jinja::from_node(&node),
         };
-        let mut values = self.names.values.clone();
-        if values.insert(name.into(), value).is_some() {
-            return Err(node.error(format!("`{name}` is already an axis of the matrix")));
-        }
+        self.count(&node, jinja::measure(&value).map_err(|error| node.error(jinja::describe(&error)))?)?;
+        let mut values = match Arc::get_mut(&mut self.names) {
+            Some(names) => std::mem::take(&mut names.values),
+            None => self.names.values.clone(),
+        };
+        let is_taken = values.insert(name.into(), value).is_some();
         self.names = Names::new(values);
-        Ok(())
+        if is_taken { Err(node.error(format!("`{name}` is already an axis of the matrix"))) } else { Ok(()) }
+    }
+
+    /// Each value is bounded by itself, but a short file can ask for many.
+    fn count(&self, node: &Node, values: usize) -> Result<(), Problem> {
+        self.built.set(self.built.get() + values);
+        if values > limits::MAX_VALUES {
+            Err(node.error(format!("this is past the limit of {} values", limits::MAX_VALUES)))
+        } else if self.built.get() > limits::MAX_VALUES_PER_VARIANT {
+            Err(node
+                .error(format!("with this, a variant is past the limit of {} values", limits::MAX_VALUES_PER_VARIANT)))
+        } else {
+            Ok(())
+        }
     }
 
     /// The rarer indices give way to an axis of the same name. With the others, that is an error.
@@ -167,8 +217,11 @@ impl<'e> Scope<'e> {
     pub fn render(&self, node: &Node) -> Result<Node, Problem> {
         Ok(node.with(match &node.value {
             Value::String(text) if self.templated && text.contains('{') => {
-                let rendered = self.expressions.environment().render_str(text, self.context());
-                Value::String(rendered.map_err(|error| node.error(self.describe(&error)))?)
+                let template = guarded(node, text, Form::Template)?;
+                let rendered = self.expressions.environment().render_str(&template.text, self.context());
+                let rendered = rendered.map_err(|error| self.failure(node, &error, text, Form::Template))?;
+                self.count(node, rendered.len() / jinja::BYTES_PER_VALUE)?;
+                Value::String(rendered)
             }
             Value::List(items) => Value::List(items.iter().map(|item| self.render(item)).collect::<Result<_, _>>()?),
             Value::Table(entries) => Value::Table(
@@ -181,14 +234,16 @@ impl<'e> Scope<'e> {
         }))
     }
 
-    pub fn describe(&self, error: &minijinja::Error) -> String {
-        let culprit = error.template_source().zip(error.range()).and_then(|(source, range)| source.get(range));
-        match culprit {
-            Some(culprit) if error.kind() == ErrorKind::UndefinedError && error.detail().is_none() => {
-                format!("undefined value in `{culprit}`")
-            }
-            _ => jinja::describe(error),
+    fn failure(&self, node: &Node, error: &minijinja::Error, text: &str, form: Form) -> Problem {
+        self.noted(error, node.error(describe(error, text, form)))
+    }
+
+    /// `problem` is what became of `error`.
+    pub fn noted(&self, error: &minijinja::Error, problem: Problem) -> Problem {
+        if error.kind() == ErrorKind::OutOfFuel {
+            self.expressions.overruns().borrow_mut().push(problem.clone());
         }
+        problem
     }
 
     fn evaluate_text(&self, node: &Node, text: &str) -> Result<Jinja, Problem> {
@@ -214,13 +269,13 @@ impl<'e> Scope<'e> {
         if let Some((name, _)) = INDEX_NAMES.into_iter().zip(&self.names.indices).find(is_ambiguous) {
             return Err(node.error(format!("`{name}` is both an index here and a name of the case; rename the latter")));
         }
-        compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))
+        compiled.expression.eval(self.context()).map_err(|error| self.failure(node, &error, text, Form::Expression))
     }
 
     /// The value of `node` if it is an expression; anything else as it is.
     pub fn evaluate(&self, node: &Node) -> Result<Node, Problem> {
         match node.as_str() {
-            Some(text) => jinja::to_node(&self.evaluate_text(node, text)?, node, 0),
+            Some(text) => jinja::to_node(&self.evaluate_text(node, text)?, node),
             None => Ok(node.clone()),
         }
     }
@@ -234,11 +289,8 @@ impl<'e> Scope<'e> {
         self.evaluate_text(node, text)?;
         let compiled = self.expressions.compile(node, text)?;
         Ok(move || {
-            jinja::to_node(
-                &compiled.expression.eval(self.context()).map_err(|error| node.error(self.describe(&error)))?,
-                node,
-                0,
-            )
+            let value = compiled.expression.eval(self.context());
+            jinja::to_node(&value.map_err(|error| self.failure(node, &error, text, Form::Expression))?, node)
         })
     }
 

@@ -6,13 +6,14 @@ use std::ops::Range;
 use minijinja::{Environment, OutputSpanKind};
 
 use super::Case;
-use super::jinja;
+use super::jinja::{self, Form, Guarded};
 use super::node::Node;
-use super::scope::Scope;
+use super::scope::{self, Scope};
 use super::sweep;
 use crate::case::bare::entries::{EntryPoint, module_with};
 use crate::case::files::{Location, Text};
-use crate::case::{Problem, ProblemKind};
+use crate::case::includes::Spliced;
+use crate::case::{Problem, ProblemKind, limits};
 use crate::plan::Place;
 use crate::shader::{self, ErrorKind, Language};
 
@@ -22,6 +23,8 @@ const INLINE: &str = "<source>";
 pub(super) struct Source<'a> {
     pub language: Language,
     bytes: Cow<'static, [u8]>,
+    /// Of GLSL with includes. Its text then takes the place of `bytes`.
+    spliced: Option<Spliced>,
     /// The template's name: `INLINE`, or the file as the case names it.
     template: String,
     location: Location,
@@ -31,8 +34,10 @@ pub(super) struct Source<'a> {
 
 pub(super) fn register_inline(root: &Node, environment: &mut Environment<'static>) -> Result<(), Problem> {
     if let Some(inline) = root.get("source").filter(|_| root.get("matrix").is_some()) {
-        environment.add_template_owned(INLINE, inline.string()?.to_owned()).map_err(|error| {
-            Problem::new(inline.place_in_string(error.range().unwrap_or(0..0)), jinja::describe(&error))
+        let guarded = scope::guarded(inline, inline.string()?, Form::Template)?;
+        environment.add_template_owned(INLINE, guarded.text.clone()).map_err(|error| {
+            let span = guarded.source_span(error.range().unwrap_or(0..0));
+            Problem::new(inline.place_in_string(span), jinja::describe(&error))
         })?;
     }
     Ok(())
@@ -46,6 +51,7 @@ impl<'a> Source<'a> {
                 let source = Self {
                     language: Language::Wgsl,
                     bytes: Cow::default(),
+                    spliced: None,
                     template: INLINE.into(),
                     location: case.location.clone(),
                     case,
@@ -73,11 +79,9 @@ impl<'a> Source<'a> {
         let template = name.string()?.to_owned();
         let language = Language::of_file(&template)
             .ok_or_else(|| name.error("a shader's name ends in .wgsl, .spvasm, .spv, .comp, .frag or .vert"))?;
-        let location = case
-            .location
-            .find(&template)
-            .ok_or_else(|| name.error(format!("no file `{template}` beside the case or under `shaders`")))?;
-        let source = Self { language, bytes: Cow::default(), template, location: location.clone(), case, scope };
+        let location = case.location.locate(&template).map_err(|miss| name.error(miss.describe(&template)))?;
+        let source =
+            Self { language, bytes: Cow::default(), spliced: None, template, location: location.clone(), case, scope };
         match language {
             Language::Binary => Ok(Self { bytes: location.read()?, ..source }),
             Language::Assembly if case.is_swept() => {
@@ -98,7 +102,12 @@ impl<'a> Source<'a> {
         } else {
             plain()?
         };
-        Ok(Self { bytes: text.into_bytes().into(), ..self })
+        if text.len() as u64 > limits::FILE_BYTES {
+            let message = format!("filled in, the shader is past the limit of {} MiB", limits::FILE_BYTES >> 20);
+            return Err(Problem::new(self.place_in(&self.template, 0..0), message));
+        }
+        let spliced = matches!(self.language, Language::Glsl(_)).then(|| Spliced::new(&text, &self.location)).flatten();
+        Ok(Self { bytes: text.into_bytes().into(), spliced, ..self })
     }
 
     fn template_problem(&self, mut error: &minijinja::Error) -> Problem {
@@ -106,10 +115,9 @@ impl<'a> Source<'a> {
         while let Some(cause) = std::error::Error::source(error).and_then(|cause| cause.downcast_ref()) {
             error = cause;
         }
-        Problem::new(
-            self.place_in(error.name().unwrap_or(&self.template), error.range().unwrap_or(0..0)),
-            self.scope.describe(error),
-        )
+        let template = error.name().unwrap_or(&self.template);
+        let message = scope::describe(error, &self.written(template).text, Form::Template);
+        self.scope.noted(error, Problem::new(self.place_in(template, error.range().unwrap_or(0..0)), message))
     }
 
     pub fn name(&self) -> String {
@@ -122,20 +130,26 @@ impl<'a> Source<'a> {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+        self.spliced.as_ref().map_or(&self.bytes, |spliced| spliced.text.as_bytes())
     }
 
-    pub fn extension(&self) -> &str {
-        self.template.rsplit_once('.').map_or("wgsl", |(_, extension)| extension)
+    pub fn included_files(&self) -> &[Location] {
+        self.spliced.as_ref().map_or(&[], |spliced| &spliced.files)
+    }
+
+    /// In small letters.
+    pub fn extension(&self) -> String {
+        self.template.rsplit_once('.').map_or("wgsl", |(_, extension)| extension).to_ascii_lowercase()
     }
 
     pub fn text(&self) -> Option<&str> {
-        str::from_utf8(&self.bytes).ok().filter(|_| self.language != Language::Binary)
+        str::from_utf8(self.bytes()).ok().filter(|_| self.language != Language::Binary)
     }
 
     pub fn parse(&self, with_lines: bool) -> Result<shader::Shader, Problem> {
         let parse = if with_lines { shader::Shader::parse_with_lines } else { shader::Shader::parse };
-        parse(self.language, &self.bytes).map_err(|error| self.problem(error, None))
+        let explain = |error| self.spliced.iter().fold(error, |error, spliced| spliced.explain(error));
+        parse(self.language, self.bytes()).map_err(|error| self.problem(explain(error), None))
     }
 
     /// `asked_by` is the step that the shader was compiled for.
@@ -168,6 +182,13 @@ impl<'a> Source<'a> {
 
     /// Where the bytes `span` of the compiled text were written.
     pub fn place(&self, span: Range<usize>) -> Place {
+        match &self.spliced {
+            Some(spliced) => spliced.place(span, |span| self.place_of_rendered(span)),
+            None => self.place_of_rendered(span),
+        }
+    }
+
+    fn place_of_rendered(&self, span: Range<usize>) -> Place {
         if !self.scope.templated || self.language == Language::Binary {
             return self.place_in(&self.template, span);
         }
@@ -189,12 +210,28 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// `span` is in the text that minijinja compiled, if the case has templates.
     fn place_in(&self, template: &str, span: Range<usize>) -> Place {
-        if let Some(inline) = self.case.root.get("source").filter(|_| template == INLINE) {
-            return inline.place_in_string(span);
+        let written = self.written(template);
+        let guarded = self.scope.templated.then(|| Guarded::new(&written.text, Form::Template).ok()).flatten();
+        let span = guarded.map_or(span.clone(), |guarded| guarded.source_span(span));
+        match self.inline(template) {
+            Some(inline) => inline.place_in_string(span),
+            None => written.place(span),
+        }
+    }
+
+    fn inline(&self, template: &str) -> Option<&Node> {
+        self.case.root.get("source").filter(|_| template == INLINE)
+    }
+
+    /// Empty for a binary.
+    fn written(&self, template: &str) -> Text {
+        if let Some(inline) = self.inline(template) {
+            return Text::new(INLINE.into(), inline.as_str().unwrap_or_default().into());
         }
         let file = self.case.location.find(template).unwrap_or_else(|| self.location.clone());
         let text = file.read_text().ok().filter(|_| self.language != Language::Binary);
-        text.unwrap_or_else(|| Text::new(file.name(), String::new())).place(span)
+        text.unwrap_or_else(|| Text::new(file.name(), String::new()))
     }
 }

@@ -6,17 +6,17 @@ use std::path::Path;
 use super::node::{Node, Value};
 use super::scope::{Expressions, Scope};
 use super::source::Source;
-use super::{Case, jinja, print, sweep};
+use super::{Case, build, jinja, print, sweep};
 use crate::case::{Problem, Standalone};
 use crate::plan::Number;
 
 /// Of the keys whose strings may be expressions.
-const EVALUATED: [&str; 6] = ["robust", "lowering", "init", "target", "step", "expect"];
+pub(super) const EVALUATED: [&str; 6] = ["robust", "lowering", "init", "target", "step", "expect"];
 
 impl Case {
     pub fn standalone(&self, choices: &[(&str, &str)]) -> Result<Standalone, Problem> {
         let expressions = Expressions::new(&self.environment);
-        let (scope, _) = self.choose(&expressions, choices)?;
+        let (scope, lowering) = self.choose(&expressions, choices)?;
         let mut files = Vec::new();
         let mut keep = |name: String, source: Source| {
             files.push((name.clone(), source.bytes().to_vec()));
@@ -40,12 +40,18 @@ impl Case {
                     for name in scope.render(value)?.get("translations").and_then(Node::as_list).into_iter().flatten() {
                         let file = Path::new(name.string()?).file_name().unwrap_or_default().to_string_lossy();
                         let plain = format!("translation{}-{file}", names.len());
-                        let found = self.location.find(name.string()?).ok_or_else(|| name.error("the file is gone"))?;
+                        let given = name.string()?;
+                        let found = self.location.locate(given).map_err(|miss| name.error(miss.describe(given)))?;
                         files.push((plain.clone(), found.read()?.into_owned()));
                         names.push(self.string(plain));
                     }
                     let list = (!names.is_empty()).then(|| ("translations", key.with(Value::List(names))));
                     entries.push((name, self.table(list)));
+                }
+                // A key that only other rows of the matrix give a value would be a mistake here.
+                "expect" => {
+                    let keys = build::keys(self, &scope, &lowering).unwrap_or_default();
+                    entries.push((name, keys.without_idle(&scope.render(value)?)));
                 }
                 _ => entries.push((name, scope.render(value)?)),
             }

@@ -43,7 +43,7 @@ impl Translator<'_> {
         };
         let translation = |name: &Node| {
             let file = name.string()?;
-            self.case.location.find(file).ok_or_else(|| name.error(format!("no file `{file}` beside the case")))?;
+            self.case.location.locate(file).map_err(|miss| name.error(miss.describe(file)))?;
             let plan = self.compile(name, step, &entry).and_then(|theirs| self.plan_with(step, theirs));
             Ok(Translation { name: file.into(), plan })
         };

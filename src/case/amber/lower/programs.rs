@@ -89,6 +89,8 @@ impl<'s> Programs<'s> {
         };
         let version = shader.and_then(|shader| shader.version).map_or(Version::Lowest, Version::Minor);
         let parsed = Shader::parse_as(language, bytes, version, self.with_lines);
+        let spliced = shader.and_then(|shader| excerpt(&shader.code)?.spliced.as_ref());
+        let parsed = parsed.map_err(|error| spliced.iter().fold(error, |error, spliced| spliced.explain(error)));
         let parsed = parsed.and_then(|parsed| parsed.optimized(&source.2));
         let parsed = Rc::new(parsed.map_err(|error| self.problem(error, attached))?);
         self.parsed.insert(source.clone(), parsed.clone());

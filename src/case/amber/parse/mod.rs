@@ -182,7 +182,7 @@ impl<'t> Parser<'t> {
     /// The file whose name comes next.
     fn other_file(&mut self) -> Result<Location, Problem> {
         let name = self.tokens.string("a file name")?;
-        self.location.find(&name).ok_or_else(|| self.tokens.error(format!("no file `{name}` beside the script")))
+        self.location.locate(&name).map_err(|miss| self.tokens.error(miss.describe(&name)))
     }
 
     fn reserve(&mut self, bytes: usize) -> Result<(), Problem> {

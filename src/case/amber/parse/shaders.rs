@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::Parser;
 use crate::case::Problem;
 use crate::case::amber::script::{Code, Excerpt, Shader};
+use crate::case::files::Location;
 use crate::plan::Stage;
 
 /// Each with the last minor version of SPIR-V that it takes.
@@ -72,7 +73,14 @@ impl Parser<'_> {
         };
         let version = self.tokens.take("TARGET_ENV").then(|| self.target()).transpose()?;
         let code = match of_text {
-            Some(of_text) => of_text(self.shader_text(name)?),
+            Some(of_text) => match self.shader_text(name)? {
+                (excerpt, location) if language == "GLSL" => {
+                    let excerpt = excerpt.with_includes(&location);
+                    self.reserve(excerpt.spliced.as_ref().map_or(0, |spliced| spliced.text.len()))?;
+                    of_text(excerpt)
+                }
+                (excerpt, _) => of_text(excerpt),
+            },
             None if language == "PASSTHROUGH" => Code::Passthrough,
             None => {
                 self.tokens.keyword("FILE")?;
@@ -92,20 +100,22 @@ impl Parser<'_> {
         found.ok_or_else(|| self.tokens.unknown("target environment", TARGETS.map(|(known, _)| known)))
     }
 
-    fn shader_text(&mut self, name: &str) -> Result<Excerpt, Problem> {
+    /// With the file that it stands in.
+    fn shader_text(&mut self, name: &str) -> Result<(Excerpt, Location), Problem> {
         if self.tokens.take("FILE") {
-            let file = Rc::new(self.other_file()?.read_text()?);
+            let location = self.other_file()?;
+            let file = Rc::new(location.read_text()?);
             self.reserve(file.text.len())?;
-            return Ok(Excerpt { span: 0..file.text.len(), file });
+            return Ok((Excerpt::new(file.clone(), 0..file.text.len()), location));
         }
         if self.tokens.take("VIRTUAL_FILE") {
             let found = self.virtual_path().map(|path| self.virtual_files.get(&path).cloned())?;
             let found = found.ok_or_else(|| self.tokens.unknown("virtual file", []))?;
-            return self.reserve(found.span.len()).map(|()| found);
+            return self.reserve(found.span.len()).map(|()| (found, self.location.clone()));
         }
         let text = self.text_block()?;
         self.virtual_files.insert(format!("embedded-shaders/{name}"), text.clone());
-        Ok(text)
+        Ok((text, self.location.clone()))
     }
 
     fn text_block(&mut self) -> Result<Excerpt, Problem> {
@@ -113,7 +123,7 @@ impl Parser<'_> {
         self.tokens.end_of_line()?;
         let span = self.tokens.raw_until(find_end).ok_or_else(|| unended.error("no `END` follows this"))?;
         self.tokens.keyword("END")?;
-        Ok(Excerpt { file: self.file.clone(), span })
+        Ok(Excerpt::new(self.file.clone(), span))
     }
 
     fn virtual_path(&mut self) -> Result<String, Problem> {

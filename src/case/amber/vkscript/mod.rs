@@ -12,7 +12,7 @@ use super::element::{Element, Type};
 use super::script::{Attached, Buffer, Code, Excerpt, Pipeline, Script, Shader};
 use super::tokens::{Kind, Span, Tokens};
 use crate::case::Problem;
-use crate::case::files::Text;
+use crate::case::files::{Location, Text};
 use crate::plan::{Format, Stage};
 
 /// The index of the colour buffer, which every script has.
@@ -53,7 +53,7 @@ struct Section<'t> {
     body: Span,
 }
 
-pub fn parse(file: &Rc<Text>) -> Result<Script, Problem> {
+pub fn parse(file: &Rc<Text>, location: &Location) -> Result<Script, Problem> {
     let sections = split(file)?;
     let (mut script, mut pipeline) = (Script::default(), Pipeline::new(0..0));
     let default = Type::of_format("B8G8R8A8_UNORM").and_then(|declared| Element::new(declared, false).ok());
@@ -75,7 +75,7 @@ pub fn parse(file: &Rc<Text>) -> Result<Script, Problem> {
             Content::OtherShader => return Err(header().unsupported(&format!("{}s", section.name))),
             Content::Shader(stage) => {
                 pipeline.shaders.push(Attached::new(section.header.clone(), script.shaders.len(), stage));
-                script.shaders.push(shader(file, section)?);
+                script.shaders.push(shader(file, location, section)?);
             }
             Content::Indices => vertices::indices(&mut tokens, &mut script, &mut pipeline)?,
             Content::VertexData => vertices::attributes(&mut tokens, &mut script, &mut pipeline)?,
@@ -92,15 +92,20 @@ pub fn parse(file: &Rc<Text>) -> Result<Script, Problem> {
     commands::parse(Tokens::within(file, test.map_or(0..0, |test| test.body.clone())), script, pipeline)
 }
 
-/// A section runs from a line that starts with `[` to the next.
+/// A section runs from its header to the next. An indented line that is no header may be a shader's.
 fn split(file: &Text) -> Result<Vec<Section<'_>>, Problem> {
     let mut sections: Vec<Section> = Vec::new();
     let mut end = 0;
     for line in file.text.split_inclusive('\n') {
         let span = end..end + line.trim_end().len();
         end += line.len();
+        let indent = line.len() - line.trim_start().len();
+        let header = line[indent..].starts_with('[').then(|| section(file, span.start + indent..span.end, end));
+        if let Some(header) = header.filter(|header| indent == 0 || header.is_ok()) {
+            sections.push(header?);
+            continue;
+        }
         match sections.last_mut() {
-            _ if line.starts_with('[') => sections.push(section(file, span, end)?),
             Some(section) => section.body.end = end,
             None if line.trim().is_empty() || line.trim_start().starts_with('#') => {}
             None => {
@@ -130,8 +135,8 @@ fn section(file: &Text, header: Span, body: usize) -> Result<Section<'_>, Proble
     known.ok_or_else(|| Tokens::at(file, inside).unknown("section", SECTIONS.map(|(name, _)| name)))
 }
 
-fn shader(file: &Rc<Text>, section: &Section) -> Result<Shader, Problem> {
-    let excerpt = Excerpt { file: Rc::clone(file), span: section.body.clone() };
+fn shader(file: &Rc<Text>, location: &Location, section: &Section) -> Result<Shader, Problem> {
+    let excerpt = Excerpt::new(Rc::clone(file), section.body.clone());
     let code = match section.language {
         " spirv" => Code::Assembly(excerpt),
         " spirv hex" => Code::Hex(excerpt),
@@ -143,7 +148,7 @@ fn shader(file: &Rc<Text>, section: &Section) -> Result<Shader, Problem> {
             }
             Code::Passthrough
         }
-        _ => Code::Glsl(excerpt),
+        _ => Code::Glsl(excerpt.with_includes(location)),
     };
     Ok(Shader { name: section.name.into(), span: section.header.clone(), code, version: None })
 }

@@ -1,16 +1,26 @@
 //! The minijinja environment of a case, and the conversions between its values and TOML's.
 
+mod compare;
+mod constants;
+mod guard;
+mod size;
+mod syntax;
+
 use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ValueKind};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value as Jinja};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value as Jinja};
 
 use super::node::{Node, Value};
-use crate::case::files::Location;
+use crate::case::files::{Location, Miss};
 use crate::case::{Problem, limits};
 use crate::plan::Number;
+pub(super) use constants::{Comparison, comparisons};
+pub(super) use guard::Guarded;
+pub(super) use size::{BYTES_PER_VALUE, measure};
+pub(super) use syntax::Form;
 
 pub(super) fn environment(case: &Location) -> Environment<'static> {
     let mut environment = Environment::new();
@@ -22,13 +32,24 @@ pub(super) fn environment(case: &Location) -> Environment<'static> {
     environment.set_formatter(|out, state, value| match value.kind() {
         // WGSL, GLSL and expressions all spell these in lower case.
         ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
-        _ => minijinja::escape_formatter(out, state, value),
+        _ => measure(value).and_then(|_| minijinja::escape_formatter(out, state, value)),
     });
     let case = case.clone();
-    environment.set_loader(move |name| {
-        let text = case.find(name).map(|file| file.read_text()).transpose();
-        text.map(|text| text.map(|text| text.text)).map_err(|problem| invalid(problem.to_string()))
+    environment.set_loader(move |name| match case.locate(name) {
+        Ok(file) => template(&file).map(Some).map_err(|problem| invalid(problem.to_string())),
+        Err(Miss::Absent) => Ok(None),
+        Err(miss) => Err(invalid(miss.describe(name))),
     });
+    // It prints every value, and no case has a use for that.
+    environment.remove_global("debug");
+    environment.add_function(size::GUARD, size::bounded);
+    environment.add_filter(size::GUARD, size::bounded);
+    environment.add_function(compare::GUARD, compare::chain);
+    let spellings = [("eq", "=="), ("equalto", "=="), ("ne", "!="), ("lt", "<"), ("lessthan", "<"), ("le", "<=")];
+    let spellings = spellings.into_iter().chain([("gt", ">"), ("greaterthan", ">"), ("ge", ">=")]);
+    for (name, operator) in spellings.chain(compare::OPERATORS.map(|operator| (operator, operator))) {
+        environment.add_test(name, move |state: &State, a: &Jinja, b: &Jinja| compare::test(state, a, operator, b));
+    }
 
     type Binary = fn(i128, i128) -> Option<i128>;
     let binaries: [(&str, Binary); 5] = [
@@ -64,6 +85,12 @@ pub(super) fn environment(case: &Location) -> Environment<'static> {
     environment
 }
 
+fn template(file: &Location) -> Result<String, Problem> {
+    let text = file.read_text()?;
+    let guarded = Guarded::new(&text.text, Form::Template);
+    Ok(guarded.map_err(|deep| Problem::new(text.place(deep.0.clone()), deep.to_string()))?.text)
+}
+
 fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidOperation, message)
 }
@@ -81,7 +108,15 @@ fn whole(value: &Jinja) -> Result<i128, Error> {
         return Err(ErrorKind::UndefinedError.into());
     }
     let boolean = (value.kind() == ValueKind::Bool).then(|| value.is_true().into());
-    number(value).and_then(Number::as_int).or(boolean).ok_or_else(|| invalid(format!("{value} is not a whole number")))
+    number(value)
+        .and_then(Number::as_int)
+        .or(boolean)
+        .ok_or_else(|| invalid(format!("{} is not a whole number", start_of(value))))
+}
+
+/// For a message.
+fn start_of(value: &Jinja) -> String {
+    format!("{:.80}", value.to_string())
 }
 
 fn integer(int: i128) -> Jinja {
@@ -91,7 +126,8 @@ fn integer(int: i128) -> Jinja {
 /// The innermost cause, without minijinja's own idea of the place.
 pub(super) fn describe(error: &Error) -> String {
     match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => format!("this runs past the limit of {} template steps", limits::TEMPLATE_FUEL),
+        (ErrorKind::OutOfFuel, Some(limit)) => limit.into(),
+        (ErrorKind::OutOfFuel, None) => format!("this runs past the limit of {} template steps", limits::TEMPLATE_FUEL),
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     }
@@ -113,24 +149,23 @@ pub(super) fn from_node(node: &Node) -> Jinja {
 }
 
 /// The value of the expression `origin`, placed there.
-pub(super) fn to_node(value: &Jinja, origin: &Node, depth: usize) -> Result<Node, Problem> {
-    convert(value, origin, depth, false)
+pub(super) fn to_node(value: &Jinja, origin: &Node) -> Result<Node, Problem> {
+    measured(value, origin, false)
 }
 
 /// The same for a value that may hold text.
 pub(super) fn to_data(value: &Jinja, origin: &Node) -> Result<Node, Problem> {
-    convert(value, origin, 0, true)
+    measured(value, origin, true)
 }
 
-fn convert(value: &Jinja, origin: &Node, depth: usize, takes_text: bool) -> Result<Node, Problem> {
+fn measured(value: &Jinja, origin: &Node, takes_text: bool) -> Result<Node, Problem> {
+    measure(value).map_err(|error| origin.error(describe(&error)))?;
+    convert(value, origin, takes_text)
+}
+
+fn convert(value: &Jinja, origin: &Node, takes_text: bool) -> Result<Node, Problem> {
     let items = || value.try_iter().map_err(|error| origin.error(describe(&error)));
-    let convert = |item: &Jinja| convert(item, origin, depth + 1, takes_text);
-    if depth > limits::NESTING {
-        return Err(origin.error(format!("this value is nested past the limit of {}", limits::NESTING)));
-    }
-    if value.len().is_some_and(|len| len > limits::LIST_ITEMS) {
-        return Err(origin.error(format!("this list is past the limit of {} items", limits::LIST_ITEMS)));
-    }
+    let convert = |item: &Jinja| convert(item, origin, takes_text);
     Ok(origin.with(match value.kind() {
         ValueKind::None => Value::None,
         ValueKind::Bool => Value::Bool(value.is_true()),
@@ -148,7 +183,7 @@ fn convert(value: &Jinja, origin: &Node, depth: usize, takes_text: bool) -> Resu
         ValueKind::Undefined => {
             return Err(origin.error("this has no value: a member or index is missing, or an `if` has no `else`"));
         }
-        _ => return Err(origin.error(format!("this gives `{value}`, which is not a number"))),
+        _ => return Err(origin.error(format!("this gives `{}`, which is not a number", start_of(value)))),
     }))
 }
 

@@ -4,6 +4,8 @@
 
 use naga::{Block, Expression, Function, Module, Span, Statement};
 
+use super::walk::{functions, visit};
+
 /// WGSL keeps names that start with two underscores from its users, so this one is free.
 pub(super) const MARKER: &str = "__discard";
 
@@ -36,24 +38,4 @@ pub(super) fn replace_with_calls(module: &mut Module) -> bool {
         });
     }
     true
-}
-
-fn functions(module: &mut Module) -> impl Iterator<Item = &mut Function> {
-    let entries = module.entry_points.iter_mut().map(|entry| &mut entry.function);
-    module.functions.iter_mut().map(|(_, function)| function).chain(entries)
-}
-
-fn visit(block: &mut Block, action: &mut impl FnMut(&mut Statement)) {
-    for statement in block.iter_mut() {
-        match statement {
-            Statement::Block(inner) => visit(inner, action),
-            Statement::If { accept: first, reject: second, .. }
-            | Statement::Loop { body: first, continuing: second, .. } => {
-                visit(first, action);
-                visit(second, action);
-            }
-            Statement::Switch { cases, .. } => cases.iter_mut().for_each(|case| visit(&mut case.body, action)),
-            simple => action(simple),
-        }
-    }
 }

@@ -7,8 +7,11 @@ mod guarded_atomics;
 pub(super) mod outline;
 mod resources;
 mod sample_mask;
+mod shifts;
 mod subgroups;
+mod tail_returns;
 mod texel_clamp;
+mod walk;
 mod workgroup_types;
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
@@ -33,6 +36,7 @@ pub(super) struct Wgsl {
 
 impl Wgsl {
     pub fn parse(text: &str) -> Result<Self, Error> {
+        super::branches::check_wgsl(text)?;
         let module = faults::catch_panic(|| {
             let parse = |text: &str| naga::front::wgsl::parse_str(text).map_err(|error| faults::of_parsing(&error));
             let module = parse(text).or_else(|error| {
@@ -74,6 +78,7 @@ impl Wgsl {
         let mut module = self.module.clone();
         let (name, stage) = faults::catch_panic(|| entry::isolate(&mut module, request))?;
         let declarations = resources::declarations(&self.module, &module).map_err(Error::unsupported)?;
+        tail_returns::merge(&mut module);
         let discards = discard::replace_with_calls(&mut module);
         if discards && stage != Stage::Fragment {
             return Err(Error::request("the called function discards, which only a fragment shader may do"));
@@ -89,6 +94,7 @@ impl Wgsl {
         workgroup_types::remove_layout(&mut module).map_err(Error::unsupported)?;
         sample_mask::make_array(&mut module);
         texel_clamp::retype_ones(&mut module);
+        shifts::mask_counts(&mut module).map_err(Error::compiler)?;
         if discards {
             passes::mark_discards(&mut module, discard::MARKER).map_err(Error::compiler)?;
         }

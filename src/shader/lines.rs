@@ -104,11 +104,12 @@ pub(super) fn mark_glsl(text: &str) -> String {
     let (mut marked, mut copied, mut line) = (String::new(), 0, 1);
     // For each open brace, whether it holds statements, and whether it is the body of a `do`.
     let mut braces: Vec<(bool, bool)> = Vec::new();
-    let (mut previous, mut parentheses, mut closed_do) = ("", 0_usize, false);
+    let (mut previous, mut parentheses, mut closed_do, mut in_label) = ("", 0_usize, false, false);
     for token in TOKEN.captures_iter(text).filter(|token| token.get(1).is_none()).filter_map(|token| token.get(0)) {
         let word = token.as_str();
         let in_code = braces.last().is_some_and(|&(holds_statements, _)| holds_statements);
-        let starts = matches!(previous, ";" | "{" | "}") && parentheses == 0 && !closed_do;
+        let ends_label = previous == ":" && std::mem::take(&mut in_label);
+        let starts = (ends_label || matches!(previous, ";" | "{" | "}")) && parentheses == 0 && !closed_do;
         if in_code && starts && !matches!(word, "}" | "else" | "case" | "default" | ";" | ",") {
             line += text[copied..token.start()].matches('\n').count();
             marked += &format!("{}{{ bool {MARKER}{line} = false; }} ", &text[copied..token.start()]);
@@ -116,6 +117,7 @@ pub(super) fn mark_glsl(text: &str) -> String {
         }
         closed_do = false;
         match word {
+            "case" | "default" => in_label = true,
             "(" => parentheses += 1,
             ")" => parentheses = parentheses.saturating_sub(1),
             "{" => {

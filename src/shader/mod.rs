@@ -4,6 +4,7 @@
 //! point ready for a driver, and describes it.
 
 mod assembly;
+mod branches;
 mod compile;
 mod constants;
 mod discard_axis;

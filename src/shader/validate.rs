@@ -8,7 +8,7 @@ use spirv_tools::error::SpirvResult;
 use spirv_tools::val::compiled::CompiledValidator;
 use spirv_tools::val::{Validator, ValidatorOptions};
 
-use super::Error;
+use super::{Error, branches};
 use crate::plan::Needs;
 
 pub(super) const VERSION_WORD: usize = 1;
@@ -51,6 +51,8 @@ pub(super) struct Rejection {
     pub instruction: Option<usize>,
     /// Whether another version of SPIR-V might have what is missing.
     pub is_about_version: bool,
+    /// It may be valid, but is past a limit.
+    is_too_long: bool,
 }
 
 pub(super) fn version_word(minor: u32) -> u32 {
@@ -58,6 +60,14 @@ pub(super) fn version_word(minor: u32) -> u32 {
 }
 
 pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
+    if branches::are_too_many(&words) {
+        return Err(Rejection {
+            message: branches::refusal(),
+            instruction: None,
+            is_about_version: false,
+            is_too_long: true,
+        });
+    }
     let loosest = TARGETS.len() - 1;
     let version = words.get(VERSION_WORD).copied().unwrap_or(0);
     let first = TARGETS.iter().position(|&(_, _, minor)| version <= version_word(minor)).unwrap_or(loosest);
@@ -95,9 +105,9 @@ fn check(words: &[u32], (target, layout): (usize, BlockLayout)) -> Result<(), Re
                 let lines =
                     found.message.lines().chain(found.notes.lines()).map(str::trim).filter(|line| !line.is_empty());
                 let message = lines.collect::<Vec<_>>().join(" ");
-                Rejection { message, instruction: found.index.checked_sub(1), is_about_version }
+                Rejection { message, instruction: found.index.checked_sub(1), is_about_version, is_too_long: false }
             }
-            None => Rejection { message: error.to_string(), instruction: None, is_about_version },
+            None => Rejection { message: error.to_string(), instruction: None, is_about_version, is_too_long: false },
         }
     })
 }
@@ -117,10 +127,13 @@ pub(super) fn binary(bytes: &[u8]) -> Result<Valid, Error> {
 
 impl Rejection {
     pub fn into_invalid(self) -> Error {
-        Error::invalid(format!("invalid SPIR-V: {}", self.message))
+        Error::invalid(if self.is_too_long { self.message } else { format!("invalid SPIR-V: {}", self.message) })
     }
 
     pub fn made_by(self, maker: &str) -> Error {
+        if self.is_too_long {
+            return self.into_invalid();
+        }
         Error::compiler(format!("{maker} made invalid SPIR-V: {}", self.message))
     }
 }

@@ -150,6 +150,7 @@ fn shaders_and_data_come_from_files_beside_the_script() {
         BUFFER b DATA_TYPE int16 SIZE 2 FILE TEXT numbers.txt
         BUFFER c DATA_TYPE uint16 SIZE 1 FILE BINARY bytes.bin
         EXPECT a IDX 1 0 SIZE 1 1 EQ_RGBA 200 200 200 255\nEXPECT b IDX 0 EQ -3 16\nEXPECT c IDX 0 EQ 513";
+    let script = format!("{ADD}{}\nRUN adder 1 1 1\nEXPECT data IDX 0 EQ 1", script.trim_start_matches("#!amber"));
     let scratch = Scratch::new();
     scratch.write("s/gray.png", picture).write("s/numbers.txt", "-3\n0x10").write("s/bytes.bin", [1, 2]);
     scratch.write("s/empty.comp", "#version 450\nvoid main() {}").write("s/case.amber", script).run(&["s"]).exits(0);
@@ -206,13 +207,10 @@ fn what_vkassay_or_the_device_lacks_is_a_skip_that_names_it() {
 }
 
 #[test]
-fn a_result_says_what_had_no_effect_and_that_nothing_was_expected() {
-    let record = outcome(&format!("{ADD}BUFFER b DATA_TYPE float SIZE 1 FILL 2\nRUN adder 1 1 1"));
-    let notes = record["notes"].to_string();
-    assert!(
-        record["status"] == "pass" && notes.contains("2 counts as 0") && notes.contains("expects nothing"),
-        "{record}"
-    );
+fn a_result_says_what_had_no_effect() {
+    let record =
+        outcome(&format!("{ADD}BUFFER b DATA_TYPE float SIZE 1 FILL 2\nRUN adder 1 1 1\nEXPECT data IDX 0 EQ 1"));
+    assert!(record["status"] == "pass" && record["notes"].to_string().contains("2 counts as 0"), "{record}");
 }
 
 #[test]

@@ -428,7 +428,7 @@ fn two_expectations_of_one_buffer_are_two_checks() {
     let scratch = Scratch::new();
     let bounded = |min, max| counting_case(&format!("cells = {{ min = {min}, max = {max} }}"));
     let recorded = updated(scratch.write("cases/a.toml", bounded(2, 3)), "", &[]);
-    run(scratch.write("cases/a.toml", bounded(0, 0)), &recorded, &[]).exits(1).says("but not in the check");
+    run(scratch.write("cases/a.toml", bounded(1, 0)), &recorded, &[]).exits(1).says("but not in the check");
 }
 
 #[test]

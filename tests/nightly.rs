@@ -116,7 +116,9 @@ fn resume_refuses_an_edit_to_any_file_that_a_case_reads_and_to_no_other() {
         .write("cases/computed.toml", case("source = '{% include \"\" ~ n ~ \".wgsl\" %}'\n[matrix]\nn = ['computed']"))
         .write(
             "cases/script.amber",
-            "#!amber\nBUFFER b DATA_TYPE uint32 SIZE 1 FILE TEXT data.txt\nEXPECT b IDX 0 EQ 1\n",
+            "#!amber\nSHADER compute s GLSL\n#version 450\nlayout(binding = 0) buffer B { uint n; };\n\
+             void main() { n += 1; }\nEND\nBUFFER b DATA_TYPE uint32 SIZE 1 FILE TEXT data.txt\nPIPELINE compute p\n\
+             ATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0\nEND\nRUN p 1 1 1\nEXPECT b IDX 0 EQ 2\n",
         )
         .write("cases/data.txt", "1\n");
     let read = ["cases/plain.wgsl", "shaders/inner.wgsl", "cases/named.wgsl", "cases/computed.wgsl"];

@@ -285,7 +285,6 @@ fn nagas_listed_faults_are_still_there() {
     let scratch = Scratch::new();
     scratch.run(&[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/naga_faults"), "--device", "reference"]).exits(1);
     for (id, words) in [
-        ("shift", "undefined for these operands"),
         ("member_pointer", "naga panicked"),
         ("storage_layers", "OpImageQuerySizeLod"),
         ("bgra_load", "StorageImageReadWithoutFormat"),
@@ -294,13 +293,82 @@ fn nagas_listed_faults_are_still_there() {
         let record = scratch.record(id);
         assert!(text(&record["message"]).contains(words), "{record}");
     }
+}
 
-    let masked = "%count = OpBitwiseOr %uint %x %c64
-        %masked = OpBitwiseAnd %uint %count %c31
-        %result = OpShiftLeftLogical %uint %c1 %masked";
-    let record = pair(&wgsl("data[0] = 1u << (data[1] | 64);"), &assembly("main", masked));
+#[test]
+fn a_shift_count_is_masked_and_a_translation_that_does_not_mask_it_is_wrong() {
+    let source = wgsl("data[0] = 1u << (data[1] | 64);");
+    let shift = |count| {
+        let body = format!(
+            "%count = OpBitwiseOr %uint %x %c64
+            %masked = OpBitwiseAnd %uint %count %c31
+            %result = OpShiftLeftLogical %uint %c1 %{count}"
+        );
+        pair(&source, &assembly("main", &body))
+    };
+    assert_eq!(shift("masked")["status"], "pass");
+    let record = shift("count");
     assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
-    assert!(text(&record["blame_reason"]).starts_with("naga's translation has undefined behaviour"));
+    assert!(text(&record["blame_reason"]).starts_with("a.spvasm has undefined behaviour"));
+}
+
+/// The record of a bare shader on the system's lavapipe.
+fn swept(source: &str) -> Value {
+    let scratch = Scratch::new();
+    sweep(scratch.write("a.wgsl", source), &["a.wgsl", "--save", "saved"]);
+    let mut record = scratch.record("a.wgsl/entry=main");
+    record["saved"] = scratch.read("saved/a.wgsl/entry-main/case.toml").into();
+    record
+}
+
+#[test]
+fn what_a_helpers_atomic_returns_may_decide_no_branch_and_no_address() {
+    let fragment = |body: &str| {
+        swept(&format!(
+            "{BUFFER} @group(0) @binding(1) var<storage, read_write> next: atomic<u32>;
+            @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec2f {{
+                if at.x > 1 {{ discard; }}
+                var old = atomicOr(&next, 0u);
+                {body}
+                return vec2(f32(old), dpdx(at.x));
+            }}"
+        ))
+    };
+    assert_eq!(fragment("")["sweep"]["ran"], true);
+    for body in ["old = data[old];", "if old == 7 { old = data[0]; }"] {
+        let record = fragment(body);
+        assert_eq!((text(&record["status"]), &record["sweep"]["ran"]), ("skip", &json!(false)), "{record:#}");
+        assert!(text(&record["findings"][0]["message"]).contains("a helper invocation's branch or address"));
+    }
+}
+
+#[test]
+fn a_helper_that_would_leave_its_buffer_reaches_no_device() {
+    let ran = |statement: &str| {
+        let shader = format!(
+            "#version 450
+            layout(binding = 0) buffer B {{ float cells[4]; }};
+            layout(location = 0) out float color;
+            void main() {{ uint far = gl_HelperInvocation ? 1000 : 0; color = dFdx(gl_FragCoord.x); {statement} }}"
+        );
+        let scratch = Scratch::new();
+        let case = "shader = 'a.frag'\n[sweep]\n[target]\nsize = [1, 1]\n[expect]\ntarget.color0 = 'reference'";
+        scratch.write("a.frag", shader).write("a.toml", case).run(&["a.toml"]);
+        scratch.record("a")["sweep"]["ran"] == true
+    };
+    assert_eq!(["color += cells[far % 4];", "color += cells[far];", "cells[far] = 1;"].map(ran), [true, false, false]);
+}
+
+#[test]
+fn made_up_work_stays_far_below_a_watchdog() {
+    let limit = |depth| {
+        let loops = "for (var i = 0u; i < 100; i++) {".repeat(depth);
+        let record = swept(&wgsl(&format!("{loops} data[data[0] & 3] += 1u; {}", "}".repeat(depth))));
+        assert_eq!(record["status"], "pass", "{record:#}");
+        text(&record["saved"]).lines().find_map(|line| line.strip_prefix("loop_limit = ")?.parse::<u32>().ok())
+    };
+    // Each turn has three accesses, of about 1 µs each on a GPU.
+    assert_eq!([1, 2, 4].map(limit), [128, 12, 3].map(Some));
 }
 
 #[test]

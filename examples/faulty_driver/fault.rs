@@ -21,6 +21,8 @@ pub enum Fault {
     Refuse,
     /// The constant 42 becomes 43, and atomic additions subtract.
     Corrupt,
+    /// Every product of two `f32` is 0.1% too large.
+    Skew,
     /// Atomic additions and exchanges become a load and a store.
     Split,
     /// Of two atomic accesses in a row, the second goes first.
@@ -51,9 +53,9 @@ pub enum Fault {
 use Fault::*;
 
 #[rustfmt::skip]
-const ALL: [Fault; 20] = [
+const ALL: [Fault; 21] = [
     Noise, Segfault, Abort, HangCompile, OutOfMemory, Refuse, Corrupt, Flaky, Poison, Victim, StrayWrite, HangQueue,
-    LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor, Leak, Split, Swap,
+    LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor, Leak, Split, Swap, Skew,
 ];
 
 impl Fault {

@@ -13,6 +13,9 @@ fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     if let Some(bytes) = setting("ALIGNMENT") {
         properties.limits.min_storage_buffer_offset_alignment = bytes.parse().unwrap();
     }
+    if let Some(bits) = setting("SUBPIXEL_BITS") {
+        properties.limits.sub_pixel_precision_bits = bits.parse().unwrap();
+    }
     if let Some(minor) = setting("MINOR_VERSION") {
         properties.api_version = vk::make_api_version(0, 1, minor.parse().unwrap(), 0);
     }

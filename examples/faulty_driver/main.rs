@@ -11,6 +11,7 @@
 //! | `FAULTY_DRIVER_SOUND_ATOMICS` | if set, corruption spares atomic additions, with which litmus tests count |
 //! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: features to deny, of those in `identity.rs` |
 //! | `FAULTY_DRIVER_SUBSET` | the device has a portability subset, with `all` of its features or `none` |
+//! | `FAULTY_DRIVER_SUBPIXEL_BITS` | the subpixel precision that the device claims |
 //! | `FAULTY_DRIVER_MINOR_VERSION` | the device has only Vulkan 1.N |
 //! | `FAULTY_DRIVER_LATENCY` | milliseconds that every submission takes more. Each is a line of `faults.log`, with its process |
 //! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have made-up statistics and code; `abort` and `refuse` fail when asked |

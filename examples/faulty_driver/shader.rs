@@ -5,9 +5,11 @@ use std::ops::Range;
 
 const HEADER_WORDS: usize = 5;
 const OP_NAME: u16 = 5;
+const OP_TYPE_FLOAT: u16 = 22;
 const OP_CONSTANT: u16 = 43;
 const OP_ACCESS_CHAIN: u16 = 65;
 const OP_I_ADD: u16 = 128;
+const OP_F_MUL: u16 = 133;
 const OP_ATOMIC_LOAD: u16 = 227;
 const OP_ATOMIC_STORE: u16 = 228;
 const OP_ATOMIC_EXCHANGE: u16 = 229;
@@ -78,6 +80,26 @@ impl Shader {
             }
             chain = (opcode == OP_ACCESS_CHAIN).then_some(place.start);
         }
+    }
+
+    pub fn skew_products(&mut self) {
+        let instructions = self.instructions();
+        let is_f32 = |(opcode, place): &&(u16, Range<usize>)| *opcode == OP_TYPE_FLOAT && self.0[place.start + 2] == 32;
+        let Some((_, declaration)) = instructions.iter().find(is_f32).cloned() else { return };
+        let (float, factor) = (self.0[declaration.start + 1], self.0[BOUND]);
+        self.0[BOUND] += 1;
+        for (opcode, place) in instructions.into_iter().rev() {
+            if let (OP_F_MUL, &[_, ty, product, one, other]) = (opcode, &self.0[place.clone()])
+                && ty == float
+            {
+                let right = self.0[BOUND];
+                self.0[BOUND] += 1;
+                let skewed = [[ty, right, one, other], [ty, product, right, factor]];
+                self.0.splice(place, skewed.iter().flat_map(|operands| instruction(OP_F_MUL, operands)));
+            }
+        }
+        let constant = instruction(OP_CONSTANT, &[float, factor, 1.001_f32.to_bits()]);
+        self.0.splice(declaration.end..declaration.end, constant);
     }
 
     pub fn corrupt(&mut self) {

@@ -125,6 +125,7 @@ pub unsafe extern "system" fn create_shader_module(
                 hang()
             }
             Fault::Corrupt => shader.corrupt(),
+            Fault::Skew => shader.skew_products(),
             Fault::Split => shader.split_updates(),
             Fault::Swap => shader.swap_accesses(),
             Fault::Flaky if shared::increment(&format!("flaky-{hash:x}")) % 2 == 1 => shader.corrupt(),

@@ -16,7 +16,7 @@ use super::options::Options;
 use super::setup::{Request, SetupArguments, stop_signals};
 use super::{complain, print};
 use crate::report::{evidence, inert_line, inert_lines};
-use crate::run::{Blame, Record, Status, Trouble};
+use crate::run::{Record, Status, Trouble};
 
 pub(super) const NAME: &str = "bisect";
 const UNTESTABLE: u8 = 125;
@@ -145,7 +145,7 @@ fn run(request: &Request, sought: Option<Failure>) -> Result<Finding> {
 /// Of a failure that may be the driver's, even if only some runs had it.
 fn kind(Record { outcome, .. }: &Record) -> Option<Failure> {
     match (outcome.status, outcome.trouble) {
-        _ if matches!(outcome.blame, Some(Blame::Case | Blame::Compiler)) => None,
+        _ if outcome.may_be_no_driver_bug() => None,
         (Status::Pass | Status::Skip | Status::Error | Status::Xfail | Status::Xpass, _) => None,
         (Status::Timeout, _) | (Status::Flake, Some(Trouble::Hang)) => Some(Failure::Timeout),
         (Status::Crash, _) | (Status::Flake, Some(_)) => Some(Failure::Crash),

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::freedoms::{DeviceTraits, Excuse, Freedoms, checks_of, is_from_reference};
 use super::inexact::{is_within_bounds, misses_at_the_bounds};
 use super::opinion::{notes, remarks};
 use super::survey::Survey;
 use super::worlds::{self, Purpose};
-use super::{Blame, Mismatch, Opinion, Origin, VALIDATION_PATH, fill_expectations};
-use crate::plan::Job;
-use crate::reference::{FindingKind, Unmodelled};
+use super::{Blame, Mismatch, Opinion, Origin, Remark, fill_expectations, judge};
+use crate::plan::{Job, Readback};
+use crate::reference::{Execution, Finding, FindingKind, Unmodelled};
 
 /// How a device failed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,148 +27,267 @@ pub enum Symptom {
     },
 }
 
-/// Who is at fault, and why.
-type Ruling = (Blame, String);
-
-pub fn blame(job: &Job, symptom: &Symptom, seed: u64, origin: &mut dyn Origin) -> Opinion {
-    let survey = match Survey::take(job, Purpose::Blame, seed) {
-        Ok(survey) => survey,
-        Err(unmodelled) => return Opinion::new(Blame::Unknown, unmodelled.to_string()),
-    };
-    let findings = remarks(job, &survey.faults, origin);
-    let (blame, reason) = match (findings.first(), symptom) {
-        (Some(first), _) => (Blame::Case, first.to_string()),
-        (None, Symptom::Wrong(mismatches)) => of_wrong_values(job, &survey, mismatches, seed, origin),
-        (None, Symptom::Broke) => of_well_behaved(&survey),
-        (None, Symptom::Hung { after }) if survey.first_took > *after => {
-            (Blame::Unknown, "the shader ends, but the reference too needs longer than the timeout".into())
-        }
-        (None, Symptom::Hung { .. }) => of_well_behaved(&survey),
-    };
-    // An assumption bears on the expected values alone, not on whether a driver may die or write astray.
-    let (blame, reason) = match symptom {
-        Symptom::Wrong(mismatches) if !job.assumes.is_empty() && !mismatches.iter().any(is_stray) => {
-            let assumes = job.assumes.join(" and ");
-            (Blame::Unknown, format!("the case assumes {assumes}, which Vulkan does not promise; {reason}"))
-        }
-        _ => (blame, reason),
-    };
-    Opinion { blame, reason, findings, notes: notes(job, &survey.harmless, origin) }
-}
-
 /// The verdict of the reference as a device.
 pub struct Trial {
     pub mismatches: Vec<Mismatch>,
     /// `None` for a pass.
     pub failure: Option<Opinion>,
     pub notes: Vec<String>,
+    /// In the first world.
+    pub readback: Readback,
+}
+
+/// One job, with what the reference has made of it in the usual worlds.
+struct Inquiry<'a> {
+    job: &'a Job,
+    survey: &'a Survey,
+    seed: u64,
+    device: DeviceTraits,
+    origin: &'a mut dyn Origin,
+}
+
+pub fn blame(job: &Job, symptom: &Symptom, seed: u64, device: DeviceTraits, origin: &mut dyn Origin) -> Opinion {
+    let unknown = |unmodelled: Unmodelled| Opinion::new(Blame::Unknown, unmodelled.to_string());
+    let survey = match Survey::take(job, Purpose::Blame, seed) {
+        Ok(survey) => survey,
+        Err(unmodelled) => return unknown(unmodelled),
+    };
+    let mut inquiry = Inquiry { job, survey: &survey, seed, device, origin };
+    let mut opinion = match symptom {
+        _ if !survey.faults.is_empty() => inquiry.of_findings(&survey.faults),
+        Symptom::Wrong(mismatches) => inquiry.of_wrong_values(mismatches).unwrap_or_else(unknown),
+        Symptom::Broke => inquiry.of_well_behaved(),
+        Symptom::Hung { after } if survey.first_took > *after => {
+            Opinion::new(Blame::Unknown, "the shader ends, but the reference too needs longer than the timeout")
+        }
+        Symptom::Hung { .. } => inquiry.of_hang().unwrap_or_else(unknown),
+    };
+    // An assumption bears on the expected values alone, not on whether a driver may die or write astray.
+    if let Symptom::Wrong(mismatches) = symptom
+        && !job.assumes.is_empty()
+        && !mismatches.iter().any(Mismatch::is_stray_write)
+    {
+        let assumes = job.assumes.join(" and ");
+        opinion.reason = format!("the case assumes {assumes}, which Vulkan does not promise; {}", opinion.reason);
+        opinion.blame = Blame::Unknown;
+    }
+    Opinion { notes: notes(job, &survey.harmless, origin), ..opinion }
 }
 
 pub fn try_on_reference(job: &Job, seed: u64, origin: &mut dyn Origin) -> Result<Trial, Unmodelled> {
     let survey = Survey::take(job, Purpose::Verdict, seed)?;
-    let findings = remarks(job, &survey.faults, origin);
+    let mut inquiry = Inquiry { job, survey: &survey, seed, device: DeviceTraits::default(), origin };
     let mut mismatches = survey.misses().next().map_or_else(Vec::new, |(_, missed)| missed.clone());
-    let failure = if let Some(first) = findings.first() {
+    let mut relied_on = Vec::new();
+    let failure = if !survey.faults.is_empty() {
         // Values that are in doubt are no evidence.
         mismatches.clear();
-        Some((Blame::Case, first.to_string()))
-    } else if mismatches.is_empty() {
-        mismatches = misses_at_the_bounds(job, &survey.execution);
-        mismatches.first().map(too_tight)
+        Some(inquiry.of_findings(&survey.faults))
+    } else if !mismatches.is_empty() {
+        Some(inquiry.of_misses(&mismatches))
     } else {
-        Some(of_misses(job, &survey, &mismatches, seed, origin))
+        mismatches = misses_at_the_bounds(job, &survey.execution);
+        let has_stated_checks = job.litmus.is_none() && !job.checks.iter().all(is_from_reference);
+        let excuses = match mismatches.is_empty() && has_stated_checks {
+            true => Freedoms::find(job, inquiry.device)?.against(job),
+            false => Vec::new(),
+        };
+        let (sure, possible): (Vec<_>, Vec<_>) = excuses.into_iter().partition(|excuse| excuse.blame == Blame::Case);
+        relied_on.extend(possible.into_iter().map(|excuse| excuse.finding));
+        mismatches.first().map(too_tight).or_else(|| sure.into_iter().next().map(|excuse| inquiry.of_excuse(excuse)))
     };
-    let failure = failure.map(|(blame, reason)| Opinion { findings, ..Opinion::new(blame, reason) });
-    Ok(Trial { mismatches, failure, notes: notes(job, &survey.harmless, origin) })
+    let mut notes = notes(job, &survey.harmless, origin);
+    notes.extend(
+        remarks(job, &relied_on, origin).iter().map(|it| format!("a failure would not be blamed on the driver: {it}")),
+    );
+    Ok(Trial { mismatches, failure, notes, readback: survey.execution.readback })
 }
 
-fn of_well_behaved(survey: &Survey) -> Ruling {
-    out_of_bounds(survey).unwrap_or_else(|| {
-        (Blame::Driver, "the SPIR-V is valid, and runs to its end on the reference with no fault".into())
-    })
+/// `Compiler` with the name of a translation of the same source that is right and has no such finding, or else `Case`.
+pub fn blame_finding(job: &Job, finding: &Finding, seed: u64, origin: &mut dyn Origin) -> (Blame, Option<String>) {
+    use FindingKind::*;
+    // WGSL leaves floats, subgroups and atomics as open as SPIR-V does, so those findings are about the source.
+    let is_defined_by_source = matches!(
+        finding.kind,
+        Race | DivergentBarrier | Undefined | Endless | Visibility | Aliasing | NonUniform | Derivative
+    );
+    let lacks_it = |survey: &Survey| {
+        let Execution { doubts, findings, .. } = &survey.execution;
+        // A compiler may hide one effect of a race in the source, but it will still have the race.
+        let has_race = finding.kind == Race && survey.harmless.iter().any(|it| it.kind == Race);
+        !has_race && doubts.iter().flatten().all(|&(_, at)| findings[at].kind != finding.kind)
+    };
+    match is_defined_by_source.then(|| best_alternative(job, seed, origin, lacks_it)).flatten() {
+        Some((name, None)) => (Blame::Compiler, Some(name)),
+        _ => (Blame::Case, None),
+    }
 }
 
-/// Such an access may end in a fault or a stray write, even though no result depends on it.
-fn out_of_bounds(survey: &Survey) -> Option<Ruling> {
-    let finding = survey.harmless.iter().find(|finding| finding.kind == FindingKind::OutOfBounds)?;
-    Some((Blame::Case, finding.message.clone()))
-}
-
-fn of_wrong_values(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, origin: &mut dyn Origin) -> Ruling {
-    if device.iter().any(|mismatch| mismatch.path == VALIDATION_PATH) {
-        return (Blame::Unknown, "the validation layers object, so the driver was not used as Vulkan requires".into());
-    }
-    if survey.misses().next().is_some() {
-        return of_misses(job, survey, device, seed, origin);
-    }
-    if let Some(finding) = out_of_bounds(survey).filter(|_| device.iter().any(is_stray)) {
-        return finding;
-    }
-    // The reference only interleaves. That no weaker execution has the outcome is the case's argument.
-    let may_reorder = job.litmus.as_ref().map_or(survey.may_reorder, |litmus| litmus.is_unordered);
-    match device.first() {
-        Some(first) if device.iter().all(|mismatch| is_within_bounds(job, &survey.execution, mismatch)) => {
-            too_tight(first)
+/// One that meets the expectation on a usual device, with the freedom that it needs for that, if each needs one.
+fn best_alternative(
+    job: &Job,
+    seed: u64,
+    origin: &mut dyn Origin,
+    also: impl Fn(&Survey) -> bool,
+) -> Option<(String, Option<Finding>)> {
+    let mut best = None;
+    for (name, mut other) in origin.alternatives(job) {
+        let survey = fill_expectations(&mut other).ok().and_then(|_| Survey::take(&other, Purpose::Blame, seed).ok());
+        let is_right = survey.is_some_and(|survey| survey.is_clean() && also(&survey));
+        let Some(Ok(freedoms)) = is_right.then(|| Freedoms::find(&other, DeviceTraits::default())) else { continue };
+        match freedoms.against(&other).into_iter().find(|excuse| excuse.blame == Blame::Case) {
+            Some(excuse) => best = best.or(Some((name, Some(excuse.finding)))),
+            None => return Some((name, None)),
         }
-        _ if may_reorder && !device.iter().any(is_stray) => (Blame::Unknown, worlds::reordering().to_string()),
-        _ if job.litmus.is_some() => (
-            Blame::Driver,
-            "no interleaving gives this, the reference finds no race, and the case says why no weaker execution may"
-                .into(),
-        ),
-        _ => {
+    }
+    best
+}
+
+impl Inquiry<'_> {
+    fn remarks(&mut self, findings: &[Finding]) -> Vec<Remark> {
+        remarks(self.job, findings, self.origin)
+    }
+
+    /// `findings` is not empty.
+    fn of_findings(&mut self, findings: &[Finding]) -> Opinion {
+        let (blame, other) = blame_finding(self.job, &findings[0], self.seed, self.origin);
+        let findings = self.remarks(findings);
+        let only_here = other.map(|name| format!("; with {name} the source has no such fault")).unwrap_or_default();
+        let reason = format!("{}{only_here}", findings[0]);
+        Opinion { findings, ..Opinion::new(blame, reason) }
+    }
+
+    fn of_excuse(&mut self, Excuse { blame, finding }: Excuse) -> Opinion {
+        let opinion = self.of_findings(&[finding]);
+        if blame == Blame::Case { opinion } else { Opinion { blame, ..opinion } }
+    }
+
+    fn of_well_behaved(&self) -> Opinion {
+        self.out_of_bounds().unwrap_or_else(|| {
+            Opinion::new(Blame::Driver, "the SPIR-V is valid, and runs to its end on the reference with no fault")
+        })
+    }
+
+    fn of_hang(&mut self) -> Result<Opinion, Unmodelled> {
+        let excuse = self.freedoms()?.and_then(|freedoms| freedoms.excuse_for_hang());
+        Ok(match excuse {
+            Some(excuse) => self.of_excuse(excuse),
+            None => self.of_well_behaved(),
+        })
+    }
+
+    /// A litmus test brings its own argument for what no device may do.
+    fn freedoms(&self) -> Result<Option<Freedoms>, Unmodelled> {
+        self.job.litmus.is_none().then(|| Freedoms::find(self.job, self.device)).transpose()
+    }
+
+    /// Such an access may end in a fault or a stray write, even though no result depends on it.
+    fn out_of_bounds(&self) -> Option<Opinion> {
+        let finding = self.survey.harmless.iter().find(|finding| finding.kind == FindingKind::OutOfBounds)?;
+        Some(Opinion::new(Blame::Case, finding.message.clone()))
+    }
+
+    fn of_wrong_values(&mut self, device: &[Mismatch]) -> Result<Opinion, Unmodelled> {
+        let Self { job, survey, .. } = *self;
+        if device.iter().any(Mismatch::is_validation_error) {
+            let reason = "the validation layers object, so the driver was not used as Vulkan requires";
+            return Ok(Opinion::new(Blame::Unknown, reason));
+        }
+        if survey.misses().next().is_some() {
+            return Ok(self.of_misses(device));
+        }
+        let has_stray = device.iter().any(Mismatch::is_stray_write);
+        if let Some(opinion) = self.out_of_bounds().filter(|_| has_stray) {
+            return Ok(opinion);
+        }
+        let is_rounding = |mismatch: &Mismatch| is_within_bounds(job, &survey.execution, mismatch);
+        if let Some(first) = device.first().filter(|_| device.iter().all(is_rounding)) {
+            return Ok(too_tight(first));
+        }
+        if let Some(freedoms) = self.freedoms()? {
+            // One wrong value that nothing explains is the driver's. A reference value has been through that test.
+            let excuse = |mismatch| match checks_of(job, mismatch).all(is_from_reference) {
+                true => None,
+                false => freedoms.excuse(job, mismatch),
+            };
+            let excuses: Option<Vec<_>> = device.iter().filter(|it| !is_rounding(it)).map(excuse).collect();
+            if let Some(excuse) = excuses.into_iter().flatten().max_by_key(|it| it.blame != Blame::Case) {
+                return Ok(self.of_excuse(excuse));
+            }
+        }
+        // The reference only interleaves. That no weaker execution has the outcome is the case's argument.
+        let may_reorder = job.litmus.as_ref().map_or(survey.may_reorder, |litmus| litmus.is_unordered);
+        Ok(if may_reorder && !has_stray {
+            let message = worlds::reordering().to_string();
+            let finding = Finding { kind: FindingKind::WeakMemory, message, sites: Vec::new(), steers: false };
+            self.of_excuse(Excuse { blame: Blame::Unknown, finding })
+        } else if job.litmus.is_some() {
+            Opinion::new(
+                Blame::Driver,
+                "no interleaving gives this, the reference finds no race, and the case says why no weaker execution may",
+            )
+        } else {
             let worlds = survey.worlds.len();
-            (Blame::Driver, format!("the same SPIR-V meets the expectation on the reference, in all {worlds} worlds"))
+            Opinion::new(
+                Blame::Driver,
+                format!("the same SPIR-V meets the expectation on the reference, in all {worlds} worlds"),
+            )
+        })
+    }
+
+    /// The reference missed the expectation in at least one world.
+    fn of_misses(&mut self, device: &[Mismatch]) -> Opinion {
+        let Self { job, survey, seed, .. } = *self;
+        let misses: Vec<_> = survey.misses().collect();
+        let (world, missed) = misses[0];
+        let result =
+            format!("{} = {}", missed[0].path, missed[0].got.as_str().map_or(missed[0].got.to_string(), Into::into));
+        let is_alike = |ours: &Mismatch, theirs: &Mismatch| {
+            ours.path == theirs.path
+                && ((&ours.got, ours.count) == (&theirs.got, theirs.count)
+                    || is_within_bounds(job, &survey.execution, theirs))
+        };
+        let are_alike = |ours: &[Mismatch], theirs: &[Mismatch]| {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| is_alike(ours, theirs))
+        };
+        let freedoms = self.freedoms().ok().flatten();
+        let delayed = freedoms.iter().flat_map(Freedoms::delayed).map(|it| judge(job, &it.readback).into_mismatches());
+        let outcomes: Vec<_> = survey.worlds.iter().map(|(_, missed)| missed.clone()).chain(delayed).collect();
+        if !outcomes.iter().all(|ours| are_alike(ours, missed)) {
+            let mut reason = match outcomes.iter().any(Vec::is_empty) {
+                true => format!(
+                    "the expectation holds in only some legal worlds: with {}, {result}",
+                    worlds::describe(world)
+                ),
+                false => format!("the result differs between legal worlds, and none meets the expectation: {result}"),
+            };
+            let order = freedoms.and_then(|it| checks_of(job, &missed[0]).find_map(|check| it.atomic_order(check)));
+            let findings = self.remarks(order.as_slice());
+            findings.iter().for_each(|finding| reason += &format!("; {finding}"));
+            return Opinion { findings, ..Opinion::new(Blame::Case, reason) };
+        }
+        if !are_alike(missed, device) {
+            let reason = format!("the reference misses the expectation too, but not as the device does: {result}");
+            return Opinion::new(Blame::Unknown, reason);
+        }
+        let computed = format!("the SPIR-V itself computes this value ({result})");
+        match best_alternative(job, seed, self.origin, |_| true) {
+            Some((name, Some(freedom))) => Opinion::new(
+                Blame::Case,
+                format!("{computed}; with {name} a usual device meets the expectation, but {}", freedom.message),
+            ),
+            Some((name, None)) => {
+                Opinion::new(Blame::Compiler, format!("{computed}; with {name} the source meets the expectation"))
+            }
+            None => Opinion::new(Blame::Case, computed),
         }
     }
 }
 
-/// Whether it is a changed guard byte, which no line of the case asks about.
-fn is_stray(mismatch: &Mismatch) -> bool {
-    mismatch.place.is_none() && mismatch.path != VALIDATION_PATH
-}
-
-fn too_tight(mismatch: &Mismatch) -> Ruling {
+fn too_tight(mismatch: &Mismatch) -> Opinion {
     let Mismatch { path, got, .. } = mismatch;
-    (Blame::Case, format!("the expectation is tighter than Vulkan's floating-point precision: {path} may be {got}"))
-}
-
-/// The reference missed the expectation in at least one world.
-fn of_misses(job: &Job, survey: &Survey, device: &[Mismatch], seed: u64, origin: &mut dyn Origin) -> Ruling {
-    let misses: Vec<_> = survey.misses().collect();
-    let (world, missed) = misses[0];
-    let result =
-        format!("{} = {}", missed[0].path, missed[0].got.as_str().map_or(missed[0].got.to_string(), Into::into));
-    if misses.len() < survey.worlds.len() {
-        let world = worlds::describe(world);
-        return (Blame::Case, format!("the expectation holds in only some legal worlds: with {world}, {result}"));
-    }
-    let is_alike = |ours: &Mismatch, theirs: &Mismatch| {
-        ours.path == theirs.path
-            && ((&ours.got, ours.count) == (&theirs.got, theirs.count)
-                || is_within_bounds(job, &survey.execution, theirs))
-    };
-    let are_alike = |ours: &[Mismatch], theirs: &[Mismatch]| {
-        ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| is_alike(ours, theirs))
-    };
-    if !misses.iter().all(|(_, ours)| are_alike(ours, missed)) {
-        return (
-            Blame::Case,
-            format!("the result differs between legal worlds, and none meets the expectation: {result}"),
-        );
-    }
-    if !are_alike(missed, device) {
-        return (
-            Blame::Unknown,
-            format!("the reference misses the expectation too, but not as the device does: {result}"),
-        );
-    }
-    let computed = format!("the SPIR-V itself computes this value ({result})");
-    let meets = |other: &mut Job| {
-        fill_expectations(other).is_ok() && Survey::take(other, Purpose::Blame, seed).is_ok_and(|it| it.is_clean())
-    };
-    match origin.alternatives(job).into_iter().find_map(|(name, mut other)| meets(&mut other).then_some(name)) {
-        Some(name) => (Blame::Compiler, format!("{computed}; with {name} the source meets the expectation")),
-        None => (Blame::Case, computed),
-    }
+    Opinion::new(
+        Blame::Case,
+        format!("the expectation is tighter than Vulkan's floating-point precision: {path} may be {got}"),
+    )
 }

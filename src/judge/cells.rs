@@ -50,10 +50,16 @@ impl Subject<'_> {
     }
 }
 
+fn finding_at(runs: &[(std::ops::Range<usize>, usize)], cell: Cell) -> Option<usize> {
+    let (bytes, finding) = runs.get(runs.partition_point(|(bytes, _)| bytes.end <= cell.leaf.offset))?;
+    (bytes.start < cell.leaf.end()).then_some(*finding)
+}
+
 /// One snapshot of an execution.
 pub(super) struct Knowledge<'e> {
     bytes: &'e [u8],
     doubts: &'e [(std::ops::Range<usize>, usize)],
+    hints: &'e [(std::ops::Range<usize>, usize)],
     errors: &'e [(usize, f32)],
 }
 
@@ -62,9 +68,14 @@ impl<'e> Knowledge<'e> {
         fn of<T>(lists: &[Vec<T>], snapshot: usize) -> &[T] {
             lists.get(snapshot).map_or(&[], Vec::as_slice)
         }
-        let Execution { readback, doubts, errors, .. } = execution;
+        let Execution { readback, doubts, hints, errors, .. } = execution;
         let at = check.snapshot;
-        Self { bytes: of(&readback.snapshots, at), doubts: of(doubts, at), errors: of(errors, at) }
+        Self {
+            bytes: of(&readback.snapshots, at),
+            doubts: of(doubts, at),
+            hints: of(hints, at),
+            errors: of(errors, at),
+        }
     }
 
     pub fn has_doubts(&self) -> bool {
@@ -81,9 +92,12 @@ impl<'e> Knowledge<'e> {
 
     /// The index of the finding that puts it in doubt.
     pub fn doubt(&self, cell: Cell) -> Option<usize> {
-        let (bytes, finding) =
-            self.doubts.get(self.doubts.partition_point(|(bytes, _)| bytes.end <= cell.leaf.offset))?;
-        (bytes.start < cell.leaf.end()).then_some(*finding)
+        finding_at(self.doubts, cell)
+    }
+
+    /// The index of a finding that names an instruction behind it, although it is not in doubt.
+    pub fn hint(&self, cell: Cell) -> Option<usize> {
+        finding_at(self.hints, cell)
     }
 
     /// How far a correct device's value may be from [`value`](Self::value).

@@ -1,8 +1,10 @@
 //! Fills each `NAME = "reference"` with the values that the reference computes.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use super::cells::{Cell, Knowledge};
+use super::freedoms::{Freedoms, is_from_reference};
 use super::subject::Subject;
 use super::survey::spoils_all;
 use super::worlds::{Purpose, executions, reordering};
@@ -51,30 +53,70 @@ pub(super) fn fill_each(
     keep: &mut dyn FnMut(Execution),
 ) -> Result<Vec<Result<Option<String>, NoValue>>, NoValue> {
     let Job { plan, checks, .. } = job;
-    fill_from(plan, checks, executions(plan, Purpose::Expectation, 0).map(|ran| Ok(ran?.1)), keep)
+    fill_from(plan, checks, executions(plan, Purpose::Expectation, 0).map(|ran| Ok((ran?.1, true))), keep)
 }
 
-pub(super) fn fill_from(
+/// Of the values that a filled job asks the reference for: how many are left free, and how many there are.
+pub fn unchecked(job: &Job) -> (usize, usize) {
+    let lists = job.checks.iter().filter_map(|check| match &check.rule {
+        Rule::Reference { wanted, .. } => Some(wanted),
+        _ => None,
+    });
+    lists.flatten().fold((0, 0), |(free, all), want| (free + usize::from(want.is_none()), all + 1))
+}
+
+/// Fills the job again with only what Vulkan promises, and drops each check of which that leaves nothing.
+pub(super) fn fill_strictly(job: &mut Job, freedoms: &Freedoms) -> Result<(), Unmodelled> {
+    let usual: Vec<_> =
+        executions(&job.plan, Purpose::Expectation, 0).map(|ran| Ok(ran?.1)).collect::<Result<_, _>>()?;
+    fill_promised(job, usual.iter().map(|it| (it, true)).chain(freedoms.executions()))
+}
+
+/// Each execution comes with whether others like it might differ in other elements of an array.
+pub(super) fn fill_promised<'e>(
+    job: &mut Job,
+    executions: impl Iterator<Item = (&'e Execution, bool)>,
+) -> Result<(), Unmodelled> {
+    for check in job.checks.iter_mut().filter(|check| is_from_reference(check)) {
+        check.rule = Rule::Reference { wanted: Vec::new(), errors: Vec::new() };
+    }
+    let mut keeps_infinities = false;
+    let filled = fill_from(&job.plan, &mut job.checks, executions.map(Ok), &mut |it: &Execution| {
+        keeps_infinities = it.has_float_controls
+    });
+    if let Err(NoValue::Unmodelled(what)) = filled {
+        return Err(what);
+    }
+    job.checks.retain_mut(|check| {
+        let Rule::Reference { wanted, .. } = &mut check.rule else { return true };
+        wanted.iter_mut().for_each(|want| *want = want.filter(|value| keeps_infinities || value.as_f64().is_finite()));
+        wanted.iter().any(Option::is_some)
+    });
+    Ok(())
+}
+
+fn fill_from<E: Borrow<Execution>>(
     plan: &Plan,
     checks: &mut [Check],
-    executions: impl Iterator<Item = Result<Execution, Unmodelled>>,
-    keep: &mut dyn FnMut(Execution),
+    executions: impl Iterator<Item = Result<(E, bool), Unmodelled>>,
+    keep: &mut dyn FnMut(E),
 ) -> Result<Vec<Result<Option<String>, NoValue>>, NoValue> {
     let asking = checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
     let mut pending: Vec<_> = asking.map(|check| Pending { check, estimates: Vec::new(), finding: None }).collect();
     for ran in executions {
-        let execution = ran.map_err(NoValue::Unmodelled)?;
+        let (kept, is_sample) = ran.map_err(NoValue::Unmodelled)?;
+        let execution: &Execution = kept.borrow();
         if execution.may_reorder {
             return Err(NoValue::Unmodelled(reordering()));
         }
         let spoiler = execution.findings.iter().find(|finding| spoils_all(finding));
         if spoiler.is_some() || !execution.finished {
             let refusal = pending.first().map(|first| first.refusal("it is in doubt", spoiler));
-            keep(execution);
+            keep(kept);
             return refusal.map_or(Ok(Vec::new()), Err);
         }
-        pending.iter_mut().try_for_each(|pending| pending.absorb(&execution))?;
-        keep(execution);
+        pending.iter_mut().try_for_each(|pending| pending.absorb(execution, is_sample))?;
+        keep(kept);
     }
     let sources: Vec<_> = plan.snapshots().collect();
     let notes = pending.into_iter().map(|pending| {
@@ -90,7 +132,7 @@ impl Pending<'_> {
         NoValue::Unreliable { place: self.check.place.clone(), why, finding: finding.cloned().map(Box::new) }
     }
 
-    fn absorb(&mut self, execution: &Execution) -> Result<(), NoValue> {
+    fn absorb(&mut self, execution: &Execution, is_sample: bool) -> Result<(), NoValue> {
         let subject = Subject::new(self.check, &execution.readback).map_err(|_| self.refusal("it is absent", None))?;
         let known = Knowledge::new(execution, self.check);
         for (index, cell) in subject.cells().enumerate() {
@@ -98,7 +140,13 @@ impl Pending<'_> {
                 self.finding = known.doubt(cell).and_then(|finding| execution.findings.get(finding)).cloned();
             }
             match self.estimates.get_mut(index) {
-                Some(earlier) => *earlier = earlier.and(Estimate::of(&known, cell)),
+                Some(Estimate::Varies) => {}
+                Some(earlier) => {
+                    *earlier = match earlier.and(Estimate::of(&known, cell)) {
+                        Estimate::Varies if !is_sample => Estimate::InDoubt,
+                        both => both,
+                    }
+                }
                 None => self.estimates.push(Estimate::of(&known, cell)),
             }
         }

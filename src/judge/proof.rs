@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::Knowledge;
-use super::expectation::fill_from;
-use super::subject::Subject;
+use super::expectation::fill_promised;
+use super::freedoms::{DeviceTraits, Freedoms};
+use super::screening::hazard;
 use super::survey::{Survey, spoils_all};
 use super::worlds::{self, Purpose};
-use crate::plan::{Check, Job, Plan, Rule, Source, Step, Work};
+use super::written::covers_a_write;
+use crate::plan::{Check, Job, Plan, Rule, Work};
 use crate::reference::{self, Execution, FindingKind, World};
 
 /// A case's own rules may rest on the order of invocations, which only many worlds can test.
@@ -24,9 +25,8 @@ pub struct Proof {
     pub largest_workgroup: u32,
 }
 
-/// The error says why no device should run it. The values hold in every order of the invocations, and
-/// also where a fragment is shaded twice.
-pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
+/// The error says why no device should run it. The values hold whatever a device does with its freedoms.
+pub fn prove(mut job: Job, most_work: u64, device: DeviceTraits) -> Result<Proof, String> {
     let plain = World { most_work, ..World::nth(0, &job.plan) };
     let first = safely(&job.plan, &plain)?;
     let (mut blemishes, mut work) = (Vec::new(), first.work);
@@ -37,6 +37,9 @@ pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
     }
     if job.checks.iter().any(|check| !matches!(check.rule, Rule::Reference { .. })) {
         hold_own_rules(&job)?;
+        if !covers_a_write(&job, &first.readback) {
+            return Err("no value that the shader writes is compared".into());
+        }
         job.checks.clear();
     } else {
         let plan = &job.plan;
@@ -47,10 +50,16 @@ pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
             executions.push(if is_known { first.clone() } else { safely(plan, &world)? });
         }
         work = executions.iter().map(|execution| execution.work).fold(work, u64::max);
-        fill_from(plan, &mut job.checks, executions.into_iter().map(Ok), &mut drop)
-            .map_err(|_| "the reference has no values")?;
-        free_what_reshading_changes(&mut job, &plain)?;
-        job.checks.retain_mut(keeps_a_finite_value);
+        // A strict world has a few instructions more, which mark its control flow.
+        let freedoms =
+            Freedoms::find_within(&job, device, most_work.saturating_mul(2)).map_err(|what| what.to_string())?;
+        freedoms.executions().try_for_each(|(execution, _)| ends_in_bounds(execution))?;
+        fill_promised(&mut job, executions.iter().map(|it| (it, true)).chain(freedoms.executions()))
+            .map_err(|what| what.to_string())?;
+        // On a correct device, such checks would make the case an error.
+        if !covers_a_write(&job, &first.readback) {
+            job.checks.clear();
+        }
     }
     let sizes = job.plan.pipelines.iter().filter_map(|pipeline| match pipeline.work {
         Work::Compute { workgroup_size, .. } => Some(workgroup_size.iter().product()),
@@ -62,11 +71,18 @@ pub fn prove(mut job: Job, most_work: u64) -> Result<Proof, String> {
 /// Refuses what could hang a device, stray from its memory, or give any result at all.
 fn safely(plan: &Plan, world: &World) -> Result<Execution, String> {
     let execution = reference::run(plan, world).map_err(|what| what.to_string())?;
-    match execution.findings.iter().find(|it| spoils_all(it) || it.kind == FindingKind::OutOfBounds) {
-        Some(hazard) => Err(hazard.message.clone()),
-        None if !execution.finished => Err("a shader stops short".into()),
+    match execution.findings.iter().find(|it| spoils_all(it)) {
+        Some(spoiler) => Err(spoiler.message.clone()),
         None if execution.may_reorder => Err(worlds::reordering().to_string()),
-        None => Ok(execution),
+        None => ends_in_bounds(&execution).map(|()| execution),
+    }
+}
+
+fn ends_in_bounds(execution: &Execution) -> Result<(), String> {
+    match hazard(execution) {
+        Some(hazard) => Err(hazard.message),
+        None if !execution.finished => Err("a shader stops short".into()),
+        None => Ok(()),
     }
 }
 
@@ -80,43 +96,4 @@ fn hold_own_rules(job: &Job) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-/// Vulkan may shade a fragment more than once, which the attachments do not show.
-fn free_what_reshading_changes(job: &mut Job, world: &World) -> Result<(), String> {
-    let is_attachment = |source| {
-        job.plan.pipelines.iter().any(|pipeline| match (&pipeline.work, source) {
-            (Work::Graphics(graphics), Source::Image(image)) => graphics.attachments().any(|it| it == image),
-            (_, source) => source == Source::SamplesPassed,
-        })
-    };
-    let are_attachments: Vec<_> = job.plan.snapshots().map(is_attachment).collect();
-    let is_draw = |step: &Step| matches!(step, Step::Draw { .. });
-    let is_exposed = |check: &Check| {
-        !are_attachments[check.snapshot] && check.copies.as_ref().is_none_or(|copies| copies.owner != "sample")
-    };
-    if !job.plan.steps.iter().any(is_draw) || !job.checks.iter().any(is_exposed) {
-        return Ok(());
-    }
-    let steps =
-        job.plan.steps.iter().flat_map(|step| std::iter::repeat_n(step.clone(), 1 + usize::from(is_draw(step))));
-    let world = World { most_work: world.most_work.saturating_mul(2), ..*world };
-    let twice = safely(&Plan { steps: steps.collect(), ..job.plan.clone() }, &world)?;
-    for check in job.checks.iter_mut().filter(|check| is_exposed(check)) {
-        let known = Knowledge::new(&twice, check);
-        let Ok(subject) = Subject::new(check, &twice.readback) else { continue };
-        let values: Vec<_> =
-            subject.cells().map(|cell| known.doubt(cell).is_none().then(|| known.value(cell))).collect();
-        if let Rule::Reference { wanted, .. } = &mut check.rule {
-            wanted.iter_mut().zip(values).for_each(|(want, again)| *want = want.filter(|_| *want == again));
-        }
-    }
-    Ok(())
-}
-
-/// Vulkan need not keep infinities and NaNs.
-fn keeps_a_finite_value(check: &mut Check) -> bool {
-    let Rule::Reference { wanted, .. } = &mut check.rule else { return false };
-    wanted.iter_mut().for_each(|want| *want = want.filter(|value| value.as_f64().is_finite()));
-    wanted.iter().any(Option::is_some)
 }

@@ -4,8 +4,15 @@ use super::cells::Knowledge;
 use super::expectation::{NoValue, fill_each};
 use super::subject::Subject;
 use super::survey::spoils_all;
-use crate::plan::{Check, Job, Plan, Rule, Step};
+use super::written::without_shaders;
+use crate::plan::{Check, Job, Rule};
 use crate::reference::{self, Execution, Finding, FindingKind, Unmodelled, World};
+
+/// In instructions that wait for each other. At 10 ns each, and so 1 µs for an access, this is 25 ms: a twentieth of
+/// the shortest usual watchdog.
+const MAX_LATENCY: u64 = 2_500_000;
+/// What the smallest GPU runs side by side.
+const INSTRUCTIONS_AT_ONCE: u64 = 32;
 
 pub struct Screening {
     /// With the checks that the reference has values for.
@@ -20,7 +27,9 @@ pub struct Screening {
     pub probed: usize,
     /// The scalars of buffers, images and attachments that have no one right value.
     pub unchecked: usize,
-    /// What reaches the first of those, unless they only differ between worlds or have no error bound.
+    /// All the scalars of buffers, images and attachments.
+    pub scalars: usize,
+    /// What reaches the first that is unchecked, unless they only differ between worlds or have no error bound.
     pub doubt: Option<Finding>,
     pub notes: Vec<String>,
     /// The checks of buffers, images and attachments, as the case asked for them.
@@ -39,7 +48,7 @@ pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
     let filled = fill_each(&mut job, &mut |execution| {
         let find = |test: &dyn Fn(&Finding) -> bool| execution.findings.iter().find(|it| test(it)).cloned();
         spoiler = find(&|it| it.kind == FindingKind::DivergentBarrier).or_else(|| find(&spoils_all));
-        stray = stray.take().or_else(|| find(&|it| it.kind == FindingKind::OutOfBounds));
+        stray = stray.take().or_else(|| hazard(&execution)).or_else(|| too_long(&execution));
         is_finished &= execution.finished;
         first.get_or_insert(execution);
     });
@@ -65,6 +74,7 @@ pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
         written: 0,
         probed: 0,
         unchecked: 0,
+        scalars: 0,
         doubt: None,
         notes,
         results,
@@ -92,7 +102,7 @@ impl Screening {
         let subject = |check| Subject::new(check, &self.execution.readback).ok();
         let probes = self.job.checks.iter().filter(|check| is_probe(check)).filter_map(subject);
         let probed = probes.map(|subject| subject.checked_cells().count()).sum();
-        let (mut written, mut unchecked, mut doubt) = (0, 0, None);
+        let (mut written, mut unchecked, mut scalars, mut doubt) = (0, 0, 0, None);
         for result in &self.results {
             let (now, then) = (Knowledge::new(&self.execution, result), Knowledge::new(&before, result));
             let Some(all) = subject(result) else { continue };
@@ -102,18 +112,36 @@ impl Screening {
                 let [now, then] = [&now, &then].map(|known| cell.leaf.scalar.encode(known.value(cell)));
                 written += usize::from(now != then);
             }
-            unchecked += all.cells().count() - checked;
+            let count = all.cells().count();
+            (scalars, unchecked) = (scalars + count, unchecked + count - checked);
             if doubt.is_none() && now.has_doubts() {
                 doubt = all.cells().find_map(|cell| self.execution.findings.get(now.doubt(cell)?)).cloned();
             }
         }
-        (self.written, self.probed, self.unchecked, self.doubt) = (written, probed, unchecked, doubt);
+        (self.written, self.probed, self.unchecked, self.scalars, self.doubt) =
+            (written, probed, unchecked, scalars, doubt);
         Ok(())
     }
 }
 
-/// Its snapshots show what the results start from.
-fn without_shaders(plan: &Plan) -> Plan {
-    let steps = plan.distinct_steps().filter(|step| !matches!(step, Step::Dispatch { .. } | Step::Draw { .. }));
-    Plan { pipelines: Vec::new(), steps: steps.cloned().collect(), ..plan.clone() }
+/// What could take a real device out of bounds or keep it from ending, although the reference's run was sound.
+pub(super) fn hazard(execution: &Execution) -> Option<Finding> {
+    let stray = execution.findings.iter().find(|finding| finding.kind == FindingKind::OutOfBounds).cloned();
+    stray.or_else(|| {
+        let finding = execution.helper_hazard.clone()?;
+        let message = match finding.kind {
+            FindingKind::OutOfBounds => format!("a helper invocation has {}", finding.message),
+            _ => format!("{}, and that decides a helper invocation's branch or address", finding.message),
+        };
+        Some(Finding { message, ..finding })
+    })
+}
+
+fn too_long(execution: &Execution) -> Option<Finding> {
+    (execution.latency + execution.work / INSTRUCTIONS_AT_ONCE > MAX_LATENCY).then(|| Finding {
+        kind: FindingKind::TooLong,
+        message: "on a GPU it could run for long enough to be reset".into(),
+        sites: Vec::new(),
+        steers: false,
+    })
 }

@@ -98,7 +98,7 @@ fn reaching(job: &Job, execution: &Execution) -> Result<BTreeSet<usize>, Unmodel
 }
 
 /// The findings that taint a value of this check.
-fn doubts(check: &Check, execution: &Execution) -> BTreeSet<usize> {
+pub(super) fn doubts(check: &Check, execution: &Execution) -> BTreeSet<usize> {
     let known = Knowledge::new(execution, check);
     let subject = known.has_doubts().then(|| Subject::new(check, &execution.readback).ok()).flatten();
     subject.iter().flat_map(Subject::checked_cells).filter_map(|cell| known.doubt(cell)).collect()

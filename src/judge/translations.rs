@@ -7,23 +7,18 @@ use super::{MAX_MISMATCHES, Mismatch};
 use crate::plan::{Check, Job, Number, Plan, Rule, Scalar};
 use crate::reference::{Finding, FindingKind, Unmodelled};
 
-/// SPIR-V leaves these undefined for some operands, and WGSL for none. A variable is undefined until it is
-/// written, and WGSL starts it at zero.
-const DEFINED_BY_WGSL: [&str; 14] = [
-    "OpShiftLeftLogical",
-    "OpShiftRightLogical",
-    "OpShiftRightArithmetic",
-    "OpSDiv",
-    "OpUDiv",
-    "OpSRem",
-    "OpSMod",
-    "OpUMod",
-    "OpBitFieldInsert",
-    "OpBitFieldSExtract",
-    "OpBitFieldUExtract",
-    "OpConvertFToS",
-    "OpConvertFToU",
-    "OpVariable",
+/// WGSL too leaves the results of these open for some operands, so one compiler may define what another does not.
+/// Each is the start of an instruction's name.
+const OPEN_IN_WGSL: [&str; 9] = [
+    "OpExtInst",
+    "OpFDiv",
+    "OpFRem",
+    "OpFMod",
+    "OpVectorExtractDynamic",
+    "OpVectorInsertDynamic",
+    "OpImageQuerySizeLod",
+    "OpImageWrite",
+    "OpGroupNonUniform",
 ];
 
 pub enum Agreement {
@@ -37,7 +32,7 @@ pub enum Agreement {
 pub enum Difference {
     /// Never empty. Each wants their value, and got ours.
     Values(Vec<Mismatch>),
-    /// One side's result depends on what SPIR-V leaves undefined and WGSL does not.
+    /// One side's result depends on a race or an undefined value that the other does not have.
     Undefined { is_ours: bool, finding: Finding },
 }
 
@@ -51,7 +46,7 @@ pub fn screen_translation(job: &Job, plan: Plan) -> Result<Screening, Unmodelled
 pub fn compare_translations(ours: &Screening, theirs: &Screening) -> Agreement {
     for (side, other, is_ours) in [(ours, theirs, true), (theirs, ours, false)] {
         if let Some(finding) = side.hazard.as_ref().filter(|_| side.is_spoilt) {
-            return match is_forbidden(finding) && !other.is_spoilt {
+            return match is_forbidden(finding, &other.execution.findings) && !other.is_spoilt {
                 true => Agreement::Differ(Difference::Undefined { is_ours, finding: finding.clone() }),
                 false => Agreement::Unknown(finding.message.clone()),
             };
@@ -63,17 +58,18 @@ pub fn compare_translations(ours: &Screening, theirs: &Screening) -> Agreement {
         let [our_side, their_side] = [ours, theirs].map(|side| Side::new(side, result));
         let mut wrong = Vec::new();
         for (index, cell) in subject.cells().enumerate() {
-            let mut note = |is_ours, side: &Side| {
+            let mut note = |is_ours, side: &Side, other: &Side| {
                 if undefined.is_none() {
-                    undefined = side.forbidden(cell).map(|it| Difference::Undefined { is_ours, finding: it.clone() });
+                    undefined =
+                        side.forbidden(cell, other).map(|it| Difference::Undefined { is_ours, finding: it.clone() });
                 }
             };
             match (our_side.value(index), their_side.value(index)) {
                 (Some(got), Some(want)) if !may_be_equal(got, want, cell.leaf.scalar) => {
                     wrong.push((cell, want.0, got.0));
                 }
-                (None, Some(_)) => note(true, &our_side),
-                (Some(_), None) => note(false, &their_side),
+                (None, Some(_)) => note(true, &our_side, &their_side),
+                (Some(_), None) => note(false, &their_side, &our_side),
                 _ => {}
             }
         }
@@ -114,14 +110,20 @@ impl<'s> Side<'s> {
         Some(((*wanted.get(index)?)?, *errors.get(index)?))
     }
 
-    fn forbidden(&self, cell: Cell) -> Option<&'s Finding> {
-        self.findings.get(self.known.doubt(cell)?).filter(|finding| is_forbidden(finding))
+    fn forbidden(&self, cell: Cell, other: &Side) -> Option<&'s Finding> {
+        self.findings.get(self.known.doubt(cell)?).filter(|finding| is_forbidden(finding, other.findings))
     }
 }
 
-fn is_forbidden(finding: &Finding) -> bool {
+/// Whether the finding is the compiler's doing. `others` are the other translation's.
+fn is_forbidden(finding: &Finding, others: &[Finding]) -> bool {
     let mut words = finding.sites.first().into_iter().flat_map(|site| site.text.split_whitespace());
-    finding.kind == FindingKind::Undefined && words.any(|word| DEFINED_BY_WGSL.contains(&word))
+    match finding.kind {
+        // A compiler may hide one effect of a race in the source, but it will still have the race.
+        FindingKind::Race | FindingKind::DivergentBarrier => others.iter().all(|other| other.kind != finding.kind),
+        FindingKind::Undefined => !words.any(|word| OPEN_IN_WGSL.iter().any(|open| word.starts_with(open))),
+        _ => false,
+    }
 }
 
 /// A float that a compiler folded looks exact, yet WGSL allows it an error too. Infinities and NaNs are

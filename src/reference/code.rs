@@ -10,9 +10,10 @@ use std::rc::Rc;
 use rspirv::spirv::{BuiltIn, Capability, Dim, ExecutionMode, GroupOperation, Op};
 
 use super::Word;
-use super::alu::{Operation, Shape};
+use super::alu::{FloatRules, Operation, Shape};
 use super::log::SiteId;
 use super::order::{Scope, Semantics};
+use super::tangles::Reconvergence;
 use crate::plan::{Descriptor, Scalar, Window};
 
 pub type Register = usize;
@@ -65,6 +66,10 @@ pub struct Shader {
     pub slots: Vec<Slot>,
     /// For each slot.
     pub windows: Vec<Window>,
+    /// For each slot.
+    pub declarations: Vec<Declaration>,
+    /// Each instruction that writes to a descriptor's memory, and what it may reach.
+    pub writes: Vec<(SiteId, Reach)>,
     /// The descriptors that the shader may write through.
     pub writable: Vec<Descriptor>,
     /// One word for each cell.
@@ -82,6 +87,12 @@ pub struct Shader {
     pub modes: Vec<ExecutionMode>,
     pub capabilities: Vec<Capability>,
     pub has_subgroup_operations: bool,
+    /// The first instruction that can tell which invocations share a subgroup.
+    pub subgroup_site: Option<SiteId>,
+    /// `None` unless the code has the instructions that [`Tangles`](super::tangles::Tangles) needs.
+    pub reconvergence: Option<Reconvergence>,
+    /// From SPIR-V 1.6 on, subgroups are full wherever the workgroup's width allows it.
+    pub fills_subgroups: bool,
     /// Whether anything but a workgroup barrier acquires or releases.
     pub has_fences: bool,
     pub has_narrow_scalars: bool,
@@ -91,12 +102,48 @@ pub struct Shader {
 impl Shader {
     /// Whether running it shows in anything but its outputs.
     pub fn has_side_effects(&self) -> bool {
-        self.code.iter().any(|(instruction, _)| match instruction {
-            Instruction::Store(_) | Instruction::Atomic(_) => true,
-            Instruction::Image(access) => access.action == ImageAction::Write,
-            _ => false,
-        })
+        self.side_effect().is_some()
     }
+
+    /// An atomic if it has one, since those are what shows how often it runs.
+    pub fn side_effect(&self) -> Option<SiteId> {
+        let rank = |(instruction, site): &(Instruction, SiteId)| match instruction {
+            Instruction::Atomic(_) => Some((0, *site)),
+            Instruction::Store(_) => Some((1, *site)),
+            Instruction::Image(access) if access.action == ImageAction::Write => Some((1, *site)),
+            _ => None,
+        };
+        self.code.iter().filter_map(rank).min().map(|(_, site)| site)
+    }
+}
+
+/// What the variable behind a slot is declared with.
+#[derive(Clone, Default)]
+pub struct Declaration {
+    /// Tells the variables of a shader apart. All that are `Aliased` have 0.
+    pub variable: u16,
+    pub is_array: bool,
+    /// The bytes that are `Coherent` or `Volatile`.
+    pub coherent: Vec<Range<usize>>,
+}
+
+/// Where a pointer or an image handle may lead.
+#[derive(Clone, Copy, Default)]
+pub struct Reach {
+    /// The first, and the one after the last. `None` if it came through a call or a choice.
+    pub slots: Option<(usize, usize)>,
+    /// Likewise, of the bytes of each.
+    pub bytes: Option<(usize, usize)>,
+}
+
+/// The operands and decorations of an access that say who else sees it.
+#[derive(Clone, Copy, Default)]
+pub struct Sharing {
+    /// Under the Vulkan memory model, nothing orders a private access with another invocation's.
+    pub private: bool,
+    /// Under that model, the scope in which the instruction itself makes it available or visible.
+    pub coherence: Scope,
+    pub is_non_uniform: bool,
 }
 
 /// A jump, with the copies that its target's phis stand for.
@@ -185,6 +232,7 @@ pub enum Instruction {
     Derivative {
         along_y: bool,
         fine: bool,
+        rules: FloatRules,
         scalar: Scalar,
         from: Register,
         to: Span,
@@ -197,7 +245,14 @@ pub enum Instruction {
     Image(Box<ImageAccess>),
     IsHelper(Register),
     Demote,
-    Kill,
+    Kill {
+        /// `OpKill` may leave a helper invocation behind.
+        may_demote: bool,
+    },
+    /// These three mark a header, a continue target and a merge block, each by the label of the merge block.
+    Enter(u32),
+    Continue(u32),
+    Merge(u32),
     Unreachable,
     Assume(Register),
     /// Starts each turn of a loop.
@@ -211,6 +266,7 @@ pub enum Instruction {
         default: usize,
         /// False where a [`Pure::Taint`] at the merge block stands for all that it decides.
         steers: bool,
+        is_switch: bool,
     },
     Call(usize),
     Return,
@@ -245,8 +301,7 @@ pub struct Transfer {
     /// The offset and size of each scalar.
     pub scalars: Rc<[(usize, usize)]>,
     pub value: Register,
-    /// Under the Vulkan memory model, nothing orders a private access with another invocation's.
-    pub private: bool,
+    pub sharing: Sharing,
 }
 
 /// A load or store of a cooperative matrix.
@@ -274,7 +329,10 @@ pub struct Atomic {
     pub unequal: Semantics,
     /// Where a weak compare-exchange says that it failed spuriously.
     pub spurious: Option<Register>,
+    /// `None` if nothing uses its result.
     pub to: Option<Register>,
+    pub rules: FloatRules,
+    pub is_non_uniform: bool,
 }
 
 pub struct Group {
@@ -286,6 +344,7 @@ pub struct Group {
     pub argument: Option<Register>,
     /// The size of the clusters within which a rotation turns.
     pub cluster: Option<Register>,
+    pub rules: FloatRules,
     pub to: Span,
 }
 
@@ -310,7 +369,7 @@ pub struct ImageAccess {
     pub gradients: Option<[Span; 2]>,
     pub offset: Option<Span>,
     pub sample: Option<Register>,
-    pub private: bool,
+    pub sharing: Sharing,
     /// The result, or the texel to write.
     pub value: Span,
 }

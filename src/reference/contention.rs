@@ -1,9 +1,10 @@
 //! Finds the atomics whose result, or whose effect on memory, depends on the order of invocations.
 //!
 //! Worlds only sample the orders, so a rare one may show in none. A value that no such atomic reaches is
-//! the same in every order. A first run finds them, and a second run of the same world doubts them.
+//! the same in every order. A first run finds them, and a second run of the same world doubts them. Each pair
+//! also gives a [`Delay`], with which another run takes the two in the opposite order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rspirv::spirv::Op;
 
@@ -42,50 +43,97 @@ impl Effect {
 }
 
 /// What the order decides of one instruction at one location. Each level includes those before it.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stake {
-    #[default]
-    Nothing,
     Result,
     Memory,
+}
+
+/// The atomic that another is not ordered with.
+#[derive(Clone, Copy)]
+pub struct Rival {
+    pub stake: Stake,
+    pub site: SiteId,
+    /// The two are different instructions of lanes that move in step, so no run can swap them.
+    pub is_in_step: bool,
+}
+
+/// Makes some invocations wait at one atomic for as long as any other can run.
+#[derive(Clone, Debug)]
+pub struct Delay {
+    pub(super) site: SiteId,
+    /// Each with its step.
+    pub(super) invocations: HashSet<(usize, u32)>,
+}
+
+/// One atomic of one invocation.
+pub struct Visit {
+    pub access: Access,
+    pub effect: Effect,
+    pub has_result: bool,
+    /// The invocations that move in step with it.
+    pub team: std::ops::Range<u32>,
 }
 
 /// The accesses of one instruction to one location.
 struct Visits {
     site: SiteId,
     effect: Effect,
+    has_result: bool,
     moments: Vec<Moment>,
 }
 
 #[derive(Default)]
 pub struct Contention {
     visits: HashMap<Location, Vec<Visits>>,
+    /// The pairs of instructions that are known to be unordered at a location in this run, the earlier first.
+    pairs: HashSet<(Location, SiteId, SiteId, bool)>,
     /// Kept from the first run for the second.
-    pub stakes: HashMap<(Location, SiteId), Stake>,
+    pub rivals: HashMap<(Location, SiteId), Rival>,
+    /// By whether the later atomic is the same instruction, and by the earlier's site.
+    delays: BTreeMap<(bool, SiteId), HashSet<(usize, u32)>>,
 }
 
 impl Contention {
     pub fn begin_step(&mut self) {
         self.visits.clear();
+        self.pairs.clear();
     }
 
-    pub fn note(&mut self, order: &mut Order, location: Location, access: Access, effect: Effect) -> Stake {
+    /// Those that swap different instructions come first: the worlds that run backwards swap the others too.
+    pub fn delays(&self) -> Vec<Delay> {
+        self.delays.iter().map(|(&(_, site), invocations)| Delay { site, invocations: invocations.clone() }).collect()
+    }
+
+    pub fn note(&mut self, order: &mut Order, location: Location, visit: Visit) -> Option<Rival> {
+        let Visit { access, effect, has_result, team } = visit;
         let (all, invocation) = (self.visits.entry(location).or_default(), access.at.invocation);
         if access.class == Class::Workgroup {
             // The region may have served a workgroup that has ended.
             all.retain(|visits| order.distance(visits.moments[0].invocation, invocation) < Scope::Device);
         }
         for earlier in all.iter().filter(|earlier| (earlier.effect, effect) != (Effect::None, Effect::None)) {
-            let stake = if earlier.effect.commutes_with(effect) { Stake::Result } else { Stake::Memory };
-            let keys = [earlier.site, access.site].map(|site| (location, site));
-            if keys.iter().all(|key| self.stakes.get(key).is_some_and(|&known| known >= stake)) {
+            let commutes = earlier.effect.commutes_with(effect);
+            let pair = (location, earlier.site, access.site, commutes);
+            if commutes && !earlier.has_result && !has_result || self.pairs.contains(&pair) {
                 continue;
             }
             order.searched += earlier.moments.len() as u64 / 16;
-            if earlier.moments.iter().rev().any(|&moment| !order.precedes(moment, invocation, access.class)) {
-                for key in keys {
-                    let known = self.stakes.entry(key).or_default();
-                    *known = stake.max(*known);
+            let mut unordered =
+                earlier.moments.iter().rev().filter(|&&it| !order.precedes(it, invocation, access.class));
+            let Some(latest) = unordered.next() else { continue };
+            let apart = [latest].into_iter().chain(unordered).find(|it| !team.contains(&it.invocation));
+            let is_same = earlier.site == access.site;
+            if let Some(first) = apart {
+                self.delays.entry((is_same, earlier.site)).or_default().insert((location.0, first.invocation));
+                self.pairs.insert(pair);
+            }
+            let stake = if commutes { Stake::Result } else { Stake::Memory };
+            for (own, site) in [(earlier.site, access.site), (access.site, earlier.site)] {
+                let rival = Rival { stake, site, is_in_step: apart.is_none() && !is_same };
+                let known = self.rivals.entry((location, own)).or_insert(rival);
+                if (stake, !is_same, !rival.is_in_step) > (known.stake, known.site != own, !known.is_in_step) {
+                    *known = rival;
                 }
             }
         }
@@ -95,8 +143,8 @@ impl Contention {
                 visits.moments.pop_if(|last| last.invocation == invocation);
                 visits.moments.push(access.at);
             }
-            None => all.push(Visits { site: access.site, effect, moments: vec![access.at] }),
+            None => all.push(Visits { site: access.site, effect, has_result, moments: vec![access.at] }),
         }
-        self.stakes.get(&(location, access.site)).copied().unwrap_or_default()
+        self.rivals.get(&(location, access.site)).copied()
     }
 }

@@ -23,8 +23,34 @@ pub enum FindingKind {
     OutOfBounds,
     Endless,
     Inexact,
+    /// It ends, but so late that a GPU might be reset first.
+    TooLong,
     /// No fault of the case: Vulkan may promise more than the reference knows. The message follows "does not model".
     Unmodelled,
+    // The rest are freedoms: the shader relies on what devices usually do. `docs/reference.md` has a row for each.
+    Reassociation,
+    SignedZero,
+    NonFinite,
+    Reconvergence,
+    SubgroupLayout,
+    Derivative,
+    HelperValue,
+    Visibility,
+    Aliasing,
+    AtomicOrder,
+    Lockstep,
+    WeakMemory,
+    NonUniform,
+    Robustness,
+    Rasterization,
+    Reshading,
+}
+
+impl FindingKind {
+    pub fn is_freedom(self) -> bool {
+        use FindingKind::*;
+        !matches!(self, Race | DivergentBarrier | Undefined | OutOfBounds | Endless | Inexact | TooLong | Unmodelled)
+    }
 }
 
 /// One instruction of a plan.

@@ -42,7 +42,9 @@ impl Histories {
         let added = match cell {
             _ if access.kind.is_atomic() => return None,
             Cell::Untouched => 1,
-            Cell::Once(last) if last.at.invocation != access.at.invocation => return None,
+            Cell::Once(last) if (last.at.invocation, last.variable) != (access.at.invocation, access.variable) => {
+                return None;
+            }
             Cell::Once(last) if access.kind == Kind::Write || (last.kind, last.site) == (access.kind, access.site) => 0,
             _ => return None,
         };

@@ -13,11 +13,10 @@ use crate::plan::Stage;
 /// An instruction's ordinal, counted through all the modules of a plan.
 pub type SiteId = u32;
 
+const FIRST_CAUSE: u32 = Doubt::FIRST_CAUSE;
 /// For what no instruction does.
 pub const NO_SITE: SiteId = SiteId::MAX;
 
-/// Doubts below this are none, or the ALU's fresh marks.
-const FIRST_CAUSE: u32 = 4;
 /// Past this many, further findings still count but only the first few tell the story.
 const MAX_DESCRIBED: usize = 256;
 
@@ -56,6 +55,10 @@ impl Log {
         first
     }
 
+    pub fn site_count(&self) -> usize {
+        self.sites as usize
+    }
+
     /// A doubt that is no finding until it is reported. The same kind at the same sites is one cause.
     pub fn doubt(&mut self, kind: FindingKind, sites: &[SiteId], message: impl FnOnce() -> String) -> Doubt {
         let ends = [sites.iter().min(), sites.iter().max()].map(|site| site.copied().unwrap_or(NO_SITE));
@@ -79,23 +82,47 @@ impl Log {
 
     /// Gives a fresh mark from the ALU its instruction.
     pub fn settle(&mut self, doubt: Doubt, site: SiteId) -> Doubt {
-        match doubt {
+        let settled = match doubt.confirmed() {
             Doubt::UNDEFINED_RESULT => self.undefined(site, "the result is undefined for these operands"),
             Doubt::INEXACT => {
                 self.doubt(FindingKind::Inexact, &[site], || "the result depends on how the device rounds".into())
             }
             Doubt::TWINS => self.doubt(FindingKind::Unmodelled, &[site], || Unmodelled::twins().0),
-            _ => doubt,
-        }
+            Doubt::REARRANGED => self.freedom(
+                FindingKind::Reassociation,
+                site,
+                "without NoContraction, a compiler may reassociate and distribute this expression",
+            ),
+            Doubt::SIGNED_ZERO => self.freedom(
+                FindingKind::SignedZero,
+                site,
+                "without SignedZeroInfNanPreserve, the sign of a computed zero is not promised",
+            ),
+            Doubt::NON_FINITE => self.freedom(
+                FindingKind::NonFinite,
+                site,
+                "without SignedZeroInfNanPreserve, a compiler may assume that no operand is an infinity or a NaN",
+            ),
+            _ => return doubt,
+        };
+        if doubt.is_hint() { settled.as_hint() } else { settled }
+    }
+
+    pub fn freedom(&mut self, kind: FindingKind, site: SiteId, message: &str) -> Doubt {
+        self.doubt(kind, &[site], || message.to_owned())
     }
 
     pub fn is_inexact(&self, doubt: Doubt) -> bool {
-        doubt.0.checked_sub(FIRST_CAUSE).is_some_and(|cause| self.causes[cause as usize].kind == FindingKind::Inexact)
+        doubt.is_some()
+            && doubt
+                .0
+                .checked_sub(FIRST_CAUSE)
+                .is_some_and(|cause| self.causes[cause as usize].kind == FindingKind::Inexact)
     }
 
     /// Makes a settled doubt a finding, and returns the finding's index.
     pub fn report(&mut self, doubt: Doubt) -> usize {
-        let cause = (doubt.0 - FIRST_CAUSE) as usize;
+        let cause = (doubt.confirmed().0 - FIRST_CAUSE) as usize;
         *self.causes[cause].finding.get_or_insert_with(|| {
             self.reported.push(cause);
             self.reported.len() - 1
@@ -114,15 +141,21 @@ impl Log {
     }
 
     pub fn findings(&self) -> Vec<Finding> {
-        let finding = |(index, &cause): (usize, &usize)| {
-            let Cause { kind, ref message, ref sites, steers, .. } = self.causes[cause];
-            let sites = sites.iter().filter(|_| index < MAX_DESCRIBED).filter_map(|&site| self.site(site)).collect();
-            Finding { kind, message: message.clone(), sites, steers }
-        };
-        self.reported.iter().enumerate().map(finding).collect()
+        self.reported.iter().enumerate().map(|(index, &cause)| self.finding(cause, index < MAX_DESCRIBED)).collect()
     }
 
-    fn site(&self, id: SiteId) -> Option<Site> {
+    /// A settled doubt as a finding, without making it one of [`findings`](Self::findings).
+    pub fn describe(&self, doubt: Doubt) -> Finding {
+        self.finding((doubt.confirmed().0 - FIRST_CAUSE) as usize, true)
+    }
+
+    fn finding(&self, cause: usize, has_sites: bool) -> Finding {
+        let Cause { kind, ref message, ref sites, steers, .. } = self.causes[cause];
+        let sites = sites.iter().filter(|_| has_sites).filter_map(|&site| self.site(site)).collect();
+        Finding { kind, message: message.clone(), sites, steers }
+    }
+
+    pub fn site(&self, id: SiteId) -> Option<Site> {
         let source = self.sources.iter().rfind(|source| source.first <= id)?;
         let ordinal = (id - source.first) as usize;
         let (mut line, mut instructions) = (None, source.module.all_inst_iter());

@@ -3,14 +3,16 @@
 use fastrand::Rng;
 
 use super::code::{Shader, Slot};
+use super::contention::Delay;
 use super::history::Histories;
 use super::limits::MAX_RECORDS;
-use super::log::Log;
+use super::log::{Log, SiteId};
 use super::memory::Region;
 use super::order::Order;
 use super::races::Races;
 use super::reordering::Reordering;
-use super::{Unmodelled, World};
+use super::tangles::Census;
+use super::{Doubt, Unmodelled, World};
 use crate::plan::{Aspect, Descriptor, Format, Image, Plan, Step, Store};
 
 /// Why a step ends early.
@@ -36,6 +38,18 @@ pub struct Machine<'p> {
     pub order: Order,
     pub races: Races,
     pub reordering: Reordering,
+    pub census: Census,
+    pub delay: Option<&'p Delay>,
+    /// What could take a helper invocation out of bounds on a real device, or keep it from ending.
+    pub helper_hazard: Doubt,
+    /// The first atomic that gave a helper invocation a value.
+    pub helper_atomic: Option<SiteId>,
+    /// The first subgroup operation that ran where its tangle is not promised.
+    pub first_unsettled: Option<SiteId>,
+    /// By site, whether the instruction has written to memory in this step.
+    pub has_written: Vec<bool>,
+    /// The costliest invocation of this step, as [`Team::latency`](super::execute::Team::latency) counts.
+    pub latency: u64,
     /// The buffers, the images, the push constants, then the memory of each resident workgroup.
     pub regions: Vec<Region>,
     pub work: u64,
@@ -104,6 +118,7 @@ impl<'p> Machine<'p> {
         let (rng, order, samples_passed) = (Rng::with_seed(world.seed), Order::default(), 0);
         let reordering = Reordering::default();
         Self {
+            has_written: vec![false; log.site_count()],
             plan,
             world,
             rng,
@@ -111,6 +126,12 @@ impl<'p> Machine<'p> {
             order,
             races,
             reordering,
+            census: Census::default(),
+            delay: None,
+            helper_hazard: Doubt::NONE,
+            helper_atomic: None,
+            first_unsettled: None,
+            latency: 0,
             regions,
             work: 0,
             changes: 0,
@@ -161,12 +182,34 @@ impl<'p> Machine<'p> {
         self.order = order;
     }
 
+    /// A store that no invocation makes is there to be left out, so a check of what it could reach checks the shader.
+    pub fn end_step(&mut self, shaders: &[Shader]) {
+        self.census.end_step(self.races.step);
+        for shader in shaders {
+            for (_, reach) in shader.writes.iter().filter(|(site, _)| !self.has_written[*site as usize]) {
+                let (first, end) = reach.slots.unwrap_or((0, shader.slots.len()));
+                for slot in first..end {
+                    let index = self.region_of(shader.slots[slot], self.push_constant_region());
+                    let region = &mut self.regions[index];
+                    let window = shader.windows[slot].bytes(region.bytes.len());
+                    let (start, end) = reach.bytes.unwrap_or((0, usize::MAX));
+                    let [start, end] =
+                        [start, end].map(|at| window.start.saturating_add(at).min(window.end).min(region.bytes.len()));
+                    if region.watched {
+                        region.note_write(start..end);
+                    }
+                }
+            }
+            shader.writes.iter().for_each(|&(site, _)| self.has_written[site as usize] = false);
+        }
+    }
+
     pub fn spend(&mut self, work: u64) -> Ran {
         self.work = self.work.saturating_add(work).saturating_add(std::mem::take(&mut self.order.searched));
         if self.work > self.world.most_work {
             return Err(Unmodelled(format!("plans of more than {} instructions", self.world.most_work)).into());
         }
-        if self.order.records > MAX_RECORDS {
+        if self.order.records + self.census.records() > MAX_RECORDS {
             return Err(Unmodelled(format!("steps of more than {MAX_RECORDS} shared accesses")).into());
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::alu::Expression;
 use super::history::Histories;
 use super::log::{Log, SiteId};
 use super::{Doubt, Word, texture};
@@ -11,6 +12,8 @@ use crate::plan::Format;
 struct Mark {
     doubt: Doubt,
     error: f32,
+    /// A compiler may forward a store to a load, and go on rearranging.
+    expression: Expression,
 }
 
 #[derive(Default)]
@@ -21,6 +24,8 @@ pub struct Region {
     cell_shift: u32,
     /// Empty while every cell is exact.
     marks: Vec<Mark>,
+    /// For each cell, whether its value comes from a shader. Empty while none does.
+    written: Vec<bool>,
     /// Whether the current step may write here. If not, there is no race to look for.
     pub watched: bool,
     pub histories: Histories,
@@ -61,6 +66,9 @@ impl Region {
     pub fn marked(&self, offset: usize, size: usize, mut word: Word) -> Word {
         for mark in self.marks.get(self.cells(offset, size)).unwrap_or_default() {
             (word.doubt, word.error) = (word.doubt.or(mark.doubt), word.error.max(mark.error));
+            if mark.expression != Expression::NONE {
+                word.expression = mark.expression;
+            }
         }
         word
     }
@@ -71,25 +79,44 @@ impl Region {
     }
 
     /// A scalar's first cell keeps its error, and all of its cells its doubt.
-    pub fn mark(&mut self, offset: usize, size: usize, Word { doubt, mut error, .. }: Word) {
+    pub fn mark(&mut self, offset: usize, size: usize, Word { doubt, mut error, mut expression, .. }: Word) {
         if self.marks.is_empty() {
-            if (Mark { doubt, error }) == Mark::default() {
+            if (Mark { doubt, error, expression }) == Mark::default() {
                 return;
             }
             self.marks = vec![Mark::default(); self.cell_count()];
         }
         for cell in self.cells(offset, size) {
-            self.marks[cell] = Mark { doubt, error: std::mem::take(&mut error) };
+            self.marks[cell] =
+                Mark { doubt, error: std::mem::take(&mut error), expression: std::mem::take(&mut expression) };
         }
     }
 
-    /// The runs of bytes before `end` that share a doubt.
+    pub fn note_write(&mut self, bytes: Range<usize>) {
+        if !bytes.is_empty() {
+            self.written.resize(self.cell_count(), false);
+            let cells = self.cells(bytes.start, bytes.len());
+            self.written[cells].fill(true);
+        }
+    }
+
+    /// The runs of bytes that come from a shader.
+    pub fn written(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut at = 0;
+        self.written.chunk_by(bool::eq).filter_map(move |run| {
+            let start = at;
+            at += run.len() << self.cell_shift;
+            run[0].then(|| start..at.min(self.bytes.len()))
+        })
+    }
+
+    /// The runs of bytes before `end` that share a doubt or a hint.
     pub fn doubts(&self, end: usize) -> impl Iterator<Item = (Range<usize>, Doubt)> {
         let mut at = 0;
         self.marks.chunk_by(|one, next| one.doubt == next.doubt).filter_map(move |run| {
             let start = at;
             at += run.len() << self.cell_shift;
-            (run[0].doubt.is_some() && start < end).then(|| (start..at.min(end), run[0].doubt))
+            (run[0].doubt != Doubt::NONE && start < end).then(|| (start..at.min(end), run[0].doubt))
         })
     }
 
@@ -126,7 +153,7 @@ impl Region {
     }
 
     pub fn mark_texel(&mut self, format: Format, offset: usize, stored: [Word; 4], log: &mut Log, site: SiteId) {
-        if self.marks.is_empty() && stored.iter().all(|word| !word.doubt.is_some() && word.error == 0.0) {
+        if self.marks.is_empty() && stored.iter().all(|word| word.doubt == Doubt::NONE && word.error == 0.0) {
             return;
         }
         // The channels of a packed format may share a byte.
@@ -142,12 +169,16 @@ impl Region {
         if !self.marks.is_empty() && !bytes.is_empty() {
             part.marks = self.marks[self.cells(bytes.start, bytes.len())].to_vec();
         }
+        if !self.written.is_empty() && !bytes.is_empty() {
+            part.written = self.written[self.cells(bytes.start, bytes.len())].to_vec();
+        }
         part
     }
 
     pub fn paste(&mut self, offset: usize, part: &Self) {
         let (len, cell) = (part.bytes.len(), 1 << self.cell_shift);
         self.bytes[offset..offset + len].copy_from_slice(&part.bytes);
+        part.written().for_each(|bytes| self.note_write(offset + bytes.start..offset + bytes.end));
         if len == 0 || (self.marks.is_empty() && part.marks.is_empty()) {
             return;
         }

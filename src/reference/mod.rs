@@ -15,9 +15,11 @@ mod machine;
 mod memory;
 mod order;
 mod pure;
+mod quirks;
 mod races;
 mod reordering;
 mod schedule;
+mod tangles;
 pub mod texture;
 mod transfer;
 mod value;
@@ -25,9 +27,10 @@ mod world;
 
 use std::ops::Range;
 
+pub use contention::Delay;
 pub use finding::{Finding, FindingKind, Site};
 pub use value::{Doubt, Word};
-pub use world::World;
+pub use world::{Garbage, Layout, Quirk, USUAL_SUBPIXEL_BITS, World};
 
 use crate::plan::{Pipeline, Plan, Readback, Step, Work};
 use code::{Instruction, Shader};
@@ -35,6 +38,7 @@ use compute::Dispatch;
 use log::Log;
 use machine::{Machine, Ran, Stop};
 use races::Races;
+use tangles::Unpromised;
 
 /// Names something that the interpreter does not model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,6 +57,11 @@ pub struct Execution {
     pub findings: Vec<Finding>,
     /// For each snapshot, the bytes in doubt and the index of the finding that says why, in order.
     pub doubts: Vec<Vec<(Range<usize>, usize)>>,
+    /// Likewise, the bytes that are not in doubt, but that came through an instruction where a device has a choice.
+    pub hints: Vec<Vec<(Range<usize>, usize)>>,
+    /// For each snapshot, the bytes that a shader wrote, in order. A store or a draw that never took effect counts
+    /// for all that it could have written.
+    pub written: Vec<Vec<Range<usize>>>,
     /// For each snapshot, the offsets of inexact floats and their error bounds, in order.
     pub errors: Vec<Vec<(usize, f32)>>,
     /// False if an invocation was endless or stuck.
@@ -61,24 +70,63 @@ pub struct Execution {
     pub may_reorder: bool,
     /// Instructions, and other work by its cost.
     pub work: u64,
+    /// The instructions of the costliest invocation of each step, added up. A shared access counts as many.
+    pub latency: u64,
+    /// What could take a helper invocation out of bounds on a real device, or keep it from ending.
+    pub helper_hazard: Option<Finding>,
+    /// The quirks that could change this plan's results, each with what to say if it does.
+    pub quirks: Vec<(Quirk, Finding)>,
+    /// In a world that doubts the order of atomics, the ways to change that order.
+    pub delays: Vec<Delay>,
+    /// Whether a shader has an execution mode that may promise infinities and NaNs.
+    pub has_float_controls: bool,
 }
+
+/// What one run of a world finds out too late, and the next knows from the start.
+#[derive(Default)]
+struct Hindsight {
+    races: Races,
+    tangles: Unpromised,
+}
+
+/// The first finds the merge blocks that need not reconverge, the second the operations after them.
+const MAX_RUNS: usize = 3;
 
 pub fn run(plan: &Plan, world: &World) -> Result<Execution, Unmodelled> {
-    let (execution, races) = run_once(plan, *world, Races::default())?;
-    if races.late.is_empty() && races.contention.stakes.is_empty() {
-        return Ok(execution);
-    }
-    Ok(run_once(plan, *world, Races { foreseen: races.late, contention: races.contention, ..Races::default() })?.0)
+    run_delayed(plan, world, None)
 }
 
-fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races), Unmodelled> {
+/// `delay` comes from a run of the same plan with the same subgroup size.
+pub fn run_delayed(plan: &Plan, world: &World, delay: Option<&Delay>) -> Result<Execution, Unmodelled> {
+    let (mut hindsight, mut runs) = (Hindsight::default(), 0);
+    loop {
+        let known = hindsight.tangles.count();
+        let (execution, Hindsight { races, tangles }) = run_once(plan, *world, delay, hindsight)?;
+        runs += 1;
+        let has_races = runs == 1 && !(races.late.is_empty() && races.contention.rivals.is_empty());
+        if runs == MAX_RUNS || !has_races && tangles.count() == known {
+            return Ok(execution);
+        }
+        let mut foreseen = races.foreseen;
+        foreseen.extend(races.late);
+        hindsight = Hindsight { races: Races { foreseen, contention: races.contention, ..Races::default() }, tangles };
+    }
+}
+
+fn run_once(
+    plan: &Plan,
+    world: World,
+    delay: Option<&Delay>,
+    hindsight: Hindsight,
+) -> Result<(Execution, Hindsight), Unmodelled> {
     let (mut log, mut shaders) = (Log::default(), Vec::new());
     for (index, pipeline) in plan.pipelines.iter().enumerate() {
-        let decode = |(stage, program)| decode::decode(pipeline, index, stage, program, &mut log);
+        let decode = |program| decode::decode(pipeline, index, program, world.is_strict, &mut log);
         shaders.push(pipeline.programs().into_iter().map(decode).collect::<Result<Vec<_>, _>>()?);
     }
     let has_narrow_scalars = shaders.iter().flatten().any(|shader| shader.has_narrow_scalars);
-    let mut machine = Machine::new(plan, world, log, races, has_narrow_scalars);
+    let mut machine = Machine::new(plan, world, log, hindsight.races, has_narrow_scalars);
+    (machine.census.foreseen, machine.delay) = (hindsight.tangles, delay);
     let mut execution = Execution { finished: true, ..Execution::default() };
     for step in plan.unrolled() {
         match run_step(&mut machine, &shaders, step, &mut execution) {
@@ -86,11 +134,22 @@ fn run_once(plan: &Plan, world: World, races: Races) -> Result<(Execution, Races
             Err(Stop::Unfinished) => execution.finished = false,
             Err(Stop::Unmodelled(unmodelled)) => return Err(unmodelled),
         }
+        if let Step::Dispatch { pipeline, .. } | Step::Draw { pipeline, .. } = *step {
+            machine.end_step(&shaders[pipeline]);
+            execution.latency += std::mem::take(&mut machine.latency);
+        }
     }
     execution.findings = machine.log.findings();
-    admit_loose_bounds(plan, &shaders, &mut execution)?;
+    execution.helper_hazard = machine.helper_hazard.is_some().then(|| machine.log.describe(machine.helper_hazard));
+    execution.has_float_controls = shaders.iter().flatten().any(|shader| shader.float_control.is_some());
+    execution.delays = machine.races.contention.delays();
+    if world.is_strict {
+        execution.quirks = quirks::that_matter(&machine, &shaders);
+    } else {
+        admit_loose_bounds(plan, &shaders, &mut execution)?;
+    }
     (execution.may_reorder, execution.work) = (machine.reordering.is_possible, machine.work);
-    Ok((execution, machine.races))
+    Ok((execution, Hindsight { races: machine.races, tangles: machine.census.foreseen }))
 }
 
 fn run_step(machine: &mut Machine, shaders: &[Vec<Shader>], step: &Step, execution: &mut Execution) -> Ran {
@@ -108,7 +167,8 @@ fn run_step(machine: &mut Machine, shaders: &[Vec<Shader>], step: &Step, executi
         Step::Dispatch { pipeline, groups } => match &pipelines[pipeline].work {
             &Work::Compute { ref program, workgroup_size } => {
                 let subgroup_size = program.subgroups.size.exact().unwrap_or(machine.world.subgroup_size);
-                Dispatch { pipeline, groups, workgroup_size, subgroup_size }.run(machine, &shaders[pipeline])
+                Dispatch { pipeline, groups, workgroup_size, subgroup_size, has_full_subgroups: program.subgroups.full }
+                    .run(machine, &shaders[pipeline])
             }
             Work::Graphics(_) => Err(Unmodelled("a dispatch of a graphics pipeline".into()).into()),
         },

@@ -29,6 +29,10 @@ pub struct Semantics {
     /// By [`Class`].
     pub acquires: [bool; 3],
     pub releases: [bool; 3],
+    /// Of the classes that it releases.
+    pub makes_available: bool,
+    /// Of the classes that it acquires.
+    pub makes_visible: bool,
 }
 
 impl Semantics {
@@ -44,6 +48,12 @@ pub struct Moment {
     pub tick: u64,
 }
 
+#[derive(Clone, Copy)]
+enum Side {
+    Available,
+    Visible,
+}
+
 struct Event {
     tick: u64,
     semantics: Semantics,
@@ -57,11 +67,15 @@ struct Event {
 pub struct Order {
     workgroup_size: u32,
     subgroup_size: u32,
+    /// How many of a subgroup's lanes have an invocation.
+    occupied: u32,
     tick: u64,
     events: HashMap<u32, Vec<Event>>,
     channels: Vec<Vec<Moment>>,
     /// For each workgroup and class, the last barrier that ordered all of its accesses.
     settled: Vec<[u64; 3]>,
+    /// Likewise, the last that also made all writes available and visible.
+    published: Vec<[u64; 3]>,
     /// How much is kept, and how long searches took, for the limits.
     pub records: usize,
     pub searched: u64,
@@ -70,7 +84,12 @@ pub struct Order {
 impl Order {
     /// Invocations are numbered workgroup by workgroup.
     pub fn new(workgroup_size: u32, subgroup_size: u32) -> Self {
-        Self { workgroup_size, subgroup_size, ..Self::default() }
+        Self { workgroup_size, subgroup_size, occupied: subgroup_size, ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn with_occupied_lanes(self, occupied: u32) -> Self {
+        Self { occupied, ..self }
     }
 
     pub fn now(&mut self, invocation: u32) -> Moment {
@@ -82,7 +101,13 @@ impl Order {
         self.subgroup_size
     }
 
-    fn workgroup_of(&self, invocation: u32) -> (u32, u32) {
+    /// The first invocation of its subgroup.
+    pub fn subgroup_of(&self, invocation: u32) -> u32 {
+        invocation - self.workgroup_of(invocation).1 % self.occupied
+    }
+
+    /// The workgroup, and the place in it.
+    pub fn workgroup_of(&self, invocation: u32) -> (u32, u32) {
         (invocation / self.workgroup_size, invocation % self.workgroup_size)
     }
 
@@ -92,7 +117,7 @@ impl Order {
         match () {
             () if one == other => Scope::Invocation,
             () if group != other_group => Scope::Device,
-            () if index / self.subgroup_size == other_index / self.subgroup_size => Scope::Subgroup,
+            () if index / self.occupied == other_index / self.occupied => Scope::Subgroup,
             () => Scope::Workgroup,
         }
     }
@@ -119,14 +144,18 @@ impl Order {
     pub fn workgroup_barrier(&mut self, members: Range<u32>, semantics: Semantics, shader_has_fences: bool) {
         let (tick, group) = (self.now(0).tick, self.workgroup_of(members.start).0 as usize);
         self.settled.resize(self.settled.len().max(group + 1), [0; 3]);
+        self.published.resize(self.settled.len(), [0; 3]);
         for (class, settled) in self.settled[group].iter_mut().enumerate() {
             if semantics.scope >= Scope::Workgroup && semantics.acquires[class] && semantics.releases[class] {
                 *settled = tick;
+                if semantics.makes_available && semantics.makes_visible {
+                    self.published[group][class] = tick;
+                }
             }
         }
         let reaches_out = semantics.scope == Scope::Device
             && (semantics.releases[Class::Buffer as usize] || semantics.releases[Class::Image as usize]);
-        if shader_has_fences || reaches_out {
+        if shader_has_fences || reaches_out || semantics.makes_available != semantics.makes_visible {
             self.barrier(members, semantics);
         }
     }
@@ -166,6 +195,73 @@ impl Order {
         let found = self.search(earlier, Moment { invocation, tick: self.tick }, class, &mut searched);
         self.searched += searched;
         found
+    }
+
+    /// Whether a write that happens before an access is also available to it and, if that reads, visible.
+    /// Each comes with the scope in which it does that by itself. `chains` allows more than one step on each side.
+    pub fn publishes(
+        &mut self,
+        write: (Moment, Scope),
+        access: (Moment, Scope),
+        reads: bool,
+        class: Class,
+        chains: bool,
+    ) -> bool {
+        let distance = self.distance(write.0.invocation, access.0.invocation);
+        let barrier = self.published.get(self.workgroup_of(write.0.invocation).0 as usize);
+        if write.1.min(if reads { access.1 } else { Scope::Device }) >= distance
+            || distance < Scope::Device && barrier.is_some_and(|ticks| write.0.tick < ticks[class as usize])
+        {
+            return true;
+        }
+        let (span, mut searched) = (write.0.tick..access.0.tick, 0);
+        let mut ends = |side, start| self.operations(side, start, (distance, class, chains), &span, &mut searched);
+        let (sources, targets) =
+            (ends(Side::Available, write), if reads { ends(Side::Visible, access) } else { vec![access.0] });
+        let found =
+            sources.iter().any(|&from| targets.iter().any(|&to| self.is_before(from, to, class, &mut searched)));
+        self.searched += searched;
+        found
+    }
+
+    /// The operations of at least `needed` scope that make a write available, or that make writes visible to a read.
+    fn operations(
+        &self,
+        side: Side,
+        (start, own): (Moment, Scope),
+        (needed, class, chains): (Scope, Class, bool),
+        ticks: &Range<u64>,
+        searched: &mut u64,
+    ) -> Vec<Moment> {
+        if own >= needed {
+            return vec![start];
+        }
+        // In a chain, any invocation of the scope that has been reached may take the next step.
+        let first = self.workgroup_of(start.invocation).0 * self.workgroup_size;
+        let agents = (first..first + self.workgroup_size).filter(|&it| self.distance(it, start.invocation) <= own);
+        let mut found = Vec::new();
+        for invocation in agents.filter(|&it| chains || it == start.invocation) {
+            for event in self.events_between(ticks.start, Moment { invocation, tick: ticks.end }) {
+                *searched += 1;
+                let (at, Semantics { scope, acquires, releases, .. }) =
+                    (Moment { invocation, tick: event.tick }, event.semantics);
+                let (applies, earlier, later) = match side {
+                    Side::Available => (event.semantics.makes_available && releases[class as usize], start, at),
+                    Side::Visible => (event.semantics.makes_visible && acquires[class as usize], at, start),
+                };
+                if applies && scope > own && self.is_before(earlier, later, class, searched) {
+                    found.extend(self.operations(side, (at, scope), (needed, class, chains), ticks, searched));
+                }
+            }
+        }
+        found
+    }
+
+    fn is_before(&self, earlier: Moment, later: Moment, class: Class, searched: &mut u64) -> bool {
+        match earlier.invocation == later.invocation {
+            true => earlier.tick <= later.tick,
+            false => self.search(earlier, later, class, searched),
+        }
     }
 
     /// An invocation's events after `since` and up to `until`, latest first.

@@ -42,8 +42,10 @@ pub struct Access {
     pub site: SiteId,
     pub kind: Kind,
     pub class: Class,
-    /// Of an atomic.
+    /// Of an atomic, or else that in which it is available or visible by itself.
     pub scope: Scope,
+    /// Its variable, as [`Declaration`](super::code::Declaration) numbers them. Only a strict world tells them apart.
+    pub variable: u16,
     pub private: bool,
     /// A helper's race matters only if its value reaches a live invocation.
     pub by_helper: bool,
@@ -69,6 +71,21 @@ pub struct Watch<'a> {
     pub log: &'a mut Log,
     pub region: &'a mut Region,
     pub region_index: usize,
+    /// `None` in a usual world, where whatever is ordered is visible.
+    pub visibility: Option<Visibility>,
+}
+
+/// What it takes for an invocation to see another's write.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visibility {
+    /// GLSL's memory model: both accesses are coherent.
+    Coherent,
+    /// The Vulkan memory model: operations make it available and visible, in chains if the device has those.
+    Explicit { chains: bool },
+}
+
+fn place(region: &Region, offset: usize, class: Class) -> String {
+    if class == Class::Workgroup { region.name.clone() } else { format!("byte {offset} of {}", region.name) }
 }
 
 impl Watch<'_> {
@@ -118,7 +135,12 @@ impl Watch<'_> {
             let (before, mut raced) = (list.len(), false);
             list.retain(|&earlier| {
                 if self.is_safe(earlier, access) {
-                    let is_past = access.class == Class::Workgroup && self.order.is_settled(earlier.at, access.class);
+                    doubt = doubt.or(self.unpromised(offset, earlier, access));
+                    let is_explicit =
+                        kind == Kind::Write && matches!(self.visibility, Some(Visibility::Explicit { .. }));
+                    let is_past = access.class == Class::Workgroup
+                        && !is_explicit
+                        && self.order.is_settled(earlier.at, access.class);
                     return access.kind != Kind::Write && (earlier.private || !is_past);
                 }
                 let race = self.race(offset, earlier, access);
@@ -147,10 +169,50 @@ impl Watch<'_> {
             || (!earlier.private && !later.private && self.order.precedes(earlier.at, other, earlier.class))
     }
 
+    /// Two accesses are ordered, and one writes. Returns the doubt if the later may still not see the earlier.
+    fn unpromised(&mut self, offset: usize, earlier: Access, later: Access) -> Doubt {
+        let Some(visibility) = self.visibility else { return Doubt::NONE };
+        let sites = [earlier.site, later.site];
+        if earlier.at.invocation == later.at.invocation {
+            if earlier.variable == later.variable {
+                return Doubt::NONE;
+            }
+            let name = &self.region.name;
+            let message = || {
+                format!(
+                    "two variables reach byte {offset} of {name}, and without Aliased a compiler may assume that they do not"
+                )
+            };
+            let doubt = self.log.doubt(FindingKind::Aliasing, &sites, message);
+            // An earlier read has been used by now.
+            self.log.steer(doubt, None);
+            return doubt;
+        }
+        let (write, access, reads) = ((earlier.at, earlier.scope), (later.at, later.scope), later.kind != Kind::Write);
+        let is_seen = !earlier.kind.writes()
+            || match visibility {
+                Visibility::Coherent => earlier.scope.min(later.scope) > Scope::Invocation,
+                Visibility::Explicit { chains } => self.order.publishes(write, access, reads, later.class, chains),
+            };
+        if is_seen {
+            return Doubt::NONE;
+        }
+        let remedy = match visibility {
+            Visibility::Coherent => "both must be Coherent",
+            Visibility::Explicit { .. } => "that takes MakeAvailable and MakeVisible in a scope that holds both",
+        };
+        self.log.doubt(FindingKind::Visibility, &sites, || {
+            let place = place(self.region, offset, later.class);
+            let [write, access] = [earlier, later].map(|it| it.kind.name());
+            format!(
+                "{write} of {place} is never made available and visible to {access} by another invocation: {remedy}"
+            )
+        })
+    }
+
     fn race(&mut self, offset: usize, earlier: Access, later: Access) -> Doubt {
         let doubt = self.log.doubt(FindingKind::Race, &[earlier.site, later.site], || {
-            let name = &self.region.name;
-            let place = if later.class == Class::Workgroup { name.clone() } else { format!("byte {offset} of {name}") };
+            let place = place(self.region, offset, later.class);
             let other = match self.order.distance(earlier.at.invocation, later.at.invocation) {
                 Scope::Device => "an unrelated invocation",
                 _ => "another invocation of its group",

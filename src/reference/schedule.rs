@@ -7,15 +7,19 @@ use rspirv::spirv::BuiltIn;
 use super::code::Shader;
 use super::execute::{Lanes, Pause, Team};
 use super::limits::MAX_RESIDENT_WORDS;
+use super::log::SiteId;
 use super::machine::{Machine, Ran, Stop};
 use super::memory::Region;
 use super::order::Semantics;
+use super::quirks::PARTED;
 use super::{FindingKind, Unmodelled};
 
 /// A team that has run this long keeps running, so an endless one is found before all have run as long.
 const STEPS_WITH_SWITCHES: u64 = 1 << 14;
 /// Enough groups run side by side to hold about this many teams, and never fewer than three.
 const RESIDENT_TEAMS: usize = 32;
+
+const MAX_DELAYED_GROUPS: usize = 256;
 
 /// A workgroup, or one team of a draw.
 struct Group {
@@ -73,14 +77,23 @@ impl Launch<'_> {
         if shuffles {
             machine.rng.shuffle(&mut unstarted);
         }
-        let seats =
-            if shuffles { (RESIDENT_TEAMS / self.invocations_each).max(3).min(MAX_RESIDENT_WORDS / words) } else { 1 };
+        let seats = if shuffles {
+            (RESIDENT_TEAMS / self.invocations_each).max(3).min(MAX_RESIDENT_WORDS / words)
+        } else if machine.delay.is_some() {
+            // Each delayed team keeps its group's seat, and the others need one to get past.
+            (MAX_RESIDENT_WORDS / (words + self.shader.workgroup_memory.len()))
+                .clamp(2, MAX_DELAYED_GROUPS)
+                .min(self.groups)
+        } else {
+            1
+        };
         let first_region = machine.push_constant_region() + 1;
         machine.regions.resize_with(first_region + seats, Region::default);
         let (mut resident, mut ready): (Vec<Option<Group>>, _) = ((0..seats).map(|_| None).collect(), Vec::new());
-        let mut free: Vec<_> = (0..seats).collect();
+        let (mut free, mut delayed): (Vec<_>, _) = ((0..seats).collect(), Vec::new());
         loop {
             while !unstarted.is_empty()
+                && (shuffles || ready.is_empty())
                 && let Some(seat) = free.pop()
             {
                 let index = unstarted.pop().unwrap_or(0) as usize;
@@ -95,6 +108,9 @@ impl Launch<'_> {
                 let (running, semantics) = (teams.len(), Semantics::default());
                 resident[seat] = Some(Group { index, teams, running, at_barrier: Vec::new(), semantics });
             }
+            if ready.is_empty() {
+                ready.extend(delayed.pop());
+            }
             let Some(last) = ready.len().checked_sub(1) else { return Ok(()) };
             let turn = if shuffles { machine.rng.usize(..=last) } else { last };
             let (seat, index) = ready[turn];
@@ -105,7 +121,11 @@ impl Launch<'_> {
             let accesses = if switches { 1 << machine.rng.u32(..).trailing_zeros() } else { u64::MAX };
             match team.run(machine, self.shader, accesses)? {
                 Pause::Yielded => continue,
-                Pause::Finished => {}
+                Pause::Delayed => {
+                    delayed.push(ready.swap_remove(turn));
+                    continue;
+                }
+                Pause::Finished => machine.latency = machine.latency.max(team.latency()),
                 Pause::AtBarrier(semantics) => {
                     group.at_barrier.push(index);
                     group.semantics = semantics;
@@ -121,6 +141,17 @@ impl Launch<'_> {
                 free.push(seat);
             }
         }
+    }
+
+    fn check_reconvergence(machine: &mut Machine, teams: &mut [Team], barrier: SiteId) {
+        let mut paths = teams
+            .iter()
+            .flat_map(|team| team.tangles.iter().flat_map(|it| team.lanes.map(|lane| it.path(lane).promised)));
+        if paths.next().is_some_and(|first| paths.any(|path| path != first)) {
+            let doubt = machine.log.freedom(FindingKind::Reconvergence, barrier, PARTED);
+            machine.log.steer(doubt, None);
+        }
+        teams.iter_mut().flat_map(|team| &mut team.tangles).for_each(|tangles| tangles.pass_barrier());
     }
 
     fn pass_barrier(&self, machine: &mut Machine, group: &mut Group) -> Ran {
@@ -141,6 +172,10 @@ impl Launch<'_> {
             let doubt = machine.log.doubt(FindingKind::DivergentBarrier, &sites, || message.into());
             machine.log.steer(doubt, None);
             return Err(Stop::Unfinished);
+        }
+        if self.shader.reconvergence.is_some() {
+            let barrier = site(first);
+            Self::check_reconvergence(machine, &mut group.teams, barrier);
         }
         let start = group.teams[0].first_invocation;
         let members: Range<u32> = start..start + self.invocations_each as u32;

@@ -33,8 +33,12 @@ impl Machine<'_> {
                 if aspect == Aspect::Stencil { [Number::Int(value[1].as_int().unwrap_or(0) & 0xff); 4] } else { value };
             let texel = value.map(|number| Word::exact(texture::shader_scalar(format).encode(number)));
             self.spend((bytes.len() / format.texel_bytes()) as u64 * 4)?;
-            for offset in bytes.step_by(format.texel_bytes()) {
-                self.regions[region].write_texel(format, offset, texel, &mut self.log, NO_SITE);
+            let (region, mut done) = (&mut self.regions[region], format.texel_bytes());
+            region.write_texel(format, bytes.start, texel, &mut self.log, NO_SITE);
+            while done < bytes.len() {
+                let cleared = region.part(bytes.start..bytes.start + done.min(bytes.len() - done));
+                region.paste(bytes.start + done, &cleared);
+                done += cleared.bytes.len();
             }
         }
         Ok(())
@@ -66,10 +70,19 @@ impl Machine<'_> {
                 let (region, bytes) = self.plane_bytes(plane);
                 self.regions[region].part(bytes)
             }
-            Source::SamplesPassed => Region::new(String::new(), self.samples_passed.to_le_bytes().to_vec(), 8),
+            Source::SamplesPassed => {
+                let mut count = Region::new(String::new(), self.samples_passed.to_le_bytes().to_vec(), 8);
+                count.note_write(0..8);
+                count
+            }
         };
         let len = part.bytes.len();
-        execution.doubts.push(part.doubts(len).map(|(bytes, doubt)| (bytes, self.log.report(doubt))).collect());
+        let (hints, doubts) = part.doubts(len).partition(|(_, doubt)| doubt.is_hint());
+        let mut reported =
+            |runs: Vec<_>| runs.into_iter().map(|(bytes, doubt)| (bytes, self.log.report(doubt))).collect();
+        execution.doubts.push(reported(doubts));
+        execution.hints.push(reported(hints));
+        execution.written.push(part.written().collect());
         execution.errors.push(part.errors(len).collect());
         execution.readback.snapshots.push(part.bytes);
         self.spend(len as u64 / 16)

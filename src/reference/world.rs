@@ -3,6 +3,9 @@
 use super::limits::MAX_WORK;
 use crate::plan::Plan;
 
+/// What nearly all devices have.
+pub const USUAL_SUBPIXEL_BITS: u32 = 8;
+
 /// One legal device. A case must hold in all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct World {
@@ -14,10 +17,43 @@ pub struct World {
     pub spurious_failures: bool,
     /// Under early fragment tests, samples are counted before the shader can discard them.
     pub counts_samples_early: bool,
+    /// Whatever devices usually do, but Vulkan does not promise, is in doubt or has a wider error bound.
+    pub is_strict: bool,
     /// Whatever the order of atomics decides is in doubt, as if by a race.
     pub doubts_order: bool,
+    pub quirk: Option<Quirk>,
+    /// Vertices snap to a grid with this many bits after the point.
+    pub subpixel_bits: u32,
     /// The instructions after which the reference gives up.
     pub most_work: u64,
+}
+
+/// Something legal and unusual that a device does. It stands in for a doubt where many right shaders would be in
+/// doubt, because their result is the same whatever the device does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    Layout(Layout),
+    /// Where nothing says which invocations run a subgroup operation together, as few as possible do.
+    Diverges,
+    /// Each vertex and fragment is shaded twice.
+    ShadesTwice,
+    /// What an atomic returns to a helper invocation, in place of 0.
+    HelpersGet(Garbage),
+}
+
+/// How the invocations of a workgroup are spread over subgroups, in place of by rising local index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Reversed,
+    Shuffled,
+    /// Half of each subgroup is inactive, unless the pipeline has full subgroups.
+    HalfFull,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Garbage {
+    AllOnes,
+    Random,
 }
 
 impl World {
@@ -28,7 +64,10 @@ impl World {
             subgroup_size: [32, 4, 128, 8, 64, 16][n % 6],
             spurious_failures: !n.is_multiple_of(3),
             counts_samples_early: n % 2 == 1,
+            is_strict: false,
             doubts_order: false,
+            quirk: None,
+            subpixel_bits: USUAL_SUBPIXEL_BITS,
             most_work: MAX_WORK,
         }
     }

@@ -35,7 +35,8 @@ impl<'b> Arbiter<'b> {
 
     fn ask(&mut self, variant: &Variant, symptom: Symptom, timeout: Duration) -> Result<Opinion, String> {
         let trouble = |what: &dyn std::fmt::Display| format!("the reference gave no opinion: {what}");
-        let spawn = || self.bench.launcher.spawn(&Role::Blame { seed: self.bench.sampling.seed });
+        let role = Role::Blame { seed: self.bench.sampling.seed, device: (&self.bench.device.support).into() };
+        let spawn = || self.bench.launcher.spawn(&role);
         let mut worker = self.worker.take().map_or_else(spawn, Ok).map_err(|error| trouble(&error))?;
         worker.send(&(variant, symptom));
         match worker.receive(Instant::now() + timeout.max(LEAST_PATIENCE)) {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DeviceChoice, Focus, Outcome, Phase, Spent, Swept};
 use crate::case::Standalone;
-use crate::judge::{Opinion, Proof};
+use crate::judge::{DeviceTraits, Opinion, Proof};
 use crate::triage::repro::{Kit, Order};
 use crate::vulkan::DeviceInfo;
 
@@ -26,7 +26,7 @@ pub(super) enum Role {
     /// As `Run`, with the reference for a device.
     Interpret { seed: u64 },
     /// Each pair of a variant and its symptom is answered by `Opinion`. No driver is loaded.
-    Blame { seed: u64 },
+    Blame { seed: u64, device: DeviceTraits },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +37,7 @@ pub(super) enum Question {
     Kit(Box<Order>),
     Proof {
         most_work: u64,
+        device: DeviceTraits,
     },
     /// Answered by `Listing`.
     Assembly {

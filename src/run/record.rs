@@ -201,6 +201,12 @@ impl Outcome {
         self.litmus.as_deref().filter(|_| self.status == Status::Fail)
     }
 
+    /// Whether the reference has found something else that explains it. The findings of an `unknown` failure are
+    /// freedoms of the driver.
+    pub fn may_be_no_driver_bug(&self) -> bool {
+        matches!(self.blame, Some(Blame::Case | Blame::Compiler)) || !self.findings.is_empty()
+    }
+
     pub fn is_hang(&self) -> bool {
         self.trouble == Some(Trouble::Hang)
     }

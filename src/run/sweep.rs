@@ -1,7 +1,7 @@
 //! Takes a case with `[sweep]` through the reference before any device sees it, and settles its outcome afterwards.
 
 use super::consult::Consultation;
-use super::{Blame, Outcome, Status, Swept, difference};
+use super::{Blame, Outcome, Status, Swept, Unchecked, difference};
 use crate::case::{Prepared, Relaxed, Translation};
 use crate::judge::{self, Agreement, Difference, Opinion, Screening, compare_translations, screen, screen_translation};
 use crate::plan::{Job, Plan};
@@ -10,6 +10,8 @@ use crate::reference::{Finding, FindingKind};
 /// What the reference says of a variant before a device does.
 pub(super) struct Preview {
     swept: Swept,
+    /// Of buffers, images and attachments.
+    scalars: usize,
     /// Why a device's pass would say nothing.
     incomparable: Option<Outcome>,
     /// The failure, if translations differ.
@@ -45,9 +47,10 @@ pub(super) fn preview(consultation: &mut Consultation, first: Prepared) -> Resul
 
 fn examine(consultation: &mut Consultation, mut prepared: Prepared) -> Result<(Prepared, Preview), Box<Outcome>> {
     let ours = screen(prepared.job.clone()).map_err(|what| Outcome::new(Status::Skip, None, what.to_string()))?;
-    let Screening { written, probed, unchecked, .. } = ours;
+    let Screening { written, probed, unchecked, scalars, .. } = ours;
     let mut preview = Preview {
         swept: Swept { written, probed, unchecked, ..Swept::default() },
+        scalars,
         incomparable: None,
         dispute: None,
         notes: ours.notes.clone(),
@@ -122,8 +125,9 @@ fn incomparable(consultation: &mut Consultation, ours: &Screening) -> Outcome {
         Some(FindingKind::OutOfBounds) => "an access is out of bounds",
         Some(FindingKind::Endless) => "it does not end",
         Some(FindingKind::Inexact) => "its result depends on rounding",
+        Some(FindingKind::TooLong) => "it runs for too long",
         Some(FindingKind::Unmodelled) => "the reference cannot bound its results",
-        None => "its results vary between legal devices",
+        _ => "its results vary between legal devices",
     };
     let kept = if ours.hazard.is_some() { ", so no device ran it" } else { "" };
     let findings = judge::remarks(&ours.job, finding.cloned().as_slice(), consultation);
@@ -133,7 +137,12 @@ fn incomparable(consultation: &mut Consultation, ours: &Screening) -> Outcome {
 fn dispute(consultation: &mut Consultation, job: &Job, theirs: &str, how: Difference) -> Outcome {
     let undefined = |side: &str, finding: &Finding, words: &str| {
         let instruction = finding.sites.first().map_or("", |site| &site.text);
-        let reason = format!("{side} has undefined behaviour at `{instruction}`, where WGSL defines the result");
+        let fault = match finding.kind {
+            FindingKind::Undefined => "undefined behaviour",
+            FindingKind::Race => "a race",
+            _ => "a divergent barrier",
+        };
+        let reason = format!("{side} has {fault} at `{instruction}`, where WGSL defines the result");
         (Outcome::new(Status::Fail, None, format!("{side}: {words}")), reason)
     };
     let (mut outcome, opinion) = match how {
@@ -179,8 +188,13 @@ impl Preview {
 
     /// `device` is `None` for a hazardous variant. A device's failure outranks a compiler's.
     pub fn settle(self, device: Option<Outcome>) -> Outcome {
-        let Self { mut swept, incomparable, dispute, mut notes, .. } = self;
-        swept.ran = device.as_ref().is_some_and(|device| device.status != Status::Skip);
+        let Self { mut swept, incomparable, dispute, mut notes, scalars, .. } = self;
+        // A freedom of the driver explains what the device gave.
+        let is_excused = device.as_ref().is_some_and(|it| it.status == Status::Skip && !it.findings.is_empty());
+        if is_excused {
+            swept.unchecked += std::mem::take(&mut swept.written) + std::mem::take(&mut swept.probed);
+        }
+        swept.ran = is_excused || device.as_ref().is_some_and(|device| device.status != Status::Skip);
         swept.broke = device.as_ref().is_some_and(|device| matches!(device.status, Status::Crash | Status::Timeout));
         let driver_ms = device.as_ref().map_or(0.0, |device| device.driver_ms);
         let mut outcome = match (device, dispute) {
@@ -196,6 +210,8 @@ impl Preview {
             outcome.message = swept.reach().words().into();
         }
         outcome.notes.extend(notes);
-        Outcome { sweep: Some(swept), driver_ms, ..outcome }
+        let unchecked = (swept.unchecked > 0 && outcome.status != Status::Skip)
+            .then_some(Unchecked { values: swept.unchecked, of: scalars });
+        Outcome { sweep: Some(swept), unchecked, driver_ms, ..outcome }
     }
 }

@@ -15,7 +15,7 @@ use super::record::milliseconds;
 use super::spent::{Meter, Moment};
 use super::{Blame, DeviceChoice, Outcome, Phase, Status, Trouble, device, listing, look, sampler};
 use crate::case::{Prepared, Preparer, Variant};
-use crate::judge::{Symptom, Verdict, judge, prove};
+use crate::judge::{DeviceTraits, Symptom, Verdict, judge, prove};
 use crate::plan::{Job, Plan, SamplingOptions};
 use crate::triage::repro::Kit;
 use crate::vulkan::{self, Engine, Instance};
@@ -41,7 +41,7 @@ pub fn serve(supervisor: u32) -> Result<()> {
         Some(Role::Run { device, validate, probe }) => run(&mut link, device.as_ref(), validate, probe),
         Some(Role::Look(focus)) => look::visit::serve(&mut link, &focus),
         Some(Role::Interpret { seed }) => interpret(&mut link, seed),
-        Some(Role::Blame { seed }) => blame(&mut link, seed),
+        Some(Role::Blame { seed, device }) => blame(&mut link, seed, device),
         None => Ok(()),
     };
     served.or_else(|error| Ok(link.send(&Reply::Unavailable(format!("{error:#}")))?))
@@ -83,22 +83,22 @@ fn show(link: &mut Link) -> Result<()> {
             Question::Standalone => {
                 if variant.case.sweep.is_some() {
                     // This picks the inputs.
-                    let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();
+                    let _ = Consultation::new(&mut preparer, &variant).prepare();
                 }
                 preparer.standalone(&variant).map(Reply::Standalone)
             }
-            Question::Kit(order) => Ok(match (Consultation { preparer: &mut preparer, variant: &variant }).prepare() {
+            Question::Kit(order) => Ok(match Consultation::new(&mut preparer, &variant).prepare() {
                 Ok((prepared, _)) => Reply::Kit(Box::new(Kit::new(&mut preparer, &variant, prepared, &order))),
                 Err(outcome) => Reply::Done(outcome),
             }),
-            Question::Proof { most_work } => preparer.prepare(&variant).map(|prepared| {
+            Question::Proof { most_work, device } => preparer.prepare(&variant).map(|prepared| {
                 let refusal = |why| Reply::Done(Outcome::new(Status::Skip, None, why).into());
-                prove(prepared.job, most_work).map_or_else(refusal, Reply::Proof)
+                prove(prepared.job, most_work, device).map_or_else(refusal, Reply::Proof)
             }),
             Question::Assembly { file } => Preparer::assembly(&variant, &file).map(Reply::Listing),
             Question::CaseFiles => {
                 // This picks the inputs. A variant that cannot run is saved too, and then says the same.
-                let _ = Consultation { preparer: &mut preparer, variant: &variant }.prepare();
+                let _ = Consultation::new(&mut preparer, &variant).prepare();
                 preparer.case_files(&variant).map(Reply::CaseFiles)
             }
         };
@@ -117,7 +117,7 @@ fn run(link: &mut Link, choice: Option<&DeviceChoice>, validate: bool, probe: bo
     }
     link.meter.borrow_mut().spent.opening = Moment::now().since(opening);
     link.send(&Reply::Opened(Box::new(engine.info().clone())))?;
-    attempt_each(link, |link, _, job, sampling| execute(link, &mut engine, job, &sampling))
+    attempt_each(link, |link, consultation, job, sampling| execute(link, &mut engine, consultation, job, &sampling))
 }
 
 fn interpret(link: &mut Link, seed: u64) -> Result<()> {
@@ -128,10 +128,10 @@ fn interpret(link: &mut Link, seed: u64) -> Result<()> {
     })
 }
 
-fn blame(link: &mut Link, seed: u64) -> Result<()> {
+fn blame(link: &mut Link, seed: u64, device: DeviceTraits) -> Result<()> {
     let preparer = &mut Preparer::default();
     while let Some((variant, symptom)) = link.receive::<(Variant, Symptom)>()? {
-        link.send(&Reply::Opinion(Consultation { preparer, variant: &variant }.opinion(&symptom, seed)))?;
+        link.send(&Reply::Opinion(Consultation::new(preparer, &variant).opinion(&symptom, seed, device)))?;
     }
     Ok(())
 }
@@ -143,7 +143,7 @@ fn attempt_each(
     let preparer = &mut Preparer::default();
     while let Some((variant, sampling)) = link.receive::<(Variant, SamplingOptions)>()? {
         link.announce(Phase::Prepare);
-        let mut consultation = Consultation { preparer, variant: &variant };
+        let mut consultation = Consultation::new(preparer, &variant);
         let outcome = match consultation.prepare() {
             Ok((prepared, foresight)) => {
                 link.send(&Reply::SpirvDigest(prepared.job.plan.spirv_digest()))?;
@@ -178,7 +178,13 @@ fn described(mut outcome: Outcome, prepared: Prepared) -> Outcome {
     Outcome { about, spec, bug, source: shortened(sources), ..outcome }
 }
 
-pub(super) fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &SamplingOptions) -> Outcome {
+pub(super) fn execute(
+    link: &Link,
+    engine: &mut Engine,
+    consultation: &mut Consultation,
+    job: &Job,
+    sampling: &SamplingOptions,
+) -> Outcome {
     // The engine queries the driver's formats before it announces anything.
     let mut phase = Phase::Resources;
     link.announce(phase);
@@ -187,6 +193,7 @@ pub(super) fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &Sa
         link.announce(phase);
     };
     let started = Instant::now();
+    let mut wrong = None;
     let (judged, time) = match &job.litmus {
         Some(litmus) => (sampler::sample(engine, litmus, sampling, &mut announce), started.elapsed()),
         None => {
@@ -195,17 +202,25 @@ pub(super) fn execute(link: &Link, engine: &mut Engine, job: &Job, sampling: &Sa
             let judged = readback.map(|readback| {
                 link.announce(Phase::Judge);
                 match judge(job, &readback) {
-                    Verdict::Pass => Outcome::new(Status::Pass, None, ""),
-                    Verdict::Fail(mismatches) => Outcome::mismatched(mismatches),
+                    Verdict::Pass => consultation.passed(job, &readback),
+                    Verdict::Fail(mismatches) => {
+                        wrong = Some(readback);
+                        Outcome::mismatched(mismatches)
+                    }
                 }
             });
             (judged, time)
         }
     };
     let outcome = match judged {
-        Ok(outcome) if outcome.status == Status::Fail => {
-            loss_since(link, engine, &job.plan).map_or(outcome, |loss| refused(&loss, Phase::Execution))
-        }
+        Ok(outcome) if outcome.status == Status::Fail => match (loss_since(link, engine, &job.plan), wrong) {
+            (Some(loss), _) => refused(&loss, Phase::Execution),
+            (None, None) => outcome,
+            (None, Some(readback)) => {
+                link.announce(Phase::Judge);
+                consultation.differed(job, &readback, outcome.mismatches, (&engine.info().support).into())
+            }
+        },
         Ok(outcome) => outcome,
         Err(error) => stopped_by(error, phase),
     };

@@ -3,7 +3,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod culprits;
+mod empty_passes;
 mod expected_values;
+mod floats;
+mod memory;
+mod random_floats;
+mod rasterization;
+mod tangles;
 
 use common::{Scratch, text};
 use serde_json::Value;
@@ -102,6 +108,31 @@ fn on_driver(case: &str) -> Value {
     let scratch = folder(&[("case.toml", case)]);
     scratch.faulty_command(&["run", "case.toml", "--out", "out", "--timeout", "5"]).output().unwrap();
     scratch.record("case")
+}
+
+/// The record of a GLSL shader on the reference. `file` says its stage, and `rest` is the rest of its case.
+fn glsl(file: &str, shader: &str, rest: &str) -> Value {
+    let extensions = ["KHR_memory_scope_semantics", "KHR_shader_subgroup_arithmetic", "KHR_shader_subgroup_quad"]
+        .into_iter()
+        .chain(["EXT_maximal_reconvergence", "EXT_subgroup_uniform_control_flow", "EXT_nonuniform_qualifier"]);
+    let head: String = extensions.map(|name| format!("#extension GL_{name} : require\n")).collect();
+    let (case, shader) = (format!("shader = '{file}'\n{rest}"), format!("#version 450\n{head}{shader}"));
+    interpreted(&[("case.toml", &case), (file, &shader)], &[])
+}
+
+/// Passes, and relies on no freedom.
+#[track_caller]
+fn is_sound(record: &Value) {
+    assert_eq!((text(&record["status"]), &record["notes"]), ("pass", &Value::Null), "{record:#}");
+}
+
+/// Has this finding first, placed at so many lines.
+#[track_caller]
+fn finds(record: &Value, status: &str, blame: &str, kind: &str, lines: usize) {
+    is(record, status, blame, "");
+    let first = &record["findings"][0];
+    let places = first["places"].as_array().map_or(0, Vec::len);
+    assert!(first["kind"] == kind && places >= lines, "{record:#}");
 }
 
 #[track_caller]

@@ -1,7 +1,7 @@
 //! What the reference lets a candidate expect, and what it keeps from a device.
 
 use vkassay::case::{Preparer, Variant};
-use vkassay::judge::{Proof, prove};
+use vkassay::judge::{DeviceTraits, Proof, prove};
 use vkassay::plan::Rule;
 use vkassay::reference::FindingKind;
 
@@ -21,7 +21,7 @@ out = 'reference'"
     );
     let scratch = Scratch::new();
     let variant = Variant::draft(scratch.write("case.toml", case).path("case.toml"));
-    prove(Preparer::default().prepare(&variant).unwrap().job, 1 << 16)
+    prove(Preparer::default().prepare(&variant).unwrap().job, 1 << 16, DeviceTraits::default())
 }
 
 /// How many values of `cell` and of `out` may be expected.

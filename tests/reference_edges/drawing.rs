@@ -184,7 +184,7 @@ fn known(execution: &Execution, snapshot: usize, leaf: Leaf) -> Option<(f64, f64
 
 #[test]
 fn draws_agree_under_any_fixed_function_state() {
-    crate::on_each_driver(|engine| {
+    crate::on_each_lavapipe(|engine| {
         let mut needs = Needs::default();
         let programs = [program(Stage::Vertex, VERTEX, &mut needs), program(Stage::Fragment, FRAGMENT, &mut needs)];
         let (mut drawn, mut open, mut complaints) = (0, 0, Vec::new());

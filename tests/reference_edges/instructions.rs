@@ -5,7 +5,7 @@ use vkassay::shader::Language;
 use vkassay::vulkan::Engine;
 
 use crate::compare::{Results, Tally, assert_agreement, dispatch};
-use crate::on_each_driver;
+use crate::on_each_lavapipe;
 use crate::shader::{Assembly, Columns, OUTPUTS};
 use crate::values::ROWS;
 
@@ -136,13 +136,13 @@ fn check(engine: &mut Engine, forms: &[String]) {
 fn integer_instructions_agree_exactly_wherever_they_are_defined() {
     let forms =
         [forms(INTEGERS, &["u8", "u16", "u32", "u64"]), forms(ONLY_32_BITS, &["u32"]), forms(DOT_PRODUCTS, &[""])];
-    on_each_driver(|engine| check(engine, &forms.concat()));
+    on_each_lavapipe(|engine| check(engine, &forms.concat()));
 }
 
 #[test]
 fn float_instructions_agree_within_their_bounds() {
     let forms = [forms(FLOATS, &["f16", "f32", "f64"]), forms(ELEMENTARY, &["f16", "f32"]), forms(MATRICES, &["f32"])];
-    on_each_driver(|engine| check(engine, &forms.concat()));
+    on_each_lavapipe(|engine| check(engine, &forms.concat()));
 }
 
 #[test]
@@ -158,13 +158,13 @@ fn conversions_agree_between_every_two_types() {
         };
         all.extend(forms(&format!("{to} T: {opcodes}"), &[from]));
     }
-    on_each_driver(|engine| check(engine, &all));
+    on_each_lavapipe(|engine| check(engine, &all));
 }
 
 /// Vulkan promises no precision, but there is little to lose on small whole numbers.
 #[test]
 fn determinants_and_inverses_agree_on_small_whole_numbers() {
-    on_each_driver(|engine| {
+    on_each_lavapipe(|engine| {
         let forms = forms("f32 T: .Determinant\nT T: .MatrixInverse", &["f32x2x2", "f32x3x3", "f32x4x4"]);
         let (plan, assembly, columns) = plan(&forms);
         let results = Results::of(engine, &plan);
@@ -185,7 +185,7 @@ fn determinants_and_inverses_agree_on_small_whole_numbers() {
 
 #[test]
 fn a_device_that_runs_a_similar_instruction_is_found_out() {
-    on_each_driver(|engine| {
+    on_each_lavapipe(|engine| {
         let meant = forms("u32 u32 u32: .SMin\nf32 f32: .RoundEven .Sin .Log2\nf32 f32 f32: FMod", &[""]);
         let ran = forms("u32 u32 u32: .UMin\nf32 f32: .Floor .Tanh .Log\nf32 f32 f32: FRem", &[""]);
         let (meant_plan, assembly, columns) = plan(&meant);

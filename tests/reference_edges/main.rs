@@ -1,4 +1,4 @@
-//! The reference and lavapipe, written apart, must agree on each instruction's edge values and on random
+//! The reference and the drivers, written apart, must agree on each instruction's edge values and on random
 //! ones: exactly for integers, and within the reference's own bound for floats.
 
 #[path = "../common/mod.rs"]
@@ -14,4 +14,13 @@ use vkassay::vulkan::Engine;
 
 fn on_each_driver(test: impl Fn(&mut Engine)) {
     common::engine::with_engines(false, test);
+}
+
+/// SwiftShader lacks the scalars of other widths than 32 bits, geometry shaders and 24-bit depths.
+fn on_each_lavapipe(test: impl Fn(&mut Engine)) {
+    on_each_driver(|engine| {
+        if engine.info().driver_name == "llvmpipe" {
+            test(engine);
+        }
+    });
 }

@@ -38,6 +38,14 @@ const DEPTH: [Kind; 2] = [
     (Dimension::Cube, "CubeShadow", [4, 4, 6], "Gather(p - 0.5, depth)"),
 ];
 
+/// `docs/findings.md` describes them.
+const SWIFTSHADER_BUGS: &[(&str, &str)] = &[
+    ("5.0.0", "1D LodOffset(p.x, lod, -3) Linear"),
+    ("5.0.0", "2D LodOffset(p.xy, lod, ivec2(2, -1)) Linear"),
+    ("5.0.0", "3D LodOffset(p, lod, ivec3(1, 0, -1)) Linear"),
+    ("5.0.0", "Cube"),
+];
+
 fn image(rng: &mut Rng, &(dimension, _, size, _): &Kind, format: Format) -> Image {
     let mut image = Image { name: "image".into(), format, dimension, size, samples: 1, levels: Vec::new() };
     for level in 0..3 {
@@ -169,7 +177,7 @@ fn samples_agree_within_what_a_device_may_round() {
         let filters_depth = !engine.info().driver_version.starts_with("Mesa 22.");
         let runs = runs.iter().filter(|run| filters_depth || !run.1.is_depth() || !run.2.is_linear());
         let all: Vec<_> = runs.flat_map(|&(kind, format, sampler)| tallies(engine, kind, format, sampler)).collect();
-        assert_agreement(engine, &all, &[]);
+        assert_agreement(engine, &all, SWIFTSHADER_BUGS);
     });
 }
 

@@ -55,6 +55,8 @@ fn a_variant_of_every_built_in_file_keeps_its_verdict_in_both_exports() {
         }
         assert_eq!(toml, original, "case.toml of {id}");
         match amber {
+            // Amber can check none of these cases' results, and its script says so.
+            Some(verdict) if verdict == "error" => assert!(readme.contains(", since Amber"), "{id}\n{readme}"),
             Some(_) => assert_eq!(amber, original, "case.amber of {id}\n{readme}"),
             None => {
                 assert!(readme.contains("Amber cannot express this case"), "{id}");

@@ -65,10 +65,7 @@ impl Case {
         notes.sort_by_key(|(span, _)| span.start);
         notes.dedup();
         let placed = notes.into_iter().take(NOTES).map(|(span, note)| format!("{}: {note}", self.file.place(span)));
-        let mut notes: Vec<_> = placed.collect();
-        if job.checks.is_empty() {
-            notes.push("the file expects nothing: a pass says only that it ran".into());
-        }
+        let notes = placed.collect();
         let texts = script.shaders.iter().filter_map(|shader| Some((&shader.name, lower::excerpt(&shader.code)?)));
         let sources = texts.map(|(name, excerpt)| (format!("{} ({name})", excerpt.file.name), excerpt.text().into()));
         Ok(Prepared { notes, fallback: fallback::job(&script, &job), ..Prepared::new(job, sources.collect()) })

@@ -29,14 +29,15 @@ struct Recipe {
     target_side: u32,
 }
 
-/// Each is tamer than the one before, for the shaders whose results that one leaves in doubt. The last
-/// instead reaches what small numbers do not: overflow, long shifts and high bits.
-const RECIPES: [Recipe; 5] = [
+/// Each is tamer than the one before, for the shaders whose results that one leaves in doubt. The fifth
+/// instead reaches what small numbers do not: overflow, long shifts and high bits. The last is for deep nests of loops.
+const RECIPES: [Recipe; 6] = [
     Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 4 },
     Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 1 },
     Recipe { spread: Spread::Small, loop_limit: 128, target_side: 1 },
     Recipe { spread: Spread::Least, loop_limit: 12, target_side: 1 },
     Recipe { spread: Spread::Large, loop_limit: 12, target_side: 1 },
+    Recipe { spread: Spread::Small, loop_limit: 3, target_side: 1 },
 ];
 
 pub(super) fn is_shader(path: &Path) -> bool {

@@ -16,17 +16,6 @@ const CLEAR: u32 = 77;
 /// Of a descriptor array; the rest are zero, and are not compared.
 const MOST_DESCRIPTORS: u32 = 64;
 const LEAST_OPEN_LENGTH: usize = 64;
-/// The atomics that show how often a fragment was shaded.
-const COUNTING: [Op; 8] = [
-    Op::AtomicIAdd,
-    Op::AtomicISub,
-    Op::AtomicIIncrement,
-    Op::AtomicIDecrement,
-    Op::AtomicXor,
-    Op::AtomicExchange,
-    Op::AtomicCompareExchange,
-    Op::AtomicFAddEXT,
-];
 
 pub(super) struct Outline {
     /// The shader's file name.
@@ -60,9 +49,6 @@ impl Outline {
         let about = quoted("On made-up inputs, the shader computes what the reference does.");
         let mut text = format!("about = {about}\nshader = {}\n", quoted(&self.shader));
         let is_draw = self.entry.as_ref().is_some_and(|entry| entry.stage == Stage::Fragment);
-        if is_draw && self.subject.as_ref().is_some_and(|subject| subject.has_any(&COUNTING)) {
-            text += "assumes = [\"single_shading\"]\n";
-        }
         text += "\n[sweep]\n";
         if !self.translations.is_empty() {
             text += &format!("translations = {}\n", list(self.translations.iter().map(|name| quoted(name))));

@@ -1,17 +1,17 @@
 //! The arithmetic inside atomics, subgroup operations and derivatives.
 
 use super::Code::{Core, Glsl as Ext};
-use super::{Doubt, Glsl, Op, Operation, Real, Shape, Word, mask};
+use super::{Doubt, FloatRules, Glsl, Op, Operation, Real, Shape, Word, mask};
 use crate::plan::{Number, Scalar};
 
 /// What an atomic read-modify-write stores over `old`, or one step of a subgroup reduction. Any
 /// other opcode gives an undefined result.
-pub fn combine(op: Op, scalar: Scalar, old: Word, value: Word) -> Word {
+pub fn combine(op: Op, scalar: Scalar, rules: FloatRules, old: Word, value: Word) -> Word {
     let one = Word::exact(1);
     let (code, value) = match op {
         Op::AtomicExchange | Op::AtomicStore => return value,
-        Op::AtomicFMinEXT | Op::GroupNonUniformFMin => return extreme(scalar, old, value, Real::min),
-        Op::AtomicFMaxEXT | Op::GroupNonUniformFMax => return extreme(scalar, old, value, Real::max),
+        Op::AtomicFMinEXT | Op::GroupNonUniformFMin => (Ext(Glsl::FMin), value),
+        Op::AtomicFMaxEXT | Op::GroupNonUniformFMax => (Ext(Glsl::FMax), value),
         Op::AtomicIIncrement => (Core(Op::IAdd), one),
         Op::AtomicIDecrement => (Core(Op::ISub), one),
         Op::AtomicIAdd | Op::GroupNonUniformIAdd => (Core(Op::IAdd), value),
@@ -33,21 +33,9 @@ pub fn combine(op: Op, scalar: Scalar, old: Word, value: Word) -> Word {
     let shape = Shape { scalar, rows: 1, columns: 1 };
     let mut result = [Word { doubt: Doubt::UNDEFINED_RESULT, ..old }];
     if let Some(operation) = Operation::new(code, shape, &[shape]) {
-        operation.apply(&[&[old], &[value]], &mut result);
+        operation.under(rules).apply(&[&[old], &[value]], &mut result);
     }
     result[0]
-}
-
-/// These instructions define what infinities do, which are their identities.
-fn extreme(scalar: Scalar, a: Word, b: Word, pick: fn(Real, Real) -> Real) -> Word {
-    let [x, y] = [a, b].map(|word| Real::read(word, scalar.bits));
-    let picked = pick(x, y).word();
-    let exact_infinity = |word: Word, real: Real| word.error == 0.0 && real.value.is_infinite();
-    if exact_infinity(a, x) || exact_infinity(b, y) {
-        Word { error: if picked.bits == a.bits { a.error } else { b.error }, ..picked }
-    } else {
-        picked
-    }
 }
 
 /// What an exclusive scan gives its first invocation.
@@ -67,6 +55,6 @@ pub fn identity(op: Op, scalar: Scalar) -> Word {
 }
 
 /// The float `a - b`.
-pub fn difference(scalar: Scalar, a: Word, b: Word) -> Word {
-    (Real::read(a, scalar.bits) - Real::read(b, scalar.bits)).word()
+pub fn difference(scalar: Scalar, rules: FloatRules, a: Word, b: Word) -> Word {
+    (Real::read_under(rules, a, scalar.bits) - Real::read_under(rules, b, scalar.bits)).word()
 }

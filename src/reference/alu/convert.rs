@@ -3,7 +3,10 @@
 use super::Code::{Core, Glsl as Ext};
 use super::Kernel::{Component, Float, Integer, Whole};
 use super::real::{power_of_two, ulp};
-use super::{Code, Glsl, Kernel, Op, Operation, Real, Word, extended, first_doubt, inexact_if, limits, mask, signed};
+use super::{
+    Code, Doubt, Glsl, Kernel, Op, Operation, Real, Word, extended, first_doubt, inexact_if, is_zero, limits, mask,
+    signed,
+};
 use crate::plan::{Scalar, ScalarKind};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
@@ -26,7 +29,7 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
         Ext(Glsl::UnpackSnorm4x8 | Glsl::UnpackSnorm2x16) => Whole(|_, x, out| unpack(x[0][0], out, true)),
         Ext(Glsl::PackHalf2x16) => Whole(|op, x, out| {
             let half = Scalar::new(ScalarKind::Float, 16);
-            out[0] = join(x[0].iter().map(|&word| as_bits(op.real(word).converted(16).word(), half)), 16);
+            out[0] = join(x[0].iter().map(|&word| as_bits(op, op.real(word).converted(16).word(), half)), 16);
         }),
         Ext(Glsl::UnpackHalf2x16) => Whole(|_, x, out| {
             for (i, word) in out.iter_mut().enumerate() {
@@ -51,18 +54,26 @@ fn to_integer(op: &Operation, word: Word, is_signed: bool) -> Word {
     op.integer(fits.then_some(x.value as i128 as u64), x.doubt.or(inexact_if(fits && x.error != 0.0)))
 }
 
-/// The bits of a float are sure only if it is exact, and not a zero whose sign a device may drop.
-fn as_bits(word: Word, scalar: Scalar) -> Word {
-    let open = scalar.kind == ScalarKind::Float && (word.error != 0.0 || word.bits == 1 << (scalar.bits - 1));
-    Word { bits: word.bits, doubt: word.doubt.or(inexact_if(open)), error: 0.0 }
+/// The bits of a float are sure only if it is exact, and a device may neither drop its sign nor assume it away.
+fn as_bits(op: &Operation, word: Word, scalar: Scalar) -> Word {
+    let has_loose_sign = op.rules.ignores_zero_sign && is_zero(word, scalar);
+    let doubt = match scalar.kind {
+        ScalarKind::Float if word.error != 0.0 => Doubt::INEXACT,
+        // The hint says which instruction computed the zero.
+        ScalarKind::Float if has_loose_sign && word.doubt.is_hint() => word.doubt.confirmed(),
+        ScalarKind::Float if has_loose_sign && word.bits != 0 => Doubt::SIGNED_ZERO,
+        ScalarKind::Float if op.rules.assumes_finite && !scalar.decode(word.bits).as_f64().is_finite() => {
+            Doubt::NON_FINITE
+        }
+        _ => Doubt::NONE,
+    };
+    Word::new(word.bits, word.doubt.or(doubt), 0.0)
 }
 
 /// The first piece is the lowest.
 fn join(pieces: impl DoubleEndedIterator<Item = Word>, width: u8) -> Word {
-    pieces.rfold(Word::default(), |high, low| Word {
-        bits: high.bits.unbounded_shl(width.into()) | low.bits & mask(width),
-        doubt: low.doubt.or(high.doubt),
-        error: 0.0,
+    pieces.rfold(Word::default(), |high, low| {
+        Word::new(high.bits.unbounded_shl(width.into()) | low.bits & mask(width), low.doubt.or(high.doubt), 0.0)
     })
 }
 
@@ -77,10 +88,10 @@ fn bitcast(op: &Operation, operands: &[&[Word]], out: &mut [Word]) {
             words[i]
         } else if from.bits <= to.bits {
             let count = usize::from(to.bits / from.bits);
-            join(words[i * count..][..count].iter().map(|&word| as_bits(word, from)), from.bits)
+            join(words[i * count..][..count].iter().map(|&word| as_bits(op, word, from)), from.bits)
         } else {
             let count = usize::from(from.bits / to.bits);
-            piece(as_bits(words[i / count], from), i % count, to.bits)
+            piece(as_bits(op, words[i / count], from), i % count, to.bits)
         };
     }
 }

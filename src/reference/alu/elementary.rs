@@ -64,6 +64,9 @@ fn by_width(x: Real, half: f64, single: f64) -> f64 {
 }
 
 fn exp(x: Real, function: fn(f64) -> f64) -> Real {
+    if x.is_exact_infinity() {
+        return x.stepped(function);
+    }
     monotonic(x, function, |result| x.ulps(by_width(x, 1.0, 3.0) + 2.0 * x.magnitude(), result))
 }
 

@@ -122,5 +122,5 @@ fn frexp(x: Real) -> [Word; 2] {
     let x = x.undefined_if(!x.value.is_finite());
     let scale = power_of_two(-power(x.value));
     let significand = x.rounded(x.value * scale, x.error * scale).unbounded_if(open);
-    [significand.word(), Word { bits: (power(x.value) as u32).into(), doubt: x.doubt.or(inexact_if(open)), error: 0.0 }]
+    [significand.word(), Word::exact((power(x.value) as u32).into()).doubted(x.doubt.or(inexact_if(open)))]
 }

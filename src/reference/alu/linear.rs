@@ -83,7 +83,8 @@ fn sum(op: &Operation, terms: impl Iterator<Item = Real> + Clone) -> Real {
     let exact = terms.clone().all(|term| term.error == 0.0 && term.value % step == 0.0);
     let roundings = if exact { 0.0 } else { terms.count() as f64 - 1.0 };
     let may_overflow = !in_order.like(magnitude).is_bounded();
-    in_order.approximate(in_order.value, in_order.error, roundings * step).unbounded_if(may_overflow)
+    let any_order = in_order.approximate(in_order.value, in_order.error, roundings * step);
+    Real { expression: in_order.expression, ..any_order }.unbounded_if(may_overflow)
 }
 
 fn dot(op: &Operation, a: &[Word], b: &[Word]) -> Real {

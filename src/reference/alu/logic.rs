@@ -37,7 +37,7 @@ impl Operation {
     /// The result of an operation that gives `absorber` whenever one operand is that, whatever the other is.
     #[inline]
     pub(super) fn absorbing(&self, absorber: u64, a: Word, b: Word, bits: u64) -> Word {
-        let decides = |word: Word| word.bits == absorber && word.doubt == Doubt::NONE;
+        let decides = |word: Word| word.bits == absorber && !word.doubt.is_some();
         self.integer(Some(bits), if decides(a) || decides(b) { Doubt::NONE } else { a.doubt.or(b.doubt) })
     }
 }

@@ -1,14 +1,15 @@
 //! The instructions that compute values from values. Each result says how far a conformant device may differ
 //! from it: a doubt where the specifications leave it open, and for a float a bound on the error.
 //!
-//! The bounds hold for one instruction at a time, and for a multiplication fused with an addition. They do
-//! not cover a compiler that reassociates a longer expression.
+//! The bounds hold for one instruction at a time, and for a multiplication fused with an addition. Under
+//! [`FloatRules`] that say so, they also cover a compiler that rearranges a longer expression.
 
 mod bits;
 mod combine;
 mod convert;
 mod decorated;
 mod elementary;
+mod expression;
 mod float;
 mod integer;
 mod linear;
@@ -23,10 +24,11 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 
 pub use combine::{combine, difference, identity};
+pub use expression::{Expression, FloatRules};
 pub(super) use real::{Real, ulp};
 
 use super::{Doubt, Word};
-use crate::plan::Scalar;
+use crate::plan::{Scalar, ScalarKind};
 
 /// A scalar is 1×1 and a vector has one column. A struct has the shape of its first member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,9 @@ pub struct Operation {
     has_half_form: bool,
     /// Whether it says how its two operands differ, and passes their doubts on.
     pub seeks_difference: bool,
+    /// Whether it makes new floats by arithmetic, and does not just move or convert them.
+    computes_floats: bool,
+    rules: FloatRules,
 }
 
 impl Operation {
@@ -92,7 +97,23 @@ impl Operation {
         let operands = [0, 1, 2].map(|index| *operands.get(index).unwrap_or(&first));
         let has_half_form = convert::kernel(code).is_none() && code != Code::Glsl(Glsl::FrexpStruct);
         let seeks_difference = matches!(code, Code::Core(Op::IEqual | Op::INotEqual) | Code::Glsl(Glsl::Distance));
-        Some(Self { kernel, result, operands, has_half_form, seeks_difference })
+        let is_arithmetic = [float::kernel, elementary::kernel, linear::kernel].iter().any(|it| it(code).is_some());
+        let has_a_sign = !matches!(code, Code::Core(Op::Transpose) | Code::Glsl(Glsl::FAbs));
+        let computes_floats = is_arithmetic && has_a_sign && result.scalar.kind == ScalarKind::Float;
+        Some(Self {
+            kernel,
+            result,
+            operands,
+            has_half_form,
+            seeks_difference,
+            computes_floats,
+            rules: FloatRules::USUAL,
+        })
+    }
+
+    #[must_use]
+    pub fn under(self, rules: FloatRules) -> Self {
+        Self { rules, ..self }
     }
 
     /// Matrices are in column-major order, and the members of a struct follow one another.
@@ -122,6 +143,11 @@ impl Operation {
             }
             Kernel::Whole(function) => function(self, operands, result),
         }
+        if self.rules.ignores_zero_sign && self.computes_floats {
+            for word in result.iter_mut().filter(|word| word.error == 0.0 && is_zero(**word, self.result.scalar)) {
+                word.doubt = Doubt::SIGNED_ZERO.as_hint().or(word.doubt);
+            }
+        }
     }
 
     /// Of the first operand.
@@ -131,21 +157,26 @@ impl Operation {
 
     /// An operand that has the type of the first.
     fn real(&self, word: Word) -> Real {
-        Real::read(word, self.width())
+        Real::read_under(self.rules, word, self.width())
     }
 
     /// An integer or boolean result; `None` is undefined.
     #[inline]
     fn integer(&self, bits: Option<u64>, doubt: Doubt) -> Word {
         match bits {
-            Some(bits) => Word { bits: bits & mask(self.result.scalar.bits), doubt, error: 0.0 },
-            None => Word { bits: 0, doubt: doubt.or(Doubt::UNDEFINED_RESULT), error: 0.0 },
+            Some(bits) => Word::new(bits & mask(self.result.scalar.bits), doubt, 0.0),
+            None => Word::new(0, doubt.or(Doubt::UNDEFINED_RESULT), 0.0),
         }
     }
 }
 
 fn first_doubt<'w>(words: impl IntoIterator<Item = &'w Word>) -> Doubt {
     words.into_iter().fold(Doubt::NONE, |doubt, word| doubt.or(word.doubt))
+}
+
+/// Of a float, with either sign.
+fn is_zero(word: Word, float: Scalar) -> bool {
+    word.bits & mask(float.bits - 1) == 0
 }
 
 fn inexact_if(ambiguous: bool) -> Doubt {

@@ -1,19 +1,22 @@
 //! Floats with a bound on how far a device may be from them, after Vulkan's "Precision and Operation of
 //! SPIR-V Instructions". A device may round either way, skip a rounding, flush denormals, and assume
-//! that there is no NaN or infinity.
+//! that there is no NaN. An infinity that no overflow made behaves as IEEE 754 says, as it does on usual devices.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{Doubt, Word};
+use super::{Doubt, Expression, FloatRules, Word};
 use crate::plan::{Number, Scalar, ScalarKind};
 
-/// `value` is one that the type can hold. If it is not finite, neither is `error`.
+/// `value` is one that the type can hold. If it is not finite, `error` is infinite, or else 0 for an exact infinity.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::reference) struct Real {
     pub value: f64,
     pub error: f64,
     pub doubt: Doubt,
     pub width: u8,
+    pub expression: Expression,
+    /// Of the instruction that it is an operand of.
+    pub rules: FloatRules,
 }
 
 /// The bits after the point, and the exponent of the least normal number.
@@ -53,23 +56,37 @@ fn nearest(value: f64, width: u8) -> f64 {
 
 impl Real {
     pub fn read(word: Word, width: u8) -> Self {
-        let value = scalar(width).decode(word.bits).as_f64();
-        Self { value, error: word.error.into(), doubt: word.doubt, width }.settled()
+        Self::read_under(FloatRules::USUAL, word, width)
+    }
+
+    pub(super) fn read_under(rules: FloatRules, word: Word, width: u8) -> Self {
+        let (value, Word { doubt, expression, .. }) = (scalar(width).decode(word.bits).as_f64(), word);
+        let doubt = if rules.assumes_finite && !value.is_finite() { doubt.or(Doubt::NON_FINITE) } else { doubt };
+        Self { value, error: word.error.into(), doubt, width, expression, rules }.settled()
     }
 
     pub fn word(self) -> Word {
         let error = self.error as f32;
         let error = if f64::from(error) < self.error { error.next_up() } else { error };
-        Word { bits: scalar(self.width).encode(Number::Float(self.value)), doubt: self.doubt, error }
+        let bits = scalar(self.width).encode(Number::Float(self.value));
+        Word { bits, doubt: self.doubt, error, expression: self.expression }
     }
 
     pub fn constant(value: f64, width: u8) -> Self {
-        Self { value: 0.0, error: 0.0, doubt: Doubt::NONE, width }.rounded(value, 0.0)
+        Self {
+            value: 0.0,
+            error: 0.0,
+            doubt: Doubt::NONE,
+            width,
+            expression: Expression::NONE,
+            rules: FloatRules::USUAL,
+        }
+        .rounded(value, 0.0)
     }
 
     /// A constant of this one's type.
     pub fn like(self, value: f64) -> Self {
-        Self::constant(value, self.width)
+        Self { rules: self.rules, ..Self::constant(value, self.width) }
     }
 
     /// Allows for flushing, overflow and what is not finite.
@@ -77,12 +94,28 @@ impl Real {
         let (fraction, least) = format(self.width);
         let greatest = (2.0 - power_of_two(-fraction)) * power_of_two(1 - least);
         let magnitude = self.value.abs();
+        if self.is_exact_infinity() {
+            return self;
+        }
         if magnitude.is_nan() || self.error.is_nan() || magnitude + self.error > greatest {
             self.error = f64::INFINITY;
         } else if magnitude - self.error < power_of_two(least) {
             self.error = self.error.max(magnitude);
         }
         self
+    }
+
+    pub(super) fn is_exact_infinity(self) -> bool {
+        self.value.is_infinite() && self.error == 0.0
+    }
+
+    /// A value of this type and doubt that is no sum or product.
+    fn result(self, value: f64, error: f64) -> Self {
+        Self { value, error, expression: Expression::NONE, ..self }.settled()
+    }
+
+    pub(super) fn widened(self, error: f64) -> Self {
+        Self { error, ..self }.settled()
     }
 
     /// The correctly rounded result of this type and doubt, where the precise one is within `spread` of `precise`.
@@ -94,7 +127,7 @@ impl Real {
             (true, false) => step,
             (false, _) => spread + step + (value - precise).abs(),
         };
-        Self { value, error, ..self }.settled()
+        self.result(value, error)
     }
 
     /// Like `rounded`, where `precise` itself lost something in `f64` if `lossy`.
@@ -105,7 +138,7 @@ impl Real {
     /// A result that is within `allowance` of the precise one, itself within `spread` of `precise`.
     pub fn approximate(self, precise: f64, spread: f64, allowance: f64) -> Self {
         let value = nearest(precise, self.width);
-        Self { value, error: spread + allowance + (value - precise).abs(), ..self }.settled()
+        self.result(value, spread + allowance + (value - precise).abs())
     }
 
     /// For bounds given in ULP, where Vulkan asks no more of an `f64` than of an `f32`.
@@ -116,13 +149,13 @@ impl Real {
     /// For a result whose precision is inherited from the formula that computed it. The allowed range is
     /// symmetric about the precise result, so it reaches further than the formula's own.
     pub fn inherited(self) -> Self {
-        Self { error: 2.0 * self.error, ..self }.settled()
+        self.widened(2.0 * self.error)
     }
 
     /// The same range of results, about a better value.
     pub fn centred_on(self, precise: f64) -> Self {
         let value = nearest(precise, self.width);
-        Self { value, error: self.error + (value - self.value).abs(), ..self }.settled()
+        self.result(value, self.error + (value - self.value).abs())
     }
 
     /// Allows the results of `other` too.
@@ -166,7 +199,8 @@ impl Real {
 
     /// A result that needs no rounding and lies between `low` and `high`.
     pub fn between(self, value: f64, low: f64, high: f64) -> Self {
-        Self { value, error: (high - value).max(value - low), ..self }.unbounded_if(!self.is_bounded()).settled()
+        let error = if low == value && high == value { 0.0 } else { (high - value).max(value - low) };
+        self.result(value, error).unbounded_if(!self.is_bounded())
     }
 
     /// For a function that never decreases and whose results need no rounding.
@@ -180,7 +214,10 @@ impl Real {
 
     pub fn min(self, other: Self) -> Self {
         let both = self.doubting(other.doubt).unbounded_if(!other.is_bounded());
-        both.between(self.value.min(other.value), self.low().min(other.low()), self.high().min(other.high()))
+        let least =
+            both.between(self.value.min(other.value), self.low().min(other.low()), self.high().min(other.high()));
+        // What is added to a minimum may be added to each of its operands instead.
+        Self { expression: if other.value < self.value { other.expression } else { self.expression }, ..least }
     }
 
     pub fn max(self, other: Self) -> Self {
@@ -202,7 +239,7 @@ impl Real {
 
     pub fn converted(self, width: u8) -> Self {
         match width >= self.width {
-            true => Self { width, ..self },
+            true => Self { width, expression: Expression::NONE, ..self },
             false => Self { width, ..self }.rounded(self.value, self.error),
         }
     }
@@ -220,9 +257,7 @@ impl Add for Real {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let sum = self.value + other.value;
-        let lossy = sum - self.value != other.value || sum - other.value != self.value;
-        self.doubting(other.doubt).rounded_twice(sum, self.error + other.error, lossy)
+        self.free_sum(other, Self::sum)
     }
 }
 
@@ -238,12 +273,7 @@ impl Mul for Real {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
-        let product = self.value * other.value;
-        let spread = self.error * other.magnitude() + other.error * self.value.abs();
-        // Near underflow the remainder and the spread vanish too.
-        let tiny = product.abs() < 1e-290 && self.magnitude() != 0.0 && other.magnitude() != 0.0;
-        let lossy = self.width == 64 && (tiny || self.value.mul_add(other.value, -product) != 0.0);
-        self.doubting(other.doubt).rounded_twice(product, spread, lossy)
+        self.free_product(other, Self::product)
     }
 }
 
@@ -251,14 +281,48 @@ impl Div for Real {
     type Output = Self;
 
     fn div(self, divisor: Self) -> Self {
-        let quotient = self.value / divisor.value;
+        self.free_quotient(divisor, Self::quotient)
+    }
+}
+
+/// Each is one instruction, with the operands that it was written with.
+impl Real {
+    fn sum(self, other: Self) -> Self {
+        let (sum, both) = (self.value + other.value, self.doubting(other.doubt));
+        if self.is_exact_infinity() || other.is_exact_infinity() {
+            return both.result(sum, 0.0).unbounded_if(!self.is_bounded() || !other.is_bounded());
+        }
+        let lossy = sum - self.value != other.value || sum - other.value != self.value;
+        both.rounded_twice(sum, self.error + other.error, lossy)
+    }
+
+    fn product(self, other: Self) -> Self {
+        let (product, both) = (self.value * other.value, self.doubting(other.doubt));
+        if self.is_exact_infinity() || other.is_exact_infinity() {
+            return both.result(product, 0.0).unbounded_if(self.may_be_zero() || other.may_be_zero());
+        }
+        let spread = self.error * other.magnitude() + other.error * self.value.abs();
+        // Near underflow the remainder and the spread vanish too.
+        let tiny = product.abs() < 1e-290 && self.magnitude() != 0.0 && other.magnitude() != 0.0;
+        let lossy = self.width == 64 && (tiny || self.value.mul_add(other.value, -product) != 0.0);
+        both.rounded_twice(product, spread, lossy)
+    }
+
+    fn quotient(self, divisor: Self) -> Self {
+        let (quotient, both) = (self.value / divisor.value, self.doubting(divisor.doubt));
         let smallest = divisor.value.abs() - divisor.error;
         let spread = (self.error + quotient.abs() * divisor.error) / smallest;
         let least = format(self.width.min(32)).1;
         let promised = smallest >= power_of_two(least) && divisor.magnitude() <= power_of_two(-least);
-        self.doubting(divisor.doubt)
-            .approximate(quotient, spread, self.ulps(2.5, quotient.abs() + spread))
+        if self.is_exact_infinity() {
+            return both.result(quotient, 0.0).unbounded_if(!promised);
+        }
+        both.approximate(quotient, spread, self.ulps(2.5, quotient.abs() + spread))
             .unbounded_if(!promised)
             .undefined_if(self.value == 0.0 && divisor.value == 0.0)
+    }
+
+    fn may_be_zero(self) -> bool {
+        self.low() <= 0.0 && self.high() >= 0.0
     }
 }

@@ -5,8 +5,8 @@ use fastrand::Rng;
 use super::Code::{Core, Glsl as Ext};
 use super::*;
 
-const OTHER: Doubt = Doubt(7);
-const DOUBTED: Word = Word { bits: 1, doubt: OTHER, error: 0.0 };
+const OTHER: Doubt = Doubt(70);
+const DOUBTED: Word = Word::new(1, OTHER, 0.0);
 
 fn run(code: Code, from: Scalar, to: Scalar, operands: &[&[Word]]) -> Word {
     let shape = |scalar, rows: usize| Shape { scalar, rows: rows as u8, columns: 1 };
@@ -98,7 +98,7 @@ fn denormals_may_be_flushed_and_infinities_assumed_away() {
     assert_eq!(floats(Core(Op::FMul), &[1e30, 1e30].map(exact)).error, f32::INFINITY);
     assert_eq!(floats(Core(Op::IsNan), &[exact(f32::NAN)]).doubt, Doubt::INEXACT);
     let start = identity(Op::GroupNonUniformFMin, Scalar::F32);
-    assert_eq!(combine(Op::GroupNonUniformFMin, Scalar::F32, start, exact(2.0)), exact(2.0));
+    assert_eq!(combine(Op::GroupNonUniformFMin, Scalar::F32, FloatRules::USUAL, start, exact(2.0)), exact(2.0));
 }
 
 #[test]

@@ -1,10 +1,18 @@
 //! The multiply-add of cooperative matrices, which lie row after row.
 
-use super::{Kernel, Operation, Real, Shape, Word, first_doubt, ulp};
+use super::{FloatRules, Kernel, Operation, Real, Shape, Word, first_doubt, ulp};
 
 impl Operation {
     pub fn multiply_tiles(result: Shape, operands: [Shape; 3]) -> Self {
-        Self { kernel: Kernel::Whole(multiply_add), result, operands, has_half_form: false, seeks_difference: false }
+        Self {
+            kernel: Kernel::Whole(multiply_add),
+            result,
+            operands,
+            has_half_form: false,
+            seeks_difference: false,
+            computes_floats: false,
+            rules: FloatRules::USUAL,
+        }
     }
 }
 

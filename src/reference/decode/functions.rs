@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr;
-use rspirv::spirv::Op;
+use rspirv::spirv::{ExecutionMode, Op};
 
 use super::{Decoded, Decoder, Id, id, literal, unmodelled};
 use crate::reference::code::{Edge, Instruction, Pure, Register, Span};
 use crate::reference::log::SiteId;
+use crate::reference::tangles::Reconvergence;
 use crate::spirv::cfg;
 
 struct Signature {
@@ -64,6 +65,7 @@ impl Decoder<'_> {
         let mut code = functions.iter().flat_map(|function| function.all_inst_iter());
         let counts_turns = code.any(|instruction| instruction.class.opcode == Op::ControlBarrier);
         self.find_weak_exchanges(functions)?;
+        self.shader.reconvergence = self.reconvergence(functions);
         for function in functions {
             let signature = &signatures[&function.def_id().unwrap_or(0)];
             self.shader.edges[signature.entry].target = self.shader.code.len();
@@ -71,6 +73,30 @@ impl Decoder<'_> {
             self.function(function, body, first_sites[&function.def_id()], counts_turns)?;
         }
         Ok(())
+    }
+
+    /// `None` if it does not matter which invocations run together.
+    fn reconvergence(&self, functions: &[&dr::Function]) -> Option<Reconvergence> {
+        let is_tangled = |instruction: &dr::Instruction| {
+            let name = instruction.class.opname;
+            ["Group", "Subgroup", "DPd", "Fwidth"].iter().any(|start| name.starts_with(start))
+                || name.ends_with("ImplicitLod")
+                || matches!(instruction.class.opcode, Op::ControlBarrier | Op::ImageQueryLod)
+        };
+        let matters = || {
+            self.shader.declarations.iter().any(|it| it.is_array)
+                || functions.iter().flat_map(|function| function.all_inst_iter()).any(is_tangled)
+        };
+        let has = |mode| self.modes_of(mode).next().is_some();
+        (self.is_strict && matters()).then(|| match () {
+            () if has(ExecutionMode::MaximallyReconvergesKHR) => Reconvergence::Maximal,
+            () if has(ExecutionMode::SubgroupUniformControlFlowKHR) => Reconvergence::Subgroup,
+            () => Reconvergence::InvocationGroup,
+        })
+    }
+
+    fn mark(&mut self, mark: Option<Instruction>) {
+        self.shader.code.extend(mark.filter(|_| self.shader.reconvergence.is_some()).map(|it| (it, self.site)));
     }
 
     fn new_edge(&mut self) -> usize {
@@ -89,6 +115,10 @@ impl Decoder<'_> {
         let (mut starts, mut counters) = (HashMap::new(), HashMap::new());
         // By merge block: the header's branch, and its first edge.
         let mut selections = HashMap::new();
+        let merges: HashSet<_> =
+            function.blocks.iter().filter_map(|it| cfg::declared_targets(it).first().copied()).collect();
+        let continues: HashMap<_, _> =
+            function.blocks.iter().filter_map(cfg::loop_targets).map(|(merge, target)| (target, merge)).collect();
         for position in ordered(function, |block| [cfg::declared_targets(block), cfg::successors(block)].concat()) {
             let block = &function.blocks[position];
             (body.block, self.site) = (cfg::label(block), label_sites[position]);
@@ -96,6 +126,9 @@ impl Decoder<'_> {
             if !reachable.contains(&position) {
                 continue;
             }
+            self.mark(merges.contains(&body.block).then_some(Instruction::Merge(body.block)));
+            self.mark(continues.get(&body.block).copied().map(Instruction::Continue));
+            self.mark(cfg::declared_targets(block).first().copied().map(Instruction::Enter));
             if let Some((merge, _)) = cfg::loop_targets(block) {
                 let counter = if counts_turns { Some(self.allocate(1)?.at) } else { None };
                 counters.extend(counter.map(|counter| (body.block, (counter, merge))));
@@ -144,6 +177,10 @@ impl Decoder<'_> {
     fn statements(&mut self, instructions: &[dr::Instruction], body: &mut Body) -> Decoded {
         instructions.iter().try_for_each(|instruction| {
             self.site += 1;
+            if instruction.operands.iter().filter_map(|it| it.id_ref_any()).any(|it| self.subgroup_inputs.contains(&it))
+            {
+                self.shader.subgroup_site.get_or_insert(self.site);
+            }
             self.statement(instruction, body)
         })
     }
@@ -161,6 +198,7 @@ impl Decoder<'_> {
                 cases: [(0, self.edge(instruction, 2, body)?)].into(),
                 default: self.edge(instruction, 1, body)?,
                 steers: true,
+                is_switch: false,
             },
             Op::Switch => {
                 let selector = self.operand(instruction, 0)?;
@@ -172,14 +210,20 @@ impl Decoder<'_> {
                 }
                 cases.sort_unstable();
                 let default = self.edge(instruction, 1, body)?;
-                Instruction::Branch { selector: selector.span.at, cases: cases.into(), default, steers: true }
+                Instruction::Branch {
+                    selector: selector.span.at,
+                    cases: cases.into(),
+                    default,
+                    steers: true,
+                    is_switch: true,
+                }
             }
             Op::Return => Instruction::Return,
             Op::ReturnValue => {
                 self.emit_pure(Pure::Copy { from: self.operand(instruction, 0)?.span, to: body.result });
                 Instruction::Return
             }
-            Op::Kill | Op::TerminateInvocation => Instruction::Kill,
+            op @ (Op::Kill | Op::TerminateInvocation) => Instruction::Kill { may_demote: op == Op::Kill },
             Op::DemoteToHelperInvocation => Instruction::Demote,
             Op::IsHelperInvocationEXT => Instruction::IsHelper(self.define(instruction)?.at),
             Op::Unreachable => Instruction::Unreachable,

@@ -8,14 +8,14 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use super::types::{Space, Type};
 use super::{Decoded, Decoder, Id, literal, unmodelled};
 use crate::plan::{Descriptor, Scalar};
-use crate::reference::code::{Pure, Slot, Span, pointer};
+use crate::reference::code::{Declaration, Pure, Reach, Slot, Span, pointer};
 use crate::reference::limits::MAX_WORDS;
 use crate::reference::{Unmodelled, Word};
 
 impl Decoder<'_> {
     pub(super) fn globals(&mut self, entry: &dr::Instruction, functions: &[&dr::Function]) -> Decoded {
         let code = functions.iter().flat_map(|function| function.all_inst_iter());
-        let used: HashSet<_> = code.flat_map(|it| it.operands.iter().filter_map(Operand::id_ref_any)).collect();
+        self.used = code.flat_map(|it| it.operands.iter().filter_map(Operand::id_ref_any)).collect();
         let interface: HashSet<_> = entry.operands.iter().filter_map(Operand::id_ref_any).collect();
         for global in &self.module.types_global_values {
             let result = global.result_id.unwrap_or_default();
@@ -25,7 +25,7 @@ impl Decoder<'_> {
                     let class = global.operands[0].unwrap_storage_class();
                     // An input that nothing reads can still ask for sample shading, and an output have an initialiser.
                     let is_port = matches!(class, StorageClass::Input | StorageClass::Output);
-                    if used.contains(&result) || (is_port && interface.contains(&result)) {
+                    if self.used.contains(&result) || (is_port && interface.contains(&result)) {
                         self.variable(global)?;
                     }
                 }
@@ -76,7 +76,7 @@ impl Decoder<'_> {
     pub(super) fn variable(&mut self, variable: &dr::Instruction) -> Decoded {
         let result = variable.result_id.unwrap_or_default();
         let (space, ty) = self.pointee(variable.result_type.unwrap_or_default())?;
-        let mut descriptors = None;
+        let (mut descriptors, first_slot) = (None, self.shader.slots.len());
         let address = match variable.operands[0].unwrap_storage_class() {
             StorageClass::Workgroup if self.is_block(ty) => self.workgroup_block(variable, ty).map(|()| 0)?,
             StorageClass::PushConstant => pointer::NEXT_SLOT,
@@ -115,7 +115,9 @@ impl Decoder<'_> {
                 span.at as u64
             }
         };
-        self.define_constant(variable, address)?.descriptors = descriptors;
+        let value = self.define_constant(variable, address)?;
+        value.descriptors = descriptors;
+        value.reach = Reach { slots: descriptors.map(|len| (first_slot, first_slot + len)), bytes: None };
         Ok(())
     }
 
@@ -157,6 +159,25 @@ impl Decoder<'_> {
         Word::exact(0).doubted(self.log.undefined(self.site, &message))
     }
 
+    /// `element` is the type of one descriptor.
+    fn declaration(&self, variable: Id, element: Id, is_array: bool) -> Declaration {
+        let is_coherent = |target, member| {
+            [Decoration::Coherent, Decoration::Volatile].iter().any(|&it| self.decoration(target, member, it).is_some())
+        };
+        let offsets: Vec<_> =
+            (0..).map_while(|member| self.decoration_number(element, Some(member), Decoration::Offset)).collect();
+        let bytes_of =
+            |start: usize| start..offsets.iter().copied().filter(|&it| it > start).min().unwrap_or(usize::MAX);
+        let members = offsets.iter().zip(0..).filter(|&(_, member)| is_coherent(element, Some(member)));
+        let whole = is_coherent(variable, None).then_some(0..usize::MAX);
+        let is_aliased = self.decoration(variable, None, Decoration::Aliased).is_some();
+        Declaration {
+            variable: if is_aliased { 0 } else { self.shader.slots.len() as u16 },
+            is_array,
+            coherent: whole.into_iter().chain(members.map(|(&start, _)| bytes_of(start))).collect(),
+        }
+    }
+
     /// Returns the slots of the variable's descriptors.
     fn bind(&mut self, variable: Id, ty: Id) -> Decoded<std::ops::Range<usize>> {
         let number = |decoration| self.decoration_number(variable, None, decoration).unwrap_or(0) as u32;
@@ -178,7 +199,8 @@ impl Decoder<'_> {
             let writes = |it: &&Descriptor| matches!(it, StorageBuffer(_) | StorageTexelBuffer(..) | StorageImage(_));
             self.shader.writable.extend(descriptors.iter().filter(writes));
         }
-        let first = self.shader.slots.len();
+        let (first, declaration) = (self.shader.slots.len(), self.declaration(variable, element, wanted > 1));
+        self.shader.declarations.resize(first + wanted, declaration);
         self.shader.slots.extend(descriptors[..wanted].iter().copied().map(Slot::Bound));
         self.shader.windows.extend(bound.iter().flat_map(|it| it.elements()).take(wanted).map(|(_, window)| window));
         Ok(first..self.shader.slots.len())

@@ -4,9 +4,9 @@ use rspirv::dr::{self, Operand};
 use rspirv::spirv::{Dim, ImageOperands, Op};
 
 use super::types::Type;
-use super::{Decoded, Decoder, Id, unmodelled};
+use super::{Decoded, Decoder, Id, id, unmodelled};
 use crate::reference::Unmodelled;
-use crate::reference::code::{ImageAccess, ImageAction, Instruction, Pure, Span};
+use crate::reference::code::{ImageAccess, ImageAction, Instruction, Pure, Reach, Span};
 
 impl Decoder<'_> {
     /// Returns whether the instruction is one of these.
@@ -61,10 +61,16 @@ impl Decoder<'_> {
             gradients: None,
             offset: None,
             sample: register_if(op == ImageTexelPointer, 2)?,
-            private: self.shader.has_vulkan_memory_model,
+            sharing: self.sharing(id(instruction, 0)?, false, &instruction.operands)?,
             value: if op == ImageWrite { self.operand(instruction, 2)?.span } else { self.define(instruction)? },
         };
         self.image_operands(instruction, &mut access)?;
+        let reach = Reach { bytes: None, ..image.reach };
+        match op {
+            ImageWrite => self.note_write(image.ty, reach),
+            ImageTexelPointer => self.name(instruction, access.value)?.reach = reach,
+            _ => {}
+        }
         self.emit(Instruction::Image(Box::new(access)));
         Ok(true)
     }
@@ -98,7 +104,7 @@ impl Decoder<'_> {
                 }
                 ImageOperands::SAMPLE => access.sample = Some(next()?.at),
                 ImageOperands::MIN_LOD => access.min_lod = Some(next()?.at),
-                ImageOperands::NON_PRIVATE_TEXEL => access.private = false,
+                ImageOperands::NON_PRIVATE_TEXEL => access.sharing.private = false,
                 ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {}
                 ImageOperands::VOLATILE_TEXEL | ImageOperands::NONTEMPORAL => {}
                 ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND => {}

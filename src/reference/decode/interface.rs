@@ -23,6 +23,26 @@ impl Decoder<'_> {
         let (mut ports, mut cursor) = (Vec::new(), Cursor::default());
         self.read_port_decorations(variable, None, &mut cursor);
         self.split(ty, at, &mut cursor, &mut ports)?;
+        let is_of_subgroups = |port: &Port| {
+            use BuiltIn::*;
+            matches!(
+                port.meaning,
+                Meaning::BuiltIn(
+                    SubgroupId
+                        | NumSubgroups
+                        | SubgroupLocalInvocationId
+                        | SubgroupEqMask
+                        | SubgroupGeMask
+                        | SubgroupGtMask
+                        | SubgroupLeMask
+                        | SubgroupLtMask,
+                    _
+                )
+            )
+        };
+        if ports.iter().any(is_of_subgroups) {
+            self.subgroup_inputs.insert(variable);
+        }
         if is_input { &mut self.shader.inputs } else { &mut self.shader.outputs }.extend(ports);
         Ok(())
     }

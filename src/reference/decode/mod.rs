@@ -1,5 +1,6 @@
 //! Turns a validated SPIR-V module into a [`Shader`].
 
+mod float_rules;
 mod functions;
 mod globals;
 mod images;
@@ -12,13 +13,13 @@ mod types;
 mod values;
 mod weak;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, FPRoundingMode, MemoryModel, Op};
 
-use super::code::{Instruction, Pure, Register, Shader, Slot, Span, pointer};
+use super::code::{Declaration, Instruction, Pure, Reach, Register, Shader, Slot, Span, pointer};
 use super::limits::MAX_WORDS;
 use super::log::{Log, SiteId};
 use super::{Unmodelled, Word};
@@ -43,6 +44,8 @@ struct Value {
     descriptors: Option<usize>,
     /// For a pointer that an access chain made to an array's element, the array's stride.
     stride: Option<u64>,
+    /// For a pointer or an image.
+    reach: Reach,
 }
 
 struct Decoder<'a> {
@@ -54,6 +57,13 @@ struct Decoder<'a> {
     /// Of the instruction in hand.
     site: SiteId,
     in_function: bool,
+    is_strict: bool,
+    /// Of the entry point: the mode, then its arguments.
+    modes: Vec<&'a [Operand]>,
+    /// The operands of the functions that run.
+    used: HashSet<Id>,
+    /// The variables of built-ins that say where in its subgroup an invocation is.
+    subgroup_inputs: HashSet<Id>,
     /// The workgroup's variables are blocks with a layout, which all alias.
     has_workgroup_blocks: bool,
     /// By the width of the result.
@@ -71,13 +81,22 @@ struct Decoder<'a> {
     one: Register,
 }
 
-pub fn decode(pipeline: &Pipeline, index: usize, stage: Stage, program: &Program, log: &mut Log) -> Decoded<Shader> {
+/// `index` is the pipeline's. Only a strict world needs the rules of floats and the marks of control flow.
+pub fn decode(
+    pipeline: &Pipeline,
+    index: usize,
+    (stage, program): (Stage, &Program),
+    is_strict: bool,
+    log: &mut Log,
+) -> Decoded<Shader> {
     let module = Rc::new(spirv::parse(&program.words).map_err(|error| Unmodelled(format!("this module: {error}")))?);
     let first_site = log.add_module(index, stage, module.clone());
     let shader = Shader {
         registers: vec![Word::exact(0), Word::exact(1)],
         slots: vec![Slot::Workgroup, Slot::PushConstants],
         windows: vec![Window::default(); 2],
+        declarations: vec![Declaration::default(); 2],
+        fills_subgroups: module.header.as_ref().is_some_and(|header| header.version() >= (1, 6)),
         workgroup_cell: pointer::WORKGROUP_SCALAR,
         has_vulkan_memory_model: module
             .memory_model
@@ -93,6 +112,10 @@ pub fn decode(pipeline: &Pipeline, index: usize, stage: Stage, program: &Program
         shader,
         site: first_site,
         in_function: false,
+        is_strict,
+        modes: Vec::new(),
+        used: HashSet::new(),
+        subgroup_inputs: HashSet::new(),
         has_workgroup_blocks: false,
         rounding_modes: HashMap::new(),
         types: HashMap::new(),
@@ -141,8 +164,9 @@ impl<'a> Decoder<'a> {
         let entry = entry.ok_or_else(|| Unmodelled(format!("a module without the entry point `{name}`")))?;
         for mode in self.module.execution_modes.iter().filter(|mode| id_operand(mode, 0) == id_operand(entry, 1)) {
             use ExecutionMode::*;
+            self.modes.push(&mode.operands[1..]);
             match mode.operands[1].unwrap_execution_mode() {
-                mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage) => {
+                mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage | QuadDerivativesKHR) => {
                     self.shader.modes.push(mode)
                 }
                 DepthGreater | DepthLess | DepthUnchanged => {}
@@ -155,7 +179,7 @@ impl<'a> Decoder<'a> {
                     self.shader.float_control = Some(control);
                 }
                 LocalSize | LocalSizeId | OriginUpperLeft | DepthReplacing | StencilRefReplacingEXT => {}
-                QuadDerivativesKHR | RequireFullQuadsKHR | MaximallyReconvergesKHR | SubgroupUniformControlFlowKHR => {}
+                RequireFullQuadsKHR | MaximallyReconvergesKHR | SubgroupUniformControlFlowKHR => {}
                 other => return Err(Unmodelled(format!("the execution mode {other:?}"))),
             }
         }
@@ -167,6 +191,11 @@ impl<'a> Decoder<'a> {
             }
         }
         Ok(entry)
+    }
+
+    /// The arguments of each declaration of an execution mode.
+    fn modes_of(&self, wanted: ExecutionMode) -> impl Iterator<Item = &'a [Operand]> {
+        self.modes.iter().filter(move |it| it[0] == Operand::ExecutionMode(wanted)).map(|it| &it[1..])
     }
 
     fn read_decorations(&mut self) -> Decoded {
@@ -221,7 +250,15 @@ impl<'a> Decoder<'a> {
     /// Gives the instruction's result these registers.
     fn name(&mut self, instruction: &dr::Instruction, span: Span) -> Decoded<&mut Value> {
         let (result, ty) = instruction.result_id.zip(instruction.result_type).ok_or_else(|| unmodelled(instruction))?;
-        let value = Value { span, ty, is_constant: !self.in_function, matrices: None, descriptors: None, stride: None };
+        let value = Value {
+            span,
+            ty,
+            is_constant: !self.in_function,
+            matrices: None,
+            descriptors: None,
+            stride: None,
+            reach: Reach::default(),
+        };
         Ok(self.values.entry(result).insert_entry(value).into_mut())
     }
 

@@ -1,12 +1,13 @@
 //! Decodes access chains, loads and stores. A pointer that is known now costs nothing later.
 
 use rspirv::dr::{self, Operand};
-use rspirv::spirv::{Decoration, MemoryAccess, Op};
+use rspirv::spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 use super::types::{Space, Type};
-use super::{Decoded, Decoder, Value, literal};
+use super::{Decoded, Decoder, Id, Value, id, literal};
 use crate::reference::Unmodelled;
-use crate::reference::code::{Index, Instruction, Pure, Relation, Span, Transfer, pointer};
+use crate::reference::code::{Index, Instruction, Pure, Reach, Relation, Sharing, Span, Transfer, pointer};
+use crate::reference::order::Scope;
 
 impl Decoder<'_> {
     /// Returns whether the instruction is one of these.
@@ -18,7 +19,11 @@ impl Decoder<'_> {
                 let (stride, span) = (self.element_stride(base)?, self.allocate(1)?);
                 let steps = (steps.span.at, self.scalar(steps.ty)?);
                 self.emit(Instruction::Step { base: base.span.at, steps, stride, to: span.at });
-                self.chain(instruction, Value { span, is_constant: false, ..base }, 2)?;
+                self.chain(
+                    instruction,
+                    Value { span, is_constant: false, reach: Reach { bytes: None, ..base.reach }, ..base },
+                    2,
+                )?;
             }
             op @ (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff) => {
                 let (one, other) = (self.operand(instruction, 0)?, self.operand(instruction, 1)?);
@@ -35,17 +40,22 @@ impl Decoder<'_> {
             }
             Op::Load => {
                 let to = self.define(instruction)?;
-                self.load(self.operand(instruction, 0)?, to, &instruction.operands)?;
+                self.load(id(instruction, 0)?, to, &instruction.operands)?;
+                // An image is loaded from its variable, and keeps its descriptors.
+                let pointer = self.operand(instruction, 0)?;
+                if self.pointee(pointer.ty)?.0 == Space::Registers {
+                    self.name(instruction, to)?.reach = pointer.reach;
+                }
             }
             Op::Store => {
                 let from = self.movable(self.operand(instruction, 1)?)?;
-                self.store(self.operand(instruction, 0)?, from, &instruction.operands)?;
+                self.store(id(instruction, 0)?, from, &instruction.operands)?;
             }
             Op::CopyMemory => {
                 let source = self.operand(instruction, 1)?;
                 let between = self.allocate(self.words(self.pointee(source.ty)?.1)?)?;
-                self.load(source, between, &instruction.operands)?;
-                self.store(self.operand(instruction, 0)?, between, &instruction.operands)?;
+                self.load(id(instruction, 1)?, between, &instruction.operands)?;
+                self.store(id(instruction, 0)?, between, &instruction.operands)?;
             }
             Op::ArrayLength => {
                 let block = self.operand(instruction, 0)?;
@@ -84,7 +94,9 @@ impl Decoder<'_> {
     fn chain(&mut self, instruction: &dr::Instruction, base: Value, first: usize) -> Decoded {
         let (space, mut ty) = self.pointee(base.ty)?;
         let (mut offset, mut indices, mut matrices) = (0u64, Vec::new(), base.matrices);
-        let mut last_stride = None;
+        let (mut last_stride, mut reach) = (None, base.reach);
+        // Until an index is not known, each step narrows the bytes that the pointer may lead to.
+        let mut start = self.known(base).map(pointer::offset);
         for position in first..instruction.operands.len() {
             let index = self.operand(instruction, position)?;
             let known = self.known(index);
@@ -112,41 +124,72 @@ impl Decoder<'_> {
             last_stride = Some(stride);
             match known.filter(|&known| known < len) {
                 Some(known) => offset = offset.saturating_add(known.saturating_mul(stride)),
-                None => indices.push(Index { register: index.span.at, stride, len }),
+                None => {
+                    if let Some(start) = start.take().map(|start| start.saturating_add(offset as usize)) {
+                        reach.bytes = Some((start, start.saturating_add(len.saturating_mul(stride) as usize)));
+                    }
+                    indices.push(Index { register: index.span.at, stride, len });
+                }
             }
         }
         let fixed = self.known(base).filter(|_| indices.is_empty());
         if let Some(address) = fixed.filter(|&at| offset < pointer::NEXT_SLOT - pointer::offset(at) as u64) {
             let value = self.define_constant(instruction, address + offset)?;
-            (value.matrices, value.stride) = (matrices, last_stride);
+            (value.matrices, value.stride, value.reach) = (matrices, last_stride, reach);
         } else {
             let to = self.allocate(1)?;
             let value = self.name(instruction, to)?;
-            (value.matrices, value.stride) = (matrices, last_stride);
+            (value.matrices, value.stride, value.reach) = (matrices, last_stride, reach);
             self.emit(Instruction::Chain { base: base.span.at, offset, indices: indices.into(), to: to.at });
         }
         Ok(())
     }
 
     /// `None` for a variable in registers.
-    pub(super) fn transfer(&mut self, pointer: Value, value: Span, operands: &[Operand]) -> Decoded<Option<Transfer>> {
+    pub(super) fn transfer(&mut self, pointer_id: Id, value: Span, operands: &[Operand]) -> Decoded<Option<Transfer>> {
+        let pointer = self.value(pointer_id)?;
         let (space, ty) = self.pointee(pointer.ty)?;
         if space == Space::Registers {
             return Ok(None);
         }
         let shares =
             |it: &Operand| matches!(it, Operand::MemoryAccess(it) if it.contains(MemoryAccess::NON_PRIVATE_POINTER));
-        let private = self.shader.has_vulkan_memory_model && !operands.iter().any(shares);
+        let sharing = self.sharing(pointer_id, operands.iter().any(shares), operands)?;
         let scalars = self.layout(ty, space, pointer.matrices)?;
-        Ok(Some(Transfer { pointer: pointer.span.at, scalars, value: value.at, private }))
+        Ok(Some(Transfer { pointer: pointer.span.at, scalars, value: value.at, sharing }))
+    }
+
+    /// `resource` is the pointer or image. The only scope among the operands of a load, a store or an image access
+    /// is the one in which it is made available or visible.
+    pub(super) fn sharing(&self, resource: Id, is_non_private: bool, operands: &[Operand]) -> Decoded<Sharing> {
+        let scope = operands.iter().find(|it| matches!(it, Operand::IdScope(_))).and_then(Operand::id_ref_any);
+        Ok(Sharing {
+            private: self.shader.has_vulkan_memory_model && !is_non_private,
+            coherence: scope.map_or(Ok(Scope::Invocation), |scope| self.scope(scope))?,
+            is_non_uniform: self.decoration(resource, None, Decoration::NonUniform).is_some(),
+        })
+    }
+
+    /// `ty` is that of the pointer or image that the instruction in hand writes through.
+    pub(super) fn note_write(&mut self, ty: Id, reach: Reach) {
+        if !matches!(self.ty(ty), Ok(Type::Pointer(StorageClass::Workgroup, _))) {
+            self.shader.writes.push((self.site, reach));
+        }
+    }
+
+    /// Of an access of `len` bytes.
+    pub(super) fn reach(&self, pointer: Value, len: usize) -> Reach {
+        let exact = self.known(pointer).map(pointer::offset).map(|start| (start, start + len));
+        Reach { bytes: exact.or(pointer.reach.bytes), ..pointer.reach }
     }
 
     fn fixed_register(&self, pointer: Value) -> Option<usize> {
         self.known(pointer).filter(|&at| at < pointer::NEXT_SLOT).map(pointer::offset)
     }
 
-    fn load(&mut self, pointer: Value, to: Span, operands: &[Operand]) -> Decoded {
-        let load = match (self.transfer(pointer, to, operands)?, self.fixed_register(pointer)) {
+    fn load(&mut self, pointer_id: Id, to: Span, operands: &[Operand]) -> Decoded {
+        let pointer = self.value(pointer_id)?;
+        let load = match (self.transfer(pointer_id, to, operands)?, self.fixed_register(pointer)) {
             (Some(transfer), _) => Instruction::Load(transfer),
             (None, Some(at)) => Instruction::Pure(Pure::Copy { from: Span { at, ..to }, to: to.at }),
             (None, None) => Instruction::LoadOwn { pointer: pointer.span.at, to },
@@ -155,9 +198,14 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    pub(super) fn store(&mut self, pointer: Value, from: Span, operands: &[Operand]) -> Decoded {
-        let store = match (self.transfer(pointer, from, operands)?, self.fixed_register(pointer)) {
-            (Some(transfer), _) => Instruction::Store(transfer),
+    pub(super) fn store(&mut self, pointer_id: Id, from: Span, operands: &[Operand]) -> Decoded {
+        let pointer = self.value(pointer_id)?;
+        let store = match (self.transfer(pointer_id, from, operands)?, self.fixed_register(pointer)) {
+            (Some(transfer), _) => {
+                let len = transfer.scalars.iter().map(|(at, size)| at + size).max().unwrap_or(0);
+                self.note_write(pointer.ty, self.reach(pointer, len));
+                Instruction::Store(transfer)
+            }
             (None, Some(to)) => Instruction::Pure(Pure::Copy { from, to }),
             (None, None) => Instruction::StoreOwn { pointer: pointer.span.at, from },
         };

@@ -32,6 +32,7 @@ impl Decoder<'_> {
                 Instruction::Pure(Pure::Copy { from, to }) => written.push(Span { at: to, ..from }),
                 Instruction::Pure(_) | Instruction::Jump(_) | Instruction::Branch { .. } => {}
                 Instruction::Chain { .. } | Instruction::LoadOwn { .. } | Instruction::Load(_) => {}
+                Instruction::Enter(_) | Instruction::Merge(_) | Instruction::Continue(_) => {}
                 _ => return Ok(()),
             }
         }

@@ -4,10 +4,10 @@ use rspirv::dr::{self, Operand};
 use rspirv::spirv::{CooperativeMatrixOperands as Flags, Op};
 
 use super::types::Space;
-use super::{Decoded, Decoder, unmodelled};
+use super::{Decoded, Decoder, id, unmodelled};
 use crate::plan::{Scalar, ScalarKind};
 use crate::reference::alu::{Operation, Shape};
-use crate::reference::code::{Instruction, Pure, Tile};
+use crate::reference::code::{Instruction, Pure, Reach, Tile};
 
 impl Decoder<'_> {
     /// Returns whether the instruction is one of these.
@@ -41,8 +41,13 @@ impl Decoder<'_> {
             stride: self.register(instruction, after + 2)?,
             stride_unit: held_in * self.words(element)?,
             workgroup_scalar: is_spread.then_some(held_in),
-            transfer: self.transfer(pointer, value, &instruction.operands)?.ok_or_else(|| unmodelled(instruction))?,
+            transfer: self
+                .transfer(id(instruction, 0)?, value, &instruction.operands)?
+                .ok_or_else(|| unmodelled(instruction))?,
         };
+        if stores {
+            self.note_write(pointer.ty, Reach { bytes: None, ..pointer.reach });
+        }
         self.emit(Instruction::Tile(Box::new(tile)));
         Ok(())
     }

@@ -4,7 +4,8 @@ use rspirv::dr::{self, Operand};
 use rspirv::spirv::{self, GlslStd450Op, GroupOperation, MemorySemantics, Op};
 
 use super::types::Space;
-use super::{Decoded, Decoder, unmodelled};
+use super::{Decoded, Decoder, Id, id, unmodelled};
+use crate::reference::Unmodelled;
 use crate::reference::alu::Operation;
 use crate::reference::code::{Atomic, Group, Instruction, Pure, Span};
 use crate::reference::order::{Scope, Semantics};
@@ -69,13 +70,13 @@ impl Decoder<'_> {
         Ok(true)
     }
 
-    fn scope(&self, instruction: &dr::Instruction, operand: usize) -> Decoded<Scope> {
-        match spirv::Scope::from_u32(self.constant(instruction, operand)? as u32) {
+    pub(super) fn scope(&self, constant: Id) -> Decoded<Scope> {
+        match self.known(self.value(constant)?).and_then(|number| spirv::Scope::from_u32(number as u32)) {
             Some(spirv::Scope::Invocation) => Ok(Scope::Invocation),
             Some(spirv::Scope::Subgroup) => Ok(Scope::Subgroup),
             Some(spirv::Scope::Workgroup) => Ok(Scope::Workgroup),
             Some(spirv::Scope::Device | spirv::Scope::QueueFamily) => Ok(Scope::Device),
-            _ => Err(unmodelled(instruction)),
+            _ => Err(Unmodelled(format!("the scope %{constant}"))),
         }
     }
 
@@ -86,13 +87,27 @@ impl Decoder<'_> {
             let orders = bits.intersects(direction | Bits::ACQUIRE_RELEASE | Bits::SEQUENTIALLY_CONSISTENT);
             [Bits::UNIFORM_MEMORY, Bits::WORKGROUP_MEMORY, Bits::IMAGE_MEMORY].map(|it| orders && bits.contains(it))
         };
-        let scope = self.scope(instruction, scope)?;
-        Ok(Semantics { scope, acquires: classes(Bits::ACQUIRE), releases: classes(Bits::RELEASE) })
+        Ok(Semantics {
+            scope: self.scope(id(instruction, scope)?)?,
+            acquires: classes(Bits::ACQUIRE),
+            releases: classes(Bits::RELEASE),
+            makes_available: bits.contains(Bits::MAKE_AVAILABLE),
+            makes_visible: bits.contains(Bits::MAKE_VISIBLE),
+        })
+    }
+
+    fn note_subgroup_operation(&mut self) {
+        // An operation says more than a built-in, which compilers often load far from its use.
+        if !std::mem::replace(&mut self.shader.has_subgroup_operations, true) {
+            self.shader.subgroup_site = Some(self.site);
+        }
     }
 
     fn barrier(&mut self, instruction: &dr::Instruction) -> Decoded<Instruction> {
-        let (among, mut semantics) = (self.scope(instruction, 0)?, self.semantics(instruction, 1, 2)?);
-        self.shader.has_subgroup_operations |= among == Scope::Subgroup;
+        let (among, mut semantics) = (self.scope(id(instruction, 0)?)?, self.semantics(instruction, 1, 2)?);
+        if among == Scope::Subgroup {
+            self.note_subgroup_operation();
+        }
         self.shader.has_fences |=
             among != Scope::Workgroup || semantics.scope < Scope::Workgroup || semantics.acquires != semantics.releases;
         // GLSL's own model needs no fence after `memoryBarrierBuffer(); barrier();`.
@@ -121,9 +136,15 @@ impl Decoder<'_> {
         };
         self.shader.has_fences |= semantics.orders_anything();
         let spurious = instruction.result_id.and_then(|result| self.weak.get(&result).copied());
-        let to = if op == Op::AtomicStore { None } else { Some(self.define(instruction)?.at) };
-        let (scalar, pointer) = (self.scalar(ty)?, pointer.span.at);
-        let atomic = Atomic { op, scalar, pointer, value, comparator, semantics, unequal, spurious, to };
+        let is_used = instruction.result_id.is_some_and(|result| self.used.contains(&result));
+        let to = if is_used { Some(self.define(instruction)?.at) } else { None };
+        let (scalar, rules) = (self.scalar(ty)?, self.float_rules(instruction));
+        if op != Op::AtomicLoad {
+            self.note_write(pointer.ty, self.reach(pointer, scalar.bytes()));
+        }
+        let (pointer, is_non_uniform) = (pointer.span.at, self.sharing(id(instruction, 0)?, true, &[])?.is_non_uniform);
+        let atomic =
+            Atomic { op, scalar, pointer, value, comparator, semantics, unequal, spurious, to, rules, is_non_uniform };
         Ok(Instruction::Atomic(Box::new(atomic)))
     }
 
@@ -131,7 +152,7 @@ impl Decoder<'_> {
         let written = instruction.class.opcode;
         let op = modern_form(written).unwrap_or(written);
         let has_scope = op == written && !matches!(op, Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR);
-        self.shader.has_subgroup_operations = true;
+        self.note_subgroup_operation();
         let (operation, first) = match instruction.operands.get(1) {
             Some(&Operand::GroupOperation(operation)) => (operation, 2),
             _ => (GroupOperation::Reduce, usize::from(has_scope)),
@@ -144,14 +165,30 @@ impl Decoder<'_> {
             |index| (instruction.operands.len() > index).then(|| self.register(instruction, index)).transpose();
         let (argument, cluster) = (optional(first + 1)?, optional(first + 2)?);
         let (scalar, to) = (self.scalar(value.ty)?, self.define(instruction)?);
-        let group = Group { op, operation, scalar, value: value.span, argument, cluster, to };
+        let group = Group {
+            op,
+            operation,
+            scalar,
+            value: value.span,
+            argument,
+            cluster,
+            rules: self.float_rules(instruction),
+            to,
+        };
         Ok(Instruction::Group(Box::new(group)))
     }
 
     fn derivative(&self, instruction: &dr::Instruction, along_y: bool, to: Span) -> Decoded<Instruction> {
         let fine = matches!(instruction.class.opcode, Op::DPdxFine | Op::DPdyFine | Op::FwidthFine);
         let value = self.operand(instruction, 0)?;
-        Ok(Instruction::Derivative { along_y, fine, scalar: self.scalar(value.ty)?, from: value.span.at, to })
+        Ok(Instruction::Derivative {
+            along_y,
+            fine,
+            rules: self.float_rules(instruction),
+            scalar: self.scalar(value.ty)?,
+            from: value.span.at,
+            to,
+        })
     }
 
     /// Emits both derivatives and their magnitudes, and returns their sum.

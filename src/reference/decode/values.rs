@@ -135,7 +135,7 @@ impl Decoder<'_> {
         let first = self.define(instruction)?;
         let second = self.allocate(first.len)?;
         self.emit_pure(Pure::Alu { operation, operands, to: Span { len: 2 * first.len, ..first }, relaxed: false });
-        self.store(self.operand(instruction, 3)?, second, &[])
+        self.store(id(instruction, 3)?, second, &[])
     }
 
     pub(super) fn operation(&self, instruction: &dr::Instruction, glsl: bool) -> Decoded<(Operation, Box<[Span]>)> {
@@ -155,7 +155,11 @@ impl Decoder<'_> {
         let (result, to) = (instruction.result_id.unwrap_or(0), self.define(instruction)?);
         let has = |decoration| self.decoration(result, None, decoration).is_some();
         let (op, relaxed) = (instruction.class.opcode, has(Decoration::RelaxedPrecision));
-        let mut operation = operation.without_wrap(op, has(Decoration::NoSignedWrap), has(Decoration::NoUnsignedWrap));
+        let mut operation = operation.under(self.float_rules(instruction)).without_wrap(
+            op,
+            has(Decoration::NoSignedWrap),
+            has(Decoration::NoUnsignedWrap),
+        );
         if op == Op::FConvert {
             let mode = match self.decoration(result, None, Decoration::FPRoundingMode) {
                 Some(&[Operand::FPRoundingMode(mode)]) => Some(mode),

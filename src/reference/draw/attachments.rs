@@ -1,6 +1,7 @@
 //! The operations round a fragment shader, in their order: sample mask, tests, occlusion count and colour writes.
 
 use std::array;
+use std::cell::RefCell;
 
 use rspirv::spirv::{BuiltIn, ExecutionMode};
 
@@ -22,6 +23,8 @@ pub struct Attachments<'a> {
     pub(super) has_unrestricted_depths: bool,
     pub(super) clamps_depths: bool,
     counts_samples: bool,
+    /// The regions that this draw has written to.
+    touched: RefCell<Vec<usize>>,
 }
 
 impl<'a> Attachments<'a> {
@@ -34,6 +37,7 @@ impl<'a> Attachments<'a> {
             has_unrestricted_depths: needs.features.contains("VK_EXT_depth_range_unrestricted"),
             clamps_depths: needs.features.contains("depthClampZeroOne"),
             counts_samples: machine.counts_samples,
+            touched: RefCell::default(),
         }
     }
 
@@ -120,7 +124,11 @@ impl<'a> Attachments<'a> {
         if !fate.is_possible() {
             return;
         }
+        if !self.touched.borrow().contains(&region) {
+            self.touched.borrow_mut().push(region);
+        }
         let region = &mut machine.regions[region];
+        region.note_write(offset..offset + format.texel_bytes());
         let (mut bytes, size) = ([0; 32], format.texel_bytes());
         let (old, new) = (region.read_codes(format, offset), texture::encode(format, texel, &mut bytes[..size]));
         let mut kept = old;
@@ -136,6 +144,17 @@ impl<'a> Attachments<'a> {
             }
         }
         region.mark_texel(format, offset, kept, &mut machine.log, self.site);
+    }
+
+    /// A draw that leaves a whole attachment as it was is there to be discarded, which any texel of it shows.
+    pub fn note_if_untouched(&self, machine: &mut Machine) {
+        for image in self.graphics.attachments() {
+            let region = machine.image_region(image);
+            if !self.touched.borrow().contains(&region) {
+                let len = machine.regions[region].bytes.len();
+                machine.regions[region].note_write(0..len);
+            }
+        }
     }
 
     /// Averages the samples of each pixel, or takes the first of integers.

@@ -120,11 +120,7 @@ impl Fragment {
             .sum::<f64>();
         let error = moved + inherited + relative * values.iter().fold(value.abs(), |most, it| most.max(it.abs()));
         let error = if error.is_nan() { f32::INFINITY } else { error as f32 };
-        Word {
-            bits: port.scalar.encode(Number::Float(value)),
-            doubt: words[0].doubt.or(words[1].doubt).or(words[2].doubt),
-            error,
-        }
+        Word::new(port.scalar.encode(Number::Float(value)), words[0].doubt.or(words[1].doubt).or(words[2].doubt), error)
     }
 
     pub(super) fn unbiased_depth(&self, position: Position) -> Word {

@@ -20,12 +20,13 @@ use rspirv::spirv::{BuiltIn, ExecutionMode};
 
 pub use fragment::Fragment;
 
-use super::Unmodelled;
 use super::code::{Meaning, Port, Shader};
 use super::execute::{Lanes, Team};
 use super::machine::{Machine, Ran};
 use super::order::Order;
 use super::schedule::Launch;
+use super::tangles::Among;
+use super::{Quirk, USUAL_SUBPIXEL_BITS, Unmodelled};
 use crate::plan::{self, Aspect, Graphics, Viewport};
 use attachments::Attachments;
 use primitive::{Primitive, sample_positions};
@@ -46,6 +47,9 @@ struct Draw<'a> {
     next_invocation: usize,
     /// The fragments of each team that waits to be shaded.
     batch: Vec<Vec<Fragment>>,
+    /// For each of those teams, a number that only the teams of its primitive have.
+    primitives: Vec<usize>,
+    rasterised: usize,
 }
 
 pub fn draw(machine: &mut Machine, pipeline: usize, graphics: &Graphics, shaders: &[Shader], call: &plan::Draw) -> Ran {
@@ -67,14 +71,28 @@ pub fn draw(machine: &mut Machine, pipeline: usize, graphics: &Graphics, shaders
         graphics,
         viewport: state.viewport.unwrap_or(Viewport::covering(graphics.size)),
         samples: sample_positions(graphics.samples)?,
+        subpixels: f64::from(1 << machine.world.subpixel_bits.min(USUAL_SUBPIXEL_BITS)),
+        is_strict: machine.world.is_strict,
         depth_format: depth_format.map(|format| format.plane(Aspect::Depth)),
     };
     let (attachments, has_side_effects) = (Attachments::new(machine, graphics, shader), shader.has_side_effects());
-    let mut draw =
-        Draw { graphics, shader, attachments, has_side_effects, width, next_invocation: 0, batch: Vec::new() };
+    let mut draw = Draw {
+        graphics,
+        shader,
+        attachments,
+        has_side_effects,
+        width,
+        next_invocation: 0,
+        batch: Vec::new(),
+        primitives: Vec::new(),
+        rasterised: 0,
+    };
     let (stage, assembly) =
         (VertexStage { shaders, state, draw: call, width }, assembly::assemble(machine, state, call)?);
     for instance in (0..call.instances).map(|at| call.first_instance.wrapping_add(at)) {
+        if machine.world.quirk == Some(Quirk::ShadesTwice) {
+            stage.shade(machine, &assembly.vertices, instance, draw.next_invocation)?;
+        }
         let vertices = stage.shade(machine, &assembly.vertices, instance, draw.next_invocation)?;
         draw.next_invocation += vertices.len().next_multiple_of(width);
         if state.rasterizer_discard {
@@ -90,6 +108,7 @@ pub fn draw(machine: &mut Machine, pipeline: usize, graphics: &Graphics, shaders
         primitives.into_iter().try_for_each(|primitive| draw.rasterise(machine, &Rc::new(primitive)))?;
     }
     draw.shade(machine)?;
+    draw.attachments.note_if_untouched(machine);
     draw.attachments.resolve(machine)
 }
 
@@ -99,6 +118,7 @@ impl Draw<'_> {
             port.interpolation.sample
                 || matches!(port.meaning, Meaning::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition, _))
         };
+        self.rasterised += 1;
         let samples = primitive.samples.len();
         let passes: Vec<_> = match self.shader.inputs.iter().any(asks_for_samples) {
             true => (0..samples).map(Some).collect(),
@@ -135,15 +155,18 @@ impl Draw<'_> {
 
     fn submit(&mut self, machine: &mut Machine, team: Vec<Fragment>) -> Ran {
         self.batch.push(team);
+        self.primitives.push(self.rasterised);
         if self.batch.len() * self.width < BATCH { Ok(()) } else { self.shade(machine) }
     }
 
     fn shade(&mut self, machine: &mut Machine) -> Ran {
         let (batch, shader) = (std::mem::take(&mut self.batch), self.shader);
+        let primitives = std::mem::take(&mut self.primitives);
         machine.spend((batch.len() * self.width * (16 + 4 * shader.inputs.len())) as u64)?;
         let start = |machine: &mut Machine, index: usize| {
             let (first, size) = (self.next_invocation + index * self.width, machine.order.subgroup_size() as usize);
             let mut team = Team::new(shader, first as u32, batch[index].len());
+            team.enrol(&mut machine.census, shader, Among::Draw { is_vertices: false }, Some(primitives[index]));
             team.fragments = batch[index].clone();
             for (lane, fragment) in batch[index].iter().enumerate() {
                 if fragment.live == 0 {
@@ -164,7 +187,12 @@ impl Draw<'_> {
                 |lane| (lane, shader.outputs.iter().map(|port| team.get(lane, port.register)).collect::<Vec<_>>());
             shaded[index] = (team.lanes - team.helpers - team.killed).map(outputs).collect();
         };
-        Launch { shader, groups: batch.len(), invocations_each: self.width }.run(machine, start, finish)?;
+        let launch = Launch { shader, groups: batch.len(), invocations_each: self.width };
+        if machine.world.quirk == Some(Quirk::ShadesTwice) {
+            // With the same ids, so that a fragment does not race with itself.
+            launch.run(machine, start, |_, _| {})?;
+        }
+        launch.run(machine, start, finish)?;
         self.next_invocation += batch.len() * self.width;
         for (fragments, survivors) in batch.iter().zip(shaded) {
             survivors.iter().for_each(|(lane, outputs)| self.attachments.write(machine, &fragments[*lane], outputs));

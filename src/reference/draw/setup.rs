@@ -8,7 +8,7 @@ use rspirv::spirv::BuiltIn;
 use super::fragment::INTERPOLATION_ERROR;
 use super::plane::{Edge, Plane};
 use super::primitive::{Bias, Primitive};
-use super::shapes::{SUBPIXELS, clip_position};
+use super::shapes::clip_position;
 use super::vertices::Vertex;
 use crate::plan::{Cull, Format, FrontFace, Graphics, PolygonMode, Viewport};
 use crate::reference::alu::{Real, ulp};
@@ -20,6 +20,9 @@ pub struct Setup<'a> {
     pub graphics: &'a Graphics,
     pub viewport: Viewport,
     pub samples: &'static [[u8; 2]],
+    /// Vertices snap to this many steps a pixel.
+    pub subpixels: f64,
+    pub is_strict: bool,
     pub depth_format: Option<Format>,
 }
 
@@ -108,7 +111,7 @@ impl Setup<'_> {
         let inverse_w = [&a, &b, &c].map(|vertex| 1.0 / clip_position(vertex)[3].abs());
         for ((a, b), c) in self.distances(&a).zip(self.distances(&b)).zip(self.distances(&c)) {
             if [a, b, c].iter().any(|it| it.low() < 0.0) {
-                let edge = Edge::new(shape.mix([a.value, b.value, c.value]), shape.slack + 1.0 / SUBPIXELS);
+                let edge = Edge::new(shape.mix([a.value, b.value, c.value]), shape.slack + 1.0 / self.subpixels);
                 let error = [a, b, c].iter().zip(inverse_w).map(|(it, scale)| it.error * scale).fold(0.0, f64::max);
                 shape.edges.push(Edge { slack: edge.slack + error, ..edge });
             }

@@ -9,8 +9,6 @@ use super::vertices::Vertex;
 use crate::reference::log::Log;
 use crate::reference::{Doubt, FindingKind, Unmodelled};
 
-/// Vertices snap to this many steps a pixel, as on nearly all devices.
-pub const SUBPIXELS: f64 = 256.0;
 /// In steps. A vertex closer than this to the grid is taken to be on it.
 const ON_GRID: f64 = 0.125;
 /// In pixels. Beyond this, devices clip and round in their own ways.
@@ -54,10 +52,10 @@ impl Setup<'_> {
     fn project(&self, vertex: &Vertex) -> Option<Projected> {
         let [x, y, w] = self.homogeneous(vertex);
         let exact = [x / w, y / w];
-        let at = exact.map(|at| (at * SUBPIXELS).round() / SUBPIXELS);
+        let at = exact.map(|at| (at * self.subpixels).round() / self.subpixels);
         let (moved, error) = ((at[0] - exact[0]).abs().max((at[1] - exact[1]).abs()), self.wander(vertex));
-        let is_on_grid = (moved + error) * SUBPIXELS < ON_GRID;
-        let slack = error + if is_on_grid { moved } else { 1.0 / SUBPIXELS };
+        let is_on_grid = (moved + error) * self.subpixels < ON_GRID;
+        let slack = error + if is_on_grid { moved } else { 1.0 / self.subpixels };
         (w > 0.0 && exact.iter().all(|it| it.abs() < GUARD_BAND)).then_some(Projected {
             at,
             inverse_w: 1.0 / w,
@@ -90,7 +88,7 @@ impl Setup<'_> {
 
     /// `None` if it has no area. Each edge lies opposite its vertex, and `is_front` means counter-clockwise.
     pub(super) fn triangle(&self, vertices: [&Rc<Vertex>; 3], log: &mut Log) -> Option<Primitive> {
-        let doubt = near_an_edge(log);
+        let doubt = self.near_an_edge(log);
         let [Some(a), Some(b), Some(c)] = vertices.map(|vertex| self.project(vertex)) else {
             return self.unprojected_triangle(vertices, doubt);
         };
@@ -99,7 +97,9 @@ impl Setup<'_> {
         // Twice the area; positive if the triangle runs clockwise on the screen.
         let area = sides[0].at(corners[0].at);
         let slack = corners.iter().map(|it| it.slack).fold(0.0, f64::max);
-        let edge_slack = if corners.iter().all(|it| it.is_on_grid) { 0.0 } else { slack };
+        // Devices usually give a sample on an edge to the triangle below it or to its right. Vulkan has no such rule.
+        let on_the_edge = if self.is_strict { f64::EPSILON } else { 0.0 };
+        let edge_slack = if corners.iter().all(|it| it.is_on_grid) { on_the_edge } else { slack };
         (area != 0.0).then(|| Primitive {
             is_front: area < 0.0,
             weights: [0, 1, 2].map(|corner| sides[corner].times(corners[corner].inverse_w / area)),
@@ -168,7 +168,8 @@ impl Setup<'_> {
             return Err(Unmodelled(format!("points of more than {LARGEST_POINT} pixels")));
         }
         // No rule settles a sample on the rim, and a device may have whole sizes only.
-        let slack = centre.slack + 0.5 / SUBPIXELS + f64::from(vertex.point_size.error) + (size - size.round()).abs();
+        let slack =
+            centre.slack + 0.5 / self.subpixels + f64::from(vertex.point_size.error) + (size - size.round()).abs();
         let sides = [0, 1]
             .into_iter()
             .flat_map(|axis| [1.0, -1.0].map(|sign| Plane::along(axis, centre.at[axis] - sign * size / 2.0, sign)));
@@ -183,11 +184,17 @@ impl Setup<'_> {
             edges,
             slack: centre.slack,
             sprite: Some((centre.at, size)),
-            ..self.outline([vertex; 3], &[centre.at], size, near_an_edge(log))
+            ..self.outline([vertex; 3], &[centre.at], size, self.near_an_edge(log))
         }))
     }
-}
 
-fn near_an_edge(log: &mut Log) -> Doubt {
-    log.general(FindingKind::Inexact, "a sample lies so near an edge that its coverage depends on rounding")
+    fn near_an_edge(&self, log: &mut Log) -> Doubt {
+        match self.is_strict {
+            true => log.general(
+                FindingKind::Rasterization,
+                "a sample lies so near an edge that the device's subpixel precision or its fill rule decides its coverage",
+            ),
+            false => log.general(FindingKind::Inexact, "a sample lies so near an edge that its coverage depends on rounding"),
+        }
+    }
 }

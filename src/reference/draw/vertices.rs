@@ -11,6 +11,7 @@ use crate::reference::code::{Meaning, Port, Shader};
 use crate::reference::execute::Team;
 use crate::reference::machine::{Machine, Ran};
 use crate::reference::schedule::{Launch, subgroup_built_in};
+use crate::reference::tangles::Among;
 use crate::reference::{FindingKind, Word, texture};
 
 #[derive(Default, PartialEq)]
@@ -47,6 +48,7 @@ impl VertexStage<'_> {
         let start = |machine: &mut Machine, team: usize| {
             let (first, size) = (team * width, machine.order.subgroup_size() as usize);
             let mut team = Team::new(shader, (first_invocation + first) as u32, width.min(count - first));
+            team.enrol(&mut machine.census, shader, Among::Draw { is_vertices: true }, None);
             for (lane, port) in team.lanes.flat_map(|lane| shader.inputs.iter().map(move |port| (lane, port))) {
                 let index = indices[first + lane];
                 let word = match port.meaning {

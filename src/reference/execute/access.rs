@@ -2,9 +2,9 @@
 
 use super::Runner;
 use crate::plan::Descriptor;
-use crate::reference::code::{Index, Register, Slot, Span, Transfer, pointer};
+use crate::reference::code::{Index, Register, Sharing, Slot, Span, Transfer, pointer};
 use crate::reference::order::{Class, Scope};
-use crate::reference::races::{Access, Kind, Watch};
+use crate::reference::races::{Access, Kind, Visibility, Watch};
 use crate::reference::{Doubt, FindingKind, Word};
 
 /// A place in shared memory that is within bounds.
@@ -13,6 +13,7 @@ pub(super) struct Place {
     pub region: usize,
     pub offset: usize,
     pub class: Class,
+    pub slot: usize,
 }
 
 impl Runner<'_, '_> {
@@ -30,7 +31,7 @@ impl Runner<'_, '_> {
                 }
             }
             let bits = if at < pointer::NEXT_SLOT { slot | at } else { slot | pointer::STRAY };
-            self.team.set(lane, to, Word { bits, doubt, error: 0.0 });
+            self.team.set(lane, to, Word::new(bits, doubt, 0.0));
         }
     }
 
@@ -40,10 +41,12 @@ impl Runner<'_, '_> {
             let place = region.map_or("a variable", |region| &self.machine.regions[region].name);
             format!("a {} out of bounds in {place}", if writes { "write" } else { "read" })
         });
-        if !self.team.helpers.has(lane) {
+        // A helper's reads are real. So are its writes to its own variables, but they change no result.
+        let is_helper = self.team.helpers.has(lane);
+        if !(is_helper && writes && region.is_some()) {
             self.machine.log.report(doubt);
-            self.steer(lane, if writes { doubt } else { Doubt::NONE });
         }
+        self.steer(lane, if writes || is_helper { doubt } else { Doubt::NONE });
         Word::exact(0).doubted(doubt)
     }
 
@@ -120,20 +123,48 @@ impl Runner<'_, '_> {
         let window = self.window(pointer::slot(pointer), region);
         let (offset, memory) = (window.start + pointer::offset(pointer) + at, &self.machine.regions[region]);
         if pointer & pointer::STRAY == 0 && offset + size <= window.end {
-            Ok(Place { region, offset, class })
+            Ok(Place { region, offset, class, slot: pointer::slot(pointer) })
         } else if can_be_robust && self.machine.plan.robust_buffer_access {
             // A robust read gives zero, or any value in the buffer.
             let strays = self.machine.world.robust_reads_stray() && size <= window.len().min(8);
-            Err(if strays { memory.read(window.start, size) } else { Word::exact(0) })
+            let word = if strays { memory.read(window.start, size) } else { Word::exact(0) };
+            Err(word.doubted(self.robustly(lane, writes)))
         } else {
             Err(self.out_of_bounds(lane, writes, Some(region)))
         }
     }
 
+    /// The doubt that a strict world has about a robust access out of bounds.
+    fn robustly(&mut self, lane: usize, writes: bool) -> Doubt {
+        if !self.machine.world.is_strict {
+            return Doubt::NONE;
+        }
+        let message = match writes {
+            true => "a robust write out of bounds may land anywhere in its buffer",
+            false => "a robust read out of bounds may give any value from its buffer, or 0 or 1",
+        };
+        let doubt = self.machine.log.freedom(FindingKind::Robustness, self.site, message);
+        if writes && !self.team.helpers.has(lane) {
+            self.machine.log.steer(doubt, None);
+        }
+        doubt
+    }
+
     /// An atomic's scope is set apart.
-    pub(super) fn access(&mut self, lane: usize, class: Class, kind: Kind, private: bool) -> Access {
+    pub(super) fn access(&mut self, lane: usize, place: Place, kind: Kind, sharing: Sharing) -> Access {
         let (at, by_helper) = (self.machine.order.now(self.invocation(lane)), self.team.helpers.has(lane));
-        Access { at, site: self.site, kind, class, scope: Scope::Invocation, private, by_helper }
+        let (mut scope, mut variable) = (sharing.coherence, 0);
+        if self.machine.world.is_strict {
+            let declaration = &self.shader.declarations[place.slot];
+            let offset = place.offset - self.window(place.slot, place.region).start;
+            let is_coherent =
+                place.class == Class::Workgroup || declaration.coherent.iter().any(|it| it.contains(&offset));
+            if is_coherent && !self.shader.has_vulkan_memory_model {
+                scope = Scope::Device;
+            }
+            variable = declaration.variable;
+        }
+        Access { at, site: self.site, kind, class: place.class, scope, variable, private: sharing.private, by_helper }
     }
 
     /// Returns the doubt that a race casts on the value.
@@ -144,13 +175,33 @@ impl Runner<'_, '_> {
             return Doubt::NONE;
         }
         let (races, order, log) = (&mut machine.races, &mut machine.order, &mut machine.log);
-        Watch { races, order, log, region, region_index }.access(place.offset, size, access)
+        let visibility = machine.world.is_strict.then(|| match self.shader.has_vulkan_memory_model {
+            true => Visibility::Explicit {
+                chains: machine.plan.needs.features.contains("vulkanMemoryModelAvailabilityVisibilityChains"),
+            },
+            false => Visibility::Coherent,
+        });
+        Watch { races, order, log, region, region_index, visibility }.access(place.offset, size, access)
     }
 
     pub(super) fn write(&mut self, place: Place, size: usize, word: Word) {
         let region = &mut self.machine.regions[place.region];
         self.machine.changes += u64::from(region.read(place.offset, size).bits != word.bits);
         region.write(place.offset, size, word);
+        self.note_write(place, size);
+    }
+
+    pub(super) fn note_write(&mut self, place: Place, size: usize) {
+        if place.class != Class::Workgroup {
+            self.machine.regions[place.region].note_write(place.offset..place.offset + size);
+            self.machine.has_written[self.site as usize] = true;
+        }
+    }
+
+    /// A helper's write has no effect on a correct device. On another, it must still not leave its buffer.
+    pub(super) fn withhold(&mut self, lane: usize, pointer: Word, scalar: (usize, usize)) {
+        self.steer(lane, pointer.doubt);
+        let _ = self.place(lane, pointer.bits, scalar, true);
     }
 
     pub(super) fn load(&mut self, transfer: &Transfer) {
@@ -158,10 +209,11 @@ impl Runner<'_, '_> {
         for lane in self.team.flow.active {
             let pointer = self.team.get(lane, transfer.pointer);
             self.steer(lane, pointer.doubt);
+            self.use_descriptor(lane, pointer::slot(pointer.bits), transfer.sharing.is_non_uniform);
             for (index, &(at, size)) in transfer.scalars.iter().enumerate() {
                 let word = match self.place(lane, pointer.bits, (at, size), false) {
                     Ok(place) => {
-                        let access = self.access(lane, place.class, Kind::Read, transfer.private);
+                        let access = self.access(lane, place, Kind::Read, transfer.sharing);
                         let race = self.watch(place, size, access);
                         let word = self.machine.regions[place.region].read(place.offset, size);
                         Word { doubt: race.or(word.doubt), ..word }
@@ -175,13 +227,17 @@ impl Runner<'_, '_> {
 
     pub(super) fn store(&mut self, transfer: &Transfer) {
         self.charge(transfer.scalars.len() as u64);
-        let helpers = self.team.helpers;
-        for lane in self.in_any_order().filter(|&lane| !helpers.has(lane)) {
+        for lane in self.in_any_order() {
             let pointer = self.team.get(lane, transfer.pointer);
+            if self.team.helpers.has(lane) {
+                transfer.scalars.iter().for_each(|&scalar| self.withhold(lane, pointer, scalar));
+                continue;
+            }
             self.steer(lane, pointer.doubt);
+            self.use_descriptor(lane, pointer::slot(pointer.bits), transfer.sharing.is_non_uniform);
             for (index, &(at, size)) in transfer.scalars.iter().enumerate() {
                 let Ok(place) = self.place(lane, pointer.bits, (at, size), true) else { continue };
-                let access = self.access(lane, place.class, Kind::Write, transfer.private);
+                let access = self.access(lane, place, Kind::Write, transfer.sharing);
                 let race = self.watch(place, size, access);
                 self.write(place, size, self.team.get(lane, transfer.value + index).doubted(race));
             }

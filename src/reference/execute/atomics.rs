@@ -4,17 +4,18 @@ use rspirv::spirv::Op;
 
 use super::Runner;
 use super::access::Place;
-use crate::reference::code::Atomic;
-use crate::reference::contention::{Effect, Stake};
+use crate::reference::code::{Atomic, Sharing, pointer};
+use crate::reference::contention::{Effect, Stake, Visit};
+use crate::reference::machine::Machine;
 use crate::reference::races::{Access, Kind};
-use crate::reference::{Doubt, FindingKind, Word, alu};
+use crate::reference::{Doubt, FindingKind, Garbage, Quirk, Word, alu};
 
 impl Runner<'_, '_> {
     pub(super) fn atomic(&mut self, atomic: &Atomic) {
         self.charge(2);
         for lane in self.in_any_order() {
             let old = if self.team.helpers.has(lane) && atomic.op != Op::AtomicLoad {
-                self.undefined("an atomic gives a helper invocation an undefined value")
+                self.atomic_in_helper(lane, atomic)
             } else {
                 self.atomic_in_lane(lane, atomic)
             };
@@ -24,11 +25,29 @@ impl Runner<'_, '_> {
         }
     }
 
+    fn atomic_in_helper(&mut self, lane: usize, atomic: &Atomic) -> Word {
+        self.withhold(lane, self.team.get(lane, atomic.pointer), (0, atomic.scalar.bytes()));
+        if atomic.to.is_some() {
+            self.machine.helper_atomic.get_or_insert(self.site);
+        }
+        let bits = match self.machine.world.quirk {
+            Some(Quirk::HelpersGet(Garbage::AllOnes)) => u64::MAX,
+            Some(Quirk::HelpersGet(Garbage::Random)) => {
+                self.machine.changes += 1;
+                self.machine.rng.u64(..)
+            }
+            _ => 0,
+        };
+        let undefined = self.undefined("an atomic gives a helper invocation an undefined value");
+        Word { bits: bits >> (64 - atomic.scalar.bits), ..undefined }
+    }
+
     fn atomic_in_lane(&mut self, lane: usize, atomic: &Atomic) -> Word {
         let [pointer, value, comparator] =
             [atomic.pointer, atomic.value, atomic.comparator].map(|it| self.team.get(lane, it));
         let (size, fails_spuriously) = (atomic.scalar.bytes(), self.fails_spuriously(lane, atomic));
         self.steer(lane, pointer.doubt);
+        self.use_descriptor(lane, pointer::slot(pointer.bits), atomic.is_non_uniform);
         let place = match self.place(lane, pointer.bits, (0, size), atomic.op != Op::AtomicLoad) {
             Ok(place) => place,
             Err(instead) => return instead,
@@ -40,13 +59,13 @@ impl Runner<'_, '_> {
             Op::AtomicCompareExchange => {
                 (old.bits == comparator.bits && !fails_spuriously).then_some(value.doubted(old.doubt))
             }
-            op => Some(alu::combine(op, atomic.scalar, old, value)),
+            op => Some(alu::combine(op, atomic.scalar, atomic.rules, old, value)),
         };
         let (kind, semantics) = match new {
             Some(_) => (Kind::AtomicWrite, atomic.semantics),
             None => (Kind::AtomicRead, atomic.unequal),
         };
-        let access = Access { scope: semantics.scope, ..self.access(lane, place.class, kind, false) };
+        let access = Access { scope: semantics.scope, ..self.access(lane, place, kind, Sharing::default()) };
         let region = &mut self.machine.regions[place.region];
         if region.watched {
             let cell = region.cells(place.offset, size).start;
@@ -57,29 +76,51 @@ impl Runner<'_, '_> {
             self.machine.reordering.note(&mut self.machine.order, place.region, place.offset, access);
         }
         let race = self.watch(place, size, access);
-        let (in_result, in_memory) = self.contend(place, access, Effect::of(atomic.op, value.bits));
+        let (in_result, in_memory) = self.contend(place, access, atomic, value);
+        let stale = self.stale(place, access, atomic);
         if new.is_some() || comparator.doubt.is_some() || in_memory.is_some() {
             let new = new.unwrap_or(old).doubted(comparator.doubt).doubted(race).doubted(in_memory);
             let doubt = self.machine.log.settle(new.doubt, self.site);
             self.write(place, size, Word { doubt, ..new });
         }
-        old.doubted(race).doubted(pointer.doubt).doubted(in_result)
+        old.doubted(race).doubted(pointer.doubt).doubted(in_result).doubted(stale)
     }
 
     /// The doubts that the order of invocations casts on an atomic's result, and on what it leaves behind.
-    fn contend(&mut self, place: Place, access: Access, effect: Effect) -> (Doubt, Doubt) {
+    fn contend(&mut self, place: Place, access: Access, atomic: &Atomic, value: Word) -> (Doubt, Doubt) {
         let machine = &mut *self.machine;
-        let location = (machine.races.step, place.region, place.offset);
-        let stake = match machine.world.doubts_order {
-            true => machine.races.contention.note(&mut machine.order, location, access, effect),
-            false => Stake::Nothing,
+        let (location, first) = ((machine.races.step, place.region, place.offset), self.team.first_invocation);
+        let rival = machine.world.doubts_order.then(|| {
+            let (effect, team) = (Effect::of(atomic.op, value.bits), first..first + self.team.lanes.size() as u32);
+            let visit = Visit { access, effect, has_result: atomic.to.is_some(), team };
+            machine.races.contention.note(&mut machine.order, location, visit)
+        });
+        let Some(rival) = rival.flatten() else { return (Doubt::NONE, Doubt::NONE) };
+        let (kind, message) = match (rival.is_in_step, rival.stake) {
+            (true, _) => {
+                (FindingKind::Lockstep, "nothing orders these two atomics, as a subgroup need not move in step")
+            }
+            (false, Stake::Memory) => (FindingKind::AtomicOrder, "nothing orders two atomics that do not commute"),
+            (false, Stake::Result) => (
+                FindingKind::AtomicOrder,
+                "nothing orders two atomics, so what one returns depends on which comes first",
+            ),
         };
-        if stake == Stake::Nothing {
-            return (Doubt::NONE, Doubt::NONE);
-        }
-        let why = || "the order in which invocations reach an atomic decides this".into();
-        let doubt = machine.log.doubt(FindingKind::Race, &[access.site], why);
-        (doubt, if stake == Stake::Memory { doubt } else { Doubt::NONE })
+        let mut sites = vec![rival.site.min(access.site), rival.site.max(access.site)];
+        sites.dedup();
+        let doubt = machine.log.doubt(kind, &sites, || message.into());
+        (doubt, if rival.stake == Stake::Memory { doubt } else { Doubt::NONE })
+    }
+
+    /// The doubt that a weak memory model casts on an atomic's result.
+    fn stale(&mut self, place: Place, access: Access, atomic: &Atomic) -> Doubt {
+        let Machine { world, reordering, order, log, .. } = &mut *self.machine;
+        let write =
+            world.is_strict.then(|| reordering.stale(order, (place.region, place.offset), access, atomic.to.is_some()));
+        write.flatten().map_or(Doubt::NONE, |write| {
+            let message = "relaxed atomics of different locations may be reordered, so the second of these need not see the first";
+            log.doubt(FindingKind::WeakMemory, &[write, access.site], || message.into())
+        })
     }
 
     /// Never twice in a row, so a loop that tries again gets through.

@@ -128,20 +128,30 @@ impl Runner<'_, '_> {
         }
     }
 
-    pub(super) fn branch(&mut self, selector: Register, cases: &[(u64, usize)], default: usize, steers: bool) {
+    pub(super) fn branch(
+        &mut self,
+        selector: Register,
+        cases: &[(u64, usize)],
+        default: usize,
+        steers: bool,
+        is_switch: bool,
+    ) {
         let edge_for = |bits| cases.binary_search_by_key(&bits, |case| case.0).map_or(default, |case| cases[case].1);
         let mut rest = self.team.flow.active;
         while let Some(first) = { rest }.next() {
             let (bits, mut alike) = (self.team.get(first, selector).bits, Lanes::NONE);
             for lane in rest {
                 let word = self.team.get(lane, selector);
-                if steers {
+                // Even a selection that changes only registers may load.
+                if steers || self.team.helpers.has(lane) {
                     self.steer(lane, word.doubt);
                 }
                 if word.bits == bits {
                     alike |= Lanes::only(lane);
                 }
             }
+            let edges = &self.shader.edges;
+            self.trace(|tangles| tangles.branch(alike, edges[edge_for(bits)].target, is_switch));
             if alike == self.team.flow.active {
                 return self.jump(edge_for(bits));
             }
@@ -153,6 +163,8 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn call(&mut self, edge: usize) -> Ran {
+        let (active, site) = (self.team.flow.active, self.site);
+        self.trace(|tangles| tangles.call(active, site));
         let flow = &mut self.team.flow;
         flow.calls.push(Call { resume: flow.next, returned: Lanes::NONE, floor: flow.waiting.len() });
         flow.next = self.shader.edges[edge].target;

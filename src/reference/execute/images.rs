@@ -4,9 +4,10 @@ use rspirv::spirv::Dim;
 
 use super::Runner;
 use super::access::Place;
+use super::quads::Slope;
 use crate::plan::{Aspect, Descriptor, Dimension, Format, Image, Scalar};
-use crate::reference::alu::Real;
-use crate::reference::code::{ImageAccess, ImageAction, Slot, Span, pointer};
+use crate::reference::alu::{FloatRules, Real};
+use crate::reference::code::{ImageAccess, ImageAction, Sharing, Slot, Span, pointer};
 use crate::reference::machine::{Ran, texel_offset};
 use crate::reference::order::Class;
 use crate::reference::races::Kind;
@@ -48,9 +49,22 @@ impl<'p> Runner<'_, 'p> {
         } else {
             8
         });
+        let samples =
+            matches!(access.action, ImageAction::Sample { .. } | ImageAction::Gather { .. } | ImageAction::QueryLod);
+        let derives = samples
+            && !matches!(access.action, ImageAction::Gather { .. })
+            && access.lod.is_none()
+            && access.gradients.is_none();
+        let non_uniform = if derives { self.non_uniform_derivative() } else { Doubt::NONE };
         for lane in self.in_any_order() {
             let handle = self.team.get(lane, access.handle);
             self.steer(lane, handle.doubt);
+            // The atomic that uses a texel pointer is the access.
+            for register in (access.handle..=access.handle + usize::from(samples))
+                .filter(|_| access.action != ImageAction::TexelPointer)
+            {
+                self.use_descriptor(lane, self.team.get(lane, register).bits as usize, access.sharing.is_non_uniform);
+            }
             let result = match (access.action, self.texels(handle.bits as usize)) {
                 (ImageAction::Write, _) if helpers.has(lane) => continue,
                 (ImageAction::Write, Some(texels)) => {
@@ -63,7 +77,7 @@ impl<'p> Runner<'_, 'p> {
                 (ImageAction::QuerySize, Some(texels)) => self.size(lane, access, texels),
                 (ImageAction::QueryLevels, Some(it)) => [Word::exact(it.level_count().into()); 4],
                 (ImageAction::QuerySamples, Some(it)) => [Word::exact(it.image.map_or(1, |it| it.samples).into()); 4],
-                (_, Some(texels)) => self.sample(lane, access, texels)?,
+                (_, Some(texels)) => self.sample(lane, access, texels, non_uniform)?,
             };
             for (register, word) in access.value.range().zip(result) {
                 self.set_fresh(lane, register, word.doubted(handle.doubt));
@@ -131,13 +145,13 @@ impl<'p> Runner<'_, 'p> {
                 4];
         }
         match self.place(lane, pointer.bits, (0, size), false) {
-            Ok(place) => self.fetch(lane, place, texels.format, access.private).map(|word| word.doubted(pointer.doubt)),
+            Ok(place) => self.fetch(lane, place, texels.format, access.sharing).map(|word| word.doubted(pointer.doubt)),
             Err(instead) => [instead; 4],
         }
     }
 
-    fn fetch(&mut self, lane: usize, place: Place, format: Format, private: bool) -> [Word; 4] {
-        let read = self.access(lane, Class::Image, Kind::Read, private);
+    fn fetch(&mut self, lane: usize, place: Place, format: Format, sharing: Sharing) -> [Word; 4] {
+        let read = self.access(lane, place, Kind::Read, sharing);
         let race = self.watch(place, format.texel_bytes(), read);
         self.machine.regions[place.region].read_texel(format, place.offset).map(|word| word.doubted(race))
     }
@@ -150,10 +164,11 @@ impl<'p> Runner<'_, 'p> {
             return;
         }
         let Ok(place) = self.place(lane, pointer.bits, (0, size), true) else { return };
-        let write = self.access(lane, Class::Image, Kind::Write, access.private);
+        let write = self.access(lane, place, Kind::Write, access.sharing);
         let race = self.watch(place, size, write);
         let texel = self.padded(lane, access.value).map(|word| word.doubted(race));
         self.machine.changes += 1;
+        self.note_write(place, size);
         self.machine.regions[place.region].write_texel(
             texels.format,
             place.offset,
@@ -181,7 +196,7 @@ impl<'p> Runner<'_, 'p> {
         size.map(|len| Word::exact(len.into()).doubted(level.doubt))
     }
 
-    fn lod(&mut self, lane: usize, access: &ImageAccess) -> Lod {
+    fn lod(&mut self, lane: usize, access: &ImageAccess, non_uniform: Doubt) -> Lod {
         let bias = access.bias.map_or(Word::default(), |bias| self.team.get(lane, bias));
         let [dx, dy] = match (access.lod, access.gradients, access.action) {
             (Some(lod), ..) => return Lod::Explicit(self.team.get(lane, lod)),
@@ -197,7 +212,8 @@ impl<'p> Runner<'_, 'p> {
                             *value = (Real::read(*value, 32) / Real::read(q, 32)).word();
                         }
                     }
-                    *slope = self.slope(lane, along_y, false, Scalar::F32, values);
+                    let coarse = Slope { along_y, fine: false, rules: FloatRules::USUAL, scalar: Scalar::F32 };
+                    *slope = self.slope(lane, coarse, values).doubted(non_uniform);
                 }
                 slopes
             }),
@@ -205,7 +221,7 @@ impl<'p> Runner<'_, 'p> {
         Lod::Gradients { dx, dy, bias }
     }
 
-    fn sample(&mut self, lane: usize, access: &ImageAccess, texels: Texels) -> Ran<[Word; 4]> {
+    fn sample(&mut self, lane: usize, access: &ImageAccess, texels: Texels, non_uniform: Doubt) -> Ran<[Word; 4]> {
         let sampler = self.shader.slots[self.team.get(lane, access.handle + 1).bits as usize];
         let (Some(image), Slot::Bound(Descriptor::Sampler(sampler) | Descriptor::CombinedImageSampler { sampler, .. })) =
             (texels.image, sampler)
@@ -218,7 +234,7 @@ impl<'p> Runner<'_, 'p> {
         let mut request = SampleRequest {
             coordinate: self.padded(lane, Span { len: axes, ..access.coordinate }),
             layer: if access.arrayed { last } else { Word::default() },
-            lod: self.lod(lane, access),
+            lod: self.lod(lane, access, non_uniform),
             min_lod: access.min_lod.map(|least| self.team.get(lane, least)),
             offset: self.padded(lane, offsets),
             dref: access.dref.map(|dref| self.team.get(lane, dref)),
@@ -235,8 +251,9 @@ impl<'p> Runner<'_, 'p> {
                 region: texels.region,
                 offset: texel_offset(image, texels.base + level, at, 0),
                 class: Class::Image,
+                slot: texels.slot,
             };
-            self.fetch(lane, place, texels.format, access.private)
+            self.fetch(lane, place, texels.format, access.sharing)
         };
         let levels = vec![Vec::new(); texels.level_count() as usize];
         let image = &Image {

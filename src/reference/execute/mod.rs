@@ -9,17 +9,23 @@ mod lanes;
 mod pointers;
 mod quads;
 mod subgroups;
+mod tangled;
 mod tiles;
 
 pub use flow::Flow;
 pub use lanes::Lanes;
+use quads::Slope;
 
 use super::code::{Instruction, Register, Shader, Span};
 use super::draw::Fragment;
 use super::log::SiteId;
 use super::machine::{Machine, Ran};
 use super::order::{Scope, Semantics};
+use super::tangles::{Among, Census, Reconvergence, Tangles};
 use super::{Doubt, Word};
+
+/// On a GPU, an access to shared memory takes about as long as this many instructions.
+const ACCESS_LATENCY: u64 = 100;
 
 pub struct Team {
     /// The id of lane 0.
@@ -31,7 +37,16 @@ pub struct Team {
     /// For each lane of a fragment shader.
     pub fragments: Vec<Fragment>,
     pub workgroup_region: usize,
+    /// The lanes that ran an `OpKill`, which may be helpers now.
+    maybe_helpers: Lanes,
     pub flow: Flow,
+    /// In a strict world, if it matters which lanes run together.
+    pub tangles: Option<Box<Tangles>>,
+    /// Its invocation group, and its primitive if it shades fragments.
+    among: (Among, Option<usize>),
+    accesses: u64,
+    /// It has been delayed at its next instruction, and may now run it.
+    has_waited: bool,
     registers: Vec<Word>,
     stride: usize,
 }
@@ -41,6 +56,8 @@ pub enum Pause {
     AtBarrier(Semantics),
     /// It has made as many shared accesses as it was allowed.
     Yielded,
+    /// Its next instruction is an atomic that the world delays.
+    Delayed,
 }
 
 impl Team {
@@ -53,10 +70,31 @@ impl Team {
             killed: Lanes::NONE,
             fragments: Vec::new(),
             workgroup_region: 0,
+            maybe_helpers: Lanes::NONE,
             flow: Flow::new(lanes),
+            tangles: shader.reconvergence.map(|rule| Box::new(Tangles::new(lanes, rule))),
+            among: (Among::Workgroup(0), None),
+            accesses: 0,
+            has_waited: false,
             registers: shader.registers.repeat(width),
             stride: shader.registers.len(),
         }
+    }
+
+    /// Counts it as a part of its invocation group, and of the sets within that in which it must be uniform.
+    pub fn enrol(&mut self, census: &mut Census, shader: &Shader, group: Among, primitive: Option<usize>) {
+        let Some(rule) = shader.reconvergence else { return };
+        self.among =
+            (if rule == Reconvergence::Subgroup { Among::Subgroup(self.first_invocation) } else { group }, primitive);
+        census.enrol(self.among.0, self.lanes.size());
+        if primitive.is_some() {
+            self.lanes.for_each(|lane| census.enrol(self.derivative_group(shader, lane), 1));
+        }
+    }
+
+    /// How long one of its invocations takes, in instructions, if each waits for the one before.
+    pub fn latency(&self) -> u64 {
+        self.flow.steps + ACCESS_LATENCY * self.accesses
     }
 
     #[inline]
@@ -101,6 +139,9 @@ impl Runner<'_, '_> {
             }
             let (instruction, site) = &self.shader.code[self.team.flow.next];
             self.site = *site;
+            if self.machine.delay.is_some() && self.is_delayed() {
+                return Ok(Pause::Delayed);
+            }
             self.team.flow.next += 1;
             self.charge(1);
             match *instruction {
@@ -111,13 +152,22 @@ impl Runner<'_, '_> {
                     self.charge(pure.cost());
                 }
                 Instruction::Jump(edge) => self.jump(edge),
-                Instruction::Branch { selector, ref cases, default, steers } => {
-                    self.branch(selector, cases, default, steers)
+                Instruction::Branch { selector, ref cases, default, steers, is_switch } => {
+                    self.branch(selector, cases, default, steers, is_switch)
                 }
+                Instruction::Enter(label) => self.trace(|tangles| tangles.enter(active, label)),
+                Instruction::Continue(label) => self.trace(|tangles| tangles.continue_loop(active, label)),
+                Instruction::Merge(label) => self.merge(label),
                 Instruction::Turn { counter } => self.turn(counter)?,
                 Instruction::Call(edge) => self.call(edge)?,
-                Instruction::Return => self.team.flow.leave_function(),
-                Instruction::Kill => self.kill(),
+                Instruction::Return => {
+                    self.trace(|tangles| tangles.leave_function(active));
+                    self.team.flow.leave_function();
+                }
+                Instruction::Kill { may_demote } => {
+                    self.team.maybe_helpers |= if may_demote { active } else { Lanes::NONE };
+                    self.kill();
+                }
                 Instruction::Unreachable => self.unreachable(),
                 Instruction::Assume(condition) => self.assume(condition),
                 Instruction::Demote => self.demote(),
@@ -139,13 +189,10 @@ impl Runner<'_, '_> {
                     active.for_each(|lane| self.machine.order.fence(self.invocation(lane), semantics));
                 }
                 Instruction::Barrier { among: Scope::Workgroup, semantics } => return Ok(Pause::AtBarrier(semantics)),
-                Instruction::Barrier { semantics, .. } => {
-                    let first = self.team.first_invocation;
-                    self.machine.order.barrier(active.map(|lane| first + lane as u32), semantics);
-                }
-                Instruction::Group(ref group) => self.group(group),
-                Instruction::Derivative { along_y, fine, scalar, from, to } => {
-                    self.derivative(along_y, fine, scalar, from, to);
+                Instruction::Barrier { semantics, .. } => self.subgroup_barrier(semantics),
+                Instruction::Group(ref group) => self.tangled(group),
+                Instruction::Derivative { along_y, fine, rules, scalar, from, to } => {
+                    self.derivative(Slope { along_y, fine, rules, scalar }, from, to);
                 }
                 Instruction::Interpolate { pointer, at, to } => self.interpolate(pointer, at, to),
             }
@@ -153,6 +200,7 @@ impl Runner<'_, '_> {
                 instruction
             {
                 accesses -= 1;
+                self.team.accesses += 1;
                 self.machine.spend(0)?;
             }
         }
@@ -176,11 +224,29 @@ impl Runner<'_, '_> {
         self.team.flow.active.permuted(if shuffles { self.machine.rng.usize(..) } else { 0 })
     }
 
-    /// A doubt that decides a branch or an address. A helper changes nothing, so there it does no harm.
+    /// Waits once each time that it comes to the instruction.
+    fn is_delayed(&mut self) -> bool {
+        let (step, mut active) = (self.machine.races.step, self.team.flow.active);
+        let delay = self.machine.delay.filter(|delay| delay.site == self.site && !self.team.has_waited);
+        self.team.has_waited =
+            delay.is_some_and(|delay| active.any(|lane| delay.invocations.contains(&(step, self.invocation(lane)))));
+        self.team.has_waited
+    }
+
+    /// A doubt that decides a branch or an address. A helper changes no result, but a device still has to run it.
     #[inline]
     fn steer(&mut self, lane: usize, doubt: Doubt) {
-        if doubt.is_some() && !self.team.helpers.has(lane) {
-            self.machine.log.steer(doubt, Some(self.site));
+        match doubt.is_some() {
+            false => {}
+            true if self.team.helpers.has(lane) => self.endanger(doubt),
+            true => self.machine.log.steer(doubt, Some(self.site)),
+        }
+    }
+
+    /// Notes a doubt that decides what a helper does. Rounding keeps it among the ways that the reference has seen.
+    fn endanger(&mut self, doubt: Doubt) {
+        if !self.machine.log.is_inexact(doubt) {
+            self.machine.helper_hazard = self.machine.helper_hazard.or(doubt);
         }
     }
 

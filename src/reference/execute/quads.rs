@@ -5,9 +5,19 @@ use crate::plan::Scalar;
 use crate::reference::code::{InterpolateAt, Register, Span, pointer};
 use crate::reference::{Word, alu};
 
+/// Which derivative to take, and of what type.
+#[derive(Clone, Copy)]
+pub(super) struct Slope {
+    pub along_y: bool,
+    pub fine: bool,
+    pub rules: alu::FloatRules,
+    pub scalar: Scalar,
+}
+
 impl Runner<'_, '_> {
     /// Lanes lie in a quad as they are read: two above two.
-    pub(super) fn slope(&mut self, lane: usize, along_y: bool, fine: bool, scalar: Scalar, values: [Word; 4]) -> Word {
+    pub(super) fn slope(&mut self, lane: usize, slope: Slope, values: [Word; 4]) -> Word {
+        let Slope { along_y, fine, rules, scalar } = slope;
         let quad = Lanes(0b1111 << (lane & !3));
         if quad & self.team.flow.active != quad {
             return self.undefined(match quad & self.team.killed {
@@ -16,7 +26,7 @@ impl Runner<'_, '_> {
             });
         }
         let (along, across) = if along_y { (2, 1) } else { (1, 2) };
-        let difference = |from: usize| alu::difference(scalar, values[from + along], values[from]);
+        let difference = |from: usize| alu::difference(scalar, rules, values[from + along], values[from]);
         if fine {
             return difference(lane & across);
         }
@@ -33,11 +43,12 @@ impl Runner<'_, '_> {
         lanes.map(|other| if self.team.lanes.has(other) { self.team.get(other, register) } else { Word::default() })
     }
 
-    pub(super) fn derivative(&mut self, along_y: bool, fine: bool, scalar: Scalar, from: Register, to: Span) {
+    pub(super) fn derivative(&mut self, slope: Slope, from: Register, to: Span) {
+        let non_uniform = self.non_uniform_derivative();
         self.charge(4 * to.len as u64);
         for lane in self.team.flow.active {
             for component in 0..to.len {
-                let word = self.slope(lane, along_y, fine, scalar, self.across_quad(lane, from + component));
+                let word = self.slope(lane, slope, self.across_quad(lane, from + component)).doubted(non_uniform);
                 self.set_fresh(lane, to.at + component, word);
             }
         }

@@ -8,19 +8,12 @@ use crate::reference::code::Group;
 use crate::reference::{Doubt, Word, alu};
 
 impl Runner<'_, '_> {
-    pub(super) fn group(&mut self, group: &Group) {
+    pub(super) fn group(&mut self, group: &Group, is_of_quads: bool) {
         use Op::*;
         self.charge(2 * group.to.len as u64);
         let active = self.team.flow.active;
         // Only quad operations must count helpers in.
-        let counts_helpers = self.machine.world.helpers_join_subgroups()
-            || matches!(
-                group.op,
-                GroupNonUniformQuadBroadcast
-                    | GroupNonUniformQuadSwap
-                    | GroupNonUniformQuadAllKHR
-                    | GroupNonUniformQuadAnyKHR
-            );
+        let counts_helpers = self.machine.world.helpers_join_subgroups() || is_of_quads;
         let members = if counts_helpers { active } else { active - self.team.helpers };
         for lane in active - members {
             let word = self.undefined("a helper invocation may be left out of a subgroup operation");
@@ -163,7 +156,9 @@ impl Runner<'_, '_> {
             let mut total = None;
             for lane in cluster {
                 let (before, value) = (total, self.team.get(lane, from));
-                total = Some(before.map_or(value, |before| alu::combine(group.op, group.scalar, before, value)));
+                total = Some(
+                    before.map_or(value, |before| alu::combine(group.op, group.scalar, group.rules, before, value)),
+                );
                 let own = if group.operation == GroupOperation::ExclusiveScan { before } else { total };
                 self.set_fresh(lane, to, own.unwrap_or_else(|| alu::identity(group.op, group.scalar)));
             }

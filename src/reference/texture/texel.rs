@@ -57,7 +57,7 @@ pub fn codes(format: Format, bytes: &[u8]) -> [Word; 4] {
             ScalarKind::Float if channel.scalar.bits < 32 => Real::constant(value, 16).error,
             _ => 0.0,
         };
-        Word { bits: scalar.encode(number), doubt: Doubt::NONE, error: error as f32 }
+        Word::new(scalar.encode(number), Doubt::NONE, error as f32)
     })
 }
 
@@ -89,7 +89,7 @@ pub fn encode(format: Format, texel: [Word; 4], bytes: &mut [u8]) -> [Word; 4] {
         *slack = (doubt, error);
     }
     let stored = codes(format, bytes);
-    std::array::from_fn(|i| Word { bits: stored[i].bits, doubt: slack[i].0, error: stored[i].error + slack[i].1 })
+    std::array::from_fn(|i| Word::new(stored[i].bits, slack[i].0, stored[i].error + slack[i].1))
 }
 
 /// A device may take the code on either side of the value.

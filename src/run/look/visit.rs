@@ -30,11 +30,11 @@ pub(in crate::run) fn serve(link: &mut Link, focus: &Focus) -> Result<()> {
     let preparer = &mut Preparer::default();
     while let Some(variant) = link.receive::<Variant>()? {
         link.announce(Phase::Prepare);
-        let mut consultation = Consultation { preparer, variant: &variant };
+        let mut consultation = Consultation::new(preparer, &variant);
         let mut visit = Visit { link, focus, phase: Phase::Prepare };
         let outcome = match consultation.prepare() {
             Ok((prepared, foresight)) => Box::new(foresight.outcome(|| match &mut engine {
-                Some(engine) => visit.on_device(engine, &prepared),
+                Some(engine) => visit.on_device(engine, &mut consultation, &prepared),
                 None => visit.on_reference(&mut consultation, &prepared.job),
             })),
             Err(outcome) => outcome,
@@ -74,23 +74,23 @@ impl Visit<'_> {
         consultation.verdict(job, self.focus.sampling.seed)
     }
 
-    fn on_device(&mut self, engine: &mut Engine, prepared: &Prepared) -> Outcome {
-        let outcome = self.examine(engine, &prepared.job);
+    fn on_device(&mut self, engine: &mut Engine, consultation: &mut Consultation, prepared: &Prepared) -> Outcome {
+        let outcome = self.examine(engine, consultation, &prepared.job);
         match prepared.fallback.as_ref().filter(|_| outcome.status == Status::Skip) {
             Some((job, note)) => {
                 self.say(format!("note: {note}\n"));
-                self.examine(engine, job)
+                self.examine(engine, consultation, job)
             }
             None => outcome,
         }
     }
 
-    fn examine(&mut self, engine: &mut Engine, job: &Job) -> Outcome {
+    fn examine(&mut self, engine: &mut Engine, consultation: &mut Consultation, job: &Job) -> Outcome {
         if let Err(error) = self.code(engine, &job.plan).and_then(|()| self.steps(engine, job)) {
             return stopped_by(error, self.phase);
         }
         self.reach(Some("with all steps in one submission"));
-        let outcome = execute(self.link, engine, job, &self.focus.sampling);
+        let outcome = execute(self.link, engine, consultation, job, &self.focus.sampling);
         if outcome.phase.is_none() {
             self.reach(None);
         }

@@ -8,7 +8,7 @@ use super::kit::{AMBER_FILE, Kit};
 use super::privacy::Scrubber;
 use crate::case::Standalone;
 use crate::report::{diagnostic, inert_lines, markdown_code};
-use crate::run::{Blame, Record, Status, stress_word};
+use crate::run::{Record, Status, stress_word};
 use crate::shader::Language;
 
 pub(super) const FILE: &str = "README.md";
@@ -76,10 +76,7 @@ impl Readme<'_> {
         let (outcome, mut warnings) = (&record.outcome, Vec::new());
         let mut warn = |applies: bool, text: &str| warnings.extend(applies.then(|| text.to_owned()));
         warn(!fails(record), &format!("This variant did not fail: its result is `{}`.", outcome.status));
-        warn(
-            fails(record) && matches!(outcome.blame, Some(Blame::Case | Blame::Compiler)),
-            "The evidence does not point at the driver: see Blame.",
-        );
+        warn(fails(record) && outcome.may_be_no_driver_bug(), "The evidence does not point at the driver: see Blame.");
         warn(
             record.case_digest.is_some() && record.case_digest != variant.case.text_digest(),
             "THE CASE FILE HAS CHANGED since the run: the files here may not be the test that failed.",

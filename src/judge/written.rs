@@ -1,0 +1,60 @@
+//! Tells a pass that checked a shader from one that any device would get without running it.
+
+use super::subject::Subject;
+use crate::plan::{Check, Job, Plan, Readback, Source, Step, Store};
+use crate::reference::{self, World};
+
+/// The reference looks for a moment only, since the device has passed and this decides no verdict on it.
+const MAX_WORK: u64 = 1 << 26;
+
+/// Whether the checks that `readback` meets cover a value that a shader writes. True where that is not known.
+pub fn covers_a_write(job: &Job, readback: &Readback) -> bool {
+    let plan = &job.plan;
+    let runs_shaders = plan.distinct_steps().any(|step| matches!(step, Step::Dispatch { .. } | Step::Draw { .. }));
+    // A script may test a clear or a copy alone.
+    if job.litmus.is_some() || !runs_shaders && !job.checks.is_empty() {
+        return true;
+    }
+    let counterparts: Vec<_> = job.checks.iter().filter_map(Check::counterpart).collect();
+    let subjects = || job.checks.iter().chain(&counterparts).filter_map(|check| Subject::new(check, readback).ok());
+    let has_changed = |subject: &Subject, before: &[u8]| {
+        let after = &readback.snapshots[subject.check.snapshot];
+        subject.checked_cells().any(|cell| {
+            let bytes = cell.leaf.offset..cell.leaf.end();
+            before.get(bytes.clone()) != after.get(bytes)
+        })
+    };
+    // Nearly every pass is settled here, at its first value.
+    let sources: Vec<_> = plan.snapshots().collect();
+    let initial = |subject: &Subject| initial_bytes(plan, *sources.get(subject.check.snapshot)?);
+    if subjects().any(|subject| initial(&subject).is_some_and(|before| has_changed(&subject, before))) {
+        return true;
+    }
+    let run = |plan: &Plan| reference::run(plan, &World { most_work: MAX_WORK, ..World::nth(0, plan) });
+    let Ok(before) = run(&without_shaders(plan)) else { return true };
+    if subjects().any(|subject| has_changed(&subject, &before.readback.snapshots[subject.check.snapshot])) {
+        return true;
+    }
+    // A shader may write the value that was there.
+    let Some(execution) = run(plan).ok().filter(|execution| execution.finished) else { return true };
+    subjects().any(|subject| {
+        let written = &execution.written[subject.check.snapshot];
+        subject.checked_cells().any(|cell| {
+            let next = written.get(written.partition_point(|bytes| bytes.end <= cell.leaf.offset));
+            next.is_some_and(|bytes| bytes.start < cell.leaf.end())
+        })
+    })
+}
+
+/// Of a buffer that only shaders can change.
+fn initial_bytes(plan: &Plan, source: Source) -> Option<&[u8]> {
+    let Source::Buffer(index) = source else { return None };
+    let fills = |step: &Step| matches!(*step, Step::Write { buffer, .. } | Step::Copy { to: Store::Buffer { buffer, .. }, .. } if buffer == index);
+    (!plan.distinct_steps().any(fills)).then(|| &plan.buffers[index].bytes[..])
+}
+
+/// Its snapshots show what the results start from.
+pub(super) fn without_shaders(plan: &Plan) -> Plan {
+    let steps = plan.unrolled().filter(|step| !matches!(step, Step::Dispatch { .. } | Step::Draw { .. }));
+    Plan { pipelines: Vec::new(), steps: steps.cloned().collect(), ..plan.clone() }
+}

@@ -1,0 +1,52 @@
+//! Says which [`Quirk`]s a plan could notice, from a strict run of it.
+
+use super::code::Shader;
+use super::machine::Machine;
+use super::{Finding, FindingKind, Garbage, Layout, Quirk};
+use crate::plan::Work;
+
+pub const LAYOUT: &str = "no rule says which invocations share a subgroup or a compute quad, or in which lanes";
+pub const DIVERGENCE: &str = "without maximal reconvergence, nothing says which invocations run this together: \
+    those that took different paths may meet early, late or never";
+pub const PARTED: &str = "without maximal reconvergence, invocations that parted at a `continue` or a `return` need \
+    not meet again, and this needs them all";
+const HALF_FULL: &str = "unless the pipeline has full subgroups, a device may leave lanes of any subgroup inactive";
+const RESHADING: &str = "Vulkan may shade a vertex or a fragment more than once";
+const HELPER_VALUE: &str = "an atomic gives a helper invocation an undefined value";
+
+pub fn that_matter(machine: &Machine, shaders: &[Vec<Shader>]) -> Vec<(Quirk, Finding)> {
+    let pipelines = machine.plan.pipelines.iter().zip(shaders);
+    let (dispatched, drawn): (Vec<_>, Vec<_>) = pipelines.partition(|(it, _)| matches!(it.work, Work::Compute { .. }));
+    let layouts = [Layout::Shuffled, Layout::Reversed].map(Quirk::Layout);
+    let subgroup_site = dispatched.iter().find_map(|(_, shaders)| shaders[0].subgroup_site);
+    let garbage = [Garbage::AllOnes, Garbage::Random].map(Quirk::HelpersGet);
+    let candidates: [(&[Quirk], _, _, _); 5] = [
+        (&layouts, FindingKind::SubgroupLayout, LAYOUT, subgroup_site),
+        (&[Quirk::Layout(Layout::HalfFull)], FindingKind::SubgroupLayout, HALF_FULL, subgroup_site),
+        (&[Quirk::Diverges], FindingKind::Reconvergence, DIVERGENCE, machine.first_unsettled),
+        (
+            &garbage,
+            FindingKind::HelperValue,
+            HELPER_VALUE,
+            machine.helper_atomic.filter(|_| machine.helper_hazard.is_some()),
+        ),
+        (
+            &[Quirk::ShadesTwice],
+            FindingKind::Reshading,
+            RESHADING,
+            drawn.iter().flat_map(|(_, it)| *it).find_map(Shader::side_effect),
+        ),
+    ];
+    let mut found = Vec::new();
+    for (quirks, kind, message, site) in candidates {
+        let Some(site) = site else { continue };
+        let finding = Finding {
+            kind,
+            message: message.into(),
+            sites: machine.log.site(site).into_iter().collect(),
+            steers: false,
+        };
+        found.extend(quirks.iter().map(|&quirk| (quirk, finding.clone())));
+    }
+    found
+}

@@ -456,9 +456,13 @@ fn one_file_serves_the_built_in_suite_own_cases_and_a_sweep() {
         scratch.write("known.csv", baseline).vkassay(&[words, &flags].concat())
     };
     let suite = ["run", "--shard", "1/2000"];
-    update(&suite, &format!("{own}atomics/gone,Fail\n")).exits(1).says("`atomics/gone` matches no case");
+    update(&suite, &format!("{own}atomics/rmw/op=gone,Fail\n")).exits(1).says("`atomics/rmw/op=gone` matches no case");
     assert_eq!(scratch.read("known.csv"), own);
+    let unmarked = own.replace(",on-disk", "");
+    update(&suite, &unmarked).exits(1).says("kept `atomics/mine`");
+    assert_eq!(scratch.read("known.csv"), unmarked);
     update(&suite, &own).exits(0);
-    update(&["sweep", "cases"], &own).exits(0);
-    assert_eq!(scratch.read("known.csv"), own);
+    let with_saved_case = own + "mine/s.wgsl/entry-main/case,Fail\n";
+    update(&["sweep", "cases"], &with_saved_case).exits(0);
+    assert_eq!(scratch.read("known.csv"), with_saved_case);
 }

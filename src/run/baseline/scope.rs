@@ -15,6 +15,7 @@ pub(super) struct Scope {
     /// The selection's, and those that it excludes: they exist, and their lines must stay.
     pub variants: Vec<Variant>,
     built_in: Region,
+    built_in_cases: HashSet<String>,
     on_disk: Region,
     excluded: IdGlobs,
     is_sweep: bool,
@@ -40,9 +41,19 @@ impl Region {
     }
 }
 
-/// A swept shader's id keeps its extension.
+/// An id or a glob without the segments that pick variants.
+fn case_of(mut text: &str) -> &str {
+    while let Some((rest, _)) =
+        text.rsplit_once('/').filter(|(_, last)| last.contains('=') || matches!(*last, "*" | "**"))
+    {
+        text = rest;
+    }
+    text
+}
+
+/// A swept shader's id ends with its file's name. That of a case which a sweep saved goes on.
 fn names_a_shader(text: &str) -> bool {
-    text.split('/').any(|segment| !segment.contains('=') && Language::of_file(segment).is_some())
+    Language::of_file(case_of(text)).is_some()
 }
 
 pub(super) fn first_segment(id: &str) -> &str {
@@ -77,6 +88,8 @@ impl Scope {
             let variants = scope.variants.iter().filter(|variant| is_of_the_suite(variant) == is_built_in);
             variants.map(|variant| first_segment(&variant.id).to_owned()).collect()
         });
+        let built_in = scope.variants.iter().filter(|variant| is_of_the_suite(variant));
+        scope.built_in_cases = built_in.map(|variant| case_of(&variant.id).to_owned()).collect();
         let (paths, globs): (Vec<_>, Vec<_>) =
             selection.select.iter().cloned().partition(|word| Path::new(word).exists());
         let is_everything = selection.select.is_empty();
@@ -105,8 +118,10 @@ impl Scope {
     }
 
     /// Ids on disk start at the selected folder, so a line that starts like none of them may be for the folder above.
+    /// A user's folder may have a built-in name, so the suite owns only the lines of its own cases.
     pub fn owns(&self, entry: &Entry) -> bool {
-        self.is_for_the_suite(entry) || self.on_disk.has_folder_of(&entry.text)
+        self.is_for_the_suite(entry) && self.built_in_cases.contains(case_of(&entry.text))
+            || self.on_disk.has_folder_of(&entry.text)
     }
 
     fn is_for_the_suite(&self, Entry { text, fields, .. }: &Entry) -> bool {

@@ -1,5 +1,4 @@
-//! Refuses a function with so many branches that naga and spirv-val would take minutes: the time of both grows with
-//! the square of a function's length.
+//! Refuses a function with too many branches. The time of naga and of spirv-val grows with the square of their number.
 
 use std::sync::LazyLock;
 
@@ -9,8 +8,8 @@ use rspirv::spirv::Op;
 use super::Error;
 use crate::spirv::raw_instructions;
 
-/// Selections and loops. A function this long takes some seconds.
-const MAX_BRANCHES: usize = 10_000;
+/// Selections and loops. A function this long takes about 20 seconds.
+const MAX_BRANCHES: usize = 25_000;
 
 pub(super) fn refusal() -> String {
     format!("a function has more than {MAX_BRANCHES} branches and loops, which is the limit; split it")
@@ -28,18 +27,25 @@ pub(super) fn are_too_many(words: &[u32]) -> bool {
     })
 }
 
-/// Before naga sees the text.
-pub(super) fn check_wgsl(text: &str) -> Result<(), Error> {
+/// Before naga or glslang, which would overflow its stack, sees the text.
+pub(super) fn check_source(text: &str) -> Result<(), Error> {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"//.*|(?-u:\b)(?:fn|if|switch|loop|for|while)(?-u:\b)").expect("the pattern is valid")
+        Regex::new(r"//.*|[{}]|(?-u:\b)(?:if|switch|loop|for|while)(?-u:\b)").expect("the pattern is valid")
     });
     // Each branch takes more than two bytes, so most shaders are too short to need a look.
     if text.len() <= 2 * MAX_BRANCHES {
         return Ok(());
     }
-    let mut count = 0;
+    let (mut count, mut depth) = (0, 0_usize);
     for keyword in KEYWORD.find_iter(text).filter(|found| !found.as_str().starts_with("//")) {
-        count = if keyword.as_str() == "fn" { 0 } else { count + 1 };
+        match keyword.as_str() {
+            "{" => depth += 1,
+            "}" => depth = depth.saturating_sub(1),
+            _ => count += 1,
+        }
+        if depth == 0 {
+            count = 0;
+        }
         if count > MAX_BRANCHES {
             return Err(Error::invalid(refusal()).at(Some(keyword.range())));
         }

@@ -20,6 +20,7 @@ const TARGETS: [(VulkanVersion, SpirvVersion); 7] = [
 ];
 
 pub(super) fn compile(text: &str, stage: Stage, version: Version) -> Result<Valid, Error> {
+    super::branches::check_source(text)?;
     match version {
         Version::Default => compile_for(text, stage, 3),
         Version::Minor(minor) => compile_for(text, stage, minor),

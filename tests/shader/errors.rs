@@ -119,13 +119,13 @@ fn a_guarded_atomic_load_or_store_is_unsupported_rather_than_made_plain() {
 
 #[test]
 fn a_function_with_too_many_branches_is_refused_before_any_slow_tool_sees_it() {
-    let body = "if (x > 1) { x += 1; }\n".repeat(10_001);
+    let body = "if (x > 1) { x += 1; }\n".repeat(25_001);
     let sources = [
         (Language::Wgsl, format!("@compute @workgroup_size(1) fn main() {{ var x = 0; {body} }}")),
         (COMP, format!("#version 450\nvoid main() {{ int x = 0; {body} }}")),
     ];
     for (language, source) in sources {
         let error = Shader::parse(language, source.as_bytes()).unwrap_err();
-        assert!(error.kind == ErrorKind::Invalid && error.message.contains("more than 10000 branches"), "{error:?}");
+        assert!(error.kind == ErrorKind::Invalid && error.message.contains("more than 25000 branches"), "{error:?}");
     }
 }

@@ -36,7 +36,7 @@ pub(super) struct Wgsl {
 
 impl Wgsl {
     pub fn parse(text: &str) -> Result<Self, Error> {
-        super::branches::check_wgsl(text)?;
+        super::branches::check_source(text)?;
         let module = faults::catch_panic(|| {
             let parse = |text: &str| naga::front::wgsl::parse_str(text).map_err(|error| faults::of_parsing(&error));
             let module = parse(text).or_else(|error| {

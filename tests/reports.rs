@@ -250,6 +250,7 @@ fn the_terminal_and_every_report_say_how_much_went_unchecked() {
     let total = "3 of 64 values in 1 variant";
     scratch.run(&["answer.toml", "--resume"]).exits(0).says(total).says("3 of 64  answer\n");
     scratch.vkassay(&["merge", "out", "--out", "whole"]).exits(0).says(total);
+    scratch.vkassay(&["compare", "out", "whole"]).exits(0).says(total);
     holds(&scratch.read("whole/summary.md"), &[total, "| ` answer ` | pass | 3 of 64 | ` a race decides them ` |"]);
     holds(&scratch.read("whole/junit.xml"), &[total, "<system-out>3 of 64 values unchecked"]);
     let page = scratch.rendered("whole/index.html#filter=unchecked");

@@ -24,6 +24,11 @@ pub(super) fn is_in(text: &str) -> bool {
     INCLUDE.is_match(text)
 }
 
+/// Whether a template fills in the name of an included file.
+pub(super) fn has_computed_name(text: &str) -> bool {
+    text.lines().any(|line| line.contains("#include") && line.contains('{'))
+}
+
 /// Every file that `text`, a part of `file`, may include, at any depth. `visit` says whether one is new.
 pub(super) fn visit_all(text: &str, file: &Location, visit: &mut impl FnMut(&Location) -> bool) {
     let named = |text: &str, file: &Location| {

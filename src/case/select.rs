@@ -233,7 +233,8 @@ fn files_below(
 
 /// `sweep --save` writes `SHADER/case.toml` or `SHADER/ENTRY/case.toml`, beside copies of the shader.
 fn is_saved_sweep(folder: &Path) -> bool {
-    folder.ancestors().take(2).any(bare::is_shader) && folder.join(Standalone::CASE_FILE).is_file()
+    folder.ancestors().take(2).any(bare::is_shader)
+        && [Standalone::CASE_FILE, Standalone::INVENTORY].iter().any(|name| folder.join(name).is_file())
 }
 
 fn cases_at(selector: &str, selection: &Selection) -> Result<Vec<(String, PathBuf)>, SelectError> {

@@ -16,6 +16,8 @@ pub struct Standalone {
 
 impl Standalone {
     pub const CASE_FILE: &str = "case.toml";
+    /// Lists the files that vkassay wrote beside it.
+    pub const INVENTORY: &str = ".vkassay-repro.json";
 
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::{Exit, print};
-use crate::report::{Change, Comparison, inert_line};
-use crate::run::Results;
+use crate::report::{Change, Comparison, inert_line, unchecked_summary};
+use crate::run::{Results, Unchecked};
 
 pub(super) const EXIT_STATUS: &str = "Exit status: 1 on a regression, a new failure, a new skip or a missing variant; \
     2 if a run is unreadable or incomplete, or no variant ran in both; else 0.";
@@ -54,7 +54,9 @@ impl ReportArguments {
         if json {
             print(&comparison.json_lines()?)?;
         } else {
-            print(&(heading("before", before, old) + &heading("after", after, new) + &comparison.text(all)))?;
+            let partial = new.records.iter().filter_map(|it| Some((it.id.clone(), Unchecked::in_record(it)?)));
+            let headings = heading("before", before, old) + &heading("after", after, new);
+            print(&(headings + &comparison.text(all) + &unchecked_summary(&Vec::from_iter(partial))))?;
         }
         let is_worse = comparison.changes().any(|change| match change {
             Change::Regression => true,

@@ -127,6 +127,13 @@ fn from_results(results: &Path, asked: &Selection, options: &Options, folder: &F
     let (paths, globs): (Vec<_>, Vec<_>) = asked.select.iter().cloned().partition(|word| Path::new(word).exists());
     let exclude = IdGlobs::new(&asked.exclude)?;
     let mut candidates: Vec<_> = records.iter().filter(|record| !exclude.is_match(&record.id)).collect();
+    for glob in &asked.only {
+        let only = IdGlobs::new(std::slice::from_ref(glob))?;
+        ensure!(
+            records.iter().any(|record| only.is_match(&record.id)),
+            "`--only {glob}` matches no result of that run"
+        );
+    }
     for globs in [&globs, &asked.only].into_iter().filter(|globs| !globs.is_empty()) {
         let globs = IdGlobs::new(globs)?;
         candidates.retain(|record| globs.is_match(&record.id));

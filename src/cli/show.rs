@@ -10,7 +10,7 @@ use super::config::ProfileArguments;
 use super::options::{Options, Seconds};
 use super::selection::SelectionArguments;
 use super::{Exit, expectations, print};
-use crate::report::{diagnostic, inert_line, inert_lines};
+use crate::report::{diagnostic, inert_line, inert_lines, unchecked_words};
 use crate::run::{DeviceChoice, Focus, Inspector, Lens, Status};
 
 const SHOWN_VALUES: usize = 32;
@@ -96,7 +96,8 @@ pub(super) fn main(
         if !outcome.status.is_expected() && !is_wrong_answer {
             exit = Exit::Unexpected;
         }
-        if !print(&format!("{heading}{}\n", diagnostic(&variant.id, outcome.status, &outcome, None)))? {
+        let note = outcome.unchecked.map(|part| format!("  note: {}\n", unchecked_words(part))).unwrap_or_default();
+        if !print(&format!("{heading}{}{note}\n", diagnostic(&variant.id, outcome.status, &outcome, None)))? {
             break;
         }
     }

@@ -23,4 +23,4 @@ pub use litmus::{rounded, summary as litmus_summary};
 pub use markdown::code as markdown_code;
 pub use terminal::Terminal;
 pub use text::{inert_line, inert_lines};
-pub use unchecked::summary as unchecked_summary;
+pub use unchecked::{summary as unchecked_summary, words as unchecked_words};

@@ -9,7 +9,7 @@ pub(super) const TITLE: &str = "Partly unchecked";
 /// In the terminal. A sweep can have thousands.
 const SHOWN_VARIANTS: usize = 8;
 
-pub(super) fn words(Unchecked { values, of }: Unchecked) -> String {
+pub fn words(Unchecked { values, of }: Unchecked) -> String {
     format!("{values} of {of} values unchecked")
 }
 

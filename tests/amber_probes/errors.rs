@@ -32,6 +32,7 @@ fn assert_refused(kind: ProblemKind, frame: &str, lines: &[(&str, &str)]) {
 fn an_expectation_that_has_nothing_to_look_at_is_an_error() {
     let frame = "#!amber
 BUFFER ints DATA_TYPE int32 DATA 1 2 END
+BUFFER twin DATA_TYPE int32 DATA 1 2 END
 BUFFER more DATA_TYPE int32 DATA 1 2 3 END
 BUFFER floats DATA_TYPE float DATA 1 2 END
 IMAGE depth FORMAT D32_SFLOAT DIM_2D WIDTH 2 HEIGHT 2
@@ -45,7 +46,8 @@ IMAGE color FORMAT R8_UNORM DIM_2D WIDTH 2 HEIGHT 2
         ("»EXPECT depth IDX 0 0 SIZE 1 1 EQ_RGB 0 0 0", "no colour format"),
         ("»EXPECT ints EQ_BUFFER floats", "differ in type"),
         ("»EXPECT ints EQ_BUFFER more", "differ in size"),
-        ("»EXPECT ints EQ_HISTOGRAM_EMD_BUFFER ints TOLERANCE 1", "8-bit channels"),
+        ("»EXPECT ints EQ_BUFFER ints", "with itself"),
+        ("»EXPECT ints EQ_HISTOGRAM_EMD_BUFFER twin TOLERANCE 1", "8-bit channels"),
     ];
     assert_refused(ProblemKind::Case, frame, &lines);
 }

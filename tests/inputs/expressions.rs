@@ -46,12 +46,16 @@ fn a_comparison_that_no_row_can_meet_is_refused() {
         "n == 2 or »op.name != 'c'",
         "»op in ['a', 'c']",
         "»n == 'two'",
+        "»op['name'] == 'c'",
+        "op is eq»('c')",
+        "»'b' in op",
         "»size == 1",
         "{{ n }} > 1 and »op != 'c'",
         "{% if »op == 'c' %}true{% endif %}",
     ] {
         assert_refused(&case(condition, AXES), "in no row");
     }
+    assert_refused(&case("»kind == 'c'", &format!("{AXES}\n[define]\nkind = 'op.name'\n")), "in no row");
     assert_refused(&case("n > 'two'", AXES).replace("where = ", "where = »"), "neither more nor less");
 }
 

@@ -53,4 +53,6 @@ fn a_sweep_keeps_an_edited_case_and_does_not_sweep_what_it_saved() {
     scratch.write(edited, &mine);
     sweep("1").exits(0).says("2 variants").says("case.toml was edited").says("saved 1 ");
     assert!(scratch.read(edited) == mine && scratch.read(other) != first);
+    std::fs::rename(scratch.path(edited), scratch.path(&edited.replace("case.toml", "bug.toml"))).unwrap();
+    sweep("1").exits(0).says("2 variants");
 }

@@ -142,6 +142,9 @@ fn rectangle(region: Region, buffer: &Buffer) -> Result<[usize; 4], String> {
 
 fn likeness(buffer: &Buffer, other: &Seen, measure: Measure) -> Checked {
     let (Buffer { name, element, len, size, .. }, theirs) = (buffer, other.buffer);
+    if *name == theirs.name {
+        return Err(format!("this compares `{name}` with itself, which checks nothing"));
+    }
     let differ = |what: String| Err(format!("`{name}` and `{}` differ in {what}", theirs.name));
     if (&element.fields, element.stride, element.format)
         != (&theirs.element.fields, theirs.element.stride, theirs.element.format)

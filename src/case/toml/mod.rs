@@ -196,7 +196,8 @@ impl Case {
             None => inline
                 .is_none_or(|text| !text.contains("@compute") || text.contains("fragment") || text.contains("include")),
         };
-        !is_chosen && may_draw && !self.is_litmus()
+        let language = self.root.get("shader").and_then(Node::as_str).and_then(Language::of_file);
+        !is_chosen && language.is_none_or(|it| it == Language::Wgsl) && may_draw && !self.is_litmus()
     }
 
     /// The lowerings that keep the meaning of a WGSL shader's `discard`; none if it has no `discard`.

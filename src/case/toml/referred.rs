@@ -43,9 +43,11 @@ impl Case {
 
     fn files_by_name(&self, mut names: Vec<String>) -> BTreeMap<String, Location> {
         let (mut files, mut loaders) = (BTreeMap::new(), Vec::new());
-        let mut is_computed = false;
+        let (mut is_computed, inline) = (false, self.root.get("source").and_then(Node::as_str));
         if self.root.get("matrix").is_some() {
-            is_computed = names.iter().any(|name| name.contains('{')) || self.root.file.text.contains("#include");
+            let directives = |text: &str| text.matches("#include").count();
+            is_computed = names.iter().any(|name| name.contains('{'))
+                || directives(&self.root.file.text) > directives(inline.unwrap_or_default());
             for (.., value) in self.root.entries().into_iter().flatten().filter(|(name, ..)| *name != "matrix") {
                 collect_loaders(value, &mut loaders);
             }
@@ -53,6 +55,7 @@ impl Case {
                 is_computed |= loads_computed_name(text, &mut names);
             }
         }
+        is_computed |= inline.is_some_and(|text| add_includes(text, &self.location, &mut files));
         if self.scan(names, &mut files) || is_computed {
             self.add_files_of_every_row(&loaders, &mut files);
         }
@@ -65,7 +68,11 @@ impl Case {
         while let Some(name) = names.pop() {
             let Some(file) = self.location.find(&name).filter(|_| !files.contains_key(&name)) else { continue };
             if let Ok(text) = file.read_text() {
-                is_computed |= includes::is_in(&text.text);
+                // What a template includes is found beside the shader that loads it.
+                is_computed |= match Language::of_file(&name) {
+                    Some(_) => add_includes(&text.text, &file, files),
+                    None => includes::is_in(&text.text),
+                };
                 is_computed |= is_templated && loads_computed_name(&text.text, &mut names);
             }
             files.insert(name, file);
@@ -91,6 +98,12 @@ impl Case {
         names.extend(self.environment.templates().map(|(name, _)| name.to_owned()));
         files.extend(names.into_iter().filter_map(|name| self.location.find(&name).map(|file| (name, file))));
     }
+}
+
+/// Adds the files that the GLSL in `file` includes. Returns whether only rendering can find the rest.
+fn add_includes(text: &str, file: &Location, files: &mut BTreeMap<String, Location>) -> bool {
+    includes::visit_all(text, file, &mut |included| files.insert(included.name(), included.clone()).is_none());
+    includes::has_computed_name(text)
 }
 
 /// Adds the plain names that the template `text` loads.

@@ -9,8 +9,10 @@ use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::case::Standalone;
+
 /// Holds the hash of each file that was written, and two while one is being replaced.
-const INVENTORY: &str = ".vkassay-repro.json";
+const INVENTORY: &str = Standalone::INVENTORY;
 /// Each file is written under this name first.
 const DRAFT: &str = ".vkassay-draft";
 

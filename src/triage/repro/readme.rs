@@ -7,8 +7,8 @@ use super::Subject;
 use super::kit::{AMBER_FILE, Kit};
 use super::privacy::Scrubber;
 use crate::case::Standalone;
-use crate::report::{diagnostic, inert_lines, markdown_code};
-use crate::run::{Record, Status, stress_word};
+use crate::report::{diagnostic, inert_lines, markdown_code, unchecked_words};
+use crate::run::{Record, Status, Unchecked, stress_word};
 use crate::shader::Language;
 
 pub(super) const FILE: &str = "README.md";
@@ -149,6 +149,7 @@ impl Readme<'_> {
             ("driver", Some(self.code(&manifest.driver))),
             ("Vulkan", Some(self.code(&manifest.vulkan))),
             ("failure rate", Some(rate(record))),
+            ("note", Unchecked::in_record(record).map(unchecked_words)),
             ("specification", Some(kit.spec.as_deref().map_or("the case names no section".into(), |it| self.link(it)))),
             ("earlier report", kit.bug.as_deref().map(|address| self.link(address))),
             ("known as", record.known.as_deref().map(|reason| self.code(reason))),

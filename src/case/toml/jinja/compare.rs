@@ -75,7 +75,7 @@ fn stands_for(value: &Value, other: &Value) -> bool {
     match (value.kind(), other.as_str()) {
         (ValueKind::Map, _) => name_of(value).is_some_and(|name| are_equal(&name, other)),
         (ValueKind::Number, Some(text)) => number_in(text).is_some_and(|number| number == *value),
-        (ValueKind::Bool, Some(text)) => text.parse() == Ok(value.is_true()),
+        (ValueKind::Bool, Some(text)) => text.eq_ignore_ascii_case(&value.to_string()),
         (ValueKind::Seq, Some(text)) => are_equal(value, &text.split('x').collect()),
         _ => false,
     }

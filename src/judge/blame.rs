@@ -56,11 +56,11 @@ pub fn blame(job: &Job, symptom: &Symptom, seed: u64, device: DeviceTraits, orig
     let mut opinion = match symptom {
         _ if !survey.faults.is_empty() => inquiry.of_findings(&survey.faults),
         Symptom::Wrong(mismatches) => inquiry.of_wrong_values(mismatches).unwrap_or_else(unknown),
-        Symptom::Broke => inquiry.of_well_behaved(),
+        Symptom::Broke => inquiry.of_no_result(Freedoms::excuse_for_crash).unwrap_or_else(unknown),
         Symptom::Hung { after } if survey.first_took > *after => {
             Opinion::new(Blame::Unknown, "the shader ends, but the reference too needs longer than the timeout")
         }
-        Symptom::Hung { .. } => inquiry.of_hang().unwrap_or_else(unknown),
+        Symptom::Hung { .. } => inquiry.of_no_result(Freedoms::excuse_for_hang).unwrap_or_else(unknown),
     };
     // An assumption bears on the expected values alone, not on whether a driver may die or write astray.
     if let Symptom::Wrong(mismatches) = symptom
@@ -162,17 +162,15 @@ impl Inquiry<'_> {
         if blame == Blame::Case { opinion } else { Opinion { blame, ..opinion } }
     }
 
-    fn of_well_behaved(&self) -> Opinion {
-        self.out_of_bounds().unwrap_or_else(|| {
-            Opinion::new(Blame::Driver, "the SPIR-V is valid, and runs to its end on the reference with no fault")
-        })
-    }
-
-    fn of_hang(&mut self) -> Result<Opinion, Unmodelled> {
-        let excuse = self.freedoms()?.and_then(|freedoms| freedoms.excuse_for_hang());
-        Ok(match excuse {
+    fn of_no_result(&mut self, excuse: fn(&Freedoms) -> Option<Excuse>) -> Result<Opinion, Unmodelled> {
+        if let Some(opinion) = self.out_of_bounds() {
+            return Ok(opinion);
+        }
+        Ok(match self.freedoms()?.as_ref().and_then(excuse) {
             Some(excuse) => self.of_excuse(excuse),
-            None => self.of_well_behaved(),
+            None => {
+                Opinion::new(Blame::Driver, "the SPIR-V is valid, and runs to its end on the reference with no fault")
+            }
         })
     }
 

@@ -82,7 +82,7 @@ pub(super) fn fill_promised<'e>(
     }
     let mut keeps_infinities = false;
     let filled = fill_from(&job.plan, &mut job.checks, executions.map(Ok), &mut |it: &Execution| {
-        keeps_infinities = it.has_float_controls
+        keeps_infinities = it.keeps_non_finite
     });
     if let Err(NoValue::Unmodelled(what)) = filled {
         return Err(what);

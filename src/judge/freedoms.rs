@@ -10,17 +10,20 @@ use super::cells::{Cell, Knowledge};
 use super::inexact::{is_within_bounds, misses_at_the_bounds};
 use super::subject::Subject;
 use super::survey::{doubts, spoils_all};
+use super::variations::Variation;
 use super::{Blame, Mismatch, hold, worlds};
 use crate::plan::{Check, Job, Measure, Rule, Support};
 use crate::reference::{
-    self, Execution, Finding, FindingKind, Layout, Quirk, USUAL_SUBPIXEL_BITS, Unmodelled, World, limits,
+    self, Delay, Execution, Finding, FindingKind, Quirk, USUAL_SUBPIXEL_BITS, Unmodelled, World, limits,
 };
 
 /// Each is one more run. Few shaders have more atomics that meet.
 const MAX_DELAYS: usize = 24;
+/// The instructions that blame spends on running each invocation first and last at an atomic.
+const WORK_FOR_CROWDS: u64 = 1 << 24;
 /// In the largest subgroup, any two invocations of most workgroups can meet. In the smallest, few move in step.
 const LARGEST_SUBGROUP: u32 = 128;
-const SMALLEST_SUBGROUP: u32 = 4;
+pub(super) const SMALLEST_SUBGROUP: u32 = 4;
 
 /// What a device says about the choices that it has made.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -57,17 +60,10 @@ pub(super) struct Excuse {
     pub finding: Finding,
 }
 
-/// A run with one quirk, and what to say if that changes a result.
-struct Variation {
-    quirk: Option<Quirk>,
-    finding: Finding,
-    execution: Execution,
-}
-
 pub(super) struct Freedoms {
     strict: Execution,
-    /// With whatever the order of atomics decides in doubt.
-    ordered: Option<Execution>,
+    /// In the smallest subgroups, and with whatever the order of atomics decides in doubt.
+    narrow: Option<Execution>,
     delayed: Vec<Execution>,
     variations: Vec<Variation>,
     device: DeviceTraits,
@@ -88,40 +84,23 @@ impl Freedoms {
             ..World::nth(0, plan)
         };
         let strict = reference::run(plan, &world(LARGEST_SUBGROUP))?;
-        let (mut ordered, mut delayed, mut variations) = (None, Vec::new(), Vec::new());
-        if worlds::has_atomics(plan) {
+        let (mut narrow, mut delayed) = (None, Vec::new());
+        if worlds::has_atomics(plan) || worlds::has_memory_scopes(plan) {
             let execution = reference::run(plan, &World { doubts_order: true, ..world(SMALLEST_SUBGROUP) })?;
             for delay in execution.delays.iter().take(MAX_DELAYS) {
-                let usual = World { is_strict: false, ..world(SMALLEST_SUBGROUP) };
-                delayed.push(reference::run_delayed(plan, &usual, Some(delay))?);
+                delayed.push(reference::run_delayed(plan, &world(SMALLEST_SUBGROUP), Some(delay))?);
             }
-            ordered = Some(execution);
+            narrow = Some(execution);
         }
-        for (quirk, finding) in &strict.quirks {
-            let sizes: &[u32] = match quirk {
-                // What the case assumes is blamed apart.
-                Quirk::ShadesTwice if !job.assumes.is_empty() => &[],
-                Quirk::Layout(Layout::HalfFull) | Quirk::ShadesTwice | Quirk::HelpersGet(_) => &[8],
-                Quirk::Layout(_) | Quirk::Diverges => &[LARGEST_SUBGROUP, 8],
-            };
-            for &size in sizes {
-                let most_work = most_work.saturating_mul(2).min(limits::MAX_WORK);
-                let execution = reference::run(plan, &World { quirk: Some(*quirk), most_work, ..world(size) })?;
-                variations.push(Variation { quirk: Some(*quirk), finding: finding.clone(), execution });
-            }
-            if *quirk == Quirk::Layout(Layout::Reversed) && device.smallest_subgroup < SMALLEST_SUBGROUP {
-                let execution = reference::run(plan, &world(device.smallest_subgroup))?;
-                variations.push(Variation { quirk: None, finding: finding.clone(), execution });
-            }
-        }
-        Ok(Self { strict, ordered, delayed, variations, device })
+        let variations = Variation::all(job, &strict, world(LARGEST_SUBGROUP), device.smallest_subgroup)?;
+        Ok(Self { strict, narrow, delayed, variations, device })
     }
 
     /// Every run, and whether it is one of many that a quirk could give. Where such a run differs in one element of
     /// an array, the others may agree by chance.
     pub fn executions(&self) -> impl Iterator<Item = (&Execution, bool)> {
         let varied = self.variations.iter().map(|it| (&it.execution, it.quirk != Some(Quirk::ShadesTwice)));
-        [&self.strict].into_iter().chain(&self.ordered).map(|it| (it, true)).chain(varied)
+        [&self.strict].into_iter().chain(&self.narrow).map(|it| (it, true)).chain(varied)
     }
 
     /// The runs in which unordered atomics come in another order.
@@ -131,9 +110,8 @@ impl Freedoms {
 
     /// The two unordered atomics that decide a value of the check.
     pub fn atomic_order(&self, check: &Check) -> Option<Finding> {
-        let ordered = self.ordered.as_ref()?;
         let is_order = |it: &&Finding| matches!(it.kind, FindingKind::AtomicOrder | FindingKind::Lockstep);
-        reaching(ordered, check, None).find(is_order).cloned()
+        reaching(self.narrow.as_ref()?, check, None).find(is_order).cloned()
     }
 
     /// What may make a device miss a check that the case states, the surest first.
@@ -142,7 +120,10 @@ impl Freedoms {
             Job { checks: job.checks.iter().filter(|it| !is_from_reference(it)).cloned().collect(), ..job.clone() };
         let mut all: Vec<_> = stated.checks.iter().flat_map(|check| self.excuses(job, check, None)).collect();
         for missed in misses_at_the_bounds(&stated, &self.strict) {
-            all.extend(checks_of(job, &missed).map(|check| self.rounding(check, &missed)));
+            for mut excuse in checks_of(job, &missed).map(|check| self.rounding(check, &missed)) {
+                excuse.finding.message += &format!(", so {} may be {}", missed.path, missed.got);
+                all.push(excuse);
+            }
         }
         all.sort_by_key(|excuse| excuse.blame != Blame::Case);
         all.dedup_by(|one, other| one.finding == other.finding);
@@ -155,19 +136,47 @@ impl Freedoms {
         all.min_by_key(|excuse| excuse.blame != Blame::Case)
     }
 
+    /// Why a correct device may have another value anywhere in the check that the mismatch is of.
+    pub fn excuse_nearby(&self, job: &Job, mismatch: &Mismatch) -> Option<Excuse> {
+        checks_of(job, mismatch).flat_map(|check| self.excuses(job, check, None)).next()
+    }
+
     /// Why a correct device may never finish.
     pub fn excuse_for_hang(&self) -> Option<Excuse> {
-        let endless = self.variations.iter().filter(|it| !it.execution.finished).map(|it| it.excuse(None));
+        let stuck = self.variations.iter().filter(|it| !it.execution.finished || it.quirk == Some(Quirk::StaysParted));
         let steering = self.strict.findings.iter().filter(|it| spoils_all(it)).map(|it| self.doubted(it));
-        endless.chain(steering).min_by_key(|excuse| excuse.blame != Blame::Case)
+        stuck.map(|it| it.excuse(None)).chain(steering).min_by_key(|excuse| excuse.blame != Blame::Case)
+    }
+
+    /// Why a correct device may fault, or be reset.
+    pub fn excuse_for_crash(&self) -> Option<Excuse> {
+        use FindingKind::*;
+        let is_wild = |it: &&Finding| it.steers && matches!(it.kind, NonUniform | Visibility | Aliasing | Derivative);
+        let broken = self.variations.iter().find(|it| it.is_broken());
+        self.strict.findings.iter().find(is_wild).map(|it| self.doubted(it)).or_else(|| Some(broken?.excuse(None)))
+    }
+
+    /// Whether the check misses when any one invocation is the first or the last at an atomic, as far as is tried.
+    fn has_a_bad_order(&self, job: &Job, check: &Check) -> bool {
+        let world = World { subgroup_size: SMALLEST_SUBGROUP, ..World::nth(0, &job.plan) };
+        self.narrow.iter().any(|narrow| {
+            let runs = WORK_FOR_CROWDS / (worlds::setup_work(&job.plan) + narrow.work);
+            let mut delays = narrow.crowds.iter().flat_map(Delay::singling_out_each).take(runs as usize);
+            delays
+                .any(|delay| reference::run_delayed(&job.plan, &world, Some(&delay)).is_ok_and(|it| misses(check, &it)))
+        })
     }
 
     fn excuses(&self, job: &Job, check: &Check, mismatch: Option<&Mismatch>) -> Vec<Excuse> {
         let mut all: Vec<_> = reaching(&self.strict, check, mismatch).map(|it| self.doubted(it)).collect();
-        let misses = |execution: &Execution| !execution.finished || hold(check, &execution.readback).is_err();
+        // Whether a write is visible may depend on the order, and on who shares a subgroup.
+        let others = self.narrow.iter().chain(&self.delayed).flat_map(|it| reaching(it, check, mismatch));
+        all.extend(others.filter(|it| it.kind == FindingKind::Visibility).map(|it| self.doubted(it)));
         // A rule of the case may hold in every order of the atomics. One value of the reference's does not.
         if let Some(finding) = self.atomic_order(check) {
-            let is_shown = self.delayed.iter().any(|it| misses(it) || reaching(it, check, None).next().is_some());
+            let is_fault = |it: &Finding| !it.kind.is_freedom() && it.kind != FindingKind::Inexact;
+            let is_shown = self.delayed.iter().any(|it| misses(check, it) || reaching(it, check, None).any(is_fault))
+                || mismatch.is_some() && !is_from_reference(check) && self.has_a_bad_order(job, check);
             if is_shown || is_from_reference(check) || finding.kind == FindingKind::Lockstep {
                 all.push(Excuse { blame: if is_shown { Blame::Case } else { Blame::Unknown }, finding });
             }
@@ -177,7 +186,8 @@ impl Freedoms {
                 FindingKind::Inexact | FindingKind::Unmodelled => false,
                 kind => blame_for(kind) == Blame::Case && self.strict.findings.iter().all(|known| known.kind != kind),
             };
-            if misses(&variation.execution) || reaching(&variation.execution, check, None).any(|it| is_new(&it)) {
+            if misses(check, &variation.execution) || reaching(&variation.execution, check, None).any(|it| is_new(&it))
+            {
                 all.push(variation.excuse(Some(check)));
             }
         }
@@ -228,7 +238,7 @@ impl Freedoms {
     /// For a stored infinity or NaN, and for a zero whose bits are compared.
     fn special_value(&self, check: &Check, mismatch: &Mismatch) -> Option<Excuse> {
         let known = Knowledge::new(&self.strict, check);
-        let is_infinite = |cell| !self.strict.has_float_controls && !known.value(cell).as_f64().is_finite();
+        let is_infinite = |cell| !self.strict.keeps_non_finite && !known.value(cell).as_f64().is_finite();
         if !cells(&self.strict, check, Some(mismatch), is_infinite).is_empty() {
             return Some(self.doubted(&stored_non_finite()));
         }
@@ -244,27 +254,6 @@ impl Freedoms {
     }
 }
 
-impl Variation {
-    fn excuse(&self, check: Option<&Check>) -> Excuse {
-        let Self { finding, execution, .. } = self;
-        let hinted = check.and_then(|check| {
-            let known = Knowledge::new(execution, check);
-            let hinted = |cell| execution.findings.get(known.hint(cell)?).filter(|it| it.kind == finding.kind);
-            hinted(*cells(execution, check, None, |cell| hinted(cell).is_some()).first()?)
-        });
-        let mut finding = Finding { sites: hinted.unwrap_or(finding).sites.clone(), ..finding.clone() };
-        if let Some(end) =
-            execution.findings.iter().find(|it| !execution.finished && !it.kind.is_freedom() && spoils_all(it))
-        {
-            finding.message = format!("{}, and then {}", finding.message, end.message);
-            finding.sites.extend(end.sites.iter().cloned());
-        }
-        // Khronos's own tests take it for granted that no device does these two.
-        let is_theoretical = matches!(self.quirk, Some(Quirk::ShadesTwice | Quirk::Layout(Layout::HalfFull)));
-        Excuse { blame: if is_theoretical { Blame::Unknown } else { Blame::Case }, finding }
-    }
-}
-
 /// Whose fault it is if a doubt of this kind reaches a value that the case states.
 fn blame_for(kind: FindingKind) -> Blame {
     use FindingKind::*;
@@ -277,6 +266,10 @@ fn blame_for(kind: FindingKind) -> Blame {
         }
         NonFinite | Rasterization | TooLong | Unmodelled => Blame::Unknown,
     }
+}
+
+fn misses(check: &Check, execution: &Execution) -> bool {
+    !execution.finished || hold(check, &execution.readback).is_err()
 }
 
 fn stored_non_finite() -> Finding {
@@ -307,7 +300,12 @@ fn reaching<'e>(
 }
 
 /// The checked scalars that pass the test. Where the rule holds for each scalar alone, a mismatch narrows them to its own.
-fn cells(execution: &Execution, check: &Check, mismatch: Option<&Mismatch>, test: impl Fn(Cell) -> bool) -> Vec<Cell> {
+pub(super) fn cells(
+    execution: &Execution,
+    check: &Check,
+    mismatch: Option<&Mismatch>,
+    test: impl Fn(Cell) -> bool,
+) -> Vec<Cell> {
     let Ok(subject) = Subject::new(check, &execution.readback) else { return Vec::new() };
     let names_a_scalar = match &check.rule {
         Rule::Equal(_) | Rule::AtLeast(_) | Rule::AtMost(_) | Rule::Reference { .. } | Rule::Probe(_) => true,

@@ -26,6 +26,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod translations;
+mod variations;
 mod verdict;
 mod words;
 mod worlds;

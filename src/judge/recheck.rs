@@ -34,7 +34,8 @@ pub fn recheck(
     if let Verdict::Fail(unexplained) = judge(&promised, readback) {
         return Recheck::Wrong(unexplained);
     }
-    let finding = freedoms.excuse(job, first).map_or_else(neighbour, |excuse| excuse.finding);
+    let excuse = freedoms.excuse(job, first).or_else(|| freedoms.excuse_nearby(job, first));
+    let finding = excuse.map_or_else(neighbour, |excuse| excuse.finding);
     Recheck::NotComparable(remarks(job, &[finding], origin).swap_remove(0))
 }
 

@@ -6,7 +6,7 @@ use super::subject::Subject;
 use super::survey::spoils_all;
 use super::written::without_shaders;
 use crate::plan::{Check, Job, Rule};
-use crate::reference::{self, Execution, Finding, FindingKind, Unmodelled, World};
+use crate::reference::{self, Execution, Finding, FindingKind, Quirk, Unmodelled, World};
 
 /// In instructions that wait for each other. At 10 ns each, and so 1 µs for an access, this is 25 ms: a twentieth of
 /// the shortest usual watchdog.
@@ -44,7 +44,7 @@ pub(super) fn is_probe(check: &Check) -> bool {
 
 pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
     let results = job.checks.iter().filter(|check| !is_probe(check)).cloned().collect();
-    let (mut first, mut spoiler, mut stray, mut is_finished) = (None, None, None, true);
+    let (mut first, mut spoiler, mut stray, mut is_finished) = (None::<Execution>, None, None, true);
     let filled = fill_each(&mut job, &mut |execution| {
         let find = |test: &dyn Fn(&Finding) -> bool| execution.findings.iter().find(|it| test(it)).cloned();
         spoiler = find(&|it| it.kind == FindingKind::DivergentBarrier).or_else(|| find(&spoils_all));
@@ -65,6 +65,11 @@ pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
             Err(NoValue::Unreliable { why, .. }) => Some(why),
             Err(NoValue::Unmodelled(what)) => Some(what.to_string()),
         })),
+    }
+    if spoiler.is_none() && stray.is_none() && first.as_ref().is_some_and(|it| it.notices_helpers) {
+        // Even a quad that is covered may be shaded in parts, as along the edges that clipping makes.
+        let quirk = Some(Quirk::SplitsQuads { helpers_join_subgroups: true });
+        stray = hazard(&reference::run(&job.plan, &World { quirk, ..World::nth(0, &job.plan) })?);
     }
     job.checks.retain(|check| !matches!(&check.rule, Rule::Reference { wanted, .. } if wanted.is_empty()));
     let mut screening = Screening {

@@ -44,7 +44,7 @@ pub(super) fn executions(
 }
 
 /// What decoding the shaders and copying the resources cost each world, in instructions.
-fn setup_work(plan: &Plan) -> u64 {
+pub(super) fn setup_work(plan: &Plan) -> u64 {
     let programs = plan.pipelines.iter().flat_map(|pipeline| pipeline.programs());
     let words: usize = programs.map(|(_, program)| program.words.len()).sum();
     let buffers = plan.buffers.iter().map(|buffer| buffer.bytes.len());
@@ -68,6 +68,11 @@ pub(super) fn has_atomics(plan: &Plan) -> bool {
         (Op::AtomicLoad as u32..=Op::AtomicXor as u32).contains(&opcode)
             || [Op::AtomicFAddEXT, Op::AtomicFMinEXT, Op::AtomicFMaxEXT].iter().any(|&op| op as u32 == opcode)
     })
+}
+
+pub(super) fn has_memory_scopes(plan: &Plan) -> bool {
+    let model = [Capability::VulkanMemoryModel as u32];
+    has_instruction(plan, |opcode, operands| opcode == Op::Capability as u32 && operands == model)
 }
 
 fn varies_in_any_order(plan: &Plan) -> bool {

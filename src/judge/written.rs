@@ -1,7 +1,7 @@
 //! Tells a pass that checked a shader from one that any device would get without running it.
 
 use super::subject::Subject;
-use crate::plan::{Check, Job, Plan, Readback, Source, Step, Store};
+use crate::plan::{Check, Draw, Job, Plan, Readback, Source, Step, Store};
 use crate::reference::{self, World};
 
 /// The reference looks for a moment only, since the device has passed and this decides no verdict on it.
@@ -36,7 +36,8 @@ pub fn covers_a_write(job: &Job, readback: &Readback) -> bool {
         return true;
     }
     // A shader may write the value that was there.
-    let Some(execution) = run(plan).ok().filter(|execution| execution.finished) else { return true };
+    let whole = run(plan).ok().filter(|execution| execution.finished);
+    let Some(execution) = whole.or_else(|| run(&without_invocations(plan)).ok()) else { return true };
     subjects().any(|subject| {
         let written = &execution.written[subject.check.snapshot];
         subject.checked_cells().any(|cell| {
@@ -51,6 +52,16 @@ fn initial_bytes(plan: &Plan, source: Source) -> Option<&[u8]> {
     let Source::Buffer(index) = source else { return None };
     let fills = |step: &Step| matches!(*step, Step::Write { buffer, .. } | Step::Copy { to: Store::Buffer { buffer, .. }, .. } if buffer == index);
     (!plan.distinct_steps().any(fills)).then(|| &plan.buffers[index].bytes[..])
+}
+
+/// No store is made, so each counts for all that it could reach.
+fn without_invocations(plan: &Plan) -> Plan {
+    let emptied = |step: &Step| match *step {
+        Step::Dispatch { pipeline, .. } => Step::Dispatch { pipeline, groups: [0; 3] },
+        Step::Draw { pipeline, .. } => Step::Draw { pipeline, draw: Draw::vertices(0) },
+        _ => step.clone(),
+    };
+    Plan { steps: plan.unrolled().map(emptied).collect(), ..plan.clone() }
 }
 
 /// Its snapshots show what the results start from.

@@ -80,6 +80,8 @@ pub struct Shader {
     pub workgroup_variables: Vec<usize>,
     /// An execution mode that promises more of floats than the error bounds take into account.
     pub float_control: Option<ExecutionMode>,
+    /// Whether an execution mode may promise infinities and NaNs.
+    pub keeps_non_finite: bool,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
     /// The instructions of each loop, and the register that counts its turns. Only barriers need them.
@@ -114,6 +116,15 @@ impl Shader {
             _ => None,
         };
         self.code.iter().filter_map(rank).min().map(|(_, site)| site)
+    }
+
+    /// Of a fragment shader: where a helper invocation may do other than a covered one at the same pixel.
+    pub fn helper_site(&self) -> Option<SiteId> {
+        let tells =
+            |port: &Port| matches!(port.meaning, Meaning::BuiltIn(BuiltIn::HelperInvocation | BuiltIn::SampleMask, _));
+        let asks = self.code.iter().find(|(it, _)| matches!(it, Instruction::IsHelper(_) | Instruction::Group(_)));
+        let site = asks.or(self.code.first().filter(|_| self.inputs.iter().any(tells))).map(|&(_, site)| site);
+        self.side_effect().or(site)
     }
 }
 
@@ -221,7 +232,10 @@ pub enum Instruction {
         offset: usize,
         stride: usize,
         to: Register,
+        is_non_uniform: bool,
     },
+    /// In a strict world, an index into an array of push constants.
+    UniformIndex(Register),
     Atomic(Box<Atomic>),
     Fence(Semantics),
     Barrier {

@@ -4,13 +4,16 @@
 //! the same in every order. A first run finds them, and a second run of the same world doubts them. Each pair
 //! also gives a [`Delay`], with which another run takes the two in the opposite order.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rspirv::spirv::Op;
 
 use super::log::SiteId;
 use super::order::{Class, Moment, Order, Scope};
 use super::races::Access;
+
+/// With more values than this, any other order is likely to leave another.
+const MAX_STORED_VALUES: usize = 3;
 
 /// A step, a region and an offset.
 pub type Location = (usize, usize, usize);
@@ -63,7 +66,17 @@ pub struct Rival {
 pub struct Delay {
     pub(super) site: SiteId,
     /// Each with its step.
-    pub(super) invocations: HashSet<(usize, u32)>,
+    pub(super) invocations: BTreeSet<(usize, u32)>,
+}
+
+impl Delay {
+    /// For each invocation in turn, the delays that make it the first and the last.
+    pub fn singling_out_each(&self) -> impl Iterator<Item = Self> {
+        self.invocations.iter().flat_map(|one| {
+            let only = BTreeSet::from([*one]);
+            [&self.invocations - &only, only].map(|invocations| Self { site: self.site, invocations })
+        })
+    }
 }
 
 /// One atomic of one invocation.
@@ -91,7 +104,11 @@ pub struct Contention {
     /// Kept from the first run for the second.
     pub rivals: HashMap<(Location, SiteId), Rival>,
     /// By whether the later atomic is the same instruction, and by the earlier's site.
-    delays: BTreeMap<(bool, SiteId), HashSet<(usize, u32)>>,
+    delays: BTreeMap<(bool, SiteId), BTreeSet<(usize, u32)>>,
+    /// All that ran each atomic.
+    visitors: HashMap<SiteId, BTreeSet<(usize, u32)>>,
+    /// The first to store each of an atomic's first few values. Whichever comes last decides what stays.
+    storers: BTreeMap<SiteId, BTreeMap<u64, (usize, u32)>>,
 }
 
 impl Contention {
@@ -101,13 +118,32 @@ impl Contention {
     }
 
     /// Those that swap different instructions come first: the worlds that run backwards swap the others too.
-    pub fn delays(&self) -> Vec<Delay> {
-        self.delays.iter().map(|(&(_, site), invocations)| Delay { site, invocations: invocations.clone() }).collect()
+    /// The second list has all the invocations of each atomic that is its own rival.
+    pub fn delays(&mut self) -> (Vec<Delay>, Vec<Delay>) {
+        let mut delays: Vec<_> = self
+            .delays
+            .iter()
+            .map(|(&(_, site), invocations)| Delay { site, invocations: invocations.clone() })
+            .collect();
+        let mut crowds = Vec::new();
+        for &(_, site) in self.delays.keys().filter(|(is_same, _)| *is_same) {
+            let storers = self.storers.get(&site).into_iter().flat_map(BTreeMap::values);
+            delays.extend(storers.map(|&storer| Delay { site, invocations: [storer].into() }));
+            crowds.extend(self.visitors.remove(&site).map(|invocations| Delay { site, invocations }));
+        }
+        (delays, crowds)
     }
 
     pub fn note(&mut self, order: &mut Order, location: Location, visit: Visit) -> Option<Rival> {
         let Visit { access, effect, has_result, team } = visit;
         let (all, invocation) = (self.visits.entry(location).or_default(), access.at.invocation);
+        self.visitors.entry(access.site).or_default().insert((location.0, invocation));
+        if let Effect::Stores(value) = effect {
+            let storers = self.storers.entry(access.site).or_default();
+            if storers.len() < MAX_STORED_VALUES {
+                storers.entry(value).or_insert((location.0, invocation));
+            }
+        }
         if access.class == Class::Workgroup {
             // The region may have served a workgroup that has ended.
             all.retain(|visits| order.distance(visits.moments[0].invocation, invocation) < Scope::Device);

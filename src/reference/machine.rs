@@ -46,6 +46,8 @@ pub struct Machine<'p> {
     pub helper_atomic: Option<SiteId>,
     /// The first subgroup operation that ran where its tangle is not promised.
     pub first_unsettled: Option<SiteId>,
+    /// The first workgroup barrier before which invocations need not have reconverged.
+    pub first_parted_barrier: Option<SiteId>,
     /// By site, whether the instruction has written to memory in this step.
     pub has_written: Vec<bool>,
     /// The costliest invocation of this step, as [`Team::latency`](super::execute::Team::latency) counts.
@@ -131,6 +133,7 @@ impl<'p> Machine<'p> {
             helper_hazard: Doubt::NONE,
             helper_atomic: None,
             first_unsettled: None,
+            first_parted_barrier: None,
             latency: 0,
             regions,
             work: 0,
@@ -183,6 +186,7 @@ impl<'p> Machine<'p> {
     }
 
     /// A store that no invocation makes is there to be left out, so a check of what it could reach checks the shader.
+    /// That is no longer its point where other stores have left values in doubt.
     pub fn end_step(&mut self, shaders: &[Shader]) {
         self.census.end_step(self.races.step);
         for shader in shaders {
@@ -195,7 +199,7 @@ impl<'p> Machine<'p> {
                     let (start, end) = reach.bytes.unwrap_or((0, usize::MAX));
                     let [start, end] =
                         [start, end].map(|at| window.start.saturating_add(at).min(window.end).min(region.bytes.len()));
-                    if region.watched {
+                    if region.watched && !region.has_doubts(start..end) {
                         region.note_write(start..end);
                     }
                 }

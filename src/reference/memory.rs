@@ -100,6 +100,10 @@ impl Region {
         }
     }
 
+    pub fn has_doubts(&self, bytes: Range<usize>) -> bool {
+        !bytes.is_empty() && self.marked(bytes.start, bytes.len(), Word::exact(0)).doubt.is_some()
+    }
+
     /// The runs of bytes that come from a shader.
     pub fn written(&self) -> impl Iterator<Item = Range<usize>> {
         let mut at = 0;
@@ -178,6 +182,10 @@ impl Region {
     pub fn paste(&mut self, offset: usize, part: &Self) {
         let (len, cell) = (part.bytes.len(), 1 << self.cell_shift);
         self.bytes[offset..offset + len].copy_from_slice(&part.bytes);
+        if len > 0 && !self.written.is_empty() {
+            let cells = self.cells(offset, len);
+            self.written[cells].fill(false);
+        }
         part.written().for_each(|bytes| self.note_write(offset + bytes.start..offset + bytes.end));
         if len == 0 || (self.marks.is_empty() && part.marks.is_empty()) {
             return;

@@ -78,8 +78,12 @@ pub struct Execution {
     pub quirks: Vec<(Quirk, Finding)>,
     /// In a world that doubts the order of atomics, the ways to change that order.
     pub delays: Vec<Delay>,
+    /// Likewise, each atomic that has rivals at its own instruction, with all the invocations that ran it.
+    pub crowds: Vec<Delay>,
     /// Whether a shader has an execution mode that may promise infinities and NaNs.
-    pub has_float_controls: bool,
+    pub keeps_non_finite: bool,
+    /// Whether a fragment shader may run otherwise in a helper invocation than in a covered one.
+    pub notices_helpers: bool,
 }
 
 /// What one run of a world finds out too late, and the next knows from the start.
@@ -141,8 +145,9 @@ fn run_once(
     }
     execution.findings = machine.log.findings();
     execution.helper_hazard = machine.helper_hazard.is_some().then(|| machine.log.describe(machine.helper_hazard));
-    execution.has_float_controls = shaders.iter().flatten().any(|shader| shader.float_control.is_some());
-    execution.delays = machine.races.contention.delays();
+    execution.keeps_non_finite = shaders.iter().flatten().any(|shader| shader.keeps_non_finite);
+    execution.notices_helpers = shaders.iter().any(|stages| stages.get(1).and_then(Shader::helper_site).is_some());
+    (execution.delays, execution.crowds) = machine.races.contention.delays();
     if world.is_strict {
         execution.quirks = quirks::that_matter(&machine, &shaders);
     } else {

@@ -12,6 +12,7 @@ pub const PARTED: &str = "without maximal reconvergence, invocations that parted
     not meet again, and this needs them all";
 const HALF_FULL: &str = "unless the pipeline has full subgroups, a device may leave lanes of any subgroup inactive";
 const RESHADING: &str = "Vulkan may shade a vertex or a fragment more than once";
+const SPLIT_QUADS: &str = "a device may shade any pixel of a quad apart, with helper invocations for the others";
 const HELPER_VALUE: &str = "an atomic gives a helper invocation an undefined value";
 
 pub fn that_matter(machine: &Machine, shaders: &[Vec<Shader>]) -> Vec<(Quirk, Finding)> {
@@ -20,7 +21,16 @@ pub fn that_matter(machine: &Machine, shaders: &[Vec<Shader>]) -> Vec<(Quirk, Fi
     let layouts = [Layout::Shuffled, Layout::Reversed].map(Quirk::Layout);
     let subgroup_site = dispatched.iter().find_map(|(_, shaders)| shaders[0].subgroup_site);
     let garbage = [Garbage::AllOnes, Garbage::Random].map(Quirk::HelpersGet);
-    let candidates: [(&[Quirk], _, _, _); 5] = [
+    let splits = [true, false].map(|helpers_join_subgroups| Quirk::SplitsQuads { helpers_join_subgroups });
+    let has_subgroups = drawn.iter().any(|(_, shaders)| shaders[1].has_subgroup_operations);
+    let candidates: [(&[Quirk], _, _, _); 7] = [
+        (&[Quirk::StaysParted], FindingKind::Reconvergence, PARTED, machine.first_parted_barrier),
+        (
+            &splits[..1 + usize::from(has_subgroups)],
+            FindingKind::HelperValue,
+            SPLIT_QUADS,
+            drawn.iter().find_map(|(_, shaders)| shaders[1].helper_site()),
+        ),
         (&layouts, FindingKind::SubgroupLayout, LAYOUT, subgroup_site),
         (&[Quirk::Layout(Layout::HalfFull)], FindingKind::SubgroupLayout, HALF_FULL, subgroup_site),
         (&[Quirk::Diverges], FindingKind::Reconvergence, DIVERGENCE, machine.first_unsettled),

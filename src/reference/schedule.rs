@@ -7,12 +7,10 @@ use rspirv::spirv::BuiltIn;
 use super::code::Shader;
 use super::execute::{Lanes, Pause, Team};
 use super::limits::MAX_RESIDENT_WORDS;
-use super::log::SiteId;
 use super::machine::{Machine, Ran, Stop};
 use super::memory::Region;
 use super::order::Semantics;
-use super::quirks::PARTED;
-use super::{FindingKind, Unmodelled};
+use super::{FindingKind, Quirk, Unmodelled};
 
 /// A team that has run this long keeps running, so an endless one is found before all have run as long.
 const STEPS_WITH_SWITCHES: u64 = 1 << 14;
@@ -143,15 +141,14 @@ impl Launch<'_> {
         }
     }
 
-    fn check_reconvergence(machine: &mut Machine, teams: &mut [Team], barrier: SiteId) {
+    /// Whether nothing promises that the teams have reconverged. After the barrier they have.
+    fn may_be_parted(teams: &mut [Team]) -> bool {
         let mut paths = teams
             .iter()
             .flat_map(|team| team.tangles.iter().flat_map(|it| team.lanes.map(|lane| it.path(lane).promised)));
-        if paths.next().is_some_and(|first| paths.any(|path| path != first)) {
-            let doubt = machine.log.freedom(FindingKind::Reconvergence, barrier, PARTED);
-            machine.log.steer(doubt, None);
-        }
+        let are_parted = paths.next().is_some_and(|first| paths.any(|path| path != first));
         teams.iter_mut().flat_map(|team| &mut team.tangles).for_each(|tangles| tangles.pass_barrier());
+        are_parted
     }
 
     fn pass_barrier(&self, machine: &mut Machine, group: &mut Group) -> Ran {
@@ -173,13 +170,16 @@ impl Launch<'_> {
             machine.log.steer(doubt, None);
             return Err(Stop::Unfinished);
         }
-        if self.shader.reconvergence.is_some() {
-            let barrier = site(first);
-            Self::check_reconvergence(machine, &mut group.teams, barrier);
+        let barrier = site(first);
+        let are_parted = self.shader.reconvergence.is_some() && Self::may_be_parted(&mut group.teams);
+        if are_parted {
+            machine.first_parted_barrier.get_or_insert(barrier);
         }
-        let start = group.teams[0].first_invocation;
-        let members: Range<u32> = start..start + self.invocations_each as u32;
-        machine.order.workgroup_barrier(members, group.semantics, self.shader.has_fences);
+        if !(are_parted && machine.world.quirk == Some(Quirk::StaysParted)) {
+            let start = group.teams[0].first_invocation;
+            let members: Range<u32> = start..start + self.invocations_each as u32;
+            machine.order.workgroup_barrier(members, group.semantics, self.shader.has_fences);
+        }
         machine.changes += 1;
         group.at_barrier.clear();
         group.running = group.teams.len();

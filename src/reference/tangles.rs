@@ -46,8 +46,8 @@ pub struct Census {
     sizes: HashMap<Among, u64>,
     /// How many invocations got to each instance.
     arrivals: HashMap<(Among, u64), (u64, Stop)>,
-    /// The descriptor that an instance of an access used.
-    descriptors: HashMap<(Among, u64), usize>,
+    /// What an instance of an instruction had for an operand that must be uniform.
+    uniforms: HashMap<(Among, u64), usize>,
     pub foreseen: Unpromised,
 }
 
@@ -84,7 +84,7 @@ impl Census {
     }
 
     pub fn records(&self) -> usize {
-        self.arrivals.len() + self.descriptors.len()
+        self.arrivals.len() + self.uniforms.len()
     }
 
     /// Counts one invocation at a derivative, which all of `among` must reach together.
@@ -106,9 +106,9 @@ impl Census {
         !self.foreseen.merges.contains(&(step, among, path))
     }
 
-    /// Whether every invocation of `among` that has run this instance so far used the same descriptor.
-    pub fn is_uniform(&mut self, among: Among, path: Path, (site, variable): (SiteId, u16), slot: usize) -> bool {
-        *self.descriptors.entry((among, mix(mix(path.maximal, site), variable))).or_insert(slot) == slot
+    /// Whether every invocation of `among` that has run this instance so far had the same value.
+    pub fn is_uniform(&mut self, among: Among, path: Path, (site, operand): (SiteId, u32), value: usize) -> bool {
+        *self.uniforms.entry((among, mix(mix(path.maximal, site), operand))).or_insert(value) == value
     }
 
     pub fn end_step(&mut self, step: usize) {
@@ -122,7 +122,7 @@ impl Census {
             }
         }
         self.sizes.clear();
-        self.descriptors.clear();
+        self.uniforms.clear();
     }
 }
 

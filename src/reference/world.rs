@@ -37,8 +37,14 @@ pub enum Quirk {
     Diverges,
     /// Each vertex and fragment is shaded twice.
     ShadesTwice,
-    /// What an atomic returns to a helper invocation, in place of 0.
+    /// Each fragment is shaded in a quad of its own, among three helper invocations.
+    SplitsQuads {
+        helpers_join_subgroups: bool,
+    },
+    /// Likewise, and this is what an atomic returns to a helper invocation, in place of 0.
     HelpersGet(Garbage),
+    /// A barrier orders nothing where invocations need not have reconverged before it.
+    StaysParted,
 }
 
 /// How the invocations of a workgroup are spread over subgroups, in place of by rising local index.
@@ -83,7 +89,14 @@ impl World {
 
     /// Vulkan lets a device leave helper invocations out of all group operations but a quad's.
     pub(super) fn helpers_join_subgroups(self) -> bool {
-        self.seed % 4 < 2
+        match self.quirk {
+            Some(Quirk::SplitsQuads { helpers_join_subgroups }) => helpers_join_subgroups,
+            _ => self.seed % 4 < 2,
+        }
+    }
+
+    pub(super) fn splits_quads(self) -> bool {
+        matches!(self.quirk, Some(Quirk::SplitsQuads { .. } | Quirk::HelpersGet(_)))
     }
 
     /// Whether a robust read out of bounds gives a value from the buffer, and not zero.

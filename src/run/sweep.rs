@@ -142,7 +142,7 @@ fn dispute(consultation: &mut Consultation, job: &Job, theirs: &str, how: Differ
             FindingKind::Race => "a race",
             _ => "a divergent barrier",
         };
-        let reason = format!("{side} has {fault} at `{instruction}`, where WGSL defines the result");
+        let reason = format!("{side} has {fault} at `{instruction}`, and the other translation has none");
         (Outcome::new(Status::Fail, None, format!("{side}: {words}")), reason)
     };
     let (mut outcome, opinion) = match how {

@@ -208,3 +208,39 @@ fn an_expectation_tighter_than_vulkans_precision_is_the_cases_fault() {
     is(&on_reference(&format!("{SINE}x = {{ near = 0.84147, abs = 0.001 }}")), "pass", "", "");
     is(&on_driver(&format!("{SINE}x = 0.8414")), "fail", "case", "");
 }
+
+#[test]
+fn a_race_that_only_one_translation_has_is_the_compilers() {
+    let source = |size| {
+        format!(
+            "@group(0) @binding(0) var<storage, read_write> answer: u32;
+            @compute @workgroup_size({size}) fn main() {{ answer = 42; }}"
+        )
+    };
+    let twice = ASSEMBLY.replace("LocalSize 1", "LocalSize 2").replace("ANSWER", "%right");
+    for (size, blame) in [(1, "compiler"), (2, "case")] {
+        for (want, status) in [("42", "fail"), ("'reference'", "error")] {
+            let case = format!("shader = 'a.spvasm'\n[expect]\n'0:0' = {want}");
+            let record = interpreted(&[("case.toml", &case), ("a.spvasm", &twice), ("a.wgsl", &source(size))], &[]);
+            finds(&record, status, blame, "race", 1);
+        }
+    }
+    let scratch = crate::folder(&[("a.spvasm", &twice), ("a.wgsl", &source(1))]);
+    scratch.vkassay(&["sweep", "a.wgsl", "--device", "reference", "--out", "out"]).exits(1);
+    is(&scratch.record("a.wgsl/entry=main"), "fail", "compiler", "a.spvasm has a race");
+}
+
+#[test]
+fn reduce_repro_and_bisect_accuse_no_driver_of_using_a_freedom() {
+    let case = "source = '''
+@group(0) @binding(0) var<storage, read_write> cell: atomic<u32>;
+@fragment fn fault_corrupt() { atomicAdd(&cell, 1u); }'''
+[expect]
+cell = 16";
+    let scratch = crate::folder(&[("case.toml", case)]);
+    let vkassay =
+        |arguments: &[&str]| crate::common::Finished::from(scratch.faulty_command(arguments).output().unwrap());
+    vkassay(&["reduce", "case.toml", "--out", "small"]).exits(2).says("more than once");
+    vkassay(&["repro", "case.toml", "--out", "report", "--repeat", "1"]).says("does not point at the driver");
+    vkassay(&["bisect", "case.toml", "--repeat", "1"]).exits(125);
+}

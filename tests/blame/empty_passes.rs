@@ -43,6 +43,24 @@ fn an_input_an_untouched_member_and_the_untouched_end_of_an_array_show_nothing()
 }
 
 #[test]
+fn an_input_shows_nothing_however_long_the_shader_runs() {
+    let case = "source = '''
+@group(0) @binding(0) var<storage, read_write> sums: array<u32, 65536>;
+@group(0) @binding(1) var<storage> given: u32;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+    var sum = 0u;
+    for (var turn = 0u; turn < 200; turn++) { sum += turn ^ given; }
+    sums[id.x] = sum;
+}'''
+[[step]]
+dispatch = 'main'
+groups = [1024, 1, 1]
+[expect]
+given = 0";
+    is(&on_driver(case), "error", "case", "no value that the shader writes is compared");
+}
+
+#[test]
 fn a_value_that_is_written_as_it_was_counts() {
     passes(records(COMPUTE, "memory.cells[i] = 5;", "memory.cells = { all = 5 }"));
 }
@@ -60,6 +78,8 @@ fn a_case_whose_every_written_value_is_racy_is_an_error() {
     for record in records(COMPUTE, racy, "memory = 'reference'") {
         is(&record, "error", "case", "4 of the 9 values of `memory` are not checked: nothing orders");
     }
+    let with_idle_store = format!("{racy} if zero == 1 {{ memory.cells[i] = 0; }}");
+    is_empty(records(COMPUTE, &with_idle_store, "memory = 'reference'"));
     for record in records(COMPUTE, &format!("{racy} memory.cells[i + 4] = i;"), "memory = 'reference'") {
         assert_eq!((&record["status"], &record["unchecked"]), (&json!("pass"), &json!({ "values": 4, "of": 9 })));
     }
@@ -81,9 +101,13 @@ BIND BUFFER sum AS storage DESCRIPTOR_SET 0 BINDING 0
 END
 RUN pipeline 1 1 1
 ";
-    for (end, status) in
-        [("", "error"), ("EXPECT copy IDX 0 EQ 1", "error"), ("COPY sum TO copy\nEXPECT copy IDX 0 EQ 2", "pass")]
-    {
+    for (end, status) in [
+        ("", "error"),
+        ("EXPECT copy IDX 0 EQ 1", "error"),
+        ("EXPECT sum EQ_BUFFER sum", "error"),
+        ("COPY copy TO sum\nEXPECT sum IDX 0 EQ 1", "error"),
+        ("COPY sum TO copy\nEXPECT copy IDX 0 EQ 2", "pass"),
+    ] {
         let scratch = folder(&[("case.amber", &format!("{script}{end}\n"))]);
         scratch.run(&["case.amber"]);
         assert_eq!(scratch.records()[0]["status"], status, "{end}");

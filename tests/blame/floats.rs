@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{finds, glsl, is, is_sound, on_driver, on_reference};
+use crate::{finds, glsl, is, is_sound, on_driver};
 
 fn stated(statement: &str, inputs: &str, want: &str) -> Value {
     let shader = format!(
@@ -90,22 +90,14 @@ fn a_masked_term_of_a_softmax_vanishes() {
 }
 
 #[test]
-fn a_sample_on_an_edge_may_go_either_way() {
-    let half = |right: f32| {
-        on_reference(&format!(
-            "source = '''
-@vertex fn corner(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {{
-    return vec4f(array(vec2f({right}, -9), vec2f({right}, 9), vec2f(-9, 0))[i], 0, 1);
-}}
-@fragment fn main() -> @location(0) u32 {{ return 1; }}'''
-[[step]]
-draw = 'main'
-vertex = 'corner'
-vertices = 3
-[expect]
-target.color0 = {{ each = '1 if x < 2 else 0' }}"
-        ))
-    };
-    is(&half(0.25), "pass", "", "its fill rule");
-    is_sound(&half(0.0));
+fn a_term_may_move_across_a_comparison() {
+    let test = |bound| stated(&format!("out_bits = a - 1.0 < {bound} ? 1 : 2;"), "a = 1.0", "out_bits = 1");
+    finds(&test("1e-9"), "fail", "case", "reassociation", 1);
+    is_sound(&test("1e-3"));
+}
+
+#[test]
+fn a_value_that_a_loop_uses_twice_keeps_a_useful_bound() {
+    let approach = "float x = 0; for (int turn = 0; turn < 12; turn++) x += (a - x) * 0.1; out_float = x;";
+    is_sound(&stated(approach, "a = 2.0", "out_float = { near = 1.43514, abs = 0.001 }"));
 }

@@ -6,6 +6,7 @@ mod culprits;
 mod empty_passes;
 mod expected_values;
 mod floats;
+mod helpers;
 mod memory;
 mod random_floats;
 mod rasterization;

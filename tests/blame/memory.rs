@@ -135,37 +135,65 @@ out = 42",
 }
 
 #[test]
-fn a_race_that_only_one_translation_has_is_the_compilers() {
-    let source = |size| {
-        format!(
-            "@group(0) @binding(0) var<storage, read_write> answer: u32;
-            @compute @workgroup_size({size}) fn main() {{ answer = 42; }}"
-        )
+fn subgroup_coherence_does_not_reach_the_whole_workgroup() {
+    let swap = |qualifier| {
+        let shader = format!(
+            "{VULKAN_MODEL}
+            layout(local_size_x = 64) in;
+            layout(binding = 0) buffer B {{ uint seen[64]; {qualifier} uint cells[64]; }};
+            void main() {{
+                uint me = gl_LocalInvocationIndex;
+                cells[me] = me + 1;
+                controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease);
+                seen[me] = cells[63 - me];
+            }}"
+        );
+        glsl("case.comp", &shader, "[expect]\nseen = { each = '64 - i' }")
     };
-    let twice = ASSEMBLY.replace("LocalSize 1", "LocalSize 2").replace("ANSWER", "%right");
-    for (size, blame) in [(1, "compiler"), (2, "case")] {
-        for (want, status) in [("42", "fail"), ("'reference'", "error")] {
-            let case = format!("shader = 'a.spvasm'\n[expect]\n'0:0' = {want}");
-            let record = interpreted(&[("case.toml", &case), ("a.spvasm", &twice), ("a.wgsl", &source(size))], &[]);
-            finds(&record, status, blame, "race", 1);
-        }
-    }
-    let scratch = crate::folder(&[("a.spvasm", &twice), ("a.wgsl", &source(1))]);
-    scratch.vkassay(&["sweep", "a.wgsl", "--device", "reference", "--out", "out"]).exits(1);
-    is(&scratch.record("a.wgsl/entry=main"), "fail", "compiler", "a.spvasm has a race");
+    finds(&swap("subgroupcoherent"), "fail", "case", "visibility", 2);
+    is_sound(&swap("workgroupcoherent"));
 }
 
 #[test]
-fn reduce_repro_and_bisect_accuse_no_driver_of_using_a_freedom() {
-    let case = "source = '''
-@group(0) @binding(0) var<storage, read_write> cell: atomic<u32>;
-@fragment fn fault_corrupt() { atomicAdd(&cell, 1u); }'''
+fn a_message_that_is_not_coherent_is_found_whichever_workgroup_sends_it() {
+    for sender in [0, 1] {
+        let shader = format!(
+            "layout(binding = 0) buffer B {{ uint flag, seen, data; }};
+            void main() {{
+                if (gl_WorkGroupID.x == {sender}) {{ data = 5; memoryBarrierBuffer(); atomicExchange(flag, 1); return; }}
+                uint is_sent = atomicOr(flag, 0);
+                memoryBarrierBuffer();
+                seen = is_sent == 1 ? data : 5;
+            }}"
+        );
+        let record = glsl("case.comp", &shader, "[[step]]\ndispatch = 'main'\ngroups = [2, 1, 1]\n[expect]\nseen = 5");
+        finds(&record, "fail", "case", "visibility", 2);
+    }
+}
+
+/// Of 1,024 invocations. The driver makes 43 of 42.
+fn crowd(statement: &str) -> String {
+    format!(
+        "source = '''
+struct Memory {{ cell: atomic<u32>, first: u32 }}
+@group(0) @binding(0) var<storage, read_write> memory: Memory;
+@compute @workgroup_size(256) fn fault_corrupt(@builtin(global_invocation_id) id: vec3u) {{ let i = id.x; {statement} }}'''
+[[step]]
+dispatch = 'fault_corrupt'
+groups = [4, 1, 1]
 [expect]
-cell = 16";
-    let scratch = crate::folder(&[("case.toml", case)]);
-    let vkassay =
-        |arguments: &[&str]| crate::common::Finished::from(scratch.faulty_command(arguments).output().unwrap());
-    vkassay(&["reduce", "case.toml", "--out", "small"]).exits(2).says("more than once");
-    vkassay(&["repro", "case.toml", "--out", "report", "--repeat", "1"]).says("does not point at the driver");
-    vkassay(&["bisect", "case.toml", "--repeat", "1"]).exits(125);
+"
+    )
+}
+
+#[test]
+fn one_invocation_of_many_may_be_the_last_to_store_or_the_first_to_draw() {
+    let last = crowd("atomicStore(&memory.cell, select(42u, 7u, i == 131));") + "memory.cell = 42";
+    finds(&on_reference(&last), "fail", "case", "atomic_order", 1);
+    let first = |odd| {
+        let draw = format!("if atomicAdd(&memory.cell, 1u) == 0 {{ memory.first = select(42u, 7u, i == {odd}); }}");
+        on_driver(&(crowd(&draw) + "memory.first = 42"))
+    };
+    finds(&first(131), "fail", "case", "atomic_order", 1);
+    is(&first(5000), "fail", "driver", "meets the expectation");
 }

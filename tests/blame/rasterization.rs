@@ -1,6 +1,6 @@
 //! Coverage is held to the precision that the device itself states.
 
-use crate::{finds, folder, is};
+use crate::{finds, folder, is, is_sound, on_reference};
 
 /// The left edge lies 1/64 pixel before the centres of column 60. A wrong product moves it 1/35 pixel to the right.
 const SCRIPT: &str = "#!amber
@@ -42,4 +42,25 @@ fn an_edge_that_moves_is_the_drivers_fault_only_beyond_its_subpixel_precision() 
     };
     is(&record("8"), "fail", "driver", "");
     finds(&record("4"), "fail", "unknown", "rasterization", 0);
+}
+
+#[test]
+fn a_sample_on_an_edge_may_go_either_way() {
+    let half = |right: f32| {
+        on_reference(&format!(
+            "source = '''
+@vertex fn corner(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {{
+    return vec4f(array(vec2f({right}, -9), vec2f({right}, 9), vec2f(-9, 0))[i], 0, 1);
+}}
+@fragment fn main() -> @location(0) u32 {{ return 1; }}'''
+[[step]]
+draw = 'main'
+vertex = 'corner'
+vertices = 3
+[expect]
+target.color0 = {{ each = '1 if x < 2 else 0' }}"
+        ))
+    };
+    is(&half(0.25), "pass", "", "its fill rule");
+    is_sound(&half(0.0));
 }

@@ -61,7 +61,7 @@ fn even_maximal_reconvergence_may_part_the_selectors_of_one_case() {
 #[test]
 fn a_result_that_holds_for_any_tangles_passes_with_a_note() {
     is(&compute(8, "", "early(me); seen[me] = subgroupMax(5);", "5"), "pass", "", "without maximal reconvergence");
-    is(&compute(8, "", "early(me); barrier(); seen[me] = 5;", "5"), "pass", "", "need not meet again");
+    is_sound(&compute(8, "", "early(me); barrier(); seen[me] = 5;", "5"));
 }
 
 #[test]
@@ -137,23 +137,6 @@ fn a_descriptor_index_that_differs_between_invocations_needs_non_uniform() {
 }
 
 #[test]
-fn a_loop_that_needs_a_helpers_atomic_to_end_may_never_end() {
-    let draw = |statement: &str| {
-        on_reference(&format!(
-            "source = '''
-@group(0) @binding(0) var<storage, read_write> flag: atomic<u32>;
-@fragment fn main() {{ {statement} }}'''
-[target]
-size = [1, 1]
-[expect]
-flag = 1"
-        ))
-    };
-    finds(&draw("while atomicOr(&flag, 1u) > 1 {}"), "fail", "case", "helper_value", 2);
-    is_sound(&draw("for (var turn = 0; turn < 3 && atomicOr(&flag, 1u) > 1; turn++) {}"));
-}
-
-#[test]
 fn a_count_of_fragments_is_never_the_drivers_fault_but_a_mark_is() {
     let draw = |operation: &str, want: u32| {
         on_driver(&format!(
@@ -166,4 +149,43 @@ cell = {want}"
     };
     finds(&draw("atomicAdd", 16 * 42), "fail", "unknown", "reshading", 1);
     is(&draw("atomicOr", 42), "fail", "driver", "meets the expectation");
+}
+
+#[test]
+fn a_barrier_after_an_early_return_excuses_only_what_crosses_it() {
+    let read = |from| {
+        on_driver(&format!(
+            "source = '''
+@group(0) @binding(0) var<storage, read_write> seen: array<u32, 8>;
+var<workgroup> cells: array<u32, 8>;
+fn zero(i: u32) -> u32 {{ if i < 4 {{ return 0; }} return i / 8; }}
+@compute @workgroup_size(8) fn fault_corrupt(@builtin(local_invocation_index) i: u32) {{
+    cells[i] = 42 + zero(i);
+    workgroupBarrier();
+    seen[i] = cells[{from}];
+}}'''
+[expect]
+seen = {{ all = 42 }}"
+        ))
+    };
+    finds(&read("7 - i"), "fail", "unknown", "reconvergence", 1);
+    is(&read("i"), "fail", "driver", "meets the expectation");
+}
+
+#[test]
+fn an_array_of_push_constants_needs_a_uniform_index_and_a_length_may_need_non_uniform() {
+    let read = |value: &str| {
+        let shader = format!(
+            "layout(local_size_x = 2) in;
+            layout(push_constant) uniform P {{ uint pushed[2]; }};
+            layout(binding = 0) buffer Source {{ uint values[]; }} sources[2];
+            layout(binding = 1) buffer B {{ uint seen[2]; }};
+            void main() {{ uint me = gl_LocalInvocationIndex, group = gl_WorkGroupID.x; seen[me] = {value}; }}"
+        );
+        let init = "pushed = [1, 1]\n'sources[0].values' = [0]\n'sources[1].values' = [0]";
+        glsl("case.comp", &shader, &format!("[init]\n{init}\n[expect]\nseen = [2, 2]"))
+    };
+    is_sound(&read("pushed[group] + sources[group].values.length()"));
+    finds(&read("pushed[me] + sources[group].values.length()"), "fail", "case", "non_uniform", 1);
+    is(&read("pushed[group] + sources[me].values.length()"), "pass", "", "OpArrayLength may need NonUniform");
 }

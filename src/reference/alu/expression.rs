@@ -10,6 +10,9 @@ use super::{Doubt, Real};
 
 /// A division may become a reciprocal and a product. Its 2.5 ULP count as this many roundings more.
 const ROUNDINGS_OF_A_RECIPROCAL: u16 = 3;
+/// A value that is used twice counts twice, so in a loop the count would double with each turn. No compiler expands
+/// an expression that far, so the shorter operand adds at most this many.
+const MAX_ROUNDINGS_JOINED: u16 = 16;
 
 /// What a device may do with the floats of one instruction. The default is what devices usually do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,11 +57,16 @@ impl Expression {
         Self { magnitude: rounded_up(real.magnitude()), roundings: 0, grain, growth: octaves(real.magnitude()) }
     }
 
+    fn roundings_with(self, other: Self) -> u16 {
+        let (longer, shorter) = (self.roundings.max(other.roundings), self.roundings.min(other.roundings));
+        longer.saturating_add(shorter.min(MAX_ROUNDINGS_JOINED) + 1)
+    }
+
     fn plus(self, other: Self) -> Self {
         let magnitude = f64::from(self.magnitude) + f64::from(other.magnitude);
         Self {
             magnitude: rounded_up(magnitude),
-            roundings: self.roundings.saturating_add(other.roundings).saturating_add(1),
+            roundings: self.roundings_with(other),
             grain: self.grain.min(other.grain),
             growth: self.growth.max(other.growth).max(octaves(magnitude)),
         }
@@ -68,7 +76,7 @@ impl Expression {
         let is_inexact = self.grain.min(other.grain) == i8::MIN;
         Self {
             magnitude: rounded_up(f64::from(self.magnitude) * f64::from(other.magnitude)),
-            roundings: self.roundings.saturating_add(other.roundings).saturating_add(1),
+            roundings: self.roundings_with(other),
             grain: if is_inexact { i8::MIN } else { self.grain.saturating_add(other.grain) },
             growth: self.growth.saturating_add(other.growth),
         }
@@ -121,6 +129,16 @@ impl Real {
             reciprocal.growth = reciprocal.growth.saturating_add(divisor.expression.growth);
             (operation(self.as_written(), divisor), Expression::of(self).times(reciprocal))
         })
+    }
+
+    /// A compiler may move terms from one side of a comparison to the other, so the two are one expression.
+    pub(super) fn compared_with(self, other: Self) -> Self {
+        let is_compound = self.expression.roundings.max(other.expression.roundings) > 0;
+        if !self.rules.rearranges || !is_compound || !(self.magnitude() + other.magnitude()).is_finite() {
+            return self;
+        }
+        let slack = Expression::of(self).plus(Expression::of(other)).slack(self.width);
+        self.widened(self.error.max(self.as_written().error + slack))
     }
 
     /// `whole` gives the result without any slack, and the expression that it now ends.

@@ -64,10 +64,11 @@ impl Real {
     /// 1 if `test` holds of the order of the two, else 0; with an error of 1 if it could go either way.
     pub fn satisfies(self, other: Self, test: impl Fn(Ordering) -> bool) -> Self {
         let holds = self.value.partial_cmp(&other.value).is_some_and(&test);
+        let own = self.compared_with(other);
         let possible = [
-            (Less, self.low() < other.high()),
-            (Equal, self.low() <= other.high() && other.low() <= self.high()),
-            (Greater, self.high() > other.low()),
+            (Less, own.low() < other.high()),
+            (Equal, own.low() <= other.high() && other.low() <= own.high()),
+            (Greater, own.high() > other.low()),
         ];
         let open = possible.iter().any(|&(order, possible)| possible && test(order) != holds);
         Self { value: holds.into(), error: open.into(), ..self.doubting(other.doubt) }

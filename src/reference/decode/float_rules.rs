@@ -53,16 +53,5 @@ impl Decoder<'_> {
 /// The extended instructions and a few others may assume finite operands whatever the mode says.
 fn respects_preserve_mode(op: Op) -> bool {
     use Op::*;
-    !matches!(
-        op,
-        ExtInst
-            | FRem
-            | FMod
-            | QuantizeToF16
-            | GroupNonUniformFAdd
-            | GroupNonUniformFMul
-            | AtomicFAddEXT
-            | AtomicFMinEXT
-            | AtomicFMaxEXT
-    )
+    !matches!(op, ExtInst | FRem | FMod | QuantizeToF16 | GroupNonUniformFAdd | GroupNonUniformFMul)
 }

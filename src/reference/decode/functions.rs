@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr;
-use rspirv::spirv::{ExecutionMode, Op};
+use rspirv::spirv::{ExecutionMode, Op, StorageClass};
 
 use super::{Decoded, Decoder, Id, id, literal, unmodelled};
 use crate::reference::code::{Edge, Instruction, Pure, Register, Span};
@@ -83,8 +83,10 @@ impl Decoder<'_> {
                 || name.ends_with("ImplicitLod")
                 || matches!(instruction.class.opcode, Op::ControlBarrier | Op::ImageQueryLod)
         };
+        let push_constant = dr::Operand::StorageClass(StorageClass::PushConstant);
         let matters = || {
             self.shader.declarations.iter().any(|it| it.is_array)
+                || self.module.types_global_values.iter().any(|it| it.operands.first() == Some(&push_constant))
                 || functions.iter().flat_map(|function| function.all_inst_iter()).any(is_tangled)
         };
         let has = |mode| self.modes_of(mode).next().is_some();
@@ -95,7 +97,7 @@ impl Decoder<'_> {
         })
     }
 
-    fn mark(&mut self, mark: Option<Instruction>) {
+    pub(super) fn mark(&mut self, mark: Option<Instruction>) {
         self.shader.code.extend(mark.filter(|_| self.shader.reconvergence.is_some()).map(|it| (it, self.site)));
     }
 

@@ -166,9 +166,11 @@ impl<'a> Decoder<'a> {
             use ExecutionMode::*;
             self.modes.push(&mode.operands[1..]);
             match mode.operands[1].unwrap_execution_mode() {
-                mode @ (EarlyFragmentTests | EarlyAndLateFragmentTestsAMD | PostDepthCoverage | QuadDerivativesKHR) => {
-                    self.shader.modes.push(mode)
-                }
+                mode @ (EarlyFragmentTests
+                | EarlyAndLateFragmentTestsAMD
+                | PostDepthCoverage
+                | QuadDerivativesKHR
+                | MaximallyReconvergesKHR) => self.shader.modes.push(mode),
                 DepthGreater | DepthLess | DepthUnchanged => {}
                 control @ (RoundingModeRTE | RoundingModeRTZ) => {
                     let rounding = if control == RoundingModeRTE { FPRoundingMode::RTE } else { FPRoundingMode::RTZ };
@@ -176,10 +178,11 @@ impl<'a> Decoder<'a> {
                     self.shader.float_control = Some(control);
                 }
                 control @ (DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | FPFastMathDefault) => {
+                    self.shader.keeps_non_finite |= matches!(control, SignedZeroInfNanPreserve | FPFastMathDefault);
                     self.shader.float_control = Some(control);
                 }
                 LocalSize | LocalSizeId | OriginUpperLeft | DepthReplacing | StencilRefReplacingEXT => {}
-                RequireFullQuadsKHR | MaximallyReconvergesKHR | SubgroupUniformControlFlowKHR => {}
+                RequireFullQuadsKHR | SubgroupUniformControlFlowKHR => {}
                 other => return Err(Unmodelled(format!("the execution mode {other:?}"))),
             }
         }

@@ -63,7 +63,9 @@ impl Decoder<'_> {
                 let array = self.part(self.pointee(block.ty)?.1, member, Space::Explicit, None)?;
                 let stride = self.part(array.ty, 0, Space::Explicit, None)?.stride.max(1);
                 let to = self.define(instruction)?.at;
-                self.emit(Instruction::ArrayLength { pointer: block.span.at, offset: array.offset, stride, to });
+                let (pointer, Sharing { is_non_uniform, .. }) =
+                    (block.span.at, self.sharing(id(instruction, 0)?, false, &[])?);
+                self.emit(Instruction::ArrayLength { pointer, offset: array.offset, stride, to, is_non_uniform });
             }
             _ => return Ok(false),
         }
@@ -115,6 +117,9 @@ impl Decoder<'_> {
                     continue;
                 }
                 _ => {
+                    if known.is_none() && self.is_array_of_push_constants(base, ty) {
+                        self.mark(Some(Instruction::UniformIndex(index.span.at)));
+                    }
                     let part = self.part(ty, 0, space, matrices)?;
                     let unknown =
                         if space == Space::Registers { base.descriptors.unwrap_or(0) } else { i32::MAX as usize };
@@ -143,6 +148,13 @@ impl Decoder<'_> {
             self.emit(Instruction::Chain { base: base.span.at, offset, indices: indices.into(), to: to.at });
         }
         Ok(())
+    }
+
+    fn is_array_of_push_constants(&self, pointer: Value, pointee: Id) -> bool {
+        matches!(
+            (self.ty(pointer.ty), self.ty(pointee)),
+            (Ok(Type::Pointer(StorageClass::PushConstant, _)), Ok(Type::Array(..)))
+        )
     }
 
     /// `None` for a variable in registers.

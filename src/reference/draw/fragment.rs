@@ -42,6 +42,10 @@ impl Fragment {
         Self { doubt: primitive.doubt, primitive, pixel, live, fates: coverage, coverage, sample }
     }
 
+    pub(super) fn as_helper(&self) -> Self {
+        Self::new(self.primitive.clone(), self.pixel, Coverage::default(), self.sample)
+    }
+
     pub(super) fn fate(&self, sample: usize) -> Fate {
         let doubt = if self.fates.unsure >> sample & 1 == 1 { self.doubt } else { Doubt::NONE };
         Fate { happens: self.fates.covered >> sample & 1 == 1, doubt }

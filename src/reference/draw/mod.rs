@@ -126,7 +126,7 @@ impl Draw<'_> {
         };
         let [columns, rows] = primitive.bounds(self.graphics.size);
         machine.spend((columns.len() * rows.len() * samples) as u64 * 2)?;
-        let mut team = Vec::new();
+        let (mut team, splits) = (Vec::new(), machine.world.splits_quads());
         for (y, x) in rows.step_by(2).flat_map(|y| columns.clone().step_by(2).map(move |x| (y, x))) {
             let pixels = [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]];
             let coverage = pixels.map(|pixel| primitive.coverage(pixel, self.graphics.size));
@@ -142,11 +142,13 @@ impl Draw<'_> {
                 if self.has_side_effects {
                     quad.iter_mut().for_each(|fragment| machine.log.steer(fragment.settle(), None));
                 }
-                if quad.iter().any(|fragment| fragment.live != 0) {
-                    team.extend(quad);
-                }
-                if team.len() == self.width {
-                    self.submit(machine, std::mem::take(&mut team))?;
+                let live = (0..4).filter(|&at| quad[at].live != 0);
+                for own in live.take(if splits { 4 } else { 1 }) {
+                    let member = |at: usize| if splits && at != own { quad[at].as_helper() } else { quad[at].clone() };
+                    team.extend([0, 1, 2, 3].map(member));
+                    if team.len() == self.width {
+                        self.submit(machine, std::mem::take(&mut team))?;
+                    }
                 }
             }
         }

@@ -83,9 +83,18 @@ impl Runner<'_, '_> {
         }
     }
 
-    pub(super) fn length(&mut self, pointer: Register, offset: usize, stride: usize, to: Register) {
+    pub(super) fn length(
+        &mut self,
+        pointer: Register,
+        (offset, stride): (usize, usize),
+        to: Register,
+        is_non_uniform: bool,
+    ) {
         for lane in self.team.flow.active {
             let Word { bits, doubt, .. } = self.team.get(lane, pointer);
+            if !is_non_uniform {
+                self.measure_descriptor(lane, pointer::slot(bits));
+            }
             let region = self.machine.region_of(self.shader.slots[pointer::slot(bits)], 0);
             let len = self.window(pointer::slot(bits), region).len().saturating_sub(offset) / stride;
             let word = match bits & pointer::STRAY {

@@ -179,7 +179,10 @@ impl Runner<'_, '_> {
                 Instruction::Relate { relation, pointers, to } => self.relate(relation, pointers, to),
                 Instruction::LoadOwn { pointer, to } => self.load_own(pointer, to),
                 Instruction::StoreOwn { pointer, from } => self.store_own(pointer, from),
-                Instruction::ArrayLength { pointer, offset, stride, to } => self.length(pointer, offset, stride, to),
+                Instruction::ArrayLength { pointer, offset, stride, to, is_non_uniform } => {
+                    self.length(pointer, (offset, stride), to, is_non_uniform)
+                }
+                Instruction::UniformIndex(index) => self.index_push_constants(index),
                 Instruction::Load(ref transfer) => self.load(transfer),
                 Instruction::Store(ref transfer) => self.store(transfer),
                 Instruction::Tile(ref tile) => self.tile(tile),

@@ -1,6 +1,6 @@
 //! The non-uniform group operations, over the active lanes of a subgroup.
 
-use rspirv::spirv::{GroupOperation, Op};
+use rspirv::spirv::{self, GroupOperation, Op};
 
 use super::{Lanes, Runner};
 use crate::plan::ScalarKind;
@@ -12,8 +12,9 @@ impl Runner<'_, '_> {
         use Op::*;
         self.charge(2 * group.to.len as u64);
         let active = self.team.flow.active;
-        // Only quad operations must count helpers in.
-        let counts_helpers = self.machine.world.helpers_join_subgroups() || is_of_quads;
+        // Only quad operations must count helpers in, unless reconvergence is maximal.
+        let is_maximal = self.shader.modes.contains(&spirv::ExecutionMode::MaximallyReconvergesKHR);
+        let counts_helpers = self.machine.world.helpers_join_subgroups() || is_of_quads || is_maximal;
         let members = if counts_helpers { active } else { active - self.team.helpers };
         for lane in active - members {
             let word = self.undefined("a helper invocation may be left out of a subgroup operation");

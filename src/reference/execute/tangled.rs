@@ -3,7 +3,7 @@
 use rspirv::spirv::{ExecutionMode, Op};
 
 use super::{Lanes, Runner, Team};
-use crate::reference::code::{Group, Shader};
+use crate::reference::code::{Group, Register, Shader};
 use crate::reference::machine::Machine;
 use crate::reference::order::Semantics;
 use crate::reference::quirks::{DIVERGENCE, LAYOUT, PARTED};
@@ -142,21 +142,47 @@ impl Runner<'_, '_> {
         log.freedom(FindingKind::Derivative, self.site, message)
     }
 
-    /// Vulkan asks for `NonUniform` unless the descriptor is the same in the invocation group, or in the subgroup.
     pub(super) fn use_descriptor(&mut self, lane: usize, slot: usize, is_non_uniform: bool) {
-        let Some(tangles) = self.team.tangles.as_ref().filter(|_| !is_non_uniform) else { return };
-        if !self.shader.declarations.get(slot).is_some_and(|it| it.is_array) {
-            return;
+        if self.team.tangles.is_some() && !is_non_uniform {
+            let message = "the descriptor index differs between invocations, and the access lacks NonUniform";
+            self.require_one_descriptor(lane, slot, (FindingKind::NonUniform, message));
         }
+    }
+
+    /// The rule names accesses to memory, yet devices apply it to a length, for which glslang decorates no pointer.
+    pub(super) fn measure_descriptor(&mut self, lane: usize, slot: usize) {
+        let message = "the descriptor index differs between invocations, and OpArrayLength may need NonUniform";
+        self.require_one_descriptor(lane, slot, (FindingKind::Unmodelled, message));
+    }
+
+    fn require_one_descriptor(&mut self, lane: usize, slot: usize, breach: (FindingKind, &str)) {
+        if let Some(declaration) = self.shader.declarations.get(slot).filter(|it| it.is_array) {
+            self.require_uniform(lane, declaration.variable.into(), slot, breach);
+        }
+    }
+
+    pub(super) fn index_push_constants(&mut self, index: Register) {
+        for lane in self.team.flow.active {
+            let message = "an index into an array of push constants differs between invocations";
+            self.require_uniform(
+                lane,
+                index as u32,
+                self.team.get(lane, index).bits as usize,
+                (FindingKind::NonUniform, message),
+            );
+        }
+    }
+
+    /// An operand of the instruction in hand must be the same in the invocation group, or in the subgroup.
+    fn require_uniform(&mut self, lane: usize, operand: u32, value: usize, (kind, message): (FindingKind, &str)) {
+        let Some(tangles) = &self.team.tangles else { return };
         // A shader that cannot tell its subgroup has no way to be uniform in that alone.
         let among = match self.shader.subgroup_site {
             Some(_) => Among::Subgroup(self.machine.order.subgroup_of(self.invocation(lane))),
             None => self.team.among.0,
         };
-        let variable = self.shader.declarations[slot].variable;
-        if !self.machine.census.is_uniform(among, tangles.path(lane), (self.site, variable), slot) {
-            let message = "the descriptor index differs between invocations, and the access lacks NonUniform";
-            let doubt = self.machine.log.freedom(FindingKind::NonUniform, self.site, message);
+        if !self.machine.census.is_uniform(among, tangles.path(lane), (self.site, operand), value) {
+            let doubt = self.machine.log.freedom(kind, self.site, message);
             self.machine.log.steer(doubt, None);
         }
     }

@@ -110,7 +110,8 @@ fn variants(selection: &Selection, reads_ahead: bool) -> Result<Vec<Variant>, Se
     variants.extend(expander.expand_all(sources)?);
     refuse_same_ids(&variants)?;
 
-    keep_only(&selection.only, &mut variants)?;
+    let only = &selection.only;
+    keep_matching(only, &mut variants, |variant| stands_for(only, variant), SelectError::UnmatchedOnly)?;
     let exclude = IdGlobs::new(&selection.exclude)?;
     variants.retain(|variant| !exclude.is_match(&variant.id));
     if let Some(most) = selection.sample {
@@ -143,17 +144,23 @@ fn sample(variants: &[Variant], most: usize) -> Vec<Variant> {
     picked.into_iter().map(|index| variants[index].clone()).collect()
 }
 
-fn keep_only(globs: &[String], variants: &mut Vec<Variant>) -> Result<(), SelectError> {
+/// Each glob must match. `also_matches` gives the globs that keep a variant whatever its id.
+fn keep_matching(
+    globs: &[String],
+    variants: &mut Vec<Variant>,
+    also_matches: impl Fn(&Variant) -> Vec<usize>,
+    if_unmatched: fn(String) -> SelectError,
+) -> Result<(), SelectError> {
     if globs.is_empty() {
         return Ok(());
     }
-    let (only, mut has_matched) = (IdGlobs::new(globs)?, vec![false; globs.len()]);
+    let (wanted, mut has_matched) = (IdGlobs::new(globs)?, vec![false; globs.len()]);
     variants.retain(|variant| {
-        let matching = only.matches(&variant.id).chain(stands_for(globs, variant));
+        let matching = wanted.matches(&variant.id).chain(also_matches(variant));
         matching.map(|glob| has_matched[glob] = true).count() > 0
     });
     let unmatched = has_matched.iter().position(|has_matched| !has_matched);
-    unmatched.map_or(Ok(()), |glob| Err(SelectError::UnmatchedOnly(globs[glob].clone())))
+    unmatched.map_or(Ok(()), |glob| Err(if_unmatched(globs[glob].clone())))
 }
 
 /// A broken file has no variants to match, and must not drop out of a run whose `globs` ask for them.
@@ -184,14 +191,7 @@ fn built_in(globs: &[String], expander: &Expander) -> Result<Vec<Variant>, Selec
         }
     }
     let mut variants = expander.expand_all(sources)?;
-    if !globs.is_empty() {
-        let wanted = IdGlobs::new(globs)?;
-        let mut matched = HashSet::new();
-        variants.retain(|variant| wanted.matches(&variant.id).map(|glob| matched.insert(glob)).count() > 0);
-        if let Some(unmatched) = (0..globs.len()).find(|glob| !matched.contains(glob)) {
-            return Err(SelectError::NoMatch(globs[unmatched].clone()));
-        }
-    }
+    keep_matching(globs, &mut variants, |_| Vec::new(), SelectError::NoMatch)?;
     Ok(variants)
 }
 

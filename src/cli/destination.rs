@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use super::complain;
 use super::config::ProfileArguments;
 use crate::report::inert_line;
-use crate::run::EarlierRun;
+use crate::run::{EarlierRun, is_among};
 
 #[derive(Default)]
 pub(super) struct Destination {
@@ -43,14 +43,11 @@ impl Destination {
             out = out.or_else(|| profile.out());
             inputs.extend(profile.load().into_iter().flat_map(|options| options.expectation_files()));
         }
-        let is_input = |folder: &PathBuf| {
-            folder.canonicalize().is_ok_and(|real| inputs.iter().any(|it| it.canonicalize().is_ok_and(|it| it == real)))
-        };
         let folders = match (command, out) {
             (_, None) => Vec::new(),
             ("versus", Some(out)) => ["before", "after"].map(|side| out.join(side)).into(),
             // A shard's reports are not the merge's.
-            ("merge", Some(out)) if is_input(&out) => Vec::new(),
+            ("merge", Some(out)) if is_among(&out, &inputs) => Vec::new(),
             (_, Some(out)) => vec![out],
         };
         Self { earlier_runs: folders.into_iter().filter_map(EarlierRun::in_folder).collect(), inputs }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Exit, print, run};
 use crate::report::{inert_line, litmus_summary, unchecked_summary};
-use crate::run::{Journal, Manifest, Tally, merge};
+use crate::run::{Journal, Manifest, Tally, is_among, merge};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -19,8 +19,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
-    let is_out = |shard: &PathBuf| out.canonicalize().is_ok_and(|out| shard.canonicalize().is_ok_and(|it| it == out));
-    ensure!(!shards.iter().any(is_out), "{} holds a shard, so --out must be another folder", out.display());
+    ensure!(!is_among(&out, &shards), "{} holds a shard, so --out must be another folder", out.display());
     let whole = merge(&shards)?;
 
     let mut tally = Tally::new(&whole.manifest);

@@ -1,5 +1,6 @@
 //! `vkassay repro`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -140,8 +141,7 @@ fn from_results(results: &Path, asked: &Selection, options: &Options, folder: &F
     }
     let all = Selection { sweep, include_dirs: asked.include_dirs.clone(), ..Selection::default() };
     if !paths.is_empty() {
-        let variants = case::select(&Selection { select: paths.clone(), ..all.clone() })?;
-        let ids: std::collections::HashSet<_> = variants.iter().map(|variant| &variant.id).collect();
+        let ids: HashSet<_> = case::list(&Selection { select: paths.clone(), ..all.clone() })?.into_iter().collect();
         candidates.retain(|record| ids.contains(&record.id));
     }
     let id = pick(&candidates)?.id.clone();

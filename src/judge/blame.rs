@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::freedoms::{DeviceTraits, Excuse, Freedoms, checks_of, is_from_reference};
+use super::freedoms::{DeviceTraits, Excuse, Freedoms, checks_of};
 use super::inexact::{is_within_bounds, misses_at_the_bounds};
 use super::opinion::{notes, remarks};
 use super::survey::Survey;
 use super::worlds::{self, Purpose};
 use super::{Blame, Mismatch, Opinion, Origin, Remark, fill_expectations, judge};
-use crate::plan::{Job, Readback};
+use crate::plan::{Check, Job, Readback};
 use crate::reference::{Execution, Finding, FindingKind, Unmodelled};
 
 /// How a device failed.
@@ -87,7 +87,7 @@ pub fn try_on_reference(job: &Job, seed: u64, origin: &mut dyn Origin) -> Result
         Some(inquiry.of_misses(&mismatches))
     } else {
         mismatches = misses_at_the_bounds(job, &survey.execution);
-        let has_stated_checks = job.litmus.is_none() && !job.checks.iter().all(is_from_reference);
+        let has_stated_checks = job.litmus.is_none() && !job.checks.iter().all(Check::is_from_reference);
         let excuses = match mismatches.is_empty() && has_stated_checks {
             true => Freedoms::find(job, inquiry.device)?.against(job),
             false => Vec::new(),
@@ -103,8 +103,9 @@ pub fn try_on_reference(job: &Job, seed: u64, origin: &mut dyn Origin) -> Result
     Ok(Trial { mismatches, failure, notes, readback: survey.execution.readback })
 }
 
-/// `Compiler` with the name of a translation of the same source that is right and has no such finding, or else `Case`.
-pub fn blame_finding(job: &Job, finding: &Finding, seed: u64, origin: &mut dyn Origin) -> (Blame, Option<String>) {
+/// `Compiler` if a translation of the same source is right and has no such finding, or else `Case`.
+/// The text follows the finding in a message, and names that translation.
+pub fn blame_finding(job: &Job, finding: &Finding, seed: u64, origin: &mut dyn Origin) -> (Blame, String) {
     use FindingKind::*;
     // WGSL leaves floats, subgroups and atomics as open as SPIR-V does, so those findings are about the source.
     let is_defined_by_source = matches!(
@@ -118,8 +119,8 @@ pub fn blame_finding(job: &Job, finding: &Finding, seed: u64, origin: &mut dyn O
         !has_race && doubts.iter().flatten().all(|&(_, at)| findings[at].kind != finding.kind)
     };
     match is_defined_by_source.then(|| best_alternative(job, seed, origin, lacks_it)).flatten() {
-        Some((name, None)) => (Blame::Compiler, Some(name)),
-        _ => (Blame::Case, None),
+        Some((name, None)) => (Blame::Compiler, format!("; with {name} the source has no such fault")),
+        _ => (Blame::Case, String::new()),
     }
 }
 
@@ -150,9 +151,8 @@ impl Inquiry<'_> {
 
     /// `findings` is not empty.
     fn of_findings(&mut self, findings: &[Finding]) -> Opinion {
-        let (blame, other) = blame_finding(self.job, &findings[0], self.seed, self.origin);
+        let (blame, only_here) = blame_finding(self.job, &findings[0], self.seed, self.origin);
         let findings = self.remarks(findings);
-        let only_here = other.map(|name| format!("; with {name} the source has no such fault")).unwrap_or_default();
         let reason = format!("{}{only_here}", findings[0]);
         Opinion { findings, ..Opinion::new(blame, reason) }
     }
@@ -181,7 +181,7 @@ impl Inquiry<'_> {
 
     /// Such an access may end in a fault or a stray write, even though no result depends on it.
     fn out_of_bounds(&self) -> Option<Opinion> {
-        let finding = self.survey.harmless.iter().find(|finding| finding.kind == FindingKind::OutOfBounds)?;
+        let finding = self.survey.harmless.iter().find(|finding| finding.is_out_of_bounds())?;
         Some(Opinion::new(Blame::Case, finding.message.clone()))
     }
 
@@ -204,7 +204,7 @@ impl Inquiry<'_> {
         }
         if let Some(freedoms) = self.freedoms()? {
             // One wrong value that nothing explains is the driver's. A reference value has been through that test.
-            let excuse = |mismatch| match checks_of(job, mismatch).all(is_from_reference) {
+            let excuse = |mismatch| match checks_of(job, mismatch).all(Check::is_from_reference) {
                 true => None,
                 false => freedoms.excuse(job, mismatch),
             };
@@ -217,7 +217,7 @@ impl Inquiry<'_> {
         let may_reorder = job.litmus.as_ref().map_or(survey.may_reorder, |litmus| litmus.is_unordered);
         Ok(if may_reorder && !has_stray {
             let message = worlds::reordering().to_string();
-            let finding = Finding { kind: FindingKind::WeakMemory, message, sites: Vec::new(), steers: false };
+            let finding = Finding::new(FindingKind::WeakMemory, message);
             self.of_excuse(Excuse { blame: Blame::Unknown, finding })
         } else if job.litmus.is_some() {
             Opinion::new(

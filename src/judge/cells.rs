@@ -1,5 +1,7 @@
 //! The scalars that a check looks at, and what the reference knows about each.
 
+use std::ops::Range;
+
 use super::subject::Subject;
 use crate::plan::{Check, Leaf, Number, Probe, Rule, Wanted};
 use crate::reference::Execution;
@@ -50,16 +52,22 @@ impl Subject<'_> {
     }
 }
 
-fn finding_at(runs: &[(std::ops::Range<usize>, usize)], cell: Cell) -> Option<usize> {
-    let (bytes, finding) = runs.get(runs.partition_point(|(bytes, _)| bytes.end <= cell.leaf.offset))?;
-    (bytes.start < cell.leaf.end()).then_some(*finding)
+/// The first of `runs`, which are in order, that has a byte of the cell.
+fn run_at<T>(runs: &[T], bytes: impl Fn(&T) -> &Range<usize>, cell: Cell) -> Option<&T> {
+    let next = runs.get(runs.partition_point(|run| bytes(run).end <= cell.leaf.offset));
+    next.filter(|run| bytes(run).start < cell.leaf.end())
+}
+
+fn finding_at(runs: &[(Range<usize>, usize)], cell: Cell) -> Option<usize> {
+    run_at(runs, |(bytes, _)| bytes, cell).map(|&(_, finding)| finding)
 }
 
 /// One snapshot of an execution.
 pub(super) struct Knowledge<'e> {
     bytes: &'e [u8],
-    doubts: &'e [(std::ops::Range<usize>, usize)],
-    hints: &'e [(std::ops::Range<usize>, usize)],
+    doubts: &'e [(Range<usize>, usize)],
+    hints: &'e [(Range<usize>, usize)],
+    written: &'e [Range<usize>],
     errors: &'e [(usize, f32)],
 }
 
@@ -68,12 +76,13 @@ impl<'e> Knowledge<'e> {
         fn of<T>(lists: &[Vec<T>], snapshot: usize) -> &[T] {
             lists.get(snapshot).map_or(&[], Vec::as_slice)
         }
-        let Execution { readback, doubts, hints, errors, .. } = execution;
+        let Execution { readback, doubts, hints, written, errors, .. } = execution;
         let at = check.snapshot;
         Self {
             bytes: of(&readback.snapshots, at),
             doubts: of(doubts, at),
             hints: of(hints, at),
+            written: of(written, at),
             errors: of(errors, at),
         }
     }
@@ -98,6 +107,10 @@ impl<'e> Knowledge<'e> {
     /// The index of a finding that names an instruction behind it, although it is not in doubt.
     pub fn hint(&self, cell: Cell) -> Option<usize> {
         finding_at(self.hints, cell)
+    }
+
+    pub fn is_written(&self, cell: Cell) -> bool {
+        run_at(self.written, |bytes| bytes, cell).is_some()
     }
 
     /// How far a correct device's value may be from [`value`](Self::value).

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use super::cells::{Cell, Knowledge};
-use super::freedoms::{Freedoms, is_from_reference};
+use super::freedoms::Freedoms;
 use super::subject::Subject;
 use super::survey::spoils_all;
 use super::worlds::{Purpose, executions, reordering};
@@ -41,7 +41,7 @@ struct Pending<'j> {
 /// Returns a note for each check that leaves some of its values unchecked. The worlds take no seed, so
 /// that a case expects the same in every run.
 pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
-    if !job.checks.iter().any(|check| matches!(check.rule, Rule::Reference { .. })) {
+    if !job.checks.iter().any(Check::is_from_reference) {
         return Ok(Vec::new());
     }
     fill_each(job, &mut drop)?.into_iter().filter_map(Result::transpose).collect()
@@ -77,7 +77,7 @@ pub(super) fn fill_promised<'e>(
     job: &mut Job,
     executions: impl Iterator<Item = (&'e Execution, bool)>,
 ) -> Result<(), Unmodelled> {
-    for check in job.checks.iter_mut().filter(|check| is_from_reference(check)) {
+    for check in job.checks.iter_mut().filter(|check| check.is_from_reference()) {
         check.rule = Rule::Reference { wanted: Vec::new(), errors: Vec::new() };
     }
     let mut keeps_infinities = false;
@@ -101,7 +101,7 @@ fn fill_from<E: Borrow<Execution>>(
     executions: impl Iterator<Item = Result<(E, bool), Unmodelled>>,
     keep: &mut dyn FnMut(E),
 ) -> Result<Vec<Result<Option<String>, NoValue>>, NoValue> {
-    let asking = checks.iter_mut().filter(|check| matches!(check.rule, Rule::Reference { .. }));
+    let asking = checks.iter_mut().filter(|check| check.is_from_reference());
     let mut pending: Vec<_> = asking.map(|check| Pending { check, estimates: Vec::new(), finding: None }).collect();
     for ran in executions {
         let (kept, is_sample) = ran.map_err(NoValue::Unmodelled)?;

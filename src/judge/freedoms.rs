@@ -117,7 +117,7 @@ impl Freedoms {
     /// What may make a device miss a check that the case states, the surest first.
     pub fn against(&self, job: &Job) -> Vec<Excuse> {
         let stated =
-            Job { checks: job.checks.iter().filter(|it| !is_from_reference(it)).cloned().collect(), ..job.clone() };
+            Job { checks: job.checks.iter().filter(|it| !it.is_from_reference()).cloned().collect(), ..job.clone() };
         let mut all: Vec<_> = stated.checks.iter().flat_map(|check| self.excuses(job, check, None)).collect();
         for missed in misses_at_the_bounds(&stated, &self.strict) {
             for mut excuse in checks_of(job, &missed).map(|check| self.rounding(check, &missed)) {
@@ -176,8 +176,8 @@ impl Freedoms {
         if let Some(finding) = self.atomic_order(check) {
             let is_fault = |it: &Finding| !it.kind.is_freedom() && it.kind != FindingKind::Inexact;
             let is_shown = self.delayed.iter().any(|it| misses(check, it) || reaching(it, check, None).any(is_fault))
-                || mismatch.is_some() && !is_from_reference(check) && self.has_a_bad_order(job, check);
-            if is_shown || is_from_reference(check) || finding.kind == FindingKind::Lockstep {
+                || mismatch.is_some() && !check.is_from_reference() && self.has_a_bad_order(job, check);
+            if is_shown || check.is_from_reference() || finding.kind == FindingKind::Lockstep {
                 all.push(Excuse { blame: if is_shown { Blame::Case } else { Blame::Unknown }, finding });
             }
         }
@@ -223,7 +223,7 @@ impl Freedoms {
                 "without NoContraction, a compiler may reassociate and distribute the floats that decide this".into(),
             ),
         };
-        Finding { kind, message, sites: Vec::new(), steers: false }
+        Finding::new(kind, message)
     }
 
     /// For a float that is within the strict world's bounds.
@@ -273,12 +273,8 @@ fn misses(check: &Check, execution: &Execution) -> bool {
 }
 
 fn stored_non_finite() -> Finding {
-    let message = "without SignedZeroInfNanPreserve, a device need not keep an infinity or a NaN".into();
-    Finding { kind: FindingKind::NonFinite, message, sites: Vec::new(), steers: false }
-}
-
-pub(super) fn is_from_reference(check: &Check) -> bool {
-    matches!(check.rule, Rule::Reference { .. })
+    let message = "without SignedZeroInfNanPreserve, a device need not keep an infinity or a NaN";
+    Finding::new(FindingKind::NonFinite, message)
 }
 
 pub(super) fn checks_of<'j>(job: &'j Job, mismatch: &Mismatch) -> impl Iterator<Item = &'j Check> {

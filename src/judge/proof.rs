@@ -8,8 +8,8 @@ use super::screening::hazard;
 use super::survey::{Survey, spoils_all};
 use super::worlds::{self, Purpose};
 use super::written::covers_a_write;
-use crate::plan::{Check, Job, Plan, Rule, Work};
-use crate::reference::{self, Execution, FindingKind, World};
+use crate::plan::{Check, Job, Plan, Work};
+use crate::reference::{self, Execution, Finding, FindingKind, World};
 
 /// A case's own rules may rest on the order of invocations, which only many worlds can test.
 const SEEDS_FOR_RULES: u64 = 3;
@@ -35,7 +35,7 @@ pub fn prove(mut job: Job, most_work: u64, device: DeviceTraits) -> Result<Proof
             blemishes.push(finding.kind);
         }
     }
-    if job.checks.iter().any(|check| !matches!(check.rule, Rule::Reference { .. })) {
+    if !job.checks.iter().all(Check::is_from_reference) {
         hold_own_rules(&job)?;
         if !covers_a_write(&job, &first.readback) {
             return Err("no value that the shader writes is compared".into());
@@ -91,7 +91,7 @@ fn hold_own_rules(job: &Job) -> Result<(), String> {
     super::fill_expectations(&mut job).map_err(|_| "the reference has no values")?;
     for seed in 1..=SEEDS_FOR_RULES {
         let survey = Survey::take(&job, Purpose::Blame, seed).map_err(|what| what.to_string())?;
-        if !survey.is_clean() || survey.harmless.iter().any(|finding| finding.kind == FindingKind::OutOfBounds) {
+        if !survey.is_clean() || survey.harmless.iter().any(Finding::is_out_of_bounds) {
             return Err("the expectation does not hold in every world".into());
         }
     }

@@ -1,10 +1,10 @@
 //! Decides whether a device that differs from the reference's values may still be right.
 
 use super::expectation::fill_strictly;
-use super::freedoms::{DeviceTraits, Freedoms, checks_of, is_from_reference};
+use super::freedoms::{DeviceTraits, Freedoms, checks_of};
 use super::opinion::{Origin, Remark, remarks};
 use super::{Mismatch, Verdict, judge};
-use crate::plan::{Job, Readback};
+use crate::plan::{Check, Job, Readback};
 use crate::reference::{Finding, FindingKind};
 
 pub enum Recheck {
@@ -22,7 +22,7 @@ pub fn recheck(
     device: DeviceTraits,
     origin: &mut dyn Origin,
 ) -> Recheck {
-    let first = mismatches.iter().find(|mismatch| checks_of(job, mismatch).any(is_from_reference));
+    let first = mismatches.iter().find(|mismatch| checks_of(job, mismatch).any(Check::is_from_reference));
     // Where the reference gives up, so will blame.
     let Some((first, Ok(freedoms))) = first.map(|first| (first, Freedoms::find(job, device))) else {
         return Recheck::Wrong(mismatches);
@@ -40,6 +40,5 @@ pub fn recheck(
 }
 
 fn neighbour() -> Finding {
-    let message = "other values of the same array differ between legal devices".into();
-    Finding { kind: FindingKind::Unmodelled, message, sites: Vec::new(), steers: false }
+    Finding::new(FindingKind::Unmodelled, "other values of the same array differ between legal devices")
 }

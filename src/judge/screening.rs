@@ -93,7 +93,7 @@ pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
 
 impl Screening {
     pub fn has_access_out_of_bounds(&self) -> bool {
-        self.execution.findings.iter().any(|finding| finding.kind == FindingKind::OutOfBounds)
+        self.execution.findings.iter().any(Finding::is_out_of_bounds)
     }
 
     /// The filled check for one of `results`, if any of its values is known.
@@ -131,7 +131,7 @@ impl Screening {
 
 /// What could take a real device out of bounds or keep it from ending, although the reference's run was sound.
 pub(super) fn hazard(execution: &Execution) -> Option<Finding> {
-    let stray = execution.findings.iter().find(|finding| finding.kind == FindingKind::OutOfBounds).cloned();
+    let stray = execution.findings.iter().find(|finding| finding.is_out_of_bounds()).cloned();
     stray.or_else(|| {
         let finding = execution.helper_hazard.clone()?;
         let message = match finding.kind {
@@ -143,10 +143,6 @@ pub(super) fn hazard(execution: &Execution) -> Option<Finding> {
 }
 
 fn too_long(execution: &Execution) -> Option<Finding> {
-    (execution.latency + execution.work / INSTRUCTIONS_AT_ONCE > MAX_LATENCY).then(|| Finding {
-        kind: FindingKind::TooLong,
-        message: "on a GPU it could run for long enough to be reset".into(),
-        sites: Vec::new(),
-        steers: false,
-    })
+    (execution.latency + execution.work / INSTRUCTIONS_AT_ONCE > MAX_LATENCY)
+        .then(|| Finding::new(FindingKind::TooLong, "on a GPU it could run for long enough to be reset"))
 }

@@ -39,7 +39,7 @@ pub enum Difference {
 /// Screens `plan` for the results of `job`, which has the same resources. Private and workgroup variables
 /// are left out: a compiler may drop or change what no invocation reads.
 pub fn screen_translation(job: &Job, plan: Plan) -> Result<Screening, Unmodelled> {
-    let checks = job.checks.iter().filter(|check| !is_probe(check) && matches!(check.rule, Rule::Reference { .. }));
+    let checks = job.checks.iter().filter(|check| !is_probe(check) && check.is_from_reference());
     screen(Job { plan, checks: checks.cloned().collect(), ..job.clone() })
 }
 

@@ -5,7 +5,7 @@ use super::cells::Knowledge;
 use super::freedoms::{Excuse, SMALLEST_SUBGROUP, cells};
 use super::survey::spoils_all;
 use crate::plan::{Check, Job};
-use crate::reference::{self, Execution, Finding, FindingKind, Layout, Quirk, Unmodelled, World, limits};
+use crate::reference::{self, Execution, Finding, Layout, Quirk, Unmodelled, World, limits};
 
 /// Split quads have four times the invocations.
 const MAX_QUIRK_COST: u64 = 4;
@@ -22,8 +22,9 @@ impl Variation {
     pub fn all(job: &Job, strict: &Execution, world: World, smallest_subgroup: u32) -> Result<Vec<Self>, Unmodelled> {
         let (plan, mut variations) = (&job.plan, Vec::new());
         let mut quirks = strict.quirks.clone();
-        for next in 0.. {
-            let Some((quirk, finding)) = &quirks.get(next).cloned() else { break };
+        let mut next = 0;
+        while let Some((quirk, finding)) = quirks.get(next).cloned() {
+            next += 1;
             let sizes: &[u32] = match quirk {
                 // What the case assumes is blamed apart.
                 Quirk::ShadesTwice if !job.assumes.is_empty() => &[],
@@ -33,14 +34,16 @@ impl Variation {
             for &size in sizes {
                 let most_work = world.most_work.saturating_mul(MAX_QUIRK_COST).min(limits::MAX_WORK);
                 let execution =
-                    reference::run(plan, &World { quirk: Some(*quirk), most_work, subgroup_size: size, ..world })?;
+                    reference::run(plan, &World { quirk: Some(quirk), most_work, subgroup_size: size, ..world })?;
                 // Only with helpers in every quad does it show whether their atomics decide anything.
-                let is_new = |(it, _): &&(Quirk, _)| quirks.iter().all(|(known, _)| known != it);
-                let more: Vec<_> = execution.quirks.iter().filter(is_new).cloned().collect();
-                quirks.extend(more.into_iter().filter(|(it, _)| matches!(it, Quirk::HelpersGet(_))));
-                variations.push(Self { quirk: Some(*quirk), finding: finding.clone(), execution });
+                for found in &execution.quirks {
+                    if matches!(found.0, Quirk::HelpersGet(_)) && quirks.iter().all(|(known, _)| *known != found.0) {
+                        quirks.push(found.clone());
+                    }
+                }
+                variations.push(Self { quirk: Some(quirk), finding: finding.clone(), execution });
             }
-            if *quirk == Quirk::Layout(Layout::Reversed) && smallest_subgroup < SMALLEST_SUBGROUP {
+            if quirk == Quirk::Layout(Layout::Reversed) && smallest_subgroup < SMALLEST_SUBGROUP {
                 let execution = reference::run(plan, &World { subgroup_size: smallest_subgroup, ..world })?;
                 variations.push(Self { quirk: None, finding: finding.clone(), execution });
             }
@@ -50,7 +53,7 @@ impl Variation {
 
     /// Whether a real device could hang or fault.
     pub fn is_broken(&self) -> bool {
-        !self.execution.finished || self.execution.findings.iter().any(|it| it.kind == FindingKind::OutOfBounds)
+        !self.execution.finished || self.execution.findings.iter().any(Finding::is_out_of_bounds)
     }
 
     pub fn excuse(&self, check: Option<&Check>) -> Excuse {

@@ -1,5 +1,6 @@
 //! Tells a pass that checked a shader from one that any device would get without running it.
 
+use super::cells::Knowledge;
 use super::subject::Subject;
 use crate::plan::{Check, Draw, Job, Plan, Readback, Source, Step, Store};
 use crate::reference::{self, World};
@@ -10,7 +11,7 @@ const MAX_WORK: u64 = 1 << 26;
 /// Whether the checks that `readback` meets cover a value that a shader writes. True where that is not known.
 pub fn covers_a_write(job: &Job, readback: &Readback) -> bool {
     let plan = &job.plan;
-    let runs_shaders = plan.distinct_steps().any(|step| matches!(step, Step::Dispatch { .. } | Step::Draw { .. }));
+    let runs_shaders = plan.distinct_steps().any(|step| step.pipeline().is_some());
     // A script may test a clear or a copy alone.
     if job.litmus.is_some() || !runs_shaders && !job.checks.is_empty() {
         return true;
@@ -39,11 +40,8 @@ pub fn covers_a_write(job: &Job, readback: &Readback) -> bool {
     let whole = run(plan).ok().filter(|execution| execution.finished);
     let Some(execution) = whole.or_else(|| run(&without_invocations(plan)).ok()) else { return true };
     subjects().any(|subject| {
-        let written = &execution.written[subject.check.snapshot];
-        subject.checked_cells().any(|cell| {
-            let next = written.get(written.partition_point(|bytes| bytes.end <= cell.leaf.offset));
-            next.is_some_and(|bytes| bytes.start < cell.leaf.end())
-        })
+        let known = Knowledge::new(&execution, subject.check);
+        subject.checked_cells().any(|cell| known.is_written(cell))
     })
 }
 
@@ -66,6 +64,6 @@ fn without_invocations(plan: &Plan) -> Plan {
 
 /// Its snapshots show what the results start from.
 pub(super) fn without_shaders(plan: &Plan) -> Plan {
-    let steps = plan.unrolled().filter(|step| !matches!(step, Step::Dispatch { .. } | Step::Draw { .. }));
+    let steps = plan.unrolled().filter(|step| step.pipeline().is_none());
     Plan { pipelines: Vec::new(), steps: steps.cloned().collect(), ..plan.clone() }
 }

@@ -28,6 +28,10 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn is_from_reference(&self) -> bool {
+        matches!(self.rule, Rule::Reference { .. })
+    }
+
     /// A check that compares two snapshots, as seen from the other one.
     pub fn counterpart(&self) -> Option<Self> {
         let Rule::Like(Likeness { snapshot, name, measure }) = &self.rule else { return None };

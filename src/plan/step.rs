@@ -52,6 +52,14 @@ impl Step {
         !matches!(self, Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. })
     }
 
+    /// The one that a dispatch or a draw runs.
+    pub fn pipeline(&self) -> Option<usize> {
+        match *self {
+            Self::Dispatch { pipeline, .. } | Self::Draw { pipeline, .. } => Some(pipeline),
+            _ => None,
+        }
+    }
+
     /// The steps that this one stands for, and how often they run.
     pub fn body(&self) -> (&[Self], usize) {
         match self {

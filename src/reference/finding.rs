@@ -14,6 +14,17 @@ pub struct Finding {
     pub steers: bool,
 }
 
+impl Finding {
+    /// One that names no instruction.
+    pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), sites: Vec::new(), steers: false }
+    }
+
+    pub fn is_out_of_bounds(&self) -> bool {
+        self.kind == FindingKind::OutOfBounds
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {

@@ -138,7 +138,7 @@ fn run_once(
             Err(Stop::Unfinished) => execution.finished = false,
             Err(Stop::Unmodelled(unmodelled)) => return Err(unmodelled),
         }
-        if let Step::Dispatch { pipeline, .. } | Step::Draw { pipeline, .. } = *step {
+        if let Some(pipeline) = step.pipeline() {
             machine.end_step(&shaders[pipeline]);
             execution.latency += std::mem::take(&mut machine.latency);
         }

@@ -107,7 +107,7 @@ impl Order {
     }
 
     /// The workgroup, and the place in it.
-    pub fn workgroup_of(&self, invocation: u32) -> (u32, u32) {
+    fn workgroup_of(&self, invocation: u32) -> (u32, u32) {
         (invocation / self.workgroup_size, invocation % self.workgroup_size)
     }
 

@@ -50,12 +50,7 @@ pub fn that_matter(machine: &Machine, shaders: &[Vec<Shader>]) -> Vec<(Quirk, Fi
     let mut found = Vec::new();
     for (quirks, kind, message, site) in candidates {
         let Some(site) = site else { continue };
-        let finding = Finding {
-            kind,
-            message: message.into(),
-            sites: machine.log.site(site).into_iter().collect(),
-            steers: false,
-        };
+        let finding = Finding { sites: machine.log.site(site).into_iter().collect(), ..Finding::new(kind, message) };
         found.extend(quirks.iter().map(|&quirk| (quirk, finding.clone())));
     }
     found

@@ -15,10 +15,9 @@ use super::execute::Lanes;
 use super::log::SiteId;
 
 /// Which invocations must reconverge, by the entry point's execution modes.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reconvergence {
     /// A workgroup, or all the invocations of a draw.
-    #[default]
     InvocationGroup,
     Subgroup,
     Maximal,

@@ -67,10 +67,9 @@ impl<'a> Consultation<'a> {
             Err(NoValue::Unreliable { place, why, finding }) => {
                 let (job, finding) = (&prepared.job, finding.map(|finding| *finding));
                 let findings = judge::remarks(job, finding.as_slice(), self);
-                let (blame, other) = finding.map_or((Blame::Case, None), |it| judge::blame_finding(job, &it, 0, self));
-                let message = findings.iter().fold(why, |why, finding| format!("{why}: {finding}"));
-                let message =
-                    other.iter().fold(message, |it, name| format!("{it}; with {name} the source has no such fault"));
+                let (blame, only_here) =
+                    finding.map_or((Blame::Case, String::new()), |it| judge::blame_finding(job, &it, 0, self));
+                let message = findings.iter().fold(why, |why, finding| format!("{why}: {finding}")) + &only_here;
                 Err(Outcome { findings, ..Outcome::error(blame, place, &message) }.into())
             }
         }

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
@@ -46,6 +46,12 @@ pub fn is_replaced_by_run(folder: &Path, file: &Path) -> bool {
         .into_iter()
         .flatten()
         .any(|file| our_names().any(|name| file.ends_with(name)) && file.parent().and_then(real) == real(folder))
+}
+
+/// Whether `path` exists and is one of `paths`, once links are followed.
+pub fn is_among(path: &Path, paths: &[PathBuf]) -> bool {
+    path.canonicalize()
+        .is_ok_and(|real| paths.iter().any(|other| other.canonicalize().is_ok_and(|other| other == real)))
 }
 
 pub(super) fn remove<'n>(folder: &Path, names: impl IntoIterator<Item = &'n &'n str>) -> Result<()> {

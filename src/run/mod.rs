@@ -48,7 +48,7 @@ pub mod worker;
 pub use crate::judge::Blame;
 pub use bench::{Account, Bench};
 pub use device::{DeviceChoice, reference_device};
-pub use folder::is_replaced_by_run;
+pub use folder::{is_among, is_replaced_by_run};
 pub use inspect::{Inspector, devices};
 pub use journal::Journal;
 pub use look::{Focus, Lens};

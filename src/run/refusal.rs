@@ -35,11 +35,8 @@ impl EarlierRun {
         let Some(_lock) = is_untouched().then(|| folder::lock(folder).ok()).flatten().filter(|_| is_untouched()) else {
             return Ok(None);
         };
-        let is_input = |name: &str| {
-            let real = folder.join(name).canonicalize();
-            real.is_ok_and(|real| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)))
-        };
-        let names: Vec<_> = report::FILES.into_iter().filter(|name| !is_input(name)).collect();
+        let names: Vec<_> =
+            report::FILES.into_iter().filter(|name| !folder::is_among(&folder.join(name), inputs)).collect();
         let mark = || {
             // First, so that no green report is left if the rest fails.
             folder::remove(folder, &names)?;

@@ -66,8 +66,7 @@ pub(super) fn ids_around(selection: &Selection, selected: &[Variant]) -> Vec<Str
     select.extend(selected.iter().any(is_of_the_suite).then(|| "*".to_owned()));
     let whole = Selection { select, only: Vec::new(), exclude: Vec::new(), sample: None, ..selection.clone() };
     // Cases that clash may have been excluded for that very reason.
-    let variants = case::select(&whole).unwrap_or_else(|_| selected.to_vec());
-    variants.into_iter().map(|variant| variant.id).collect()
+    case::list(&whole).unwrap_or_else(|_| selected.iter().map(|variant| variant.id.clone()).collect())
 }
 
 impl Scope {

@@ -118,7 +118,7 @@ impl Kit {
             Some(crate::run::sampler::resized(litmus, stress.workgroup_size).ok()?.plan(stress.workgroup_size, 1, 1))
         });
         for (index, pipeline) in resized.as_ref().unwrap_or(&job.plan).pipelines.iter().enumerate() {
-            let is_run = |step: &Step| matches!(*step, Step::Dispatch { pipeline, .. } | Step::Draw { pipeline, .. } if pipeline == index);
+            let is_run = |step: &Step| step.pipeline() == Some(index);
             for (stage, program) in pipeline.programs().into_iter().filter(|_| job.plan.distinct_steps().any(is_run)) {
                 let bytes: Vec<_> = program.words.iter().flat_map(|word| word.to_le_bytes()).collect();
                 // A litmus test's first pipeline only counts the outcomes.

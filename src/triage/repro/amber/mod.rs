@@ -60,7 +60,7 @@ pub fn export(job: &Job, emphasis: &Emphasis) -> Result<Export, Refusal> {
     let mut snapshots = 0;
     let mut declared = BTreeSet::new();
     for step in plan.distinct_steps() {
-        if let Step::Dispatch { pipeline, .. } | Step::Draw { pipeline, .. } = *step
+        if let Some(pipeline) = step.pipeline()
             && declared.insert(pipeline)
         {
             script.declare_pipeline(plan, pipeline)?;

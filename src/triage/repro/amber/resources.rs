@@ -6,9 +6,7 @@ use std::fmt::Write;
 use heck::ToSnakeCase;
 
 use super::{Refusal, Script, name_of, rows};
-use crate::plan::{
-    Address, Compare, Descriptor, Dimension, Format, Image, Leaf, Number, Plan, Sampler, Source, Step, Work,
-};
+use crate::plan::{Address, Compare, Descriptor, Dimension, Format, Image, Leaf, Number, Plan, Sampler, Source, Work};
 
 pub(super) fn words(bytes: &[u8]) -> Vec<u32> {
     let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
@@ -45,7 +43,7 @@ impl Script {
     pub(super) fn declare_resources(&mut self, plan: &Plan) -> Result<(), Refusal> {
         let (mut buffers, mut images) = (BTreeSet::new(), BTreeSet::new());
         for step in plan.distinct_steps() {
-            let (Step::Dispatch { pipeline, .. } | Step::Draw { pipeline, .. }) = *step else { continue };
+            let Some(pipeline) = step.pipeline() else { continue };
             let pipeline = &plan.pipelines[pipeline];
             let descriptors = || pipeline.bindings.iter().flat_map(|binding| binding.descriptors.iter().copied());
             buffers.extend(descriptors().filter_map(Descriptor::buffer));

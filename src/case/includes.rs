@@ -14,19 +14,25 @@ use super::limits;
 use crate::plan::Place;
 use crate::shader;
 
-const DIRECTIVE: &str = r#"^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]*)[">]"#;
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("(?m){DIRECTIVE}")).expect("it is valid"));
+static KEYWORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"#[ \t]*include").expect("it is valid"));
+static INCLUDE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r#"(?m)^[ \t]*{}[ \t]*["<]([^">\n]*)[">]"#, *KEYWORD)).expect("it is valid"));
 static INCLUDE_OR_COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?m){DIRECTIVE}|//.*|(?s:/\*.*?\*/)")).expect("it is valid"));
+    LazyLock::new(|| Regex::new(&format!(r"{}|//.*|(?s:/\*.*?\*/)", *INCLUDE)).expect("it is valid"));
 
 /// It may be in a comment.
 pub(super) fn is_in(text: &str) -> bool {
     INCLUDE.is_match(text)
 }
 
+/// Anywhere in a line, since a template may move one to the start of a line.
+pub(super) fn count_keywords(text: &str) -> usize {
+    KEYWORD.find_iter(text).count()
+}
+
 /// Whether a template fills in the name of an included file.
 pub(super) fn has_computed_name(text: &str) -> bool {
-    text.lines().any(|line| line.contains("#include") && line.contains('{'))
+    text.lines().any(|line| KEYWORD.is_match(line) && line.contains('{'))
 }
 
 /// Every file that `text`, a part of `file`, may include, at any depth. `visit` says whether one is new.

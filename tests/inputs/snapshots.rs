@@ -63,6 +63,20 @@ matrix.part = ['one']\nexpect.answer = \"{% include part ~ '.want' %}\"";
 }
 
 #[test]
+fn resume_refuses_an_edit_to_a_header_that_a_row_names_with_a_space_after_the_hash() {
+    for line in ["# include \"{{ part.name }}.h\"", "{{ part.line }}"] {
+        let scratch = Scratch::new();
+        let rest = "layout(binding = 0) buffer Out { uint answer; };\nvoid main() { answer = VALUE; }";
+        let row = if line.starts_with('#') { "name = 'one'" } else { "name = 'one', line = '# include \"one.h\"'" };
+        scratch.write("a.comp", format!("#version 450\n{line}\n{rest}")).write("one.h", "#define VALUE 42");
+        scratch.write("a.toml", format!("shader = 'a.comp'\nmatrix.part = [{{ {row} }}]\nexpect.answer = 42"));
+        let arguments = ["a.toml", "--device", "reference", "--resume"];
+        scratch.run(&arguments).exits(0);
+        scratch.write("one.h", "#define VALUE 41").run(&arguments).exits(2).says("another file that a case reads");
+    }
+}
+
+#[test]
 fn a_variant_does_not_carry_its_files() {
     let scratch = Scratch::new();
     scratch.write("a.wgsl", WGSL.to_owned() + &" ".repeat(1 << 20)).write("a.toml", "shader = 'a.wgsl'");

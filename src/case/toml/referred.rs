@@ -45,9 +45,9 @@ impl Case {
         let (mut files, mut loaders) = (BTreeMap::new(), Vec::new());
         let (mut is_computed, inline) = (false, self.root.get("source").and_then(Node::as_str));
         if self.root.get("matrix").is_some() {
-            let directives = |text: &str| text.matches("#include").count();
             is_computed = names.iter().any(|name| name.contains('{'))
-                || directives(&self.root.file.text) > directives(inline.unwrap_or_default());
+                || includes::count_keywords(&self.root.file.text)
+                    > includes::count_keywords(inline.unwrap_or_default());
             for (.., value) in self.root.entries().into_iter().flatten().filter(|(name, ..)| *name != "matrix") {
                 collect_loaders(value, &mut loaders);
             }

@@ -83,7 +83,7 @@ fn a_sound_driver_has_no_difference_and_steps_can_be_picked() {
 }
 
 #[test]
-fn a_value_that_depends_on_the_schedule_or_a_race_is_in_doubt_and_no_difference() {
+fn a_value_that_depends_on_the_schedule_or_a_race_is_tainted_and_no_difference() {
     let case = "about = 'Tickets.'
 source = '''
 @group(0) @binding(0) var<storage, read_write> next: atomic<u32>;

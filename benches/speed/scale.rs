@@ -8,7 +8,7 @@ use crate::tables::{Sheet, Target, megabytes, time};
 
 /// How much slower still counts as the same, since two runs never take equally long.
 const LEEWAY: f64 = 1.1;
-const MOST_BYTES: u64 = 200_000_000;
+const MAX_BYTES: u64 = 200_000_000;
 
 pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
     let (device, command) = match lab.options.scale_on_driver {
@@ -26,6 +26,6 @@ pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
     let measured = format!("{} against {}, on {device}", time(after), time(before));
     sheet.judge(Target::ScaleTime, measured, after <= LEEWAY * before);
     let measured = format!("{} with `--out`, on {device}", megabytes(peak));
-    sheet.judge(Target::ScaleMemory, measured, peak.is_some_and(|peak| peak < MOST_BYTES));
+    sheet.judge(Target::ScaleMemory, measured, peak.is_some_and(|peak| peak < MAX_BYTES));
     Ok(())
 }

@@ -178,18 +178,18 @@ impl Options {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
-#[schemars(inline, extend("exclusiveMinimum" = 0, "maximum" = Seconds::MOST))]
+#[schemars(inline, extend("exclusiveMinimum" = 0, "maximum" = Seconds::MAX))]
 pub(super) struct Seconds(pub Duration);
 
 impl Seconds {
-    const MOST: f64 = 1e6;
+    const MAX: f64 = 1e6;
 }
 
 impl TryFrom<f64> for Seconds {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let is_valid = seconds > 0.0 && seconds <= Self::MOST;
+        let is_valid = seconds > 0.0 && seconds <= Self::MAX;
         is_valid.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("expected seconds above 0, at most 1000000")
     }
 }
@@ -231,19 +231,19 @@ impl fmt::Display for StressChoice {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "usize")]
-#[schemars(inline, extend("minimum" = 1, "maximum" = Jobs::MOST))]
+#[schemars(inline, extend("minimum" = 1, "maximum" = Jobs::MAX))]
 pub(super) struct Jobs(pub usize);
 
 impl Jobs {
     /// Each takes two file descriptors, of the usual 1024.
-    pub const MOST: usize = 256;
+    pub const MAX: usize = 256;
 }
 
 impl TryFrom<usize> for Jobs {
     type Error = String;
 
     fn try_from(jobs: usize) -> Result<Self, Self::Error> {
-        (1..=Self::MOST).contains(&jobs).then_some(Self(jobs)).ok_or_else(|| format!("expected 1 to {}", Self::MOST))
+        (1..=Self::MAX).contains(&jobs).then_some(Self(jobs)).ok_or_else(|| format!("expected 1 to {}", Self::MAX))
     }
 }
 

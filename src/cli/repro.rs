@@ -19,10 +19,10 @@ const RUNS: u32 = 20;
 /// Of the folder's own cases, where the variant failed every time.
 const CHECKING_RUNS: u32 = 2;
 /// More than this is a run of the suite, which has its own command.
-const MOST_CANDIDATES: usize = 2000;
-const MOST_SIBLINGS: usize = 48;
+const MAX_CANDIDATES: usize = 2000;
+const MAX_SIBLINGS: usize = 48;
 /// Each may cost two whole timeouts.
-const MOST_SIBLINGS_OF_A_HANG: usize = 4;
+const MAX_SIBLINGS_OF_A_HANG: usize = 4;
 const NAMED_IDS: usize = 5;
 
 #[derive(clap::Args)]
@@ -84,7 +84,7 @@ fn on_device(mut request: Request, repeat: u32, folder: &Folder) -> Result<Vec<S
         Ok(records)
     };
     ensure!(
-        candidates.len() <= MOST_CANDIDATES,
+        candidates.len() <= MAX_CANDIDATES,
         "{} variants are selected; name one, or `vkassay run` them with --out and give repro that folder",
         candidates.len()
     );
@@ -106,7 +106,7 @@ fn on_device(mut request: Request, repeat: u32, folder: &Folder) -> Result<Vec<S
     }
     ensure!(record.outcome.status != Status::Error, "{} cannot run: {}", variant.id, record.outcome.message);
 
-    let most = if record.outcome.status == Status::Timeout { MOST_SIBLINGS_OF_A_HANG } else { MOST_SIBLINGS };
+    let most = if record.outcome.status == Status::Timeout { MAX_SIBLINGS_OF_A_HANG } else { MAX_SIBLINGS };
     let mut untried = nearest_siblings(variant, most)?;
     tried.retain(|record| is_variant_of(&record.id, variant));
     untried.retain(|sibling| tried.iter().all(|record| record.id != sibling.id));

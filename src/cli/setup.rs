@@ -90,7 +90,7 @@ impl Request {
     fn schedule(&self, variants: Vec<Variant>, baseline: Baseline, device: &DeviceInfo) -> Schedule {
         let options = &self.options;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let most = if device.kind.is_hardware() { DEFAULT_JOBS_ON_A_GPU } else { Jobs::MOST };
+        let most = if device.kind.is_hardware() { DEFAULT_JOBS_ON_A_GPU } else { Jobs::MAX };
         let mut schedule = Schedule {
             variants,
             jobs: options.jobs.map_or(cores.min(most), |jobs| jobs.0),

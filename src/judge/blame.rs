@@ -113,10 +113,10 @@ pub fn blame_finding(job: &Job, finding: &Finding, seed: u64, origin: &mut dyn O
         Race | DivergentBarrier | Undefined | Endless | Visibility | Aliasing | NonUniform | Derivative
     );
     let lacks_it = |survey: &Survey| {
-        let Execution { doubts, findings, .. } = &survey.execution;
+        let Execution { taints, findings, .. } = &survey.execution;
         // A compiler may hide one effect of a race in the source, but it will still have the race.
         let has_race = finding.kind == Race && survey.harmless.iter().any(|it| it.kind == Race);
-        !has_race && doubts.iter().flatten().all(|&(_, at)| findings[at].kind != finding.kind)
+        !has_race && taints.iter().flatten().all(|&(_, at)| findings[at].kind != finding.kind)
     };
     match is_defined_by_source.then(|| best_alternative(job, seed, origin, lacks_it)).flatten() {
         Some((name, None)) => (Blame::Compiler, format!("; with {name} the source has no such fault")),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::subject::Subject;
+use super::values::Values;
 use crate::plan::{Check, Leaf, Number, Probe, Rule, Wanted};
 use crate::reference::Execution;
 
@@ -17,7 +17,7 @@ pub(super) struct Cell {
     pub leaf: Leaf,
 }
 
-impl Subject<'_> {
+impl Values<'_> {
     /// In the order of [`Rule::Reference`]'s lists.
     pub fn cells(&self) -> impl Iterator<Item = Cell> {
         let elements = self.copies().flat_map(|copy| (0..self.elements).map(move |element| (copy, element)));
@@ -65,7 +65,7 @@ fn finding_at(runs: &[(Range<usize>, usize)], cell: Cell) -> Option<usize> {
 /// One snapshot of an execution.
 pub(super) struct Knowledge<'e> {
     bytes: &'e [u8],
-    doubts: &'e [(Range<usize>, usize)],
+    taints: &'e [(Range<usize>, usize)],
     hints: &'e [(Range<usize>, usize)],
     written: &'e [Range<usize>],
     errors: &'e [(usize, f32)],
@@ -76,19 +76,19 @@ impl<'e> Knowledge<'e> {
         fn of<T>(lists: &[Vec<T>], snapshot: usize) -> &[T] {
             lists.get(snapshot).map_or(&[], Vec::as_slice)
         }
-        let Execution { readback, doubts, hints, written, errors, .. } = execution;
+        let Execution { readback, taints, hints, written, errors, .. } = execution;
         let at = check.snapshot;
         Self {
             bytes: of(&readback.snapshots, at),
-            doubts: of(doubts, at),
+            taints: of(taints, at),
             hints: of(hints, at),
             written: of(written, at),
             errors: of(errors, at),
         }
     }
 
-    pub fn has_doubts(&self) -> bool {
-        !self.doubts.is_empty()
+    pub fn has_taints(&self) -> bool {
+        !self.taints.is_empty()
     }
 
     pub fn has_errors(&self) -> bool {
@@ -100,8 +100,8 @@ impl<'e> Knowledge<'e> {
     }
 
     /// The index of the finding that puts it in doubt.
-    pub fn doubt(&self, cell: Cell) -> Option<usize> {
-        finding_at(self.doubts, cell)
+    pub fn taint(&self, cell: Cell) -> Option<usize> {
+        finding_at(self.taints, cell)
     }
 
     /// The index of a finding that names an instruction behind it, although it is not in doubt.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::scalars::{is_bounded, matches};
-use super::subject::{Subject, Wants};
+use super::values::{Values, Wants};
 use super::{Held, Mismatch, Picture, Pixel, picture, probe, words};
 use crate::plan::{Number, Probe, Relation, Tolerance};
 
@@ -17,19 +17,19 @@ pub(super) enum ElementRule<'a> {
     Probe(Wants<'a>, &'a Probe),
 }
 
-pub(super) fn hold(subject: &Subject, rule: &ElementRule) -> Held {
-    let mut wrong = subject
+pub(super) fn hold(values: &Values, rule: &ElementRule) -> Held {
+    let mut wrong = values
         .copies()
-        .flat_map(|copy| (0..subject.elements).map(move |index| Element { subject, rule, copy, index }))
+        .flat_map(|copy| (0..values.elements).map(move |index| Element { values, rule, copy, index }))
         .filter(|element| element.is_wrong());
     let Some(first) = wrong.next() else { return Ok(()) };
-    let of = subject.copies().len() * subject.elements;
+    let of = values.copies().len() * values.elements;
     Err(Mismatch { count: 1 + wrong.count(), of, picture: first.picture(), ..first.mismatch() }.into())
 }
 
 #[derive(Clone, Copy)]
 struct Element<'a> {
-    subject: &'a Subject<'a>,
+    values: &'a Values<'a>,
     rule: &'a ElementRule<'a>,
     copy: usize,
     index: usize,
@@ -50,9 +50,7 @@ impl Element<'_> {
     /// Its index among the wanted elements.
     fn position(&self) -> usize {
         match self.rule {
-            ElementRule::Reference(..) => {
-                (self.copy - self.subject.copies().start) * self.subject.elements + self.index
-            }
+            ElementRule::Reference(..) => (self.copy - self.values.copies().start) * self.values.elements + self.index,
             _ => self.index,
         }
     }
@@ -60,15 +58,15 @@ impl Element<'_> {
     fn tolerance(&self, leaf: usize) -> Tolerance {
         match self.rule {
             ElementRule::Reference(_, errors) => {
-                let error = errors.get(self.position() * self.subject.leaves.len() + leaf);
+                let error = errors.get(self.position() * self.values.leaves.len() + leaf);
                 Tolerance { ulp: None, abs: error.copied().filter(|&error| error > 0.0) }
             }
-            _ => self.subject.check.tolerance,
+            _ => self.values.check.tolerance,
         }
     }
 
     fn accepts(&self, leaf: usize, want: Number, got: Number) -> bool {
-        let scalar = self.subject.leaves[leaf].scalar;
+        let scalar = self.values.leaves[leaf].scalar;
         match self.rule {
             ElementRule::Equal(_) | ElementRule::OneOf(_) | ElementRule::Reference(..) => {
                 matches(scalar, want, got, self.tolerance(leaf))
@@ -81,7 +79,7 @@ impl Element<'_> {
 
     /// Its index in the element, what was wanted, and what came.
     fn first_wrong_scalar(&self, wants: Wants) -> Option<(usize, Number, Number)> {
-        let pairs = wants.of(self.position()).iter().zip(self.subject.read(self.copy, self.index));
+        let pairs = wants.of(self.position()).iter().zip(self.values.read(self.copy, self.index));
         pairs
             .enumerate()
             .filter_map(|(leaf, (&want, got))| Some((leaf, want?, got)))
@@ -93,7 +91,7 @@ impl Element<'_> {
     }
 
     fn got(&self) -> Vec<Number> {
-        self.subject.read(self.copy, self.index).collect()
+        self.values.read(self.copy, self.index).collect()
     }
 
     fn wanted_words(&self) -> String {
@@ -108,7 +106,7 @@ impl Element<'_> {
     }
 
     fn mismatch(&self) -> Mismatch {
-        let check = self.subject.check;
+        let check = self.values.check;
         let path = check.view.element_path(self.index);
         let wrong_scalar = match self.choices() {
             &[only] => self.first_wrong_scalar(only),
@@ -121,7 +119,7 @@ impl Element<'_> {
                 ref scalars => words::element(scalars).into(),
             };
             let want = self.wanted_words() + &words::within(check.tolerance);
-            return Mismatch::new(self.subject.path_in(self.copy, path), want, got);
+            return Mismatch::new(self.values.path_in(self.copy, path), want, got);
         };
         let want = match self.rule {
             ElementRule::Equal(_) | ElementRule::OneOf(_) | ElementRule::Reference(..) => {
@@ -134,12 +132,12 @@ impl Element<'_> {
             }
             ElementRule::Probe(_, rule) => probe::wanted_words(rule, leaf, want).into(),
         };
-        let path = self.subject.path_in(self.copy, path + &check.view.element.leaf_path(leaf));
+        let path = self.values.path_in(self.copy, path + &check.view.element.leaf_path(leaf));
         Mismatch::new(path, want, words::json(got))
     }
 
     fn picture(&self) -> Option<Picture> {
-        picture::round(&self.subject.check.view, self.index, |index| {
+        picture::round(&self.values.check.view, self.index, |index| {
             let texel = Self { index, ..*self };
             Pixel { want: texel.wanted_words(), got: words::element(&texel.got()), wrong: texel.is_wrong() }
         })

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use super::cells::{Cell, Knowledge};
 use super::freedoms::Freedoms;
-use super::subject::Subject;
 use super::survey::spoils_all;
+use super::values::Values;
 use super::worlds::{Purpose, executions, reordering};
 use crate::plan::{Check, Job, Number, Place, Plan, Rule, ScalarKind, Source};
 use crate::reference::{Execution, Finding, Unmodelled};
@@ -29,7 +29,7 @@ enum Estimate {
     Value(Number, f64),
     Varies,
     /// A finding reaches it, or its error has no bound.
-    InDoubt,
+    Tainted,
 }
 
 struct Pending<'j> {
@@ -133,17 +133,17 @@ impl Pending<'_> {
     }
 
     fn absorb(&mut self, execution: &Execution, is_sample: bool) -> Result<(), NoValue> {
-        let subject = Subject::new(self.check, &execution.readback).map_err(|_| self.refusal("it is absent", None))?;
+        let values = Values::new(self.check, &execution.readback).map_err(|_| self.refusal("it is absent", None))?;
         let known = Knowledge::new(execution, self.check);
-        for (index, cell) in subject.cells().enumerate() {
+        for (index, cell) in values.cells().enumerate() {
             if self.finding.is_none() {
-                self.finding = known.doubt(cell).and_then(|finding| execution.findings.get(finding)).cloned();
+                self.finding = known.taint(cell).and_then(|finding| execution.findings.get(finding)).cloned();
             }
             match self.estimates.get_mut(index) {
                 Some(Estimate::Varies) => {}
                 Some(earlier) => {
                     *earlier = match earlier.and(Estimate::of(&known, cell)) {
-                        Estimate::Varies if !is_sample => Estimate::InDoubt,
+                        Estimate::Varies if !is_sample => Estimate::Tainted,
                         both => both,
                     }
                 }
@@ -207,8 +207,8 @@ impl Pending<'_> {
 impl Estimate {
     fn of(known: &Knowledge, cell: Cell) -> Self {
         match known.error(cell) {
-            error if error.is_finite() && known.doubt(cell).is_none() => Self::Value(known.value(cell), error),
-            _ => Self::InDoubt,
+            error if error.is_finite() && known.taint(cell).is_none() => Self::Value(known.value(cell), error),
+            _ => Self::Tainted,
         }
     }
 
@@ -225,7 +225,7 @@ impl Estimate {
                 }
             }
             (Self::Varies, _) | (_, Self::Varies) => Self::Varies,
-            (Self::InDoubt, _) | (_, Self::InDoubt) => Self::InDoubt,
+            (Self::Tainted, _) | (_, Self::Tainted) => Self::Tainted,
         }
     }
 }

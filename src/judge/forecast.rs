@@ -3,7 +3,7 @@
 use super::cells::Cell;
 use super::expectation::{NoValue, fill_each};
 use super::scalars::matches;
-use super::subject::Subject;
+use super::values::Values;
 use super::worlds::{Purpose, executions};
 use crate::plan::{Check, Job, Leaf, Number, Place, Plan, Readback, Rule, Source, Step, Tolerance, View};
 
@@ -27,7 +27,7 @@ pub struct Forecast {
     /// The snapshot of one legal world, if the reference got that far.
     example: Option<Vec<u8>>,
     /// Why some values are not certain.
-    pub doubt: Option<String>,
+    pub taint: Option<String>,
 }
 
 /// One scalar, on the device and on the reference.
@@ -53,8 +53,8 @@ pub fn forecast(plan: &Plan, stretches: &[Stretch]) -> Vec<Vec<Forecast>> {
         let mut job = job(plan, &stretches[..count]);
         match fill_each(&mut job, &mut drop) {
             Ok(notes) => {
-                let doubts = notes.into_iter().map(|note| note.unwrap_or_else(|why| Some(words(why))));
-                (good, settled) = (count, job.checks.into_iter().zip(doubts).collect());
+                let taints = notes.into_iter().map(|note| note.unwrap_or_else(|why| Some(words(why))));
+                (good, settled) = (count, job.checks.into_iter().zip(taints).collect());
             }
             Err(why) => (bad, refusal) = (count, Some(cause(why))),
         }
@@ -62,10 +62,10 @@ pub fn forecast(plan: &Plan, stretches: &[Stretch]) -> Vec<Vec<Forecast>> {
     }
     let rest: Vec<_> = whole.checks.into_iter().skip(settled.len()).map(|check| (check, refusal.clone())).collect();
     let mut examples = examples.into_iter();
-    let mut all = settled.into_iter().chain(rest).map(|(check, doubt)| Forecast {
+    let mut all = settled.into_iter().chain(rest).map(|(check, taint)| Forecast {
         check: Check { snapshot: 0, ..check },
         example: examples.next(),
-        doubt,
+        taint,
     });
     stretches.iter().map(|stretch| all.by_ref().take(stretch.watched.len()).collect()).collect()
 }
@@ -115,9 +115,9 @@ impl Forecast {
         let example = self.example.as_deref();
         let readback =
             Readback { snapshots: device.or(example).map(<[u8]>::to_vec).into_iter().collect(), ..Readback::default() };
-        let Ok(subject) = Subject::new(&self.check, &readback) else { return };
+        let Ok(values) = Values::new(&self.check, &readback) else { return };
         let read = |leaf: Leaf, bytes: Option<&[u8]>| bytes.filter(|it| leaf.end() <= it.len()).map(|it| leaf.read(it));
-        for (index, cell) in subject.cells().enumerate() {
+        for (index, cell) in values.cells().enumerate() {
             let (want, got) = (wanted.get(index).copied().flatten(), read(cell.leaf, device));
             let error = want.map(|_| errors[index]);
             let tolerance = Tolerance { ulp: None, abs: error.filter(|&error| error > 0.0) };

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::{Cell, Knowledge};
 use super::inexact::{is_within_bounds, misses_at_the_bounds};
-use super::subject::Subject;
-use super::survey::{doubts, spoils_all};
+use super::survey::{spoils_all, taints};
+use super::values::Values;
 use super::variations::Variation;
 use super::{Blame, Mismatch, hold, worlds};
 use crate::plan::{Check, Job, Measure, Rule, Support};
@@ -22,7 +22,7 @@ const MAX_DELAYS: usize = 24;
 /// The instructions that blame spends on running each invocation first and last at an atomic.
 const WORK_FOR_CROWDS: u64 = 1 << 24;
 /// In the largest subgroup, any two invocations of most workgroups can meet. In the smallest, few move in step.
-const LARGEST_SUBGROUP: u32 = 128;
+const MAX_SUBGROUP: u32 = 128;
 pub(super) const SMALLEST_SUBGROUP: u32 = 4;
 
 /// What a device says about the choices that it has made.
@@ -74,25 +74,25 @@ impl Freedoms {
         Self::find_within(job, device, limits::MAX_WORK)
     }
 
-    pub fn find_within(job: &Job, device: DeviceTraits, most_work: u64) -> Result<Self, Unmodelled> {
+    pub fn find_within(job: &Job, device: DeviceTraits, max_work: u64) -> Result<Self, Unmodelled> {
         let plan = &job.plan;
         let world = |subgroup_size| World {
             is_strict: true,
             subgroup_size,
             subpixel_bits: device.subpixel_bits,
-            most_work,
+            max_work,
             ..World::nth(0, plan)
         };
-        let strict = reference::run(plan, &world(LARGEST_SUBGROUP))?;
+        let strict = reference::run(plan, &world(MAX_SUBGROUP))?;
         let (mut narrow, mut delayed) = (None, Vec::new());
         if worlds::has_atomics(plan) || worlds::has_memory_scopes(plan) {
-            let execution = reference::run(plan, &World { doubts_order: true, ..world(SMALLEST_SUBGROUP) })?;
+            let execution = reference::run(plan, &World { taints_order: true, ..world(SMALLEST_SUBGROUP) })?;
             for delay in execution.delays.iter().take(MAX_DELAYS) {
                 delayed.push(reference::run_delayed(plan, &world(SMALLEST_SUBGROUP), Some(delay))?);
             }
             narrow = Some(execution);
         }
-        let variations = Variation::all(job, &strict, world(LARGEST_SUBGROUP), device.smallest_subgroup)?;
+        let variations = Variation::all(job, &strict, world(MAX_SUBGROUP), device.smallest_subgroup)?;
         Ok(Self { strict, narrow, delayed, variations, device })
     }
 
@@ -144,7 +144,7 @@ impl Freedoms {
     /// Why a correct device may never finish.
     pub fn excuse_for_hang(&self) -> Option<Excuse> {
         let stuck = self.variations.iter().filter(|it| !it.execution.finished || it.quirk == Some(Quirk::StaysParted));
-        let steering = self.strict.findings.iter().filter(|it| spoils_all(it)).map(|it| self.doubted(it));
+        let steering = self.strict.findings.iter().filter(|it| spoils_all(it)).map(|it| self.tainted(it));
         stuck.map(|it| it.excuse(None)).chain(steering).min_by_key(|excuse| excuse.blame != Blame::Case)
     }
 
@@ -153,7 +153,7 @@ impl Freedoms {
         use FindingKind::*;
         let is_wild = |it: &&Finding| it.steers && matches!(it.kind, NonUniform | Visibility | Aliasing | Derivative);
         let broken = self.variations.iter().find(|it| it.is_broken());
-        self.strict.findings.iter().find(is_wild).map(|it| self.doubted(it)).or_else(|| Some(broken?.excuse(None)))
+        self.strict.findings.iter().find(is_wild).map(|it| self.tainted(it)).or_else(|| Some(broken?.excuse(None)))
     }
 
     /// Whether the check misses when any one invocation is the first or the last at an atomic, as far as is tried.
@@ -168,10 +168,10 @@ impl Freedoms {
     }
 
     fn excuses(&self, job: &Job, check: &Check, mismatch: Option<&Mismatch>) -> Vec<Excuse> {
-        let mut all: Vec<_> = reaching(&self.strict, check, mismatch).map(|it| self.doubted(it)).collect();
+        let mut all: Vec<_> = reaching(&self.strict, check, mismatch).map(|it| self.tainted(it)).collect();
         // Whether a write is visible may depend on the order, and on who shares a subgroup.
         let others = self.narrow.iter().chain(&self.delayed).flat_map(|it| reaching(it, check, mismatch));
-        all.extend(others.filter(|it| it.kind == FindingKind::Visibility).map(|it| self.doubted(it)));
+        all.extend(others.filter(|it| it.kind == FindingKind::Visibility).map(|it| self.tainted(it)));
         // A rule of the case may hold in every order of the atomics. One value of the reference's does not.
         if let Some(finding) = self.atomic_order(check) {
             let is_fault = |it: &Finding| !it.kind.is_freedom() && it.kind != FindingKind::Inexact;
@@ -199,7 +199,7 @@ impl Freedoms {
     }
 
     /// A strict world's finding. Whatever only it finds inexact, a freedom has made so.
-    fn doubted(&self, finding: &Finding) -> Excuse {
+    fn tainted(&self, finding: &Finding) -> Excuse {
         let finding = match finding.kind {
             FindingKind::Inexact => {
                 Finding { sites: finding.sites.clone(), steers: finding.steers, ..self.wider_bounds() }
@@ -232,7 +232,7 @@ impl Freedoms {
         let hints = cells(&self.strict, check, Some(mismatch), |cell| known.hint(cell).is_some());
         let mut hints = hints.into_iter().filter_map(|cell| self.strict.findings.get(known.hint(cell)?));
         let finding = hints.find(|it| it.kind == FindingKind::Reassociation).cloned();
-        self.doubted(&finding.unwrap_or_else(|| self.wider_bounds()))
+        self.tainted(&finding.unwrap_or_else(|| self.wider_bounds()))
     }
 
     /// For a stored infinity or NaN, and for a zero whose bits are compared.
@@ -240,7 +240,7 @@ impl Freedoms {
         let known = Knowledge::new(&self.strict, check);
         let is_infinite = |cell| !self.strict.keeps_non_finite && !known.value(cell).as_f64().is_finite();
         if !cells(&self.strict, check, Some(mismatch), is_infinite).is_empty() {
-            return Some(self.doubted(&stored_non_finite()));
+            return Some(self.tainted(&stored_non_finite()));
         }
         let signed_zero = |cell: Cell| {
             let finding =
@@ -250,7 +250,7 @@ impl Freedoms {
             (is_zero(known.value(cell).as_f64()) && mismatch.got.as_f64().is_some_and(is_zero)).then_some(finding)
         };
         let zeros = cells(&self.strict, check, Some(mismatch), |cell| signed_zero(cell).is_some());
-        Some(self.doubted(signed_zero(*zeros.first()?)?))
+        Some(self.tainted(signed_zero(*zeros.first()?)?))
     }
 }
 
@@ -288,9 +288,9 @@ fn reaching<'e>(
     mismatch: Option<&Mismatch>,
 ) -> impl Iterator<Item = &'e Finding> + use<'e> {
     let known = Knowledge::new(execution, check);
-    let own = known.has_doubts().then(|| cells(execution, check, mismatch, |cell| known.doubt(cell).is_some()));
-    let mut indices = check.counterpart().map(|other| doubts(&other, execution)).unwrap_or_default();
-    indices.extend(own.into_iter().flatten().filter_map(|cell| known.doubt(cell)));
+    let own = known.has_taints().then(|| cells(execution, check, mismatch, |cell| known.taint(cell).is_some()));
+    let mut indices = check.counterpart().map(|other| taints(&other, execution)).unwrap_or_default();
+    indices.extend(own.into_iter().flatten().filter_map(|cell| known.taint(cell)));
     let spoilers = execution.findings.iter().filter(|it| spoils_all(it));
     indices.into_iter().map(|index| &execution.findings[index]).chain(spoilers)
 }
@@ -302,16 +302,16 @@ pub(super) fn cells(
     mismatch: Option<&Mismatch>,
     test: impl Fn(Cell) -> bool,
 ) -> Vec<Cell> {
-    let Ok(subject) = Subject::new(check, &execution.readback) else { return Vec::new() };
+    let Ok(values) = Values::new(check, &execution.readback) else { return Vec::new() };
     let names_a_scalar = match &check.rule {
         Rule::Equal(_) | Rule::AtLeast(_) | Rule::AtMost(_) | Rule::Reference { .. } | Rule::Probe(_) => true,
-        Rule::Like(likeness) => likeness.measure == Measure::Bytes,
+        Rule::Like(comparison) => comparison.measure == Measure::Bytes,
         Rule::OneOf(_) | Rule::Sum(_) | Rule::Permutation(_) => false,
     };
     // The path of a mismatch may end with a remark.
     let is_named = |cell, path: &str| {
-        path.strip_prefix(&subject.path_of(cell)).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+        path.strip_prefix(&values.path_of(cell)).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
     };
     let named = mismatch.filter(|_| names_a_scalar);
-    subject.checked_cells().filter(|&cell| test(cell) && named.is_none_or(|it| is_named(cell, &it.path))).collect()
+    values.checked_cells().filter(|&cell| test(cell) && named.is_none_or(|it| is_named(cell, &it.path))).collect()
 }

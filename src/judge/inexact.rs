@@ -1,8 +1,8 @@
 //! Holds expectations against the error that Vulkan allows in floating-point results.
 
 use super::cells::{Cell, Knowledge};
-use super::subject::Subject;
-use super::{Mismatch, judge, likeness};
+use super::values::Values;
+use super::{Mismatch, comparison, judge};
 use crate::plan::{Check, Job, Number, Rule};
 use crate::reference::Execution;
 
@@ -10,29 +10,29 @@ use crate::reference::Execution;
 /// first is short of 1 because a bound also covers the reference's own rounding.
 const SHARES: [f64; 3] = [0.999, 0.75, 0.5];
 
-fn subjects<'a>(
+fn all_values<'a>(
     checks: impl IntoIterator<Item = &'a Check>,
     execution: &'a Execution,
-) -> impl Iterator<Item = (Subject<'a>, Knowledge<'a>)> {
+) -> impl Iterator<Item = (Values<'a>, Knowledge<'a>)> {
     let inexact = checks.into_iter().map(|check| (check, Knowledge::new(execution, check)));
     inexact
         .filter(|(_, known)| known.has_errors())
-        .filter_map(|(check, known)| Some((Subject::new(check, &execution.readback).ok()?, known)))
+        .filter_map(|(check, known)| Some((Values::new(check, &execution.readback).ok()?, known)))
 }
 
 /// What would fail on a device whose every result is at the edge of its bound.
 pub(super) fn misses_at_the_bounds(job: &Job, execution: &Execution) -> Vec<Mismatch> {
     // Both sides of a comparison move, as they would on one device.
     let counterparts: Vec<_> = job.checks.iter().filter_map(Check::counterpart).collect();
-    let inexact = || subjects(job.checks.iter().chain(&counterparts), execution);
+    let inexact = || all_values(job.checks.iter().chain(&counterparts), execution);
     if inexact().next().is_none() {
         return Vec::new();
     }
     let at_edge = |sign: f64| {
         let mut readback = execution.readback.clone();
-        for (subject, known) in inexact() {
-            for cell in subject.checked_cells().filter(|cell| !cell.leaf.scalar.is_integer()) {
-                cell.leaf.write(&mut readback.snapshots[subject.check.snapshot], moved(&known, cell, sign));
+        for (values, known) in inexact() {
+            for cell in values.checked_cells().filter(|cell| !cell.leaf.scalar.is_integer()) {
+                cell.leaf.write(&mut readback.snapshots[values.check.snapshot], moved(&known, cell, sign));
             }
         }
         judge(job, &readback).into_mismatches()
@@ -53,10 +53,10 @@ pub(super) fn is_within_bounds(job: &Job, execution: &Execution, mismatch: &Mism
     let mut placed = job.checks.iter().filter(|check| mismatch.place.as_ref() == Some(&check.place));
     placed.any(|check| {
         if let Rule::Like(other) = &check.rule {
-            return likeness::is_within_bounds(check, other, execution, mismatch);
+            return comparison::is_within_bounds(check, other, execution, mismatch);
         }
-        let Some((subject, known)) = subjects([check], execution).next() else { return false };
-        let mut inexact = subject.checked_cells().filter(|&cell| known.error(cell) > 0.0);
+        let Some((values, known)) = all_values([check], execution).next() else { return false };
+        let mut inexact = values.checked_cells().filter(|&cell| known.error(cell) > 0.0);
         match (&check.rule, mismatch.got.as_f64()) {
             // These rules name no one scalar.
             (Rule::Sum(_) | Rule::Permutation(_) | Rule::OneOf(_), _) => inexact.next().is_some(),
@@ -64,7 +64,7 @@ pub(super) fn is_within_bounds(job: &Job, execution: &Execution, mismatch: &Mism
                 let got = got.and_then(|got| cell.leaf.scalar.hold(Number::Float(got)));
                 let distance = got.map_or(f64::INFINITY, |got| (got.as_f64() - known.value(cell).as_f64()).abs());
                 let error = known.error(cell);
-                (distance <= error || error.is_infinite()) && subject.path_of(cell) == mismatch.path
+                (distance <= error || error.is_infinite()) && values.path_of(cell) == mismatch.path
             }),
         }
     })

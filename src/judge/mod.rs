@@ -4,12 +4,12 @@
 
 mod blame;
 mod cells;
+mod comparison;
 mod elements;
 mod expectation;
 mod forecast;
 mod freedoms;
 mod inexact;
-mod likeness;
 mod litmus;
 mod names;
 mod opinion;
@@ -20,12 +20,12 @@ mod proof;
 mod recheck;
 mod scalars;
 mod screening;
-mod subject;
 mod sum;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod translations;
+mod values;
 mod variations;
 mod verdict;
 mod words;
@@ -50,7 +50,7 @@ use std::cell::LazyCell;
 
 use crate::plan::{Check, Job, Readback, Rule, StrayWrite};
 use elements::ElementRule;
-use subject::Subject;
+use values::Values;
 
 /// A case with thousands of checks can fail them all, and the first few tell the story.
 const MAX_MISMATCHES: usize = 16;
@@ -89,22 +89,22 @@ pub fn judge(job: &Job, readback: &Readback) -> Verdict {
 type Held<T = ()> = Result<T, Box<Mismatch>>;
 
 fn hold(check: &Check, readback: &Readback) -> Held {
-    let subject = Subject::new(check, readback)?;
+    let values = Values::new(check, readback)?;
     match &check.rule {
-        Rule::Equal(wanted) => elements::hold(&subject, &ElementRule::Equal(subject.wants(wanted)?)),
-        Rule::AtLeast(wanted) => elements::hold(&subject, &ElementRule::AtLeast(subject.wants(wanted)?)),
-        Rule::AtMost(wanted) => elements::hold(&subject, &ElementRule::AtMost(subject.wants(wanted)?)),
+        Rule::Equal(wanted) => elements::hold(&values, &ElementRule::Equal(values.wants(wanted)?)),
+        Rule::AtLeast(wanted) => elements::hold(&values, &ElementRule::AtLeast(values.wants(wanted)?)),
+        Rule::AtMost(wanted) => elements::hold(&values, &ElementRule::AtMost(values.wants(wanted)?)),
         Rule::OneOf(choices) => {
-            let choices = choices.iter().map(|wanted| subject.wants(wanted)).collect::<Held<_>>()?;
-            elements::hold(&subject, &ElementRule::OneOf(choices))
+            let choices = choices.iter().map(|wanted| values.wants(wanted)).collect::<Held<_>>()?;
+            elements::hold(&values, &ElementRule::OneOf(choices))
         }
         Rule::Reference { wanted, errors } => {
-            elements::hold(&subject, &ElementRule::Reference(subject.wants_of_each_copy(wanted)?, errors))
+            elements::hold(&values, &ElementRule::Reference(values.wants_of_each_copy(wanted)?, errors))
         }
-        Rule::Probe(probe) => elements::hold(&subject, &ElementRule::Probe(subject.wants(&probe.wanted)?, probe)),
-        Rule::Like(other) => likeness::hold(check, other, readback),
-        Rule::Sum(wanted) => sum::hold(&subject, subject.wants(wanted)?.of(0)),
-        Rule::Permutation(wanted) => permutation::hold(&subject, subject.wants(wanted)?),
+        Rule::Probe(probe) => elements::hold(&values, &ElementRule::Probe(values.wants(&probe.wanted)?, probe)),
+        Rule::Like(other) => comparison::hold(check, other, readback),
+        Rule::Sum(wanted) => sum::hold(&values, values.wants(wanted)?.of(0)),
+        Rule::Permutation(wanted) => permutation::hold(&values, values.wants(wanted)?),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::scalars::matches;
-use super::subject::{Subject, Wants};
+use super::values::{Values, Wants};
 use super::{Held, Mismatch, words};
 use crate::plan::{Number, Scalar, ScalarKind, Tolerance};
 
@@ -11,31 +11,31 @@ use crate::plan::{Number, Scalar, ScalarKind, Tolerance};
 const KEPT_DIFFERENCES: usize = 64;
 const SIGN: u64 = 1 << 63;
 
-pub(super) fn hold(subject: &Subject, wants: Wants) -> Held {
+pub(super) fn hold(values: &Values, wants: Wants) -> Held {
     // An element that is wholly free stands for any value, and a scalar that is free in all the
     // others is left out of the comparison.
     let is_checked = |element: &&[Option<Number>]| element.iter().any(Option::is_some);
-    let wanted = || (0..subject.elements).map(|element| wants.of(element)).filter(is_checked);
+    let wanted = || (0..values.elements).map(|element| wants.of(element)).filter(is_checked);
     let Some(pattern) = wanted().next() else { return Ok(()) };
-    let path = subject.check.view.path();
+    let path = values.check.view.path();
     if !wanted().all(|element| element.iter().map(Option::is_some).eq(pattern.iter().map(Option::is_some))) {
         return Err(Mismatch::new(path, "a permutation whose elements leave the same scalars free", "another").into());
     }
-    let scalars: Vec<_> = checked(pattern, subject.leaves.iter().map(|leaf| leaf.scalar)).collect();
-    let wanted = Sorted::new(&scalars, subject.elements, wanted().flatten().flatten().copied());
+    let scalars: Vec<_> = checked(pattern, values.leaves.iter().map(|leaf| leaf.scalar)).collect();
+    let wanted = Sorted::new(&scalars, values.elements, wanted().flatten().flatten().copied());
 
     let mut first = None;
     let mut count = 0;
-    for copy in subject.copies() {
-        let got = (0..subject.elements).flat_map(|element| checked(pattern, subject.read(copy, element)));
-        let [missing, extra] = differences(&wanted, &Sorted::new(&scalars, subject.elements, got));
+    for copy in values.copies() {
+        let got = (0..values.elements).flat_map(|element| checked(pattern, values.read(copy, element)));
+        let [missing, extra] = differences(&wanted, &Sorted::new(&scalars, values.elements, got));
         count += missing.count;
         if first.is_none() && missing.count > 0 {
-            let (path, missing, extra) = (subject.path_in(copy, path.clone()), missing.words(), extra.words());
+            let (path, missing, extra) = (values.path_in(copy, path.clone()), missing.words(), extra.words());
             first = Some(Mismatch::new(path, format!("a permutation with {missing}"), format!("{extra} instead")));
         }
     }
-    let of = subject.copies().len() * subject.elements;
+    let of = values.copies().len() * values.elements;
     first.map_or(Ok(()), |first| Err(Mismatch { count, of, ..first }.into()))
 }
 

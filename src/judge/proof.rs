@@ -20,14 +20,14 @@ pub struct Proof {
     pub checks: Vec<Check>,
     /// The kinds of the findings, none of which reaches a checked value.
     pub blemishes: Vec<FindingKind>,
-    /// The reference's, in the costliest of the worlds that `most_work` limits.
+    /// The reference's, in the costliest of the worlds that `max_work` limits.
     pub work: u64,
     pub largest_workgroup: u32,
 }
 
 /// The error says why no device should run it. The values hold whatever a device does with its freedoms.
-pub fn prove(mut job: Job, most_work: u64, device: DeviceTraits) -> Result<Proof, String> {
-    let plain = World { most_work, ..World::nth(0, &job.plan) };
+pub fn prove(mut job: Job, max_work: u64, device: DeviceTraits) -> Result<Proof, String> {
+    let plain = World { max_work, ..World::nth(0, &job.plan) };
     let first = safely(&job.plan, &plain)?;
     let (mut blemishes, mut work) = (Vec::new(), first.work);
     for finding in &first.findings {
@@ -43,7 +43,7 @@ pub fn prove(mut job: Job, most_work: u64, device: DeviceTraits) -> Result<Proof
         job.checks.clear();
     } else {
         let plan = &job.plan;
-        let wary = worlds::for_proof(plan).map(|world| World { doubts_order: true, most_work, ..world });
+        let wary = worlds::for_proof(plan).map(|world| World { taints_order: true, max_work, ..world });
         let mut executions = Vec::new();
         for world in wary {
             let is_known = executions.is_empty() && !worlds::has_atomics(plan);
@@ -52,7 +52,7 @@ pub fn prove(mut job: Job, most_work: u64, device: DeviceTraits) -> Result<Proof
         work = executions.iter().map(|execution| execution.work).fold(work, u64::max);
         // A strict world has a few instructions more, which mark its control flow.
         let freedoms =
-            Freedoms::find_within(&job, device, most_work.saturating_mul(2)).map_err(|what| what.to_string())?;
+            Freedoms::find_within(&job, device, max_work.saturating_mul(2)).map_err(|what| what.to_string())?;
         freedoms.executions().try_for_each(|(execution, _)| ends_in_bounds(execution))?;
         fill_promised(&mut job, executions.iter().map(|it| (it, true)).chain(freedoms.executions()))
             .map_err(|what| what.to_string())?;

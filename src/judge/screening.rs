@@ -2,8 +2,8 @@
 
 use super::cells::Knowledge;
 use super::expectation::{NoValue, fill_each};
-use super::subject::Subject;
 use super::survey::spoils_all;
+use super::values::Values;
 use super::written::without_shaders;
 use crate::plan::{Check, Job, Rule};
 use crate::reference::{self, Execution, Finding, FindingKind, Quirk, Unmodelled, World};
@@ -30,7 +30,7 @@ pub struct Screening {
     /// All the scalars of buffers, images and attachments.
     pub scalars: usize,
     /// What reaches the first that is unchecked, unless they only differ between worlds or have no error bound.
-    pub doubt: Option<Finding>,
+    pub taint: Option<Finding>,
     pub notes: Vec<String>,
     /// The checks of buffers, images and attachments, as the case asked for them.
     pub(super) results: Vec<Check>,
@@ -80,7 +80,7 @@ pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
         probed: 0,
         unchecked: 0,
         scalars: 0,
-        doubt: None,
+        taint: None,
         notes,
         results,
         execution: first.unwrap_or_default(),
@@ -104,27 +104,27 @@ impl Screening {
     fn count(&mut self) -> Result<(), Unmodelled> {
         let before = without_shaders(&self.job.plan);
         let before = reference::run(&before, &World::nth(0, &before))?;
-        let subject = |check| Subject::new(check, &self.execution.readback).ok();
-        let probes = self.job.checks.iter().filter(|check| is_probe(check)).filter_map(subject);
-        let probed = probes.map(|subject| subject.checked_cells().count()).sum();
-        let (mut written, mut unchecked, mut scalars, mut doubt) = (0, 0, 0, None);
+        let values = |check| Values::new(check, &self.execution.readback).ok();
+        let probes = self.job.checks.iter().filter(|check| is_probe(check)).filter_map(values);
+        let probed = probes.map(|values| values.checked_cells().count()).sum();
+        let (mut written, mut unchecked, mut scalars, mut taint) = (0, 0, 0, None);
         for result in &self.results {
             let (now, then) = (Knowledge::new(&self.execution, result), Knowledge::new(&before, result));
-            let Some(all) = subject(result) else { continue };
+            let Some(all) = values(result) else { continue };
             let mut checked = 0;
-            for cell in self.filled(result).and_then(subject).iter().flat_map(Subject::checked_cells) {
+            for cell in self.filled(result).and_then(values).iter().flat_map(Values::checked_cells) {
                 checked += 1;
                 let [now, then] = [&now, &then].map(|known| cell.leaf.scalar.encode(known.value(cell)));
                 written += usize::from(now != then);
             }
             let count = all.cells().count();
             (scalars, unchecked) = (scalars + count, unchecked + count - checked);
-            if doubt.is_none() && now.has_doubts() {
-                doubt = all.cells().find_map(|cell| self.execution.findings.get(now.doubt(cell)?)).cloned();
+            if taint.is_none() && now.has_taints() {
+                taint = all.cells().find_map(|cell| self.execution.findings.get(now.taint(cell)?)).cloned();
             }
         }
-        (self.written, self.probed, self.unchecked, self.scalars, self.doubt) =
-            (written, probed, unchecked, scalars, doubt);
+        (self.written, self.probed, self.unchecked, self.scalars, self.taint) =
+            (written, probed, unchecked, scalars, taint);
         Ok(())
     }
 }

@@ -1,28 +1,28 @@
 //! The rule that elements add up to a total, without wrapping.
 
 use super::scalars::is_close;
-use super::subject::Subject;
+use super::values::Values;
 use super::{Held, Mismatch, words};
 use crate::plan::Number;
 
-pub(super) fn hold(subject: &Subject, wanted: &[Option<Number>]) -> Held {
-    let mut wrong = subject.copies().filter_map(|copy| Some((copy, first_wrong_total(subject, copy, wanted)?)));
+pub(super) fn hold(values: &Values, wanted: &[Option<Number>]) -> Held {
+    let mut wrong = values.copies().filter_map(|copy| Some((copy, first_wrong_total(values, copy, wanted)?)));
     let Some((copy, (leaf, want, got))) = wrong.next() else { return Ok(()) };
-    let view = &subject.check.view;
+    let view = &values.check.view;
     let path = match view.element.leaf_path(leaf) {
         scalar if scalar.is_empty() || view.axes.is_empty() => format!("sum of {}{scalar}", view.path()),
         scalar => format!("sum of {}[..]{scalar}", view.path()),
     };
     let mismatch =
-        Mismatch::new(subject.path_in(copy, path), words::near(want, subject.check.tolerance), words::json(got));
-    Err(Mismatch { count: 1 + wrong.count(), of: subject.copies().len(), ..mismatch }.into())
+        Mismatch::new(values.path_in(copy, path), words::near(want, values.check.tolerance), words::json(got));
+    Err(Mismatch { count: 1 + wrong.count(), of: values.copies().len(), ..mismatch }.into())
 }
 
 /// Its index in the element, what was wanted, and what came.
-fn first_wrong_total(subject: &Subject, copy: usize, wanted: &[Option<Number>]) -> Option<(usize, Number, Number)> {
-    let mut totals = vec![Number::Int(0); subject.leaves.len()];
-    for element in 0..subject.elements {
-        for (total, term) in totals.iter_mut().zip(subject.read(copy, element)) {
+fn first_wrong_total(values: &Values, copy: usize, wanted: &[Option<Number>]) -> Option<(usize, Number, Number)> {
+    let mut totals = vec![Number::Int(0); values.leaves.len()];
+    for element in 0..values.elements {
+        for (total, term) in totals.iter_mut().zip(values.read(copy, element)) {
             *total = *total + term;
         }
     }
@@ -31,5 +31,5 @@ fn first_wrong_total(subject: &Subject, copy: usize, wanted: &[Option<Number>]) 
         .zip(totals)
         .enumerate()
         .filter_map(|(leaf, (&want, got))| Some((leaf, want?, got)))
-        .find(|&(leaf, want, got)| !is_close(subject.leaves[leaf].scalar, want, got, subject.check.tolerance))
+        .find(|&(leaf, want, got)| !is_close(values.leaves[leaf].scalar, want, got, values.check.tolerance))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::cells::Knowledge;
-use super::subject::Subject;
+use super::values::Values;
 use super::worlds::{Purpose, executions};
 use super::{Mismatch, judge};
 use crate::plan::{Check, Job};
@@ -85,8 +85,8 @@ fn reaching(job: &Job, execution: &Execution) -> Result<BTreeSet<usize>, Unmodel
     let mut reaching: BTreeSet<_> = findings.filter(|(_, finding)| spoils_all(finding)).map(|(at, _)| at).collect();
     let mut has_twins = false;
     for check in &job.checks {
-        let ours = doubts(check, execution);
-        let theirs = check.counterpart().map(|other| doubts(&other, execution)).unwrap_or_default();
+        let ours = taints(check, execution);
+        let theirs = check.counterpart().map(|other| taints(&other, execution)).unwrap_or_default();
         let is_inexact = |&finding: &usize| execution.findings[finding].kind == FindingKind::Inexact;
         if !ours.is_empty() && ours == theirs && ours.iter().all(is_inexact) {
             has_twins = true;
@@ -98,8 +98,8 @@ fn reaching(job: &Job, execution: &Execution) -> Result<BTreeSet<usize>, Unmodel
 }
 
 /// The findings that taint a value of this check.
-pub(super) fn doubts(check: &Check, execution: &Execution) -> BTreeSet<usize> {
+pub(super) fn taints(check: &Check, execution: &Execution) -> BTreeSet<usize> {
     let known = Knowledge::new(execution, check);
-    let subject = known.has_doubts().then(|| Subject::new(check, &execution.readback).ok()).flatten();
-    subject.iter().flat_map(Subject::checked_cells).filter_map(|cell| known.doubt(cell)).collect()
+    let values = known.has_taints().then(|| Values::new(check, &execution.readback).ok()).flatten();
+    values.iter().flat_map(Values::checked_cells).filter_map(|cell| known.taint(cell)).collect()
 }

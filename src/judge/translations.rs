@@ -2,7 +2,7 @@
 
 use super::cells::{Cell, Knowledge};
 use super::screening::{Screening, is_probe, screen};
-use super::subject::Subject;
+use super::values::Values;
 use super::{MAX_MISMATCHES, Mismatch};
 use crate::plan::{Check, Job, Number, Plan, Rule, Scalar};
 use crate::reference::{Finding, FindingKind, Unmodelled};
@@ -54,10 +54,10 @@ pub fn compare_translations(ours: &Screening, theirs: &Screening) -> Agreement {
     }
     let (mut mismatches, mut undefined) = (Vec::new(), None);
     for result in &theirs.results {
-        let Ok(subject) = Subject::new(result, &ours.execution.readback) else { continue };
+        let Ok(values) = Values::new(result, &ours.execution.readback) else { continue };
         let [our_side, their_side] = [ours, theirs].map(|side| Side::new(side, result));
         let mut wrong = Vec::new();
-        for (index, cell) in subject.cells().enumerate() {
+        for (index, cell) in values.cells().enumerate() {
             let mut note = |is_ours, side: &Side, other: &Side| {
                 if undefined.is_none() {
                     undefined =
@@ -75,9 +75,9 @@ pub fn compare_translations(ours: &Screening, theirs: &Screening) -> Agreement {
         }
         if let Some(&(cell, want, got)) = wrong.first() {
             let mismatch =
-                Mismatch::new(subject.path_of(cell), json(want), json(got)).of_check(super::names::TRANSLATION);
+                Mismatch::new(values.path_of(cell), json(want), json(got)).of_check(super::names::TRANSLATION);
             let count = wrong.chunk_by(|one, next| one.0.element == next.0.element).count();
-            mismatches.push(Mismatch { count, of: subject.elements, ..mismatch });
+            mismatches.push(Mismatch { count, of: values.elements, ..mismatch });
         }
     }
     mismatches.truncate(MAX_MISMATCHES);
@@ -111,7 +111,7 @@ impl<'s> Side<'s> {
     }
 
     fn forbidden(&self, cell: Cell, other: &Side) -> Option<&'s Finding> {
-        self.findings.get(self.known.doubt(cell)?).filter(|finding| is_forbidden(finding, other.findings))
+        self.findings.get(self.known.taint(cell)?).filter(|finding| is_forbidden(finding, other.findings))
     }
 }
 

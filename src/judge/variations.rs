@@ -32,9 +32,9 @@ impl Variation {
                 _ => &[8],
             };
             for &size in sizes {
-                let most_work = world.most_work.saturating_mul(MAX_QUIRK_COST).min(limits::MAX_WORK);
+                let max_work = world.max_work.saturating_mul(MAX_QUIRK_COST).min(limits::MAX_WORK);
                 let execution =
-                    reference::run(plan, &World { quirk: Some(quirk), most_work, subgroup_size: size, ..world })?;
+                    reference::run(plan, &World { quirk: Some(quirk), max_work, subgroup_size: size, ..world })?;
                 // Only with helpers in every quad does it show whether their atomics decide anything.
                 for found in &execution.quirks {
                     if matches!(found.0, Quirk::HelpersGet(_)) && quirks.iter().all(|(known, _)| *known != found.0) {

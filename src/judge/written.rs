@@ -1,7 +1,7 @@
 //! Tells a pass that checked a shader from one that any device would get without running it.
 
 use super::cells::Knowledge;
-use super::subject::Subject;
+use super::values::Values;
 use crate::plan::{Check, Draw, Job, Plan, Readback, Source, Step, Store};
 use crate::reference::{self, World};
 
@@ -17,31 +17,31 @@ pub fn covers_a_write(job: &Job, readback: &Readback) -> bool {
         return true;
     }
     let counterparts: Vec<_> = job.checks.iter().filter_map(Check::counterpart).collect();
-    let subjects = || job.checks.iter().chain(&counterparts).filter_map(|check| Subject::new(check, readback).ok());
-    let has_changed = |subject: &Subject, before: &[u8]| {
-        let after = &readback.snapshots[subject.check.snapshot];
-        subject.checked_cells().any(|cell| {
+    let all_values = || job.checks.iter().chain(&counterparts).filter_map(|check| Values::new(check, readback).ok());
+    let has_changed = |values: &Values, before: &[u8]| {
+        let after = &readback.snapshots[values.check.snapshot];
+        values.checked_cells().any(|cell| {
             let bytes = cell.leaf.offset..cell.leaf.end();
             before.get(bytes.clone()) != after.get(bytes)
         })
     };
     // Nearly every pass is settled here, at its first value.
     let sources: Vec<_> = plan.snapshots().collect();
-    let initial = |subject: &Subject| initial_bytes(plan, *sources.get(subject.check.snapshot)?);
-    if subjects().any(|subject| initial(&subject).is_some_and(|before| has_changed(&subject, before))) {
+    let initial = |values: &Values| initial_bytes(plan, *sources.get(values.check.snapshot)?);
+    if all_values().any(|values| initial(&values).is_some_and(|before| has_changed(&values, before))) {
         return true;
     }
-    let run = |plan: &Plan| reference::run(plan, &World { most_work: MAX_WORK, ..World::nth(0, plan) });
+    let run = |plan: &Plan| reference::run(plan, &World { max_work: MAX_WORK, ..World::nth(0, plan) });
     let Ok(before) = run(&without_shaders(plan)) else { return true };
-    if subjects().any(|subject| has_changed(&subject, &before.readback.snapshots[subject.check.snapshot])) {
+    if all_values().any(|values| has_changed(&values, &before.readback.snapshots[values.check.snapshot])) {
         return true;
     }
     // A shader may write the value that was there.
     let whole = run(plan).ok().filter(|execution| execution.finished);
     let Some(execution) = whole.or_else(|| run(&without_invocations(plan)).ok()) else { return true };
-    subjects().any(|subject| {
-        let known = Knowledge::new(&execution, subject.check);
-        subject.checked_cells().any(|cell| known.is_written(cell))
+    all_values().any(|values| {
+        let known = Knowledge::new(&execution, values.check);
+        values.checked_cells().any(|cell| known.is_written(cell))
     })
 }
 

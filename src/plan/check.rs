@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Likeness, Litmus, Number, Place, Plan, Probe, View};
+use super::{Comparison, Litmus, Number, Place, Plan, Probe, View};
 
 /// What to do with a plan: run it once, and hold its readback against the checks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,8 +34,8 @@ impl Check {
 
     /// A check that compares two snapshots, as seen from the other one.
     pub fn counterpart(&self) -> Option<Self> {
-        let Rule::Like(Likeness { snapshot, name, measure }) = &self.rule else { return None };
-        let back = Likeness { snapshot: self.snapshot, name: self.view.name.clone(), measure: *measure };
+        let Rule::Like(Comparison { snapshot, name, measure }) = &self.rule else { return None };
+        let back = Comparison { snapshot: self.snapshot, name: self.view.name.clone(), measure: *measure };
         let view = View { name: name.clone(), ..self.view.clone() };
         Some(Self { snapshot: *snapshot, view, rule: Rule::Like(back), ..self.clone() })
     }
@@ -72,7 +72,7 @@ pub enum Rule {
         errors: Vec<f64>,
     },
     Probe(Probe),
-    Like(Likeness),
+    Like(Comparison),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -101,7 +101,7 @@ impl Litmus {
             buffer("memory", if in_workgroup_memory { 1 } else { locations * span }, 0),
             // No store writes this value, so a thread that never ran has a forbidden outcome.
             buffer("reports", (reported * instances).max(1), 0xff),
-            buffer("scratch", Stress::MOST_LINES * Self::LINE_WORDS, 0),
+            buffer("scratch", Stress::MAX_LINES * Self::LINE_WORDS, 0),
         ];
         let bind = |index| {
             let kind = if index == Self::PARAMETERS { Descriptor::UniformBuffer } else { Descriptor::StorageBuffer };

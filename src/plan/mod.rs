@@ -38,7 +38,7 @@ pub use pipeline::{
     Subgroups, Window, Work,
 };
 pub use place::Place;
-pub use probe::{Likeness, Margin, Measure, Probe, Relation};
+pub use probe::{Comparison, Margin, Measure, Probe, Relation};
 pub use readback::{Readback, StrayWrite};
 pub use resource::{Address, Border, Buffer, Dimension, Filter, Image, Sampler};
 pub use sampling::{Budget, Evidence, SamplingOptions};

@@ -66,7 +66,7 @@ impl fmt::Display for Margin {
 
 /// The view is like the same view of another snapshot.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Likeness {
+pub struct Comparison {
     pub snapshot: usize,
     /// Of the other resource.
     pub name: String,
@@ -84,7 +84,7 @@ pub enum Measure {
     Histogram(f64),
 }
 
-impl fmt::Display for Likeness {
+impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.measure {
             Measure::Bytes => write!(f, "the bytes of {}", self.name),

@@ -48,17 +48,17 @@ type Parameter = (&'static str, Range, fn(&mut Stress) -> &mut u32);
 
 /// The first [`SEARCHED`] bear on what a device shows.
 const PARAMETERS: [Parameter; 13] = [
-    ("workgroups", Range::PowerOfTwo(Stress::FEWEST_WORKGROUPS, Stress::MOST_WORKGROUPS), |it| &mut it.workgroups),
+    ("workgroups", Range::PowerOfTwo(Stress::MIN_WORKGROUPS, Stress::MAX_WORKGROUPS), |it| &mut it.workgroups),
     ("stress_workgroups", Range::Any(0, 1024), |it| &mut it.stress_workgroups),
     ("stress_iterations", Range::Any(0, 1024), |it| &mut it.stress_iterations),
     ("stress_pattern", Range::Any(0, 3), |it| &mut it.stress_pattern),
-    ("stress_lines", Range::PowerOfTwo(1, Stress::MOST_LINES), |it| &mut it.stress_lines),
+    ("stress_lines", Range::PowerOfTwo(1, Stress::MAX_LINES), |it| &mut it.stress_lines),
     ("pre_stress", Range::Any(0, 128), |it| &mut it.pre_stress),
     ("stride", Range::PowerOfTwo(1, 64), |it| &mut it.stride),
     ("block", Range::PowerOfTwo(1, 128), |it| &mut it.block),
-    ("workgroup_size", Range::PowerOfTwo(4, Stress::LARGEST_WORKGROUP), |it| &mut it.workgroup_size),
+    ("workgroup_size", Range::PowerOfTwo(4, Stress::MAX_WORKGROUP), |it| &mut it.workgroup_size),
     ("lockstep", Range::Any(0, 100), |it| &mut it.lockstep),
-    ("instances", Range::Any(1, Stress::MOST_INSTANCES), |it| &mut it.instances),
+    ("instances", Range::Any(1, Stress::MAX_INSTANCES), |it| &mut it.instances),
     ("rounds", Range::Any(1, 64), |it| &mut it.rounds),
     ("shuffle", Range::Any(0, u32::MAX), |it| &mut it.shuffle),
 ];
@@ -89,11 +89,11 @@ impl Range {
 
 impl Stress {
     /// One for each thread of the largest test.
-    pub const FEWEST_WORKGROUPS: u32 = 4;
-    pub const MOST_WORKGROUPS: u32 = 2048;
-    pub const LARGEST_WORKGROUP: u32 = 256;
-    pub const MOST_INSTANCES: u32 = Self::MOST_WORKGROUPS * Self::LARGEST_WORKGROUP;
-    pub const MOST_LINES: u32 = 64;
+    pub const MIN_WORKGROUPS: u32 = 4;
+    pub const MAX_WORKGROUPS: u32 = 2048;
+    pub const MAX_WORKGROUP: u32 = 256;
+    pub const MAX_INSTANCES: u32 = Self::MAX_WORKGROUPS * Self::MAX_WORKGROUP;
+    pub const MAX_LINES: u32 = 64;
 
     /// The workgroup size stays the default: every device has it, and another needs new pipelines.
     pub fn random(rng: &mut Rng) -> Self {
@@ -118,7 +118,7 @@ impl Stress {
 
     /// One instance a submission, without stress: what a runner with no parallel instances does.
     pub fn single() -> Self {
-        let workgroups = Self::FEWEST_WORKGROUPS;
+        let workgroups = Self::MIN_WORKGROUPS;
         Self { workgroups, workgroup_size: 4, instances: 1, rounds: 1, lockstep: 0, ..Self::default() }
     }
 }
@@ -128,7 +128,7 @@ impl Default for Stress {
         Self {
             workgroups: 256,
             workgroup_size: 128,
-            instances: Self::MOST_INSTANCES,
+            instances: Self::MAX_INSTANCES,
             rounds: 64,
             stress_workgroups: 0,
             stress_iterations: 0,

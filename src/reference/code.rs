@@ -226,7 +226,7 @@ pub enum Instruction {
     },
     Load(Transfer),
     Store(Transfer),
-    Tile(Box<Tile>),
+    CoopMatrix(Box<CoopMatrix>),
     ArrayLength {
         pointer: Register,
         offset: usize,
@@ -319,7 +319,7 @@ pub struct Transfer {
 }
 
 /// A load or store of a cooperative matrix.
-pub struct Tile {
+pub struct CoopMatrix {
     pub stores: bool,
     pub shape: Shape,
     pub is_column_major: bool,

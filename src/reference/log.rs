@@ -1,4 +1,4 @@
-//! Keeps the reason for each [`Doubt`], and turns the reasons that matter into findings.
+//! Keeps the reason for each [`Taint`], and turns the reasons that matter into findings.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -7,13 +7,13 @@ use rspirv::binary::Disassemble;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::Op;
 
-use super::{Doubt, Finding, FindingKind, Site, Unmodelled};
+use super::{Finding, FindingKind, Site, Taint, Unmodelled};
 use crate::plan::Stage;
 
 /// An instruction's ordinal, counted through all the modules of a plan.
 pub type SiteId = u32;
 
-const FIRST_CAUSE: u32 = Doubt::FIRST_CAUSE;
+const FIRST_CAUSE: u32 = Taint::FIRST_CAUSE;
 /// For what no instruction does.
 pub const NO_SITE: SiteId = SiteId::MAX;
 
@@ -39,8 +39,8 @@ struct Source {
 #[derive(Default)]
 pub struct Log {
     causes: Vec<Cause>,
-    known: HashMap<(FindingKind, [SiteId; 2]), Doubt>,
-    general: HashMap<&'static str, Doubt>,
+    known: HashMap<(FindingKind, [SiteId; 2]), Taint>,
+    general: HashMap<&'static str, Taint>,
     reported: Vec<usize>,
     sources: Vec<Source>,
     sites: SiteId,
@@ -60,69 +60,69 @@ impl Log {
     }
 
     /// A doubt that is no finding until it is reported. The same kind at the same sites is one cause.
-    pub fn doubt(&mut self, kind: FindingKind, sites: &[SiteId], message: impl FnOnce() -> String) -> Doubt {
+    pub fn taint(&mut self, kind: FindingKind, sites: &[SiteId], message: impl FnOnce() -> String) -> Taint {
         let ends = [sites.iter().min(), sites.iter().max()].map(|site| site.copied().unwrap_or(NO_SITE));
         *self.known.entry((kind, ends)).or_insert_with(|| {
             self.causes.push(Cause { kind, message: message(), sites: sites.to_vec(), steers: false, finding: None });
-            Doubt(self.causes.len() as u32 - 1 + FIRST_CAUSE)
+            Taint(self.causes.len() as u32 - 1 + FIRST_CAUSE)
         })
     }
 
     /// A doubt that comes of no instruction.
-    pub fn general(&mut self, kind: FindingKind, message: &'static str) -> Doubt {
+    pub fn general(&mut self, kind: FindingKind, message: &'static str) -> Taint {
         *self.general.entry(message).or_insert_with(|| {
             self.causes.push(Cause { kind, message: message.into(), sites: Vec::new(), steers: false, finding: None });
-            Doubt(self.causes.len() as u32 - 1 + FIRST_CAUSE)
+            Taint(self.causes.len() as u32 - 1 + FIRST_CAUSE)
         })
     }
 
-    pub fn undefined(&mut self, site: SiteId, message: &str) -> Doubt {
-        self.doubt(FindingKind::Undefined, &[site], || message.to_owned())
+    pub fn undefined(&mut self, site: SiteId, message: &str) -> Taint {
+        self.taint(FindingKind::Undefined, &[site], || message.to_owned())
     }
 
     /// Gives a fresh mark from the ALU its instruction.
-    pub fn settle(&mut self, doubt: Doubt, site: SiteId) -> Doubt {
-        let settled = match doubt.confirmed() {
-            Doubt::UNDEFINED_RESULT => self.undefined(site, "the result is undefined for these operands"),
-            Doubt::INEXACT => {
-                self.doubt(FindingKind::Inexact, &[site], || "the result depends on how the device rounds".into())
+    pub fn settle(&mut self, taint: Taint, site: SiteId) -> Taint {
+        let settled = match taint.confirmed() {
+            Taint::UNDEFINED_RESULT => self.undefined(site, "the result is undefined for these operands"),
+            Taint::INEXACT => {
+                self.taint(FindingKind::Inexact, &[site], || "the result depends on how the device rounds".into())
             }
-            Doubt::TWINS => self.doubt(FindingKind::Unmodelled, &[site], || Unmodelled::twins().0),
-            Doubt::REARRANGED => self.freedom(
+            Taint::TWINS => self.taint(FindingKind::Unmodelled, &[site], || Unmodelled::twins().0),
+            Taint::REARRANGED => self.freedom(
                 FindingKind::Reassociation,
                 site,
                 "without NoContraction, a compiler may reassociate and distribute this expression",
             ),
-            Doubt::SIGNED_ZERO => self.freedom(
+            Taint::SIGNED_ZERO => self.freedom(
                 FindingKind::SignedZero,
                 site,
                 "without SignedZeroInfNanPreserve, the sign of a computed zero is not promised",
             ),
-            Doubt::NON_FINITE => self.freedom(
+            Taint::NON_FINITE => self.freedom(
                 FindingKind::NonFinite,
                 site,
                 "without SignedZeroInfNanPreserve, a compiler may assume that no operand is an infinity or a NaN",
             ),
-            _ => return doubt,
+            _ => return taint,
         };
-        if doubt.is_hint() { settled.as_hint() } else { settled }
+        if taint.is_hint() { settled.as_hint() } else { settled }
     }
 
-    pub fn freedom(&mut self, kind: FindingKind, site: SiteId, message: &str) -> Doubt {
-        self.doubt(kind, &[site], || message.to_owned())
+    pub fn freedom(&mut self, kind: FindingKind, site: SiteId, message: &str) -> Taint {
+        self.taint(kind, &[site], || message.to_owned())
     }
 
-    pub fn is_inexact(&self, doubt: Doubt) -> bool {
-        doubt.is_some()
-            && doubt
+    pub fn is_inexact(&self, taint: Taint) -> bool {
+        taint.is_some()
+            && taint
                 .0
                 .checked_sub(FIRST_CAUSE)
                 .is_some_and(|cause| self.causes[cause as usize].kind == FindingKind::Inexact)
     }
 
     /// Makes a settled doubt a finding, and returns the finding's index.
-    pub fn report(&mut self, doubt: Doubt) -> usize {
-        let cause = (doubt.confirmed().0 - FIRST_CAUSE) as usize;
+    pub fn report(&mut self, taint: Taint) -> usize {
+        let cause = (taint.confirmed().0 - FIRST_CAUSE) as usize;
         *self.causes[cause].finding.get_or_insert_with(|| {
             self.reported.push(cause);
             self.reported.len() - 1
@@ -130,10 +130,10 @@ impl Log {
     }
 
     /// Notes that the doubt, if it is one, decides what runs from `site` on.
-    pub fn steer(&mut self, doubt: Doubt, site: Option<SiteId>) {
-        if doubt.is_some() {
-            self.report(doubt);
-            let cause = &mut self.causes[(doubt.0 - FIRST_CAUSE) as usize];
+    pub fn steer(&mut self, taint: Taint, site: Option<SiteId>) {
+        if taint.is_some() {
+            self.report(taint);
+            let cause = &mut self.causes[(taint.0 - FIRST_CAUSE) as usize];
             if !std::mem::replace(&mut cause.steers, true) {
                 cause.sites.extend(site.filter(|site| !cause.sites.contains(site)));
             }
@@ -145,8 +145,8 @@ impl Log {
     }
 
     /// A settled doubt as a finding, without making it one of [`findings`](Self::findings).
-    pub fn describe(&self, doubt: Doubt) -> Finding {
-        self.finding((doubt.confirmed().0 - FIRST_CAUSE) as usize, true)
+    pub fn describe(&self, taint: Taint) -> Finding {
+        self.finding((taint.confirmed().0 - FIRST_CAUSE) as usize, true)
     }
 
     fn finding(&self, cause: usize, has_sites: bool) -> Finding {

@@ -12,7 +12,7 @@ use super::order::Order;
 use super::races::Races;
 use super::reordering::Reordering;
 use super::tangles::Census;
-use super::{Doubt, Unmodelled, World};
+use super::{Taint, Unmodelled, World};
 use crate::plan::{Aspect, Descriptor, Format, Image, Plan, Step, Store};
 
 /// Why a step ends early.
@@ -41,7 +41,7 @@ pub struct Machine<'p> {
     pub census: Census,
     pub delay: Option<&'p Delay>,
     /// What could take a helper invocation out of bounds on a real device, or keep it from ending.
-    pub helper_hazard: Doubt,
+    pub helper_hazard: Taint,
     /// The first atomic that gave a helper invocation a value.
     pub helper_atomic: Option<SiteId>,
     /// The first subgroup operation that ran where its tangle is not promised.
@@ -130,7 +130,7 @@ impl<'p> Machine<'p> {
             reordering,
             census: Census::default(),
             delay: None,
-            helper_hazard: Doubt::NONE,
+            helper_hazard: Taint::NONE,
             helper_atomic: None,
             first_unsettled: None,
             first_parted_barrier: None,
@@ -199,7 +199,7 @@ impl<'p> Machine<'p> {
                     let (start, end) = reach.bytes.unwrap_or((0, usize::MAX));
                     let [start, end] =
                         [start, end].map(|at| window.start.saturating_add(at).min(window.end).min(region.bytes.len()));
-                    if region.watched && !region.has_doubts(start..end) {
+                    if region.watched && !region.has_taints(start..end) {
                         region.note_write(start..end);
                     }
                 }
@@ -210,8 +210,8 @@ impl<'p> Machine<'p> {
 
     pub fn spend(&mut self, work: u64) -> Ran {
         self.work = self.work.saturating_add(work).saturating_add(std::mem::take(&mut self.order.searched));
-        if self.work > self.world.most_work {
-            return Err(Unmodelled(format!("plans of more than {} instructions", self.world.most_work)).into());
+        if self.work > self.world.max_work {
+            return Err(Unmodelled(format!("plans of more than {} instructions", self.world.max_work)).into());
         }
         if self.order.records + self.census.records() > MAX_RECORDS {
             return Err(Unmodelled(format!("steps of more than {MAX_RECORDS} shared accesses")).into());

@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::alu::Expression;
 use super::history::Histories;
 use super::log::{Log, SiteId};
-use super::{Doubt, Word, texture};
+use super::{Taint, Word, texture};
 use crate::plan::Format;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Mark {
-    doubt: Doubt,
+    taint: Taint,
     error: f32,
     /// A compiler may forward a store to a load, and go on rearranging.
     expression: Expression,
@@ -65,7 +65,7 @@ impl Region {
     /// Adds the marks of these bytes to a value that was decoded from them.
     pub fn marked(&self, offset: usize, size: usize, mut word: Word) -> Word {
         for mark in self.marks.get(self.cells(offset, size)).unwrap_or_default() {
-            (word.doubt, word.error) = (word.doubt.or(mark.doubt), word.error.max(mark.error));
+            (word.taint, word.error) = (word.taint.or(mark.taint), word.error.max(mark.error));
             if mark.expression != Expression::NONE {
                 word.expression = mark.expression;
             }
@@ -79,16 +79,16 @@ impl Region {
     }
 
     /// A scalar's first cell keeps its error, and all of its cells its doubt.
-    pub fn mark(&mut self, offset: usize, size: usize, Word { doubt, mut error, mut expression, .. }: Word) {
+    pub fn mark(&mut self, offset: usize, size: usize, Word { taint, mut error, mut expression, .. }: Word) {
         if self.marks.is_empty() {
-            if (Mark { doubt, error, expression }) == Mark::default() {
+            if (Mark { taint, error, expression }) == Mark::default() {
                 return;
             }
             self.marks = vec![Mark::default(); self.cell_count()];
         }
         for cell in self.cells(offset, size) {
             self.marks[cell] =
-                Mark { doubt, error: std::mem::take(&mut error), expression: std::mem::take(&mut expression) };
+                Mark { taint, error: std::mem::take(&mut error), expression: std::mem::take(&mut expression) };
         }
     }
 
@@ -100,8 +100,8 @@ impl Region {
         }
     }
 
-    pub fn has_doubts(&self, bytes: Range<usize>) -> bool {
-        !bytes.is_empty() && self.marked(bytes.start, bytes.len(), Word::exact(0)).doubt.is_some()
+    pub fn has_taints(&self, bytes: Range<usize>) -> bool {
+        !bytes.is_empty() && self.marked(bytes.start, bytes.len(), Word::exact(0)).taint.is_some()
     }
 
     /// The runs of bytes that come from a shader.
@@ -115,12 +115,12 @@ impl Region {
     }
 
     /// The runs of bytes before `end` that share a doubt or a hint.
-    pub fn doubts(&self, end: usize) -> impl Iterator<Item = (Range<usize>, Doubt)> {
+    pub fn taints(&self, end: usize) -> impl Iterator<Item = (Range<usize>, Taint)> {
         let mut at = 0;
-        self.marks.chunk_by(|one, next| one.doubt == next.doubt).filter_map(move |run| {
+        self.marks.chunk_by(|one, next| one.taint == next.taint).filter_map(move |run| {
             let start = at;
             at += run.len() << self.cell_shift;
-            (run[0].doubt != Doubt::NONE && start < end).then(|| (start..at.min(end), run[0].doubt))
+            (run[0].taint != Taint::NONE && start < end).then(|| (start..at.min(end), run[0].taint))
         })
     }
 
@@ -157,13 +157,13 @@ impl Region {
     }
 
     pub fn mark_texel(&mut self, format: Format, offset: usize, stored: [Word; 4], log: &mut Log, site: SiteId) {
-        if self.marks.is_empty() && stored.iter().all(|word| word.doubt == Doubt::NONE && word.error == 0.0) {
+        if self.marks.is_empty() && stored.iter().all(|word| word.taint == Taint::NONE && word.error == 0.0) {
             return;
         }
         // The channels of a packed format may share a byte.
         self.mark(offset, format.texel_bytes(), Word::default());
         for (word, (offset, size)) in stored.into_iter().zip(channels(format, offset)) {
-            self.mark(offset, size, self.marked(offset, size, Word { doubt: log.settle(word.doubt, site), ..word }));
+            self.mark(offset, size, self.marked(offset, size, Word { taint: log.settle(word.taint, site), ..word }));
         }
     }
 

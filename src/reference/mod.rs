@@ -29,7 +29,7 @@ use std::ops::Range;
 
 pub use contention::Delay;
 pub use finding::{Finding, FindingKind, Site};
-pub use value::{Doubt, Word};
+pub use value::{Taint, Word};
 pub use world::{Garbage, Layout, Quirk, USUAL_SUBPIXEL_BITS, World};
 
 use crate::plan::{Pipeline, Plan, Readback, Step, Work};
@@ -56,7 +56,7 @@ pub struct Execution {
     pub readback: Readback,
     pub findings: Vec<Finding>,
     /// For each snapshot, the bytes in doubt and the index of the finding that says why, in order.
-    pub doubts: Vec<Vec<(Range<usize>, usize)>>,
+    pub taints: Vec<Vec<(Range<usize>, usize)>>,
     /// Likewise, the bytes that are not in doubt, but that came through an instruction where a device has a choice.
     pub hints: Vec<Vec<(Range<usize>, usize)>>,
     /// For each snapshot, the bytes that a shader wrote, in order. A store or a draw that never took effect counts

@@ -2,7 +2,7 @@
 
 use super::code::Pure;
 use super::log::{Log, SiteId};
-use super::{Doubt, Word};
+use super::{Taint, Word};
 
 impl Pure {
     #[inline]
@@ -21,15 +21,15 @@ impl Pure {
                     operation.apply(&values[..operands.len()], result);
                 }
                 for (index, word) in result.iter_mut().enumerate() {
-                    if word.doubt != Doubt::NONE {
-                        if operation.seeks_difference && log.is_inexact(word.doubt) {
+                    if word.taint != Taint::NONE {
+                        if operation.seeks_difference && log.is_inexact(word.taint) {
                             let width = values[0].len() / to.len;
                             let [one, other] = [0, 1].map(|side| &values[side][index * width..][..width]);
                             if are_twins(one, other, log) {
-                                word.doubt = Doubt::TWINS;
+                                word.taint = Taint::TWINS;
                             }
                         }
-                        word.doubt = log.settle(word.doubt, site);
+                        word.taint = log.settle(word.taint, site);
                     }
                 }
             }
@@ -42,10 +42,10 @@ impl Pure {
                 }
             }
             Self::Taint { from, ref spans } => {
-                let doubt = registers[from].doubt;
-                if doubt.is_some() {
+                let taint = registers[from].taint;
+                if taint.is_some() {
                     for register in spans.iter().flat_map(|span| span.range()) {
-                        registers[register] = registers[register].doubted(doubt);
+                        registers[register] = registers[register].tainted(taint);
                     }
                 }
             }
@@ -54,7 +54,7 @@ impl Pure {
                 let condition = registers[condition];
                 let from = if condition.bits == 0 { if_false } else { if_true };
                 for index in 0..to.len {
-                    registers[to.at + index] = registers[from + index].doubted(condition.doubt);
+                    registers[to.at + index] = registers[from + index].tainted(condition.taint);
                 }
             }
         }
@@ -73,6 +73,6 @@ impl Pure {
 
 /// Whether two values are the same here, and in doubt alike for how a device rounds.
 fn are_twins(one: &[Word], other: &[Word], log: &Log) -> bool {
-    let seen = |word: &Word| (word.bits, log.is_inexact(word.doubt));
+    let seen = |word: &Word| (word.bits, log.is_inexact(word.taint));
     one.iter().map(seen).eq(other.iter().map(seen))
 }

@@ -10,7 +10,7 @@ use super::history::History;
 use super::log::{Log, SiteId};
 use super::memory::Region;
 use super::order::{Class, Moment, Order, Scope};
-use super::{Doubt, FindingKind};
+use super::{FindingKind, Taint};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -90,8 +90,8 @@ fn place(region: &Region, offset: usize, class: Class) -> String {
 
 impl Watch<'_> {
     /// Records the access. Returns the doubt that a race casts on the value read or left behind.
-    pub fn access(&mut self, offset: usize, size: usize, access: Access) -> Doubt {
-        let mut doubt = Doubt::NONE;
+    pub fn access(&mut self, offset: usize, size: usize, access: Access) -> Taint {
+        let mut taint = Taint::NONE;
         for cell in self.region.cells(offset, size) {
             if self.foreseen(cell, access).is_none()
                 && let Some(added) = self.region.histories.record_alone(cell, access)
@@ -100,11 +100,11 @@ impl Watch<'_> {
                 continue;
             }
             let mut history = std::mem::take(self.region.histories.of(cell));
-            doubt = doubt.or(self.check(&mut history, cell, offset, access));
+            taint = taint.or(self.check(&mut history, cell, offset, access));
             self.remember(&mut history.by_kind[access.kind as usize], access);
             *self.region.histories.of(cell) = history;
         }
-        doubt
+        taint
     }
 
     fn key(&self, cell: usize, read: Access) -> ReadKey {
@@ -115,12 +115,12 @@ impl Watch<'_> {
         self.races.foreseen.get(&self.key(cell, read)).copied()
     }
 
-    fn check(&mut self, history: &mut History, cell: usize, offset: usize, access: Access) -> Doubt {
+    fn check(&mut self, history: &mut History, cell: usize, offset: usize, access: Access) -> Taint {
         let widest = if access.class == Class::Workgroup { Scope::Workgroup } else { Scope::Device };
         history.has_narrow_atomic |= access.kind.is_atomic() && access.scope < widest;
-        let mut doubt = Doubt::NONE;
+        let mut taint = Taint::NONE;
         if let Some(write) = self.foreseen(cell, access) {
-            doubt = self.race(offset, access, write);
+            taint = self.race(offset, access, write);
         }
         for kind in Kind::ALL {
             let list = &mut history.by_kind[kind as usize];
@@ -135,7 +135,7 @@ impl Watch<'_> {
             let (before, mut raced) = (list.len(), false);
             list.retain(|&earlier| {
                 if self.is_safe(earlier, access) {
-                    doubt = doubt.or(self.unpromised(offset, earlier, access));
+                    taint = taint.or(self.unpromised(offset, earlier, access));
                     let is_explicit =
                         kind == Kind::Write && matches!(self.visibility, Some(Visibility::Explicit { .. }));
                     let is_past = access.class == Class::Workgroup
@@ -148,7 +148,7 @@ impl Watch<'_> {
                     self.races.late.insert(self.key(cell, earlier), access);
                 }
                 if kind.writes() {
-                    doubt = doubt.or(race);
+                    taint = taint.or(race);
                 }
                 // One racy write is enough to keep the cell in doubt for those who come later.
                 kind.writes() && !std::mem::replace(&mut raced, true)
@@ -158,7 +158,7 @@ impl Watch<'_> {
         if access.kind == Kind::Write {
             history.channel = None;
         }
-        doubt
+        taint
     }
 
     fn is_safe(&mut self, earlier: Access, later: Access) -> bool {
@@ -170,12 +170,12 @@ impl Watch<'_> {
     }
 
     /// Two accesses are ordered, and one writes. Returns the doubt if the later may still not see the earlier.
-    fn unpromised(&mut self, offset: usize, earlier: Access, later: Access) -> Doubt {
-        let Some(visibility) = self.visibility else { return Doubt::NONE };
+    fn unpromised(&mut self, offset: usize, earlier: Access, later: Access) -> Taint {
+        let Some(visibility) = self.visibility else { return Taint::NONE };
         let sites = [earlier.site, later.site];
         if earlier.at.invocation == later.at.invocation {
             if earlier.variable == later.variable {
-                return Doubt::NONE;
+                return Taint::NONE;
             }
             let name = &self.region.name;
             let message = || {
@@ -183,10 +183,10 @@ impl Watch<'_> {
                     "two variables reach byte {offset} of {name}, and without Aliased a compiler may assume that they do not"
                 )
             };
-            let doubt = self.log.doubt(FindingKind::Aliasing, &sites, message);
+            let taint = self.log.taint(FindingKind::Aliasing, &sites, message);
             // An earlier read has been used by now.
-            self.log.steer(doubt, None);
-            return doubt;
+            self.log.steer(taint, None);
+            return taint;
         }
         let (write, access, reads) = ((earlier.at, earlier.scope), (later.at, later.scope), later.kind != Kind::Write);
         let is_seen = !earlier.kind.writes()
@@ -195,13 +195,13 @@ impl Watch<'_> {
                 Visibility::Explicit { chains } => self.order.publishes(write, access, reads, later.class, chains),
             };
         if is_seen {
-            return Doubt::NONE;
+            return Taint::NONE;
         }
         let remedy = match visibility {
             Visibility::Coherent => "both must be Coherent",
             Visibility::Explicit { .. } => "that takes MakeAvailable and MakeVisible in a scope that holds both",
         };
-        self.log.doubt(FindingKind::Visibility, &sites, || {
+        self.log.taint(FindingKind::Visibility, &sites, || {
             let place = place(self.region, offset, later.class);
             let [write, access] = [earlier, later].map(|it| it.kind.name());
             format!(
@@ -210,8 +210,8 @@ impl Watch<'_> {
         })
     }
 
-    fn race(&mut self, offset: usize, earlier: Access, later: Access) -> Doubt {
-        let doubt = self.log.doubt(FindingKind::Race, &[earlier.site, later.site], || {
+    fn race(&mut self, offset: usize, earlier: Access, later: Access) -> Taint {
+        let taint = self.log.taint(FindingKind::Race, &[earlier.site, later.site], || {
             let place = place(self.region, offset, later.class);
             let other = match self.order.distance(earlier.at.invocation, later.at.invocation) {
                 Scope::Device => "an unrelated invocation",
@@ -220,9 +220,9 @@ impl Watch<'_> {
             format!("nothing orders {} of {place} with {} by {other}", earlier.kind.name(), later.kind.name())
         });
         if !earlier.by_helper && !later.by_helper {
-            self.log.report(doubt);
+            self.log.report(taint);
         }
-        doubt
+        taint
     }
 
     /// Keeps only the latest access of each invocation at each instruction, so loops cost no memory.

@@ -166,8 +166,8 @@ impl Launch<'_> {
                 None => "only some invocations of a workgroup reach this barrier",
             };
             sites.dedup();
-            let doubt = machine.log.doubt(FindingKind::DivergentBarrier, &sites, || message.into());
-            machine.log.steer(doubt, None);
+            let taint = machine.log.taint(FindingKind::DivergentBarrier, &sites, || message.into());
+            machine.log.steer(taint, None);
             return Err(Stop::Unfinished);
         }
         let barrier = site(first);

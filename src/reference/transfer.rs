@@ -77,10 +77,10 @@ impl Machine<'_> {
             }
         };
         let len = part.bytes.len();
-        let (hints, doubts) = part.doubts(len).partition(|(_, doubt)| doubt.is_hint());
+        let (hints, taints) = part.taints(len).partition(|(_, taint)| taint.is_hint());
         let mut reported =
-            |runs: Vec<_>| runs.into_iter().map(|(bytes, doubt)| (bytes, self.log.report(doubt))).collect();
-        execution.doubts.push(reported(doubts));
+            |runs: Vec<_>| runs.into_iter().map(|(bytes, taint)| (bytes, self.log.report(taint))).collect();
+        execution.taints.push(reported(taints));
         execution.hints.push(reported(hints));
         execution.written.push(part.written().collect());
         execution.errors.push(part.errors(len).collect());

@@ -6,7 +6,7 @@ use super::alu::Expression;
 pub struct Word {
     /// Zero-extended. A boolean is 0 or 1.
     pub bits: u64,
-    pub doubt: Doubt,
+    pub taint: Taint,
     /// For a float, how far any conformant device's value may lie from this one: 0 if it is exact,
     /// infinite if nothing bounds it.
     pub error: f32,
@@ -16,15 +16,15 @@ pub struct Word {
 
 impl Word {
     pub const fn exact(bits: u64) -> Self {
-        Self::new(bits, Doubt::NONE, 0.0)
+        Self::new(bits, Taint::NONE, 0.0)
     }
 
-    pub const fn new(bits: u64, doubt: Doubt, error: f32) -> Self {
-        Self { bits, doubt, error, expression: Expression::NONE }
+    pub const fn new(bits: u64, taint: Taint, error: f32) -> Self {
+        Self { bits, taint, error, expression: Expression::NONE }
     }
 
     pub fn float(value: f32, error: f32) -> Self {
-        Self::new(value.to_bits().into(), Doubt::NONE, error)
+        Self::new(value.to_bits().into(), Taint::NONE, error)
     }
 
     pub fn as_f32(self) -> f32 {
@@ -33,8 +33,8 @@ impl Word {
 
     /// The same value, in doubt for this reason too.
     #[must_use]
-    pub fn doubted(self, doubt: Doubt) -> Self {
-        Self { doubt: self.doubt.or(doubt), ..self }
+    pub fn tainted(self, taint: Taint) -> Self {
+        Self { taint: self.taint.or(taint), ..self }
     }
 }
 
@@ -43,9 +43,9 @@ impl Word {
 /// A *hint* spreads in the same way, but leaves the value reliable. It only remembers an instruction, so that a
 /// message can name the line at which a device may have gone another way. Any real doubt replaces it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Doubt(pub u32);
+pub struct Taint(pub u32);
 
-impl Doubt {
+impl Taint {
     pub const NONE: Self = Self(0);
     /// The operation's result is undefined for these operands. The interpreter replaces this mark, and each of
     /// the next ones, with one that names the instruction.

@@ -20,12 +20,12 @@ pub struct World {
     /// Whatever devices usually do, but Vulkan does not promise, is in doubt or has a wider error bound.
     pub is_strict: bool,
     /// Whatever the order of atomics decides is in doubt, as if by a race.
-    pub doubts_order: bool,
+    pub taints_order: bool,
     pub quirk: Option<Quirk>,
     /// Vertices snap to a grid with this many bits after the point.
     pub subpixel_bits: u32,
     /// The instructions after which the reference gives up.
-    pub most_work: u64,
+    pub max_work: u64,
 }
 
 /// Something legal and unusual that a device does. It stands in for a doubt where many right shaders would be in
@@ -71,10 +71,10 @@ impl World {
             spurious_failures: !n.is_multiple_of(3),
             counts_samples_early: n % 2 == 1,
             is_strict: false,
-            doubts_order: false,
+            taints_order: false,
             quirk: None,
             subpixel_bits: USUAL_SUBPIXEL_BITS,
-            most_work: MAX_WORK,
+            max_work: MAX_WORK,
         }
     }
 

@@ -12,10 +12,10 @@ use super::inert_line;
 use crate::run::Status;
 
 /// These two keep the search linear in the number of results.
-const MOST_RULES: usize = 24;
-const MOST_TERMS: usize = 3;
+const MAX_RULES: usize = 24;
+const MAX_TERMS: usize = 3;
 /// Chance alone yields rules that cover fewer.
-const LEAST_MEMBERS: usize = 3;
+const MIN_MEMBERS: usize = 3;
 /// A rule may let through this share of other results: races do not fail every time.
 const STRAYS: f64 = 0.2;
 /// A term that only removes strays may cost this share of a rule's members.
@@ -90,7 +90,7 @@ impl<'a> Ids<'a> {
         };
 
         let (mut left, mut groups) = (Matches { members, others }, Vec::new());
-        while groups.len() < MOST_RULES
+        while groups.len() < MAX_RULES
             && let Some((rule, matches)) = self.learn(&left)
         {
             left.members.retain(|&index| !self.satisfies(index, &rule));
@@ -121,7 +121,7 @@ impl<'a> Ids<'a> {
             others.len() as f64 <= STRAYS * (members.len() + others.len()) as f64
         };
         let (mut rule, mut matches) = (Vec::new(), self.narrow(all, &[]));
-        while rule.len() < MOST_TERMS
+        while rule.len() < MAX_TERMS
             && let Some(term) = self.best_term(&matches)
         {
             let narrowed = self.narrow(&matches, &[term]);
@@ -140,7 +140,7 @@ impl<'a> Ids<'a> {
                 (rule, matches) = (shorter, widened);
             }
         }
-        (matches.members.len() >= LEAST_MEMBERS && is_precise(&matches)).then_some((rule, matches))
+        (matches.members.len() >= MIN_MEMBERS && is_precise(&matches)).then_some((rule, matches))
     }
 
     /// Of equally good terms, a case or the deepest folder says most.
@@ -151,7 +151,7 @@ impl<'a> Ids<'a> {
         }
         let purity = |members: usize, others: usize| (members as f64 / (members + others) as f64).ln();
         let before = purity(members.len(), others.len());
-        let gains = counts.iter().enumerate().filter(|(_, [members, _])| *members >= LEAST_MEMBERS);
+        let gains = counts.iter().enumerate().filter(|(_, [members, _])| *members >= MIN_MEMBERS);
         let gains = gains.map(|(term, &[members, others])| (term, members as f64 * (purity(members, others) - before)));
         let detail = |term: usize| (!self.terms[term].contains('='), self.terms[term].len());
         let best = gains.max_by(|a, b| a.1.total_cmp(&b.1).then_with(|| detail(a.0).cmp(&detail(b.0))));

@@ -5,7 +5,7 @@ use crate::plan::Evidence;
 use crate::run::{Record, Status};
 
 /// The terminal gives each histogram of a run with no more litmus variants than this.
-const MOST_HISTOGRAMS: usize = 6;
+const MAX_HISTOGRAMS: usize = 6;
 const SHOWN_WEAK: usize = 8;
 const SHOWN_OUTCOMES: usize = 16;
 
@@ -99,7 +99,7 @@ pub fn summary(results: &[(String, Status, Evidence)]) -> String {
     let mut lines = vec![format!("litmus: {totals}")];
     let mut passes: Vec<_> = results.iter().filter(|(_, status, _)| *status == Status::Pass).collect();
     passes.sort_by_key(|(id, ..)| id);
-    if results.len() <= MOST_HISTOGRAMS {
+    if results.len() <= MAX_HISTOGRAMS {
         for (id, _, evidence) in passes {
             lines.push(format!("  {} ({})", inert_line(id), strength(evidence)));
             lines.extend(histogram(evidence).into_iter().map(|line| format!("  {line}")));

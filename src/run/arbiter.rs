@@ -11,7 +11,7 @@ use crate::case::Variant;
 use crate::judge::{Opinion, Symptom};
 
 /// For one answer, however short the run's timeout is.
-const LEAST_PATIENCE: Duration = Duration::from_secs(30);
+const MIN_PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) struct Arbiter<'b> {
     bench: &'b Bench,
@@ -39,7 +39,7 @@ impl<'b> Arbiter<'b> {
         let spawn = || self.bench.launcher.spawn(&role);
         let mut worker = self.worker.take().map_or_else(spawn, Ok).map_err(|error| trouble(&error))?;
         worker.send(&(variant, symptom));
-        match worker.receive(Instant::now() + timeout.max(LEAST_PATIENCE)) {
+        match worker.receive(Instant::now() + timeout.max(MIN_PATIENCE)) {
             Ok(Reply::Opinion(opinion)) => {
                 self.worker = Some(worker);
                 Ok(opinion)

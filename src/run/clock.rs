@@ -12,7 +12,7 @@ use crate::case::Variant;
 use crate::plan::Place;
 
 /// A timeout is meant for the driver. However short it is, vkassay's own phases get this long.
-const LEAST_OWN_TIME: Duration = Duration::from_secs(20);
+const MIN_OWN_TIME: Duration = Duration::from_secs(20);
 /// The exit code of a Rust program that panicked: a bug in vkassay, whatever the phase.
 const PANIC_EXIT_CODE: i32 = 101;
 
@@ -47,7 +47,7 @@ impl Clock {
     }
 
     fn allowance(&self) -> Duration {
-        if self.is_in_driver() { self.timeout } else { self.timeout.max(LEAST_OWN_TIME) }
+        if self.is_in_driver() { self.timeout } else { self.timeout.max(MIN_OWN_TIME) }
     }
 
     /// The outcome of a variant whose worker fell silent.

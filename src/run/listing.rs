@@ -208,7 +208,7 @@ fn check(f: &mut impl Write, check: &Check) -> fmt::Result {
             let within = if margins.is_empty() { "" } else { ", within " };
             format!("is {}{}{within}{}", probe.relation.words(), values(&probe.wanted), some(margins, ", "))
         }
-        Rule::Like(likeness) => format!("has {likeness}"),
+        Rule::Like(comparison) => format!("has {comparison}"),
         Rule::Sum(wanted) => format!("sums to {}", values(wanted)),
         Rule::Reference { .. } => "equals what the reference computes".to_owned(),
         Rule::Permutation(wanted) => format!("is a permutation of {}", values(wanted)),

@@ -72,7 +72,7 @@ fn round_work(stress: &Stress) -> u64 {
 /// or the allowance for stressed work would never grow.
 fn halved(stress: Stress) -> Stress {
     let Stress { workgroups, pre_stress, stress_workgroups, stress_iterations, .. } = stress;
-    let fewer = Stress { workgroups: (workgroups / 2).max(Stress::FEWEST_WORKGROUPS), ..stress };
+    let fewer = Stress { workgroups: (workgroups / 2).max(Stress::MIN_WORKGROUPS), ..stress };
     if stress_work(&stress) > test_work(&stress) {
         Stress { pre_stress: pre_stress.div_ceil(2), stress_iterations: stress_iterations.div_ceil(2), ..stress }
     } else {

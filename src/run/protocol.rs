@@ -36,7 +36,7 @@ pub(super) enum Question {
     Standalone,
     Kit(Box<Order>),
     Proof {
-        most_work: u64,
+        max_work: u64,
         device: DeviceTraits,
     },
     /// Answered by `Listing`.

@@ -9,11 +9,11 @@ use super::{Outcome, Schedule, Status, Trouble};
 use crate::case::Variant;
 
 /// For one search. A replay that is under way stops at its next variant.
-const MOST_TIME: Duration = Duration::from_secs(120);
+const MAX_TIME: Duration = Duration::from_secs(120);
 /// Each starts a worker.
-const MOST_REPLAYS: u32 = 64;
+const MAX_REPLAYS: u32 = 64;
 /// A hang counts as reproduced after this, or after [`HANG_FACTOR`] times as long as the variant takes to pass.
-const LEAST_HANG: Duration = Duration::from_secs(1);
+const MIN_HANG: Duration = Duration::from_secs(1);
 const HANG_FACTOR: f64 = 20.0;
 /// Replays with and without the culprits. The order is irregular, so that neither a failure that comes at
 /// random nor one that comes every few runs is laid to a bystander.
@@ -60,17 +60,17 @@ pub(super) fn find<'s>(
     }
     let mut timeout = schedule.timeout_of(variant);
     if failure.status == Status::Timeout {
-        timeout = timeout.min(LEAST_HANG.max(Duration::from_secs_f64(pass_ms / 1000.0 * HANG_FACTOR)));
+        timeout = timeout.min(MIN_HANG.max(Duration::from_secs_f64(pass_ms / 1000.0 * HANG_FACTOR)));
     }
     let access = if failure.trouble.is_some_and(Trouble::spreads) { Access::Alone } else { Access::Shared };
-    let (deadline, mut replays, mut broken) = (Instant::now() + MOST_TIME, 0, None);
+    let (deadline, mut replays, mut broken) = (Instant::now() + MAX_TIME, 0, None);
     let mut fails_after = |history: &[&'s Variant]| {
         replays += 1;
         lane.refresh();
         let before = history.iter().map(|&other| (other, schedule.timeout_of(other), Access::Shared));
         let mut status = None;
         for (next, timeout, access) in before.chain([(variant, timeout, access)]) {
-            if replays > MOST_REPLAYS || Instant::now() > deadline {
+            if replays > MAX_REPLAYS || Instant::now() > deadline {
                 return None;
             }
             match lane.attempt(next, timeout, access) {
@@ -137,7 +137,7 @@ mod tests {
             let mut replays = 2 + CONFIRMATIONS.len() as u32;
             let mut fails_after = |replayed: &[u32]| {
                 replays += 1;
-                (replays <= MOST_REPLAYS).then(|| culprits.iter().all(|culprit| replayed.contains(culprit)))
+                (replays <= MAX_REPLAYS).then(|| culprits.iter().all(|culprit| replayed.contains(culprit)))
             };
             assert_eq!(narrow(&[], &history, &[], &mut fails_after).as_deref(), Some(culprits));
         }

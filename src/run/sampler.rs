@@ -10,7 +10,7 @@ use crate::spirv::passes::with_workgroup_size;
 use crate::vulkan::{Engine, Error, Session};
 
 /// The words that the instances' x, y, z or w may each spread over.
-pub const SPAN: u32 = Stress::MOST_INSTANCES;
+pub const SPAN: u32 = Stress::MAX_INSTANCES;
 /// Past this many sightings more tell little, and the twin runs only now and then.
 const ENOUGH_SIGHTINGS: u64 = 100;
 const TWIN_PERIOD: u64 = 8;
@@ -23,7 +23,7 @@ pub(super) fn sample(
     announce: &mut dyn FnMut(Phase),
 ) -> Result<Outcome, Error> {
     let started = Instant::now();
-    let largest = options.stress.unwrap_or(Stress { workgroups: Stress::MOST_WORKGROUPS, ..Stress::default() });
+    let largest = options.stress.unwrap_or(Stress { workgroups: Stress::MAX_WORKGROUPS, ..Stress::default() });
     let litmus = match resized(litmus, largest.workgroup_size) {
         Ok(resized) => resized,
         Err(message) => return Ok(Outcome::error(Blame::Compiler, litmus.place.clone(), &message)),

@@ -117,7 +117,7 @@ fn arbitrate(consultation: &mut Consultation, job: &Job, ours: &Screening, their
 }
 
 fn incomparable(consultation: &mut Consultation, ours: &Screening) -> Outcome {
-    let finding = ours.hazard.as_ref().or(ours.doubt.as_ref());
+    let finding = ours.hazard.as_ref().or(ours.taint.as_ref());
     let why = match finding.map(|finding| finding.kind) {
         Some(FindingKind::Race) => "it has a race",
         Some(FindingKind::DivergentBarrier) => "a barrier is divergent",

@@ -74,8 +74,8 @@ pub struct Tester<'r, 's> {
 
 impl<'s> Tester<'_, 's> {
     /// The outcome says why there is no proof. It has a place if the case is wrong.
-    pub fn prove(&mut self, variant: &Variant, most_work: u64) -> Result<Result<Proof, Box<Outcome>>> {
-        match self.ask(variant, Question::Proof { most_work, device: (&self.rig.bench.device.support).into() })? {
+    pub fn prove(&mut self, variant: &Variant, max_work: u64) -> Result<Result<Proof, Box<Outcome>>> {
+        match self.ask(variant, Question::Proof { max_work, device: (&self.rig.bench.device.support).into() })? {
             Reply::Proof(proof) => Ok(Ok(proof)),
             Reply::Done(outcome) => Ok(Err(outcome)),
             _ => bail!("a worker answered out of turn"),

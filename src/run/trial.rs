@@ -15,7 +15,7 @@ use crate::vulkan::DeviceKind;
 /// How much later than a driver's abort the reset that caused it may be reported.
 const RESET_LAG: Duration = Duration::from_secs(1);
 /// Each costs the whole timeout, so `--repeat` stops here.
-const MOST_TIMEOUTS: u32 = 2;
+const MAX_TIMEOUTS: u32 = 2;
 
 pub(super) struct Trial<'l, 'r, 's> {
     lane: &'l mut Lane<'r, 's>,
@@ -69,7 +69,7 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
                 self.lane.bench.device.kind == DeviceKind::Reference || outcome.forbidden_evidence().is_some();
             is_fresh = is_news && self.is_unexpected(outcome) && !is_final;
             let is_enough = self.runs >= self.schedule.repeat && (self.runs > 1 || !is_fresh);
-            if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MOST_TIMEOUTS {
+            if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MAX_TIMEOUTS {
                 break None;
             }
         };
@@ -94,7 +94,7 @@ impl<'l, 'r, 's> Trial<'l, 'r, 's> {
         }
         let mut first = self.lane.attempt(self.variant, self.timeout, self.access)?;
         let incident = first.incident.take();
-        let is_last_timeout = first.outcome.status == Status::Timeout && self.timeouts + 1 >= MOST_TIMEOUTS;
+        let is_last_timeout = first.outcome.status == Status::Timeout && self.timeouts + 1 >= MAX_TIMEOUTS;
         let is_suspect = match first.outcome.trouble {
             None => false,
             Some(_) if self.access == Access::Alone || is_last_timeout => false,

@@ -91,9 +91,9 @@ fn show(link: &mut Link) -> Result<()> {
                 Ok((prepared, _)) => Reply::Kit(Box::new(Kit::new(&mut preparer, &variant, prepared, &order))),
                 Err(outcome) => Reply::Done(outcome),
             }),
-            Question::Proof { most_work, device } => preparer.prepare(&variant).map(|prepared| {
+            Question::Proof { max_work, device } => preparer.prepare(&variant).map(|prepared| {
                 let refusal = |why| Reply::Done(Outcome::new(Status::Skip, None, why).into());
-                prove(prepared.job, most_work, device).map_or_else(refusal, Reply::Proof)
+                prove(prepared.job, max_work, device).map_or_else(refusal, Reply::Proof)
             }),
             Question::Assembly { file } => Preparer::assembly(&variant, &file).map(Reply::Listing),
             Question::CaseFiles => {

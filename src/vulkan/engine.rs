@@ -10,7 +10,7 @@ use super::{Error, Executable, Instance, Session, executables, fit, needs};
 use crate::plan::{Needs, Plan, Readback};
 
 /// Drivers allow only so many logical devices, and every worker has its own.
-const MOST_DEVICES: usize = 4;
+const MAX_DEVICES: usize = 4;
 
 /// What the driver is about to be asked for. It is announced first, since the driver may never answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,7 @@ impl<'i> Engine<'i> {
         if let Some(index) = self.devices.iter().position(|device| device.options == options) {
             return Ok(index);
         }
-        if self.devices.len() == MOST_DEVICES {
+        if self.devices.len() == MAX_DEVICES {
             // The first is the one that most plans use.
             self.devices.remove(1);
         }

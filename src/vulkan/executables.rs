@@ -10,7 +10,7 @@ use super::{Called, Error, Instance};
 pub const EXECUTABLES_EXTENSION: &str = "VK_KHR_pipeline_executable_properties";
 pub(super) const FEATURE: &str = "pipelineExecutableInfo";
 /// Of one representation. Vulkan lets a caller take less than there is.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 /// One of the programs that a driver made of a pipeline.
 pub struct Executable {
@@ -93,7 +93,7 @@ fn representations(
     // SAFETY: as for the statistics. With no data pointers, this gives only the sizes.
     let mut listed = unsafe { driver.get_pipeline_executable_internal_representations(info) }?;
     let sizes: Vec<_> = listed.iter().map(|raw| raw.data_size).collect();
-    let mut contents: Vec<_> = sizes.iter().map(|&size| vec![0_u8; size.min(MOST_BYTES)]).collect();
+    let mut contents: Vec<_> = sizes.iter().map(|&size| vec![0_u8; size.min(MAX_BYTES)]).collect();
     for (raw, bytes) in listed.iter_mut().zip(&mut contents) {
         (raw.data_size, raw.p_data) = (bytes.len(), bytes.as_mut_ptr().cast());
     }
@@ -108,7 +108,7 @@ fn representations(
         let end_of_text = bytes.iter().position(|&byte| is_text && byte == 0);
         bytes.truncate(end_of_text.unwrap_or(raw.data_size));
         let (name, description) = (text(raw.name_as_c_str()), text(raw.description_as_c_str()));
-        Representation { name, description, is_text, bytes, is_cut: size > MOST_BYTES }
+        Representation { name, description, is_text, bytes, is_cut: size > MAX_BYTES }
     });
     Ok(filled.collect())
 }

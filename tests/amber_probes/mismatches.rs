@@ -52,7 +52,7 @@ fn a_mismatch_names_the_first_wrong_value_and_counts_them_all() {
 }
 
 #[test]
-fn a_doubt_counts_on_either_side_of_a_comparison_and_only_where_it_is_checked() {
+fn a_taint_counts_on_either_side_of_a_comparison_and_only_where_it_is_checked() {
     let expectations = ["a EQ_BUFFER b", "b EQ_BUFFER a", "b IDX 4 NE 12345", "b IDX 8 EQ 3"];
     let scratch = run(expectations.map(|it| script("b[1] = never_written; b[2] = 3;", it)), &["--device", "reference"]);
     for index in 0..3 {

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use crate::common::{Finished, Scratch};
 use crate::haystack::{self, Stage};
 
-const MOST_LINES: usize = 25;
-const MOST_TIME: Duration = Duration::from_secs(60);
+const MAX_LINES: usize = 25;
+const MAX_TIME: Duration = Duration::from_secs(60);
 
 /// `FAULTY_DRIVER_MISCOMPILE`, the shader that hides it, and a word that the result cannot do without.
 type Hidden = (&'static str, Stage, u64, &'static str);
@@ -39,7 +39,7 @@ fn reduce((fault, stage, seed, word): Hidden) -> Duration {
     let (took, Finished { stdout, .. }) = (started.elapsed(), reduced.exits(0));
     let (shader, case) = (scratch.read("small/shader.wgsl"), scratch.read("small/case.toml"));
     println!("{fault}, {:.1} s\n{stdout}\n{shader}\n{case}", took.as_secs_f64());
-    assert!(shader.lines().count() <= MOST_LINES && shader.contains(word), "{fault}");
+    assert!(shader.lines().count() <= MAX_LINES && shader.contains(word), "{fault}");
     assert!(!case.contains("reference"), "the values are literal");
     scratch.proves(fault);
     took
@@ -63,6 +63,6 @@ fn a_crash_comes_out_of_a_long_shader() {
 #[test]
 #[ignore = "takes minutes, and needs an idle machine"]
 fn each_of_ten_faults_is_reduced_within_a_minute() {
-    let slow: Vec<_> = FAULTS.into_iter().map(|it| (it.0, reduce(it))).filter(|it| it.1 > MOST_TIME).collect();
+    let slow: Vec<_> = FAULTS.into_iter().map(|it| (it.0, reduce(it))).filter(|it| it.1 > MAX_TIME).collect();
     assert_eq!(slow, []);
 }

@@ -15,7 +15,7 @@ pub enum Stage {
 const FUNCTIONS: [&str; 9] = ["mix_bits", "weigh", "classify", "scan", "fold", "settle", "rank", "blend", "resolve"];
 /// The first ones call no other, which keeps the work of an invocation small.
 const LEAVES: usize = 3;
-const LEAST_LINES: usize = 200;
+const MIN_LINES: usize = 200;
 
 const DECLARATIONS: &str = "\
 struct Params {
@@ -75,7 +75,7 @@ pub fn case(stage: Stage, seed: u64) -> (String, String) {
     let (rng, text, values) = (Rng::with_seed(seed), DECLARATIONS.into(), Vec::new());
     let mut writer = Writer { rng, stage, text, depth: 0, values, names: 0, callable: 0, is_in_loop: false };
     let mut count = 0;
-    while count < FUNCTIONS.len() && (count <= LEAVES || writer.text.lines().count() < LEAST_LINES) {
+    while count < FUNCTIONS.len() && (count <= LEAVES || writer.text.lines().count() < MIN_LINES) {
         writer.function(count);
         count += 1;
     }

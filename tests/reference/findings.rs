@@ -13,22 +13,22 @@ const ANY: &str = "[expect]\n'b.data[7]' = 0";
 const TWO_GROUPS: &str = "[[step]]\ndispatch = 'main'\ngroups = [2, 1, 1]\n[expect]\n'b.data[7]' = 0";
 
 #[test]
-fn a_race_names_both_accesses_and_doubts_the_value_whichever_came_first() {
+fn a_race_names_both_accesses_and_taints_the_value_whichever_came_first() {
     for writer in 0..2 {
         let job = glsl(2, &format!("if (me == {writer}) b.data[0] = 1; else b.data[1] = b.data[0];"), ANY);
         let execution = run(&job, 0);
         let [race] = &execution.findings[..] else { panic!("{:?}", execution.findings) };
         let names = |op| race.sites.iter().any(|site| site.text.contains(op));
         assert!(race.kind == Race && names("OpLoad") && names("OpStore"), "{race:?}");
-        assert_eq!(execution.doubts[0], [(4..8, 0)]);
+        assert_eq!(execution.taints[0], [(4..8, 0)]);
     }
 }
 
 #[test]
-fn a_race_on_a_value_that_nothing_uses_doubts_no_result() {
+fn a_race_on_a_value_that_nothing_uses_taints_no_result() {
     let job = glsl(2, "if (me == 0) cell = 1; else { uint unused = cell; } b.data[me] = 1;", ANY);
     assert_eq!(found(&job, 0), [(Race, false)]);
-    assert!(run(&job, 0).doubts[0].is_empty());
+    assert!(run(&job, 0).taints[0].is_empty());
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn derivatives_survive_a_demote_but_not_a_kill() {
 }
 
 #[test]
-fn an_access_out_of_bounds_is_found_and_a_stray_write_doubts_everything() {
+fn an_access_out_of_bounds_is_found_and_a_stray_write_taints_everything() {
     let case = |body| found(&glsl(1, body, ANY), 0);
     assert_eq!(case("b.flag = b.data[me + 7];"), []);
     assert_eq!(case("b.flag = b.data[me + 8];"), [(OutOfBounds, false)]);

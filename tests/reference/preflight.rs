@@ -14,8 +14,8 @@ fn fault(job: &Job, world: usize, allows_notes: bool) -> Option<String> {
         Ok(execution) => execution,
         Err(unmodelled) => return Some(unmodelled.to_string()),
     };
-    let in_doubt = execution.doubts.iter().any(|doubts| !doubts.is_empty());
-    if let Some(finding) = execution.findings.iter().find(|finding| !allows_notes || finding.steers || in_doubt) {
+    let tainted = execution.taints.iter().any(|taints| !taints.is_empty());
+    if let Some(finding) = execution.findings.iter().find(|finding| !allows_notes || finding.steers || tainted) {
         let sites: Vec<_> = finding.sites.iter().map(|site| &site.text).collect();
         return Some(format!("{:?}: {} at {sites:?}", finding.kind, finding.message));
     }
@@ -52,7 +52,7 @@ fn the_suite_passes_with_no_finding_in_many_worlds() {
 }
 
 #[test]
-fn the_seeds_and_examples_pass_with_no_result_in_doubt() {
+fn the_seeds_and_examples_pass_with_no_result_tainted() {
     for folder in ["seeds", "examples"].into_iter().filter_map(shared) {
         preflight(vec![folder.to_str().unwrap().into()], true, |_| (0..OTHER_WORLDS.end).collect());
     }

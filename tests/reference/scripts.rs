@@ -65,7 +65,7 @@ EXPECT frame IDX {expect}
 }
 
 #[test]
-fn a_sample_near_an_edge_is_in_doubt_unless_a_neighbour_shades_the_edge_alike() {
+fn a_sample_near_an_edge_is_tainted_unless_a_neighbour_shades_the_edge_alike() {
     let square = "-1.1 -1.1  1.1 -1.1  -1.1 1.1";
     let half = drawing("TRIANGLE_STRIP", square, "0 0 SIZE 4 4 EQ_RGB 255 255 255");
     assert!(passes(&half, 0));

@@ -63,14 +63,14 @@ impl Results {
         inputs: impl Fn() -> String,
     ) {
         let offset = index * scalar.bytes();
-        let (doubts, errors) = (&self.reference.doubts[snapshot], &self.reference.errors[snapshot]);
-        let next: Option<&(Range<usize>, usize)> = doubts.get(doubts.partition_point(|(bytes, _)| bytes.end <= offset));
-        let doubted = next.is_some_and(|(bytes, _)| bytes.start < offset + scalar.bytes());
+        let (taints, errors) = (&self.reference.taints[snapshot], &self.reference.errors[snapshot]);
+        let next: Option<&(Range<usize>, usize)> = taints.get(taints.partition_point(|(bytes, _)| bytes.end <= offset));
+        let tainted = next.is_some_and(|(bytes, _)| bytes.start < offset + scalar.bytes());
         let error = errors.binary_search_by_key(&offset, |&(at, _)| at).map_or(0.0, |found| f64::from(errors[found].1));
         let [got, want] = self.values(snapshot, Leaf::new(offset, scalar));
         let same = got == want || (got.as_f64().is_nan() && want.as_f64().is_nan());
         let agree = same || (!scalar.is_integer() && (got.as_f64() - want.as_f64()).abs() <= error);
-        if doubted || error.is_infinite() {
+        if tainted || error.is_infinite() {
             tally.open += 1;
         } else if !agree {
             tally.differences.push(format!("{}: got {got}, want {want} ± {error:e}", inputs()));

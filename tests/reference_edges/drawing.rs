@@ -172,9 +172,9 @@ fn random_plan(rng: &mut Rng, [vertex, fragment]: [Program; 2], needs: Needs) ->
 fn known(execution: &Execution, snapshot: usize, leaf: Leaf) -> Option<(f64, f64)> {
     let errors = &execution.errors[snapshot];
     let errors = errors[errors.partition_point(|it| it.0 < leaf.offset)..].iter().take_while(|it| it.0 < leaf.end());
-    let is_doubted =
-        execution.doubts[snapshot].iter().any(|(bytes, _)| bytes.start < leaf.end() && leaf.offset < bytes.end);
-    (!is_doubted).then(|| {
+    let is_tainted =
+        execution.taints[snapshot].iter().any(|(bytes, _)| bytes.start < leaf.end() && leaf.offset < bytes.end);
+    (!is_tainted).then(|| {
         (
             leaf.read(&execution.readback.snapshots[snapshot]).as_f64(),
             errors.fold(0.0, |most, it| f64::from(it.1).max(most)),

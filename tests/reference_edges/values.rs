@@ -39,11 +39,11 @@ pub fn value(rng: &mut Rng, name: &str, row: usize, operand: usize, component: u
         (_, Some(edge)) => {
             let code = |value: f64| scalar.encode(Number::Float(value));
             let infinity = code(f64::INFINITY);
-            let least_normal = 1 << infinity.trailing_zeros();
+            let min_normal = 1 << infinity.trailing_zeros();
             let plain = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 1.5, -2.5, 3.0, 255.0, 2147483648.0, -2147483648.0];
             let odd = [
                 1,
-                least_normal,
+                min_normal,
                 code(0.5) - 1,
                 code(1.0) + 1,
                 infinity - 1,

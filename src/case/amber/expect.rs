@@ -4,7 +4,7 @@ use super::element::Element;
 use super::script::{Buffer, Comparator, Expectation, Region, Tolerance};
 use crate::case::Problem;
 use crate::plan::{
-    self, Axis, AxisKind, Check, Layout, Leaf, Likeness, Margin, Measure, Number, Place, Probe, Relation, Rule,
+    self, Axis, AxisKind, Check, Comparison, Layout, Leaf, Margin, Measure, Number, Place, Probe, Relation, Rule,
     ScalarKind, View,
 };
 
@@ -30,7 +30,7 @@ pub fn checks(expectation: &Expectation, seen: &[Seen], place: Place) -> Result<
                 .map(|view| (view, Rule::Probe(value_probe(element, *comparator, values, tolerances))))
         }
         Expectation::Pixels { region, color, tolerances, .. } => pixels(buffer, *region, color, tolerances),
-        Expectation::Buffers { measure, .. } => likeness(buffer, &seen[1], *measure),
+        Expectation::Buffers { measure, .. } => comparison(buffer, &seen[1], *measure),
     };
     let (view, rule) = checked.map_err(|message| Problem::new(place.clone(), message))?;
     Ok(vec![Check { place, snapshot, view, copies: None, rule, tolerance: plan::Tolerance::default() }])
@@ -140,7 +140,7 @@ fn rectangle(region: Region, buffer: &Buffer) -> Result<[usize; 4], String> {
     Ok([left, top, width, height].map(|bound| bound as usize))
 }
 
-fn likeness(buffer: &Buffer, other: &Seen, measure: Measure) -> Checked {
+fn comparison(buffer: &Buffer, other: &Seen, measure: Measure) -> Checked {
     let (Buffer { name, element, len, size, .. }, theirs) = (buffer, other.buffer);
     if *name == theirs.name {
         return Err(format!("this compares `{name}` with itself, which checks nothing"));
@@ -172,5 +172,5 @@ fn likeness(buffer: &Buffer, other: &Seen, measure: Measure) -> Checked {
         let axes = vec![Axis { kind: AxisKind::Index, first: 0, len: *len, stride: element.stride }];
         View { axes, ..View::whole(name, texel) }
     };
-    Ok((view, Rule::Like(Likeness { snapshot: other.snapshot, name: theirs.name.clone(), measure })))
+    Ok((view, Rule::Like(Comparison { snapshot: other.snapshot, name: theirs.name.clone(), measure })))
 }

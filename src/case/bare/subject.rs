@@ -14,7 +14,7 @@ use crate::spirv::raw_instructions;
 use crate::spirv::reflect::Reflection;
 
 /// Of all copies of one private or workgroup variable.
-const MOST_PROBED_SCALARS: usize = 1 << 16;
+const MAX_PROBED_SCALARS: usize = 1 << 16;
 
 pub(super) struct Subject {
     pub compiled: Compiled,
@@ -101,7 +101,7 @@ fn worth_probing(compiled: &Compiled) -> Option<Vec<String>> {
     }
     let is_small = |id| {
         let layout = reflection.variable_layout(id);
-        layout.is_ok_and(|layout| layout.leaf_count().saturating_mul(invocations(compiled)) <= MOST_PROBED_SCALARS)
+        layout.is_ok_and(|layout| layout.leaf_count().saturating_mul(invocations(compiled)) <= MAX_PROBED_SCALARS)
     };
     let is_free = |name: &str| {
         compiled.local_names.iter().filter(|local| *local == name).count() == 1

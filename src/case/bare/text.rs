@@ -14,8 +14,8 @@ use crate::shader::{Variable, VariableKind};
 /// No made-up number is this, so a pixel that has it was not written.
 const CLEAR: u32 = 77;
 /// Of a descriptor array; the rest are zero, and are not compared.
-const MOST_DESCRIPTORS: u32 = 64;
-const LEAST_OPEN_LENGTH: usize = 64;
+const MAX_DESCRIPTORS: u32 = 64;
+const MIN_OPEN_LENGTH: usize = 64;
 
 pub(super) struct Outline {
     /// The shader's file name.
@@ -57,7 +57,7 @@ impl Outline {
         let mut step = vec![(if is_draw { "draw" } else { "dispatch" }, quoted(&entry.name))];
         let Some(subject) = &self.subject else { return text + &table("[[step]]", &step) };
 
-        let open_length = invocations(&subject.compiled).saturating_mul(4).max(LEAST_OPEN_LENGTH);
+        let open_length = invocations(&subject.compiled).saturating_mul(4).max(MIN_OPEN_LENGTH);
         let inputs = Inputs { seed: self.seed, spread: recipe.spread, open_length };
         let constants = subject.constants.iter().map(|(name, value)| (name.clone(), number(*value)));
         step.extend(inline(constants).map(|constants| ("constants", constants)));
@@ -91,7 +91,7 @@ impl Outline {
         for variable in variables.iter().filter(|variable| variable.used && slots.insert(variable.slot)) {
             let Some(key) = key_of(variable, variables) else { continue };
             let model = self.model.iter().find(|model| model.used && model.slot == variable.slot).unwrap_or(variable);
-            for element in 0..variable.array_len.unwrap_or(1).min(MOST_DESCRIPTORS) {
+            for element in 0..variable.array_len.unwrap_or(1).min(MAX_DESCRIPTORS) {
                 let key = if variable.array_len.is_some() { format!("{key}[{element}]") } else { key.clone() };
                 init.extend(inputs.resource(&key, variable, model, element));
                 if let VariableKind::StorageBuffer(_)

@@ -18,7 +18,7 @@ use super::toml::Node;
 use super::{Prepared, Problem, ProblemKind};
 use crate::plan::{Job, Launch, Litmus, Needs, Program, Shape, Side, Stage, Stress};
 use crate::shader::{Entry, Index, Language, Lowering, Memory, Reach, Request, Shader, WorkgroupInit};
-use outcomes::{MOST_BINS, MOST_VALUES, Outcomes};
+use outcomes::{MAX_BINS, MAX_VALUES, Outcomes};
 pub use syntax::{Access, Condition, Name, Operation, Statement, Threads};
 
 struct Test {
@@ -37,9 +37,9 @@ struct Test {
 pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<Prepared, Problem> {
     let test = read::test(table)?;
     let outcomes = Outcomes::of(&test)
-        .ok_or_else(|| table.error(format!("this test is past the limit of {MOST_BINS} outcomes")))?;
-    if let Some(wide) = outcomes.observed.iter().find(|it| it.values.len() > MOST_VALUES) {
-        return Err(table.error(format!("`{}` can take more than the limit of {MOST_VALUES} values", wide.name)));
+        .ok_or_else(|| table.error(format!("this test is past the limit of {MAX_BINS} outcomes")))?;
+    if let Some(wide) = outcomes.observed.iter().find(|it| it.values.len() > MAX_VALUES) {
+        return Err(table.error(format!("`{}` can take more than the limit of {MAX_VALUES} values", wide.name)));
     }
     for (classes, node, owner) in [(&outcomes.of_test, &test.claim, "test"), (&outcomes.of_twin, &test.weak, "twin")] {
         if !classes.contains(&Some(true)) {
@@ -80,7 +80,7 @@ pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<Prepared, Pro
 }
 
 fn small_job(litmus: Litmus) -> Job {
-    let (workgroups, size) = (Stress::FEWEST_WORKGROUPS, Stress::default().workgroup_size);
+    let (workgroups, size) = (Stress::MIN_WORKGROUPS, Stress::default().workgroup_size);
     let stress =
         Stress { workgroups, instances: size, stress_workgroups: 1, stress_iterations: 1, ..Stress::default() };
     let launch = Launch::new(litmus.shape, &stress, false, workgroups * size);

@@ -6,9 +6,9 @@ use super::Test;
 use super::syntax::{Condition, Name, Operation, Threads};
 use crate::plan::Observed;
 
-pub(super) const MOST_BINS: usize = 1 << 16;
+pub(super) const MAX_BINS: usize = 1 << 16;
 /// Of one register or location. The tally nests a `select` for each, and naga bounds the depth.
-pub(super) const MOST_VALUES: usize = 64;
+pub(super) const MAX_VALUES: usize = 64;
 
 type Values = BTreeMap<Name, BTreeSet<u32>>;
 
@@ -23,7 +23,7 @@ pub(super) struct Outcomes {
 }
 
 impl Outcomes {
-    /// `None` past [`MOST_BINS`].
+    /// `None` past [`MAX_BINS`].
     pub fn of(test: &Test) -> Option<Self> {
         let (ours, twins) = (written(&test.threads), written(&test.twin));
         let names = Vec::from_iter(ours.keys().chain(twins.keys()).copied().collect::<BTreeSet<_>>());
@@ -39,7 +39,7 @@ impl Outcomes {
         };
         let observed: Vec<_> = names.iter().map(observe).collect();
         let bins =
-            observed.iter().try_fold(1, |bins, it| Some(bins * (it.values.len() + 1)).filter(|&n| n <= MOST_BINS))?;
+            observed.iter().try_fold(1, |bins, it| Some(bins * (it.values.len() + 1)).filter(|&n| n <= MAX_BINS))?;
         let classify = |written: &Values, condition: &Condition| {
             let class = |bin| {
                 let values = Observed::decode(&observed, bin);

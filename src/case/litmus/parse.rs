@@ -10,10 +10,10 @@ use crate::case::Problem;
 use crate::case::toml::Node;
 use crate::shader::Order;
 
-const LONGEST_TEXT: usize = 2000;
-const DEEPEST_NESTING: usize = 16;
+const MAX_TEXT_BYTES: usize = 2000;
+const MAX_NESTING: usize = 16;
 /// No sum of such values wraps, or reaches the one that marks a register as unwritten.
-const LARGEST_VALUE: u32 = 1_000_000;
+const MAX_VALUE: u32 = 1_000_000;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9A-Za-z_]+|[=!]=|\S").expect("the pattern is valid"));
 
@@ -54,8 +54,8 @@ struct Parser<'n> {
 impl<'n> Parser<'n> {
     fn new(node: &'n Node) -> Result<Self, Problem> {
         let text = node.string()?;
-        if text.len() > LONGEST_TEXT {
-            return Err(node.error(format!("this is past the limit of {LONGEST_TEXT} bytes")));
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(node.error(format!("this is past the limit of {MAX_TEXT_BYTES} bytes")));
         }
         Ok(Self { node, text, tokens: TOKEN.find_iter(text).map(|token| token.range()).collect(), next: 0 })
     }
@@ -92,8 +92,8 @@ impl<'n> Parser<'n> {
     }
 
     fn value(&mut self) -> Result<u32, Problem> {
-        let value = self.take(|token| token.parse().ok().filter(|&value| value <= LARGEST_VALUE));
-        value.ok_or_else(|| self.unexpected(&format!("a whole number from 0 to {LARGEST_VALUE}")))
+        let value = self.take(|token| token.parse().ok().filter(|&value| value <= MAX_VALUE));
+        value.ok_or_else(|| self.unexpected(&format!("a whole number from 0 to {MAX_VALUE}")))
     }
 
     fn register(&mut self) -> Option<Name> {
@@ -173,8 +173,8 @@ impl<'n> Parser<'n> {
     }
 
     fn comparison(&mut self, names: &Names, depth: usize) -> Result<Condition, Problem> {
-        if depth > DEEPEST_NESTING {
-            return Err(self.error_at(self.next, format!("this is past the limit of {DEEPEST_NESTING} levels")));
+        if depth > MAX_NESTING {
+            return Err(self.error_at(self.next, format!("this is past the limit of {MAX_NESTING} levels")));
         }
         if self.eat("not") {
             return Ok(Condition::Not(self.comparison(names, depth + 1)?.into()));

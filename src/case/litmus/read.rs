@@ -7,10 +7,10 @@ use crate::case::toml::Node;
 use crate::shader::{Order, Reach};
 
 pub(in crate::case) const KEYS: &[&str] = &["memory", "scope", "threads", "forbidden", "because", "twin", "twin_shows"];
-const MOST_THREADS: usize = 4;
-const LONGEST_THREAD: usize = 8;
+const MAX_THREADS: usize = 4;
+const MAX_THREAD_STATEMENTS: usize = 8;
 /// It bounds the interleavings.
-const MOST_ACCESSES: usize = 12;
+const MAX_ACCESSES: usize = 12;
 
 pub(super) fn test(table: &Node) -> Result<Test, Problem> {
     table.allow_keys(KEYS)?;
@@ -70,15 +70,15 @@ fn is_blank(node: &Node) -> bool {
 
 fn read_threads(list: &Node, reach: Reach) -> Result<Threads, Problem> {
     let nodes: Vec<_> = list.list()?.iter().filter(|node| !is_blank(node)).collect();
-    if !(2..=MOST_THREADS).contains(&nodes.len()) {
-        return Err(list.error(format!("expected 2 to {MOST_THREADS} threads, found {}", nodes.len())));
+    if !(2..=MAX_THREADS).contains(&nodes.len()) {
+        return Err(list.error(format!("expected 2 to {MAX_THREADS} threads, found {}", nodes.len())));
     }
     let barriers = |thread: &[Statement]| thread.iter().filter(|it| **it == Statement::Barrier).count();
     let (mut threads, mut registers) = (Threads(Vec::new()), Vec::new());
     for node in nodes {
         let thread = parse::thread(node)?;
-        if thread.len() > LONGEST_THREAD {
-            return Err(node.error(format!("this thread is past the limit of {LONGEST_THREAD} statements")));
+        if thread.len() > MAX_THREAD_STATEMENTS {
+            return Err(node.error(format!("this thread is past the limit of {MAX_THREAD_STATEMENTS} statements")));
         }
         if reach == Reach::StorageAcross && barriers(&thread) > 0 {
             return Err(node.error("a barrier holds only the threads `within` one workgroup"));
@@ -94,8 +94,8 @@ fn read_threads(list: &Node, reach: Reach) -> Result<Threads, Problem> {
         }
         threads.0.push(thread);
     }
-    if threads.accesses().count() > MOST_ACCESSES {
-        return Err(list.error(format!("these threads are past the limit of {MOST_ACCESSES} accesses")));
+    if threads.accesses().count() > MAX_ACCESSES {
+        return Err(list.error(format!("these threads are past the limit of {MAX_ACCESSES} accesses")));
     }
     Ok(threads)
 }

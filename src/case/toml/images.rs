@@ -134,12 +134,12 @@ pub(super) fn add(
     let mips = whole.get("mips").map(|mips| scope.evaluate(mips)).transpose()?;
     let per_level = mips.as_ref().and_then(Node::as_list);
     let longest = image.size[..if image.dimension == Dimension::D3 { 3 } else { 2 }].iter().copied().max().unwrap_or(1);
-    let most_levels = if declared.multisampled { 1 } else { longest.ilog2() + 1 };
+    let max_levels = if declared.multisampled { 1 } else { longest.ilog2() + 1 };
     let levels = match (&mips, per_level) {
         (Some(mips), Some(list)) => {
-            mips.with(Value::Number(Number::Int(list.len() as i128))).integer(1..=most_levels)?
+            mips.with(Value::Number(Number::Int(list.len() as i128))).integer(1..=max_levels)?
         }
-        (Some(count), None) => count.integer(1..=most_levels)?,
+        (Some(count), None) => count.integer(1..=max_levels)?,
         (None, _) => 1,
     };
 

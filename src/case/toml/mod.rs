@@ -11,9 +11,9 @@ mod matrix;
 mod node;
 mod path;
 pub(super) mod print;
+mod recompile;
 mod referred;
 mod resources;
-mod retake;
 mod rules;
 mod samples;
 #[cfg(test)]
@@ -65,7 +65,7 @@ const KEYS: &[&str] = &[
 const LITMUS_KEYS: &[&str] = &["about", "spec", "bug", "timeout", "where", "matrix", "define", "lowering", "litmus"];
 const DISCARD: &str = "discard";
 /// A day, in seconds.
-const LONGEST_TIMEOUT: f64 = 86_400.0;
+const MAX_TIMEOUT: f64 = 86_400.0;
 
 pub(super) struct Case {
     pub timeout: Option<f64>,
@@ -92,10 +92,10 @@ impl Case {
         root.allow_keys(if root.get("litmus").is_some() { LITMUS_KEYS } else { KEYS })?;
         let timeout = root.get("timeout").map(|node| {
             let seconds = node.number()?.as_f64();
-            let valid = seconds > 0.0 && seconds <= LONGEST_TIMEOUT;
+            let valid = seconds > 0.0 && seconds <= MAX_TIMEOUT;
             valid
                 .then_some(seconds)
-                .ok_or_else(|| node.unexpected(format!("more than 0 and at most {LONGEST_TIMEOUT} seconds")))
+                .ok_or_else(|| node.unexpected(format!("more than 0 and at most {MAX_TIMEOUT} seconds")))
         });
 
         let mut matrix = Vec::new();
@@ -217,7 +217,7 @@ impl Case {
     pub fn prepare(&self, choices: &[(&str, &str)]) -> Result<Prepared, Problem> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices)?;
-        build::prepare(self, &scope, &lowering, retake::Take::default())
+        build::prepare(self, &scope, &lowering, recompile::Take::default())
     }
 
     fn choose<'e>(

@@ -2,7 +2,7 @@
 
 use super::Code::{Core, Glsl as Ext};
 use super::Kernel::{Component, Integer};
-use super::{Code, Glsl, Kernel, Op, Operation, Word, extended, first_doubt, mask, signed};
+use super::{Code, Glsl, Kernel, Op, Operation, Word, extended, first_taint, mask, signed};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
     Some(match code {
@@ -22,7 +22,7 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
                 let field = mask(count).unbounded_shl(offset);
                 base.bits & !field | insert.bits.unbounded_shl(offset) & field
             });
-            op.integer(bits, first_doubt(&words))
+            op.integer(bits, first_taint(&words))
         }),
         Ext(Glsl::FindILsb) => Integer(|a, _, _| Some(if a == 0 { u64::MAX } else { a.trailing_zeros().into() })),
         Ext(Glsl::FindUMsb) => Integer(|a, _, _| Some(highest_set(a))),
@@ -45,5 +45,5 @@ fn extract(op: &Operation, words @ [base, offset, count, _]: [Word; 4], is_signe
         0 => 0,
         _ => extended(base.bits >> offset, count, is_signed) as u64,
     });
-    op.integer(bits, first_doubt(&words))
+    op.integer(bits, first_taint(&words))
 }

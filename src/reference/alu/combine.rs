@@ -1,7 +1,7 @@
 //! The arithmetic inside atomics, subgroup operations and derivatives.
 
 use super::Code::{Core, Glsl as Ext};
-use super::{Doubt, FloatRules, Glsl, Op, Operation, Real, Shape, Word, mask};
+use super::{FloatRules, Glsl, Op, Operation, Real, Shape, Taint, Word, mask};
 use crate::plan::{Number, Scalar};
 
 /// What an atomic read-modify-write stores over `old`, or one step of a subgroup reduction. Any
@@ -31,7 +31,7 @@ pub fn combine(op: Op, scalar: Scalar, rules: FloatRules, old: Word, value: Word
         _ => (Core(Op::Nop), value),
     };
     let shape = Shape { scalar, rows: 1, columns: 1 };
-    let mut result = [Word { doubt: Doubt::UNDEFINED_RESULT, ..old }];
+    let mut result = [Word { taint: Taint::UNDEFINED_RESULT, ..old }];
     if let Some(operation) = Operation::new(code, shape, &[shape]) {
         operation.under(rules).apply(&[&[old], &[value]], &mut result);
     }

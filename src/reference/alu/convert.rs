@@ -4,7 +4,7 @@ use super::Code::{Core, Glsl as Ext};
 use super::Kernel::{Component, Float, Integer, Whole};
 use super::real::{power_of_two, ulp};
 use super::{
-    Code, Doubt, Glsl, Kernel, Op, Operation, Real, Word, extended, first_doubt, inexact_if, is_zero, limits, mask,
+    Code, Glsl, Kernel, Op, Operation, Real, Taint, Word, extended, first_taint, inexact_if, is_zero, limits, mask,
     signed,
 };
 use crate::plan::{Scalar, ScalarKind};
@@ -44,36 +44,36 @@ fn to_float(op: &Operation, word: Word, is_signed: bool) -> Word {
     let whole = extended(word.bits, op.width(), is_signed);
     let near = whole as f64;
     let lost = if near as i128 == whole { 0.0 } else { ulp(near, 64) };
-    Real::constant(0.0, op.result.scalar.bits).doubting(word.doubt).rounded(near, lost).word()
+    Real::constant(0.0, op.result.scalar.bits).tainting(word.taint).rounded(near, lost).word()
 }
 
 fn to_integer(op: &Operation, word: Word, is_signed: bool) -> Word {
     let x = op.real(word).stepped(f64::trunc);
     let (least, greatest) = limits(op.result.scalar.bits, is_signed);
     let fits = !x.value.is_nan() && (least..=greatest).contains(&(x.value as i128));
-    op.integer(fits.then_some(x.value as i128 as u64), x.doubt.or(inexact_if(fits && x.error != 0.0)))
+    op.integer(fits.then_some(x.value as i128 as u64), x.taint.or(inexact_if(fits && x.error != 0.0)))
 }
 
 /// The bits of a float are sure only if it is exact, and a device may neither drop its sign nor assume it away.
 fn as_bits(op: &Operation, word: Word, scalar: Scalar) -> Word {
     let has_loose_sign = op.rules.ignores_zero_sign && is_zero(word, scalar);
-    let doubt = match scalar.kind {
-        ScalarKind::Float if word.error != 0.0 => Doubt::INEXACT,
+    let taint = match scalar.kind {
+        ScalarKind::Float if word.error != 0.0 => Taint::INEXACT,
         // The hint says which instruction computed the zero.
-        ScalarKind::Float if has_loose_sign && word.doubt.is_hint() => word.doubt.confirmed(),
-        ScalarKind::Float if has_loose_sign && word.bits != 0 => Doubt::SIGNED_ZERO,
+        ScalarKind::Float if has_loose_sign && word.taint.is_hint() => word.taint.confirmed(),
+        ScalarKind::Float if has_loose_sign && word.bits != 0 => Taint::SIGNED_ZERO,
         ScalarKind::Float if op.rules.assumes_finite && !scalar.decode(word.bits).as_f64().is_finite() => {
-            Doubt::NON_FINITE
+            Taint::NON_FINITE
         }
-        _ => Doubt::NONE,
+        _ => Taint::NONE,
     };
-    Word::new(word.bits, word.doubt.or(doubt), 0.0)
+    Word::new(word.bits, word.taint.or(taint), 0.0)
 }
 
 /// The first piece is the lowest.
 fn join(pieces: impl DoubleEndedIterator<Item = Word>, width: u8) -> Word {
     pieces.rfold(Word::default(), |high, low| {
-        Word::new(high.bits.unbounded_shl(width.into()) | low.bits & mask(width), low.doubt.or(high.doubt), 0.0)
+        Word::new(high.bits.unbounded_shl(width.into()) | low.bits & mask(width), low.taint.or(high.taint), 0.0)
     })
 }
 
@@ -101,7 +101,7 @@ fn pack(op: &Operation, words: &[Word], is_signed: bool) -> Word {
     let codes = words.iter().map(|&word| {
         let x = op.real(word).clamp(if is_signed { -1.0 } else { 0.0 }, 1.0);
         let code = (x * x.like(limits(width, is_signed).1 as f64)).round();
-        op.integer(Some(code.value as i64 as u64), first_doubt(words).or(inexact_if(code.error != 0.0)))
+        op.integer(Some(code.value as i64 as u64), first_taint(words).or(inexact_if(code.error != 0.0)))
     });
     join(codes, width)
 }
@@ -110,6 +110,6 @@ fn unpack(packed: Word, out: &mut [Word], is_signed: bool) {
     let width = 32 / out.len() as u8;
     for (i, word) in out.iter_mut().enumerate() {
         let code = Real::constant(extended(piece(packed, i, width).bits, width, is_signed) as f64, 32);
-        *word = (code / code.like(limits(width, is_signed).1 as f64)).clamp(-1.0, 1.0).doubting(packed.doubt).word();
+        *word = (code / code.like(limits(width, is_signed).1 as f64)).clamp(-1.0, 1.0).tainting(packed.taint).word();
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
         Glsl::Log => |x, _, _| log(x, f64::ln),
         Glsl::Log2 => |x, _, _| log(x, f64::log2),
         Glsl::Pow => |x, y, _| {
-            like(x.doubting(y.doubt), |x| x.powf(y.value), exp(y * log(x, f64::log2), f64::exp2))
+            like(x.tainting(y.taint), |x| x.powf(y.value), exp(y * log(x, f64::log2), f64::exp2))
                 .undefined_if(x.value < 0.0 || (x.value == 0.0 && y.value <= 0.0))
         },
         Glsl::Sqrt => |x, _, _| sqrt(x),
@@ -46,7 +46,7 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
 /// domain costs the bound, but only `function` decides what is undefined.
 fn like(x: Real, function: impl Fn(f64) -> f64, formula: Real) -> Real {
     let precise = function(x.value);
-    Real { doubt: x.doubt, ..formula.centred_on(precise).inherited() }
+    Real { taint: x.taint, ..formula.centred_on(precise).inherited() }
         .undefined_if(precise.is_nan() && x.value.is_finite())
 }
 
@@ -96,7 +96,7 @@ fn atan2(y: Real, x: Real) -> Real {
     let spread = corners.map(|corner| (corner - precise).abs()).fold(0.0, f64::max);
     // The sign of a zero may be ignored, and it decides between -π and π.
     let on_the_cut = x.low() <= 0.0 && y.low() <= 0.0 && y.high() >= 0.0;
-    y.doubting(x.doubt)
+    y.tainting(x.taint)
         .approximate(precise, spread, y.ulps(by_width(y, 5.0, 4096.0), precise.abs() + spread))
         .unbounded_if(on_the_cut || !x.is_bounded() || !y.is_bounded())
         .undefined_if(x.value == 0.0 && y.value == 0.0)

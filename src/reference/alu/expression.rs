@@ -6,7 +6,7 @@
 //! numbers stay exact, since every partial result of theirs fits the type.
 
 use super::real::{exponent, format, power_of_two};
-use super::{Doubt, Real};
+use super::{Real, Taint};
 
 /// A division may become a reciprocal and a product. Its 2.5 ULP count as this many roundings more.
 const ROUNDINGS_OF_A_RECIPROCAL: u16 = 3;
@@ -155,7 +155,7 @@ impl Real {
         let (as_written, expression) = whole();
         let error = as_written.error + expression.slack(self.width);
         match error > usual.error {
-            true => Self { expression, doubt: Doubt::REARRANGED.as_hint().or(usual.doubt), ..usual.widened(error) },
+            true => Self { expression, taint: Taint::REARRANGED.as_hint().or(usual.taint), ..usual.widened(error) },
             false => Self { expression, ..usual },
         }
     }

@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use super::Code::{Core, Glsl as Ext};
 use super::Kernel::{Component, Float, Whole};
 use super::real::{exponent, format, power_of_two};
-use super::{Code, Doubt, Glsl, Kernel, Op, Operation, Real, Word, inexact_if, signed};
+use super::{Code, Glsl, Kernel, Op, Operation, Real, Taint, Word, inexact_if, signed};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
     Some(match code {
@@ -52,7 +52,7 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
             (t * t * (t.like(3.0) - t.like(2.0) * t)).inherited().undefined_if(low.value >= high.value)
         }),
         Ext(Glsl::Ldexp) => Component(|op, [x, power, ..]| {
-            ldexp(op.real(x).doubting(power.doubt), signed(power.bits, op.operands[1].scalar.bits)).word()
+            ldexp(op.real(x).tainting(power.taint), signed(power.bits, op.operands[1].scalar.bits)).word()
         }),
         Ext(Glsl::ModfStruct) => Whole(|op, x, out| split(op, x[0], out, modf)),
         Ext(Glsl::FrexpStruct) => Whole(|op, x, out| split(op, x[0], out, frexp)),
@@ -71,7 +71,7 @@ impl Real {
             (Greater, own.high() > other.low()),
         ];
         let open = possible.iter().any(|&(order, possible)| possible && test(order) != holds);
-        Self { value: holds.into(), error: open.into(), ..self.doubting(other.doubt) }
+        Self { value: holds.into(), error: open.into(), ..self.tainting(other.taint) }
     }
 }
 
@@ -82,13 +82,13 @@ fn compare(op: &Operation, [a, b, ..]: [Word; 4], if_unordered: bool, test: fn(O
     let are_twins = a.value == b.value && a.error == b.error && answer.error != 0.0;
     op.integer(
         Some(holds.into()),
-        answer.doubt.or(if are_twins { Doubt::TWINS } else { inexact_if(answer.error != 0.0) }),
+        answer.taint.or(if are_twins { Taint::TWINS } else { inexact_if(answer.error != 0.0) }),
     )
 }
 
 fn classify(op: &Operation, word: Word, test: fn(f64) -> bool) -> Word {
     let x = op.real(word);
-    op.integer(Some(test(x.value).into()), x.doubt.or(inexact_if(!x.is_bounded())))
+    op.integer(Some(test(x.value).into()), x.taint.or(inexact_if(!x.is_bounded())))
 }
 
 fn remainder(x: Real, y: Real, whole: fn(f64) -> f64) -> Real {
@@ -123,5 +123,5 @@ fn frexp(x: Real) -> [Word; 2] {
     let x = x.undefined_if(!x.value.is_finite());
     let scale = power_of_two(-power(x.value));
     let significand = x.rounded(x.value * scale, x.error * scale).unbounded_if(open);
-    [significand.word(), Word::exact((power(x.value) as u32).into()).doubted(x.doubt.or(inexact_if(open)))]
+    [significand.word(), Word::exact((power(x.value) as u32).into()).tainted(x.taint.or(inexact_if(open)))]
 }

@@ -2,7 +2,7 @@
 
 use super::Code::{Core, Glsl as Ext};
 use super::Kernel::{Component, Integer, Whole};
-use super::{Code, Glsl, Kernel, Op, Operation, Word, extended, first_doubt, limits, mask, signed};
+use super::{Code, Glsl, Kernel, Op, Operation, Word, extended, first_taint, limits, mask, signed};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
     Some(match code {
@@ -53,7 +53,7 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
 
 fn clamp(op: &Operation, words: [Word; 4], is_signed: bool) -> Word {
     let [x, low, high, _] = words.map(|word| extended(word.bits, op.width(), is_signed));
-    op.integer((low <= high).then(|| x.clamp(low, high) as u64), first_doubt(&words))
+    op.integer((low <= high).then(|| x.clamp(low, high) as u64), first_taint(&words))
 }
 
 /// A result of twice the width: the low halves, then the high ones.
@@ -61,8 +61,8 @@ fn halves(op: &Operation, operands: &[&[Word]], out: &mut [Word], is_signed: boo
     let (width, count) = (op.width(), operands[0].len());
     for (i, (a, b)) in operands[0].iter().zip(operands[1]).enumerate() {
         let wide = function(extended(a.bits, width, is_signed), extended(b.bits, width, is_signed));
-        out[i] = op.integer(Some(wide as u64), a.doubt.or(b.doubt));
-        out[count + i] = op.integer(Some((wide >> width) as u64), a.doubt.or(b.doubt));
+        out[i] = op.integer(Some(wide as u64), a.taint.or(b.taint));
+        out[count + i] = op.integer(Some((wide >> width) as u64), a.taint.or(b.taint));
     }
 }
 
@@ -76,15 +76,15 @@ fn dot(op: &Operation, operands: &[&[Word]], is_signed: [bool; 2]) -> Word {
     };
     let count = if packed { 4 } else { operands[0].len() };
     let products = (0..count).map(|i| component(0, i).saturating_mul(component(1, i)));
-    let doubt = first_doubt(operands.iter().copied().flatten());
+    let taint = first_taint(operands.iter().copied().flatten());
     let Some(accumulator) = operands.get(2) else {
         let low_bits = (0..count).map(|i| (component(0, i) as u64).wrapping_mul(component(1, i) as u64));
-        return op.integer(Some(low_bits.fold(0, u64::wrapping_add)), doubt);
+        return op.integer(Some(low_bits.fold(0, u64::wrapping_add)), taint);
     };
     let width = op.result.scalar.bits;
     let (least, greatest) = limits(width, is_signed[0]);
     let gains = products.clone().filter(|&product| product > 0).fold(0, i128::saturating_add);
     let losses = products.filter(|&product| product < 0).fold(0, i128::saturating_add);
     let total = || (gains + losses + extended(accumulator[0].bits, width, is_signed[0])).clamp(least, greatest) as u64;
-    op.integer((losses >= least && gains <= greatest).then(total), doubt)
+    op.integer((losses >= least && gains <= greatest).then(total), taint)
 }

@@ -6,7 +6,7 @@ use super::Code::{Core, Glsl as Ext};
 use super::Kernel::Whole;
 use super::elementary::{inverse_sqrt, sqrt};
 use super::real::{format, power_of_two, ulp};
-use super::{Code, Doubt, Glsl, Kernel, Op, Operation, Real, Word, first_doubt};
+use super::{Code, Glsl, Kernel, Op, Operation, Real, Taint, Word, first_taint};
 
 pub(super) fn kernel(code: Code) -> Option<Kernel> {
     Some(Whole(match code {
@@ -26,8 +26,8 @@ pub(super) fn kernel(code: Code) -> Option<Kernel> {
         Ext(Glsl::Distance) => |op, x, out| {
             let gaps = x[0].iter().zip(x[1]).map(|(&a, &b)| op.real(a) - op.real(b));
             let are_twins = x[0] == x[1] && x[0].iter().any(|word| word.error != 0.0);
-            let doubt = if are_twins { Doubt::TWINS } else { Doubt::NONE };
-            out[0] = sqrt(sum(op, gaps.map(|gap| gap * gap))).doubting(doubt).word();
+            let taint = if are_twins { Taint::TWINS } else { Taint::NONE };
+            out[0] = sqrt(sum(op, gaps.map(|gap| gap * gap))).tainting(taint).word();
         },
         Ext(Glsl::Cross) => |op, x, out| {
             let term = |i: usize, j: usize| op.real(x[0][i % 3]) * op.real(x[1][j % 3]);
@@ -71,7 +71,7 @@ fn fill(out: &mut [Word], formula: impl Fn(usize) -> Real) {
 /// `condition` is from `Real::satisfies`.
 fn choose(condition: Real, yes: Real, no: Real) -> Real {
     let (chosen, other) = if condition.value != 0.0 { (yes, no) } else { (no, yes) };
-    if condition.error == 0.0 { chosen } else { chosen.or(other) }.doubting(condition.doubt)
+    if condition.error == 0.0 { chosen } else { chosen.or(other) }.tainting(condition.taint)
 }
 
 /// In any order. No partial sum exceeds the sum of the magnitudes, so all are exact if every term is a
@@ -105,7 +105,7 @@ fn refract(op: &Operation, x: &[&[Word]], out: &mut [Word]) {
     let (along, zero, one) = (dot(op, x[1], x[0]), eta.like(0.0), eta.like(1.0));
     let k = one - eta * eta * (one - along * along);
     let reflected = k.satisfies(zero, Ordering::is_lt);
-    let root = Real { doubt: k.doubt, ..sqrt(k) };
+    let root = Real { taint: k.taint, ..sqrt(k) };
     fill(out, |i| choose(reflected, zero, eta * op.real(x[0][i]) - (eta * along + root) * op.real(x[1][i])));
 }
 
@@ -126,5 +126,5 @@ fn minor(op: &Operation, matrix: &[Word], rows: u8, columns: u8) -> f64 {
 }
 
 fn unpromised(op: &Operation, matrix: &[Word], value: f64) -> Real {
-    Real::constant(value, op.width()).doubting(first_doubt(matrix)).unbounded_if(true)
+    Real::constant(value, op.width()).tainting(first_taint(matrix)).unbounded_if(true)
 }

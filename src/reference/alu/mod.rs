@@ -7,6 +7,7 @@
 mod bits;
 mod combine;
 mod convert;
+mod coop_matrix;
 mod decorated;
 mod elementary;
 mod expression;
@@ -18,7 +19,6 @@ mod real;
 mod relaxed;
 #[cfg(test)]
 mod tests;
-mod tiles;
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op};
@@ -27,7 +27,7 @@ pub use combine::{combine, difference, identity};
 pub use expression::{Expression, FloatRules};
 pub(super) use real::{Real, ulp};
 
-use super::{Doubt, Word};
+use super::{Taint, Word};
 use crate::plan::{Scalar, ScalarKind};
 
 /// A scalar is 1×1 and a vector has one column. A struct has the shape of its first member.
@@ -128,7 +128,7 @@ impl Operation {
             Kernel::Integer(function) => {
                 for (i, word) in result.iter_mut().enumerate() {
                     let (a, b) = (at(0, i), at(1, i));
-                    *word = self.integer(function(a.bits, b.bits, self.width()), a.doubt.or(b.doubt));
+                    *word = self.integer(function(a.bits, b.bits, self.width()), a.taint.or(b.taint));
                 }
             }
             Kernel::Float(function) => {
@@ -145,7 +145,7 @@ impl Operation {
         }
         if self.rules.ignores_zero_sign && self.computes_floats {
             for word in result.iter_mut().filter(|word| word.error == 0.0 && is_zero(**word, self.result.scalar)) {
-                word.doubt = Doubt::SIGNED_ZERO.as_hint().or(word.doubt);
+                word.taint = Taint::SIGNED_ZERO.as_hint().or(word.taint);
             }
         }
     }
@@ -162,16 +162,16 @@ impl Operation {
 
     /// An integer or boolean result; `None` is undefined.
     #[inline]
-    fn integer(&self, bits: Option<u64>, doubt: Doubt) -> Word {
+    fn integer(&self, bits: Option<u64>, taint: Taint) -> Word {
         match bits {
-            Some(bits) => Word::new(bits & mask(self.result.scalar.bits), doubt, 0.0),
-            None => Word::new(0, doubt.or(Doubt::UNDEFINED_RESULT), 0.0),
+            Some(bits) => Word::new(bits & mask(self.result.scalar.bits), taint, 0.0),
+            None => Word::new(0, taint.or(Taint::UNDEFINED_RESULT), 0.0),
         }
     }
 }
 
-fn first_doubt<'w>(words: impl IntoIterator<Item = &'w Word>) -> Doubt {
-    words.into_iter().fold(Doubt::NONE, |doubt, word| doubt.or(word.doubt))
+fn first_taint<'w>(words: impl IntoIterator<Item = &'w Word>) -> Taint {
+    words.into_iter().fold(Taint::NONE, |taint, word| taint.or(word.taint))
 }
 
 /// Of a float, with either sign.
@@ -179,8 +179,8 @@ fn is_zero(word: Word, float: Scalar) -> bool {
     word.bits & mask(float.bits - 1) == 0
 }
 
-fn inexact_if(ambiguous: bool) -> Doubt {
-    if ambiguous { Doubt::INEXACT } else { Doubt::NONE }
+fn inexact_if(ambiguous: bool) -> Taint {
+    if ambiguous { Taint::INEXACT } else { Taint::NONE }
 }
 
 #[inline]

@@ -4,7 +4,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{Doubt, Expression, FloatRules, Word};
+use super::{Expression, FloatRules, Taint, Word};
 use crate::plan::{Number, Scalar, ScalarKind};
 
 /// `value` is one that the type can hold. If it is not finite, `error` is infinite, or else 0 for an exact infinity.
@@ -12,7 +12,7 @@ use crate::plan::{Number, Scalar, ScalarKind};
 pub(in crate::reference) struct Real {
     pub value: f64,
     pub error: f64,
-    pub doubt: Doubt,
+    pub taint: Taint,
     pub width: u8,
     pub expression: Expression,
     /// Of the instruction that it is an operand of.
@@ -60,23 +60,23 @@ impl Real {
     }
 
     pub(super) fn read_under(rules: FloatRules, word: Word, width: u8) -> Self {
-        let (value, Word { doubt, expression, .. }) = (scalar(width).decode(word.bits).as_f64(), word);
-        let doubt = if rules.assumes_finite && !value.is_finite() { doubt.or(Doubt::NON_FINITE) } else { doubt };
-        Self { value, error: word.error.into(), doubt, width, expression, rules }.settled()
+        let (value, Word { taint, expression, .. }) = (scalar(width).decode(word.bits).as_f64(), word);
+        let taint = if rules.assumes_finite && !value.is_finite() { taint.or(Taint::NON_FINITE) } else { taint };
+        Self { value, error: word.error.into(), taint, width, expression, rules }.settled()
     }
 
     pub fn word(self) -> Word {
         let error = self.error as f32;
         let error = if f64::from(error) < self.error { error.next_up() } else { error };
         let bits = scalar(self.width).encode(Number::Float(self.value));
-        Word { bits, doubt: self.doubt, error, expression: self.expression }
+        Word { bits, taint: self.taint, error, expression: self.expression }
     }
 
     pub fn constant(value: f64, width: u8) -> Self {
         Self {
             value: 0.0,
             error: 0.0,
-            doubt: Doubt::NONE,
+            taint: Taint::NONE,
             width,
             expression: Expression::NONE,
             rules: FloatRules::USUAL,
@@ -161,15 +161,15 @@ impl Real {
     /// Allows the results of `other` too.
     pub fn or(self, other: Self) -> Self {
         let error = self.error.max(other.error + (other.value - self.value).abs());
-        Self { error, ..self.doubting(other.doubt) }.settled()
+        Self { error, ..self.tainting(other.taint) }.settled()
     }
 
-    pub fn doubting(self, doubt: Doubt) -> Self {
-        Self { doubt: self.doubt.or(doubt), ..self }
+    pub fn tainting(self, taint: Taint) -> Self {
+        Self { taint: self.taint.or(taint), ..self }
     }
 
     pub fn undefined_if(self, undefined: bool) -> Self {
-        self.doubting(if undefined { Doubt::UNDEFINED_RESULT } else { Doubt::NONE })
+        self.tainting(if undefined { Taint::UNDEFINED_RESULT } else { Taint::NONE })
     }
 
     pub fn unbounded_if(self, unbounded: bool) -> Self {
@@ -213,7 +213,7 @@ impl Real {
     }
 
     pub fn min(self, other: Self) -> Self {
-        let both = self.doubting(other.doubt).unbounded_if(!other.is_bounded());
+        let both = self.tainting(other.taint).unbounded_if(!other.is_bounded());
         let least =
             both.between(self.value.min(other.value), self.low().min(other.low()), self.high().min(other.high()));
         // What is added to a minimum may be added to each of its operands instead.
@@ -288,7 +288,7 @@ impl Div for Real {
 /// Each is one instruction, with the operands that it was written with.
 impl Real {
     fn sum(self, other: Self) -> Self {
-        let (sum, both) = (self.value + other.value, self.doubting(other.doubt));
+        let (sum, both) = (self.value + other.value, self.tainting(other.taint));
         if self.is_exact_infinity() || other.is_exact_infinity() {
             return both.result(sum, 0.0).unbounded_if(!self.is_bounded() || !other.is_bounded());
         }
@@ -297,7 +297,7 @@ impl Real {
     }
 
     fn product(self, other: Self) -> Self {
-        let (product, both) = (self.value * other.value, self.doubting(other.doubt));
+        let (product, both) = (self.value * other.value, self.tainting(other.taint));
         if self.is_exact_infinity() || other.is_exact_infinity() {
             return both.result(product, 0.0).unbounded_if(self.may_be_zero() || other.may_be_zero());
         }
@@ -309,7 +309,7 @@ impl Real {
     }
 
     fn quotient(self, divisor: Self) -> Self {
-        let (quotient, both) = (self.value / divisor.value, self.doubting(divisor.doubt));
+        let (quotient, both) = (self.value / divisor.value, self.tainting(divisor.taint));
         let smallest = divisor.value.abs() - divisor.error;
         let spread = (self.error + quotient.abs() * divisor.error) / smallest;
         let least = format(self.width.min(32)).1;

@@ -1,6 +1,6 @@
 //! The `RelaxedPrecision` decoration, which lets a device do a 32-bit operation in 16 bits.
 
-use super::{Doubt, Operation, Real, Shape, Word, inexact_if};
+use super::{Operation, Real, Shape, Taint, Word, inexact_if};
 use crate::plan::{Scalar, ScalarKind};
 
 /// A value that a device may hold in 16 bits.
@@ -8,7 +8,7 @@ fn relaxed(word: Word, scalar: Scalar) -> Word {
     match (scalar.kind, scalar.bits) {
         (ScalarKind::Float, 32) => either(word, Real::read(word, 32).converted(16)),
         (ScalarKind::Uint | ScalarKind::Sint, 32) => {
-            word.doubted(inexact_if(Scalar::new(scalar.kind, 16).hold(scalar.decode(word.bits)).is_none()))
+            word.tainted(inexact_if(Scalar::new(scalar.kind, 16).hold(scalar.decode(word.bits)).is_none()))
         }
         _ => word,
     }
@@ -41,9 +41,9 @@ impl Operation {
         let mut halves = result.to_vec();
         half.apply(&narrowed.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut halves);
         for (word, half) in result.iter_mut().zip(halves) {
-            let open = half.doubt.is_some() || (scalar != Scalar::F32 && half.bits != word.bits);
+            let open = half.taint.is_some() || (scalar != Scalar::F32 && half.bits != word.bits);
             let merged = if scalar == Scalar::F32 { either(*word, Real::read(half, 16)) } else { *word };
-            *word = merged.doubted(if half.doubt == Doubt::TWINS { half.doubt } else { inexact_if(open) });
+            *word = merged.tainted(if half.taint == Taint::TWINS { half.taint } else { inexact_if(open) });
         }
     }
 }

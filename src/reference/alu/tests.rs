@@ -5,8 +5,8 @@ use fastrand::Rng;
 use super::Code::{Core, Glsl as Ext};
 use super::*;
 
-const OTHER: Doubt = Doubt(70);
-const DOUBTED: Word = Word::new(1, OTHER, 0.0);
+const OTHER: Taint = Taint(70);
+const TAINTED: Word = Word::new(1, OTHER, 0.0);
 
 fn run(code: Code, from: Scalar, to: Scalar, operands: &[&[Word]]) -> Word {
     let shape = |scalar, rows: usize| Shape { scalar, rows: rows as u8, columns: 1 };
@@ -41,11 +41,11 @@ fn what_the_specifications_leave_undefined_is_marked_and_its_neighbour_is_not() 
         (Ext(Glsl::SClamp), &[0, 1, -1], &[0, 1, 1]),
     ];
     for (code, undefined, defined) in integers {
-        let doubts = [undefined, defined].map(|values| {
+        let taints = [undefined, defined].map(|values| {
             let words: Vec<_> = values.iter().map(|&value| Word::exact((value as u32).into())).collect();
-            scalars(code, Scalar::U32, Scalar::U32, &words).doubt
+            scalars(code, Scalar::U32, Scalar::U32, &words).taint
         });
-        assert_eq!(doubts, [Doubt::UNDEFINED_RESULT, Doubt::NONE], "{code:?}");
+        assert_eq!(taints, [Taint::UNDEFINED_RESULT, Taint::NONE], "{code:?}");
     }
     let reals = [
         (Core(Op::ConvertFToU), -1.0, -0.5),
@@ -57,24 +57,24 @@ fn what_the_specifications_leave_undefined_is_marked_and_its_neighbour_is_not() 
         (Ext(Glsl::Atanh), 1.0, 0.5),
     ];
     for (code, undefined, defined) in reals {
-        let doubts = [undefined, defined].map(|value| floats(code, &[exact(value)]).doubt);
-        assert_eq!(doubts, [Doubt::UNDEFINED_RESULT, Doubt::NONE], "{code:?}");
+        let taints = [undefined, defined].map(|value| floats(code, &[exact(value)]).taint);
+        assert_eq!(taints, [Taint::UNDEFINED_RESULT, Taint::NONE], "{code:?}");
     }
 }
 
 #[test]
-fn a_doubt_spreads_unless_a_sure_operand_decides_the_result() {
-    let doubt = |op, operands: &[Word]| scalars(Core(op), Scalar::U32, Scalar::U32, operands).doubt;
+fn a_taint_spreads_unless_a_sure_operand_decides_the_result() {
+    let taint = |op, operands: &[Word]| scalars(Core(op), Scalar::U32, Scalar::U32, operands).taint;
     let [zero, one] = [0, 1].map(Word::exact);
     for (op, deciding, other) in [(Op::BitwiseAnd, zero, one), (Op::LogicalAnd, zero, one), (Op::LogicalOr, one, zero)]
     {
-        assert_eq!([doubt(op, &[DOUBTED, deciding]), doubt(op, &[DOUBTED, other])], [Doubt::NONE, OTHER]);
+        assert_eq!([taint(op, &[TAINTED, deciding]), taint(op, &[TAINTED, other])], [Taint::NONE, OTHER]);
     }
-    assert_eq!(doubt(Op::BitwiseAnd, &[zero.doubted(OTHER), one]), OTHER);
-    assert_eq!(doubt(Op::Select, &[one, zero, DOUBTED]), Doubt::NONE);
-    assert_eq!(doubt(Op::Select, &[zero, zero, DOUBTED]), OTHER);
-    assert_eq!(doubt(Op::Select, &[DOUBTED, zero, one]), OTHER);
-    assert_eq!(doubt(Op::UDiv, &[DOUBTED, zero]), OTHER);
+    assert_eq!(taint(Op::BitwiseAnd, &[zero.tainted(OTHER), one]), OTHER);
+    assert_eq!(taint(Op::Select, &[one, zero, TAINTED]), Taint::NONE);
+    assert_eq!(taint(Op::Select, &[zero, zero, TAINTED]), OTHER);
+    assert_eq!(taint(Op::Select, &[TAINTED, zero, one]), OTHER);
+    assert_eq!(taint(Op::UDiv, &[TAINTED, zero]), OTHER);
 }
 
 #[test]
@@ -96,17 +96,17 @@ fn a_dot_product_allows_any_order_of_its_sum() {
 fn denormals_may_be_flushed_and_infinities_assumed_away() {
     assert!(floats(Core(Op::FMul), &[1e-40, 1e30].map(exact)).error >= 0.99e-10);
     assert_eq!(floats(Core(Op::FMul), &[1e30, 1e30].map(exact)).error, f32::INFINITY);
-    assert_eq!(floats(Core(Op::IsNan), &[exact(f32::NAN)]).doubt, Doubt::INEXACT);
+    assert_eq!(floats(Core(Op::IsNan), &[exact(f32::NAN)]).taint, Taint::INEXACT);
     let start = identity(Op::GroupNonUniformFMin, Scalar::F32);
     assert_eq!(combine(Op::GroupNonUniformFMin, Scalar::F32, FloatRules::USUAL, start, exact(2.0)), exact(2.0));
 }
 
 #[test]
-fn a_discrete_result_is_in_doubt_only_where_the_error_could_change_it() {
+fn a_discrete_result_is_tainted_only_where_the_error_could_change_it() {
     for (op, threshold) in [(Op::FOrdLessThan, 2.0), (Op::FOrdEqual, 2.0), (Op::ConvertFToS, 2.0)] {
-        let doubt =
-            |error| scalars(Core(op), Scalar::F32, Scalar::U32, &[Word::float(1.9, error), exact(threshold)]).doubt;
-        assert_eq!([doubt(0.05), doubt(0.2)], [Doubt::NONE, Doubt::INEXACT], "{op:?}");
+        let taint =
+            |error| scalars(Core(op), Scalar::F32, Scalar::U32, &[Word::float(1.9, error), exact(threshold)]).taint;
+        assert_eq!([taint(0.05), taint(0.2)], [Taint::NONE, Taint::INEXACT], "{op:?}");
     }
 }
 
@@ -122,10 +122,10 @@ fn a_bound_covers_the_result_of_any_operands_within_theirs() {
             let operands = [(); 3].map(|()| Word::float(rng.f32() * 6.0 - 3.0, 1e-5 + rng.f32().powi(8) * 0.5));
             let moved = operands.map(|word| exact(word.as_f32() + word.error * rng.i8(-1..=1) as f32 * 0.9));
             let (result, other) = (floats(code, &operands), floats(code, &moved));
-            if !result.doubt.is_some() && result.error.is_finite() {
+            if !result.taint.is_some() && result.error.is_finite() {
                 bounded += 1;
                 let within = (result.as_f32() - other.as_f32()).abs() <= result.error * 1.001;
-                assert!(within && !other.doubt.is_some(), "{code:?} {operands:?} {moved:?}: {result:?} {other:?}");
+                assert!(within && !other.taint.is_some(), "{code:?} {operands:?} {moved:?}: {result:?} {other:?}");
             }
         }
         assert!(bounded > 200, "{code:?}: {bounded}");
@@ -142,6 +142,6 @@ fn relaxed_precision_allows_what_16_bits_would_give() {
     assert_eq!(add(Op::FAdd, Scalar::F32, exact(2.0), exact(1.0)), exact(3.0));
     let sum = add(Op::FAdd, Scalar::F32, exact(4097.0), exact(-4096.0));
     assert!(sum.as_f32() == 1.0 && sum.error >= 3.0);
-    let doubt = |a| add(Op::IAdd, Scalar::U32, Word::exact(a), Word::exact(1)).doubt;
-    assert_eq!([doubt(0xfffe), doubt(0xffff)], [Doubt::NONE, Doubt::INEXACT]);
+    let taint = |a| add(Op::IAdd, Scalar::U32, Word::exact(a), Word::exact(1)).taint;
+    assert_eq!([taint(0xfffe), taint(0xffff)], [Taint::NONE, Taint::INEXACT]);
 }

@@ -230,7 +230,7 @@ impl Decoder<'_> {
             Op::IsHelperInvocationEXT => Instruction::IsHelper(self.define(instruction)?.at),
             Op::Unreachable => Instruction::Unreachable,
             _ if self.memory_instruction(instruction)? || self.joint_instruction(instruction)? => return Ok(()),
-            _ if self.image_instruction(instruction)? || self.tile_instruction(instruction)? => return Ok(()),
+            _ if self.image_instruction(instruction)? || self.coop_matrix_instruction(instruction)? => return Ok(()),
             _ => return self.computation(instruction),
         };
         self.emit(decoded);

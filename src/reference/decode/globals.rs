@@ -139,7 +139,7 @@ impl Decoder<'_> {
         let word = self.workgroup_start(variable);
         let memory = &mut self.shader.workgroup_memory;
         memory.resize(memory.len().max(len), word);
-        if !word.doubt.is_some() {
+        if !word.taint.is_some() {
             memory[..len].fill(word);
         }
         Ok(())
@@ -156,7 +156,7 @@ impl Decoder<'_> {
 
     fn uninitialised(&mut self, variable: Id) -> Word {
         let message = format!("nothing has written to the variable %{variable}");
-        Word::exact(0).doubted(self.log.undefined(self.site, &message))
+        Word::exact(0).tainted(self.log.undefined(self.site, &message))
     }
 
     /// `element` is the type of one descriptor.

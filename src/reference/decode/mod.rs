@@ -1,5 +1,6 @@
 //! Turns a validated SPIR-V module into a [`Shader`].
 
+mod coop_matrix;
 mod float_rules;
 mod functions;
 mod globals;
@@ -7,7 +8,6 @@ mod images;
 mod interface;
 mod pointers;
 mod selections;
-mod tiles;
 mod together;
 mod types;
 mod values;
@@ -294,7 +294,7 @@ impl<'a> Decoder<'a> {
 
     fn known(&self, value: Value) -> Option<u64> {
         let word = self.shader.registers.get(value.span.at).filter(|_| value.is_constant)?;
-        (!word.doubt.is_some()).then_some(word.bits)
+        (!word.taint.is_some()).then_some(word.bits)
     }
 
     fn constant(&self, instruction: &dr::Instruction, index: usize) -> Decoded<u64> {

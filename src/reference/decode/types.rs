@@ -19,7 +19,7 @@ pub enum Type {
     Vector(Id, usize),
     Matrix(Id, usize),
     /// A cooperative matrix, whose scalars no index can name.
-    Tile(Shape),
+    CoopMatrix(Shape),
     /// A runtime array has no length.
     Array(Id, Option<usize>),
     /// Each member, and how many words lie before it.
@@ -77,7 +77,7 @@ impl Decoder<'_> {
                 match (self.constant(instruction, 1)? == Scope::Subgroup as u64, side(2)?, side(3)?) {
                     (true, Some(rows), Some(columns)) => {
                         len = usize::from(rows) * usize::from(columns);
-                        Type::Tile(Shape { scalar: self.scalar(id(instruction, 0)?)?, rows, columns })
+                        Type::CoopMatrix(Shape { scalar: self.scalar(id(instruction, 0)?)?, rows, columns })
                     }
                     _ => Type::Unknown(instruction.class.opname),
                 }
@@ -135,7 +135,7 @@ impl Decoder<'_> {
             Type::Scalar(scalar) => Some(Shape { scalar, rows: 1, columns: 1 }),
             Type::Vector(part, rows) => Some(Shape { rows: rows as u8, ..self.shape(part)? }),
             Type::Matrix(part, columns) => Some(Shape { columns: columns as u8, ..self.shape(part)? }),
-            Type::Tile(shape) => Some(shape),
+            Type::CoopMatrix(shape) => Some(shape),
             Type::Struct(ref members) => self.shape(members.first()?.0),
             _ => None,
         }

@@ -70,7 +70,7 @@ impl Decoder<'_> {
     }
 
     fn undefined(&mut self, message: &str) -> Word {
-        Word::exact(0).doubted(self.log.undefined(self.site, message))
+        Word::exact(0).tainted(self.log.undefined(self.site, message))
     }
 
     fn operands(&self, instruction: &dr::Instruction, first: usize) -> Decoded<Vec<Value>> {

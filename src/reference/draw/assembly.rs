@@ -29,7 +29,7 @@ pub fn assemble(machine: &mut Machine, state: &DrawState, draw: &Draw) -> Ran<As
             return Err(Unmodelled("a draw that runs past its indices".into()).into());
         }
         let index = region.read(position as usize * size, size);
-        machine.log.steer(index.doubt, None);
+        machine.log.steer(index.taint, None);
         match runs.last_mut() {
             Some(run) if !state.primitive_restart || index.bits + 1 != 1 << (8 * size) => run.push(index.bits as u32),
             _ => runs.push(Vec::new()),

@@ -13,7 +13,7 @@ use crate::reference::code::{Meaning, Shader};
 use crate::reference::execute::Lanes;
 use crate::reference::log::SiteId;
 use crate::reference::machine::{Machine, Ran, texel_offset};
-use crate::reference::{Doubt, FindingKind, Word, texture};
+use crate::reference::{FindingKind, Taint, Word, texture};
 
 pub struct Attachments<'a> {
     pub(super) graphics: &'a Graphics,
@@ -54,7 +54,7 @@ impl<'a> Attachments<'a> {
     fn count(&self, machine: &mut Machine, fate: Fate) {
         machine.samples_passed += u64::from(fate.happens);
         if self.counts_samples {
-            machine.log.steer(fate.doubt, None);
+            machine.log.steer(fate.taint, None);
         }
     }
 
@@ -70,14 +70,14 @@ impl<'a> Attachments<'a> {
         let exports = Exports { depth: built_in(BuiltIn::FragDepth), stencil: built_in(BuiltIn::FragStencilRefEXT) };
         let is_early = self.shader.modes.contains(&ExecutionMode::EarlyFragmentTests);
         for sample in Lanes(fragment.live.into()) {
-            let mut fate = fragment.fate(sample).and(Fate { happens: mask.bits >> sample & 1 == 1, doubt: mask.doubt });
+            let mut fate = fragment.fate(sample).and(Fate { happens: mask.bits >> sample & 1 == 1, taint: mask.taint });
             if !is_early && fate.is_possible() {
                 fate = self.test(machine, fragment, sample, fate, exports);
                 let may_be_early = self.shader.modes.contains(&ExecutionMode::EarlyAndLateFragmentTestsAMD);
                 if may_be_early && !fate.happens && self.shader.has_side_effects() {
-                    let doubt =
+                    let taint =
                         machine.log.general(FindingKind::Unmodelled, "whether early and late tests run this shader");
-                    machine.log.steer(doubt, None);
+                    machine.log.steer(taint, None);
                 }
             }
             if !(is_early && machine.world.counts_samples_early) {
@@ -92,7 +92,7 @@ impl<'a> Attachments<'a> {
                     array::from_fn(|component| match output(meaning(4 * location + component)) {
                         Some((word, kind)) if kind == is_integer => word,
                         _ => Word::exact(0)
-                            .doubted(machine.log.undefined(self.site, "the shader has no output of a channel's type")),
+                            .tainted(machine.log.undefined(self.site, "the shader has no output of a channel's type")),
                     })
                 };
                 let state = &self.graphics.state;
@@ -134,10 +134,10 @@ impl<'a> Attachments<'a> {
         let mut kept = old;
         for (i, leaf) in format.leaves().iter().enumerate().filter(|(i, _)| mask >> i & 1 == 1) {
             kept[i] = if fate.happens { new[i] } else { old[i] };
-            if fate.doubt.is_some() {
-                let differs = if old[i].bits == new[i].bits { Doubt::NONE } else { fate.doubt };
+            if fate.taint.is_some() {
+                let differs = if old[i].bits == new[i].bits { Taint::NONE } else { fate.taint };
                 kept[i].error = old[i].error.max(new[i].error);
-                kept[i].doubt = old[i].doubt.or(new[i].doubt).or(differs);
+                kept[i].taint = old[i].taint.or(new[i].taint).or(differs);
             }
             if fate.happens {
                 leaf.as_bits().write(&mut region.bytes[offset..], leaf.as_bits().read(&bytes));

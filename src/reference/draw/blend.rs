@@ -4,7 +4,7 @@ use std::array;
 
 use crate::plan::{Blend, BlendFactor, BlendOp, Format, LogicOp, Number, ScalarKind};
 use crate::reference::alu::Real;
-use crate::reference::{Doubt, Word, texture};
+use crate::reference::{Taint, Word, texture};
 
 /// No operation is an advanced one.
 pub fn blended(blend: &Blend, format: Format, [source, second]: [[Word; 4]; 2], old: [Word; 4]) -> [Word; 4] {
@@ -79,10 +79,10 @@ pub fn combined(op: LogicOp, format: Format, source: [Word; 4], old: [Word; 4]) 
     for (i, (word, leaf)) in result.iter_mut().zip(format.leaves()).enumerate() {
         let half_step = leaf.scalar.normalised_one().map_or(f64::INFINITY, |one| 0.5 / one);
         for side in stored {
-            word.doubt = word.doubt.or(side[i].doubt).or(if f64::from(side[i].error) > half_step {
-                Doubt::INEXACT
+            word.taint = word.taint.or(side[i].taint).or(if f64::from(side[i].error) > half_step {
+                Taint::INEXACT
             } else {
-                Doubt::NONE
+                Taint::NONE
             });
         }
     }

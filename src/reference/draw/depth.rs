@@ -8,7 +8,7 @@ use super::fragment::Fragment;
 use crate::plan::{Aspect, Compare, DepthTest, Format, Stencil, StencilOp};
 use crate::reference::alu::Real;
 use crate::reference::machine::{Machine, plane_offset};
-use crate::reference::{Doubt, FindingKind, Word, texture};
+use crate::reference::{FindingKind, Taint, Word, texture};
 
 /// What a shader puts in place of its primitive's depth and its pipeline's stencil reference.
 #[derive(Clone, Copy, Default)]
@@ -25,9 +25,9 @@ fn holds(compare: Compare, order: Option<Ordering>) -> bool {
 }
 
 /// A comparison that always or never holds is in no doubt.
-fn compared(compare: Compare, order: Option<Ordering>, doubt: Doubt) -> Fate {
+fn compared(compare: Compare, order: Option<Ordering>, taint: Taint) -> Fate {
     let is_fixed = matches!(compare, Compare::Never | Compare::Always);
-    Fate { happens: holds(compare, order), doubt: if is_fixed { Doubt::NONE } else { doubt } }
+    Fate { happens: holds(compare, order), taint: if is_fixed { Taint::NONE } else { taint } }
 }
 
 fn operate(op: StencilOp, old: u8, reference: u8) -> u8 {
@@ -43,8 +43,8 @@ fn operate(op: StencilOp, old: u8, reference: u8) -> u8 {
     }
 }
 
-fn rounding_if(machine: &mut Machine, is_close: bool) -> Doubt {
-    if is_close { machine.log.general(FindingKind::Inexact, "a depth test depends on rounding") } else { Doubt::NONE }
+fn rounding_if(machine: &mut Machine, is_close: bool) -> Taint {
+    if is_close { machine.log.general(FindingKind::Inexact, "a depth test depends on rounding") } else { Taint::NONE }
 }
 
 impl Attachments<'_> {
@@ -66,8 +66,8 @@ impl Attachments<'_> {
             if let Some([least, greatest]) = self.graphics.state.depth_bounds {
                 let is_close = [least, greatest].iter().any(|bound| (old.as_f32() - bound).abs() < old.error);
                 let is_close = is_close && [least, greatest] != [0.0, 1.0];
-                let doubt = old.doubt.or(rounding_if(machine, is_close));
-                arrives = arrives.and(Fate { happens: (least..=greatest).contains(&old.as_f32()), doubt });
+                let taint = old.taint.or(rounding_if(machine, is_close));
+                arrives = arrives.and(Fate { happens: (least..=greatest).contains(&old.as_f32()), taint });
             }
             let new = self.depth_of(machine, fragment, sample, exports.depth, format);
             passes = Self::test_depth(
@@ -110,7 +110,7 @@ impl Attachments<'_> {
         match (self.has_unrestricted_depths, self.clamps_depths) {
             (true, _) if is_float => depth.word(),
             (false, false) if !(0.0..=1.0).contains(&depth.value) => {
-                depth.word().doubted(machine.log.undefined(self.site, "the fragment's depth is outside 0 to 1"))
+                depth.word().tainted(machine.log.undefined(self.site, "the fragment's depth is outside 0 to 1"))
             }
             _ => depth.clamp(0.0, 1.0).word(),
         }
@@ -131,12 +131,12 @@ impl Attachments<'_> {
             && old.bits != 0
             && fragment.at_sample(sample).is_some_and(|at| stored(fragment.unbiased_depth(at)).bits == old.bits)
         {
-            return compared(test.compare, fragment.primitive.bias.value.partial_cmp(&0.0), old.doubt);
+            return compared(test.compare, fragment.primitive.bias.value.partial_cmp(&0.0), old.taint);
         }
         let rounded = stored(new);
         let is_close = rounded.bits != old.bits && (rounded.as_f32() - old.as_f32()).abs() <= rounded.error + old.error;
-        let doubt = new.doubt.or(old.doubt).or(rounding_if(machine, is_close));
-        compared(test.compare, rounded.as_f32().partial_cmp(&old.as_f32()), doubt)
+        let taint = new.taint.or(old.taint).or(rounding_if(machine, is_close));
+        compared(test.compare, rounded.as_f32().partial_cmp(&old.as_f32()), taint)
     }
 
     /// Returns whether the sample goes on to the depth test.
@@ -151,15 +151,15 @@ impl Attachments<'_> {
     ) -> Fate {
         let old = machine.regions[place.0].read(place.1, 1);
         let masked = |word: Word| word.bits as u8 & face.compare_mask as u8;
-        let passes = compared(face.compare, Some(masked(reference).cmp(&masked(old))), old.doubt.or(reference.doubt));
+        let passes = compared(face.compare, Some(masked(reference).cmp(&masked(old))), old.taint.or(reference.taint));
         let outcomes = [(!passes, face.fail), (passes.and(!depth), face.depth_fail), (passes.and(depth), face.pass)];
         for (fate, op) in outcomes.into_iter().filter(|&(_, op)| op != StencilOp::Keep) {
             let mask = face.write_mask as u8;
             let bits = operate(op, old.bits as u8, reference.bits as u8) & mask | old.bits as u8 & !mask;
             let forgets = mask == u8::MAX && matches!(op, StencilOp::Zero | StencilOp::Replace);
             let new = Word::exact(bits.into())
-                .doubted(if forgets { Doubt::NONE } else { old.doubt })
-                .doubted(reference.doubt);
+                .tainted(if forgets { Taint::NONE } else { old.taint })
+                .tainted(reference.taint);
             self.store(machine, place, Format::S8_UINT, [new; 4], 1, arrives.and(fate));
         }
         arrives.and(passes)

@@ -1,26 +1,26 @@
 //! Whether something happens to a sample, where a device may decide otherwise.
 
-use crate::reference::Doubt;
+use crate::reference::Taint;
 
 #[derive(Clone, Copy)]
 pub struct Fate {
     pub happens: bool,
-    pub doubt: Doubt,
+    pub taint: Taint,
 }
 
 impl Fate {
     pub const fn sure(happens: bool) -> Self {
-        Self { happens, doubt: Doubt::NONE }
+        Self { happens, taint: Taint::NONE }
     }
 
     pub fn is_possible(self) -> bool {
-        self.happens || self.doubt.is_some()
+        self.happens || self.taint.is_some()
     }
 
     #[must_use]
     pub fn and(self, other: Self) -> Self {
         match self.is_possible() && other.is_possible() {
-            true => Self { happens: self.happens && other.happens, doubt: self.doubt.or(other.doubt) },
+            true => Self { happens: self.happens && other.happens, taint: self.taint.or(other.taint) },
             false => Self::sure(false),
         }
     }

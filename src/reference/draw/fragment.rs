@@ -9,7 +9,7 @@ use super::primitive::{Coverage, Primitive};
 use crate::plan::Number;
 use crate::reference::code::{Meaning, Port, Shader};
 use crate::reference::schedule::subgroup_built_in;
-use crate::reference::{Doubt, Unmodelled, Word};
+use crate::reference::{Taint, Unmodelled, Word};
 
 /// Vulkan bounds interpolation only by asking for about one part in 100,000 of all its arithmetic.
 pub const INTERPOLATION_ERROR: f64 = 1e-5;
@@ -29,7 +29,7 @@ pub struct Fragment {
     pub live: u32,
     /// Those of them that it does stand for, and those for which a device may say otherwise.
     fates: Coverage,
-    doubt: Doubt,
+    taint: Taint,
     /// Of its whole pixel.
     coverage: Coverage,
     /// Under sample shading.
@@ -39,7 +39,7 @@ pub struct Fragment {
 impl Fragment {
     pub fn new(primitive: Rc<Primitive>, pixel: [u32; 2], coverage: Coverage, sample: Option<usize>) -> Self {
         let live = (coverage.covered | coverage.unsure) & sample.map_or(u32::MAX, |sample| 1 << sample);
-        Self { doubt: primitive.doubt, primitive, pixel, live, fates: coverage, coverage, sample }
+        Self { taint: primitive.taint, primitive, pixel, live, fates: coverage, coverage, sample }
     }
 
     pub(super) fn as_helper(&self) -> Self {
@@ -47,23 +47,23 @@ impl Fragment {
     }
 
     pub(super) fn fate(&self, sample: usize) -> Fate {
-        let doubt = if self.fates.unsure >> sample & 1 == 1 { self.doubt } else { Doubt::NONE };
-        Fate { happens: self.fates.covered >> sample & 1 == 1, doubt }
+        let taint = if self.fates.unsure >> sample & 1 == 1 { self.taint } else { Taint::NONE };
+        Fate { happens: self.fates.covered >> sample & 1 == 1, taint }
     }
 
     pub(super) fn set_fate(&mut self, sample: usize, fate: Fate) {
         let set = |mask: &mut u32, bit: bool| *mask = *mask & !(1 << sample) | u32::from(bit) << sample;
         set(&mut self.live, fate.is_possible());
         set(&mut self.fates.covered, fate.happens);
-        set(&mut self.fates.unsure, fate.doubt.is_some());
-        self.doubt = fate.doubt.or(self.doubt);
+        set(&mut self.fates.unsure, fate.taint.is_some());
+        self.taint = fate.taint.or(self.taint);
     }
 
     /// Drops the samples that it only may stand for, and returns the doubt that this leaves.
-    pub(super) fn settle(&mut self) -> Doubt {
-        let doubt = if self.live & self.fates.unsure == 0 { Doubt::NONE } else { self.doubt };
+    pub(super) fn settle(&mut self) -> Taint {
+        let taint = if self.live & self.fates.unsure == 0 { Taint::NONE } else { self.taint };
         (self.live, self.fates.unsure) = (self.live & self.fates.covered, 0);
-        doubt
+        taint
     }
 
     fn centre(&self) -> Position {
@@ -124,7 +124,7 @@ impl Fragment {
             .sum::<f64>();
         let error = moved + inherited + relative * values.iter().fold(value.abs(), |most, it| most.max(it.abs()));
         let error = if error.is_nan() { f32::INFINITY } else { error as f32 };
-        Word::new(port.scalar.encode(Number::Float(value)), words[0].doubt.or(words[1].doubt).or(words[2].doubt), error)
+        Word::new(port.scalar.encode(Number::Float(value)), words[0].taint.or(words[1].taint).or(words[2].taint), error)
     }
 
     pub(super) fn unbiased_depth(&self, position: Position) -> Word {
@@ -169,8 +169,8 @@ impl Fragment {
                 let is_tested = shader.modes.contains(&ExecutionMode::PostDepthCoverage);
                 let (mask, own) =
                     (if is_tested { self.fates } else { self.coverage }, self.sample.map_or(u32::MAX, |it| 1 << it));
-                let doubt = if mask.unsure & own == 0 { Doubt::NONE } else { self.doubt };
-                return Ok(Word::exact((mask.covered & own).into()).doubted(doubt));
+                let taint = if mask.unsure & own == 0 { Taint::NONE } else { self.taint };
+                return Ok(Word::exact((mask.covered & own).into()).tainted(taint));
             }
             (BuiltIn::ClipDistance | BuiltIn::CullDistance, _) => return Ok(self.varying(index, port, position)),
             (BuiltIn::PointCoord, _) => {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::plane::{Edge, Plane, Point};
 use super::vertices::Vertex;
-use crate::reference::{Doubt, Unmodelled};
+use crate::reference::{Taint, Unmodelled};
 
 #[derive(Clone)]
 pub struct Primitive {
@@ -23,7 +23,7 @@ pub struct Primitive {
     /// In pixels: how far a device may move a vertex by snapping or clipping it.
     pub slack: f64,
     /// Of a sample too near an edge.
-    pub doubt: Doubt,
+    pub taint: Taint,
     pub samples: &'static [[u8; 2]],
     /// After the viewport, without the bias.
     pub depth: Plane,

@@ -7,7 +7,7 @@ use super::primitive::{Bias, Primitive};
 use super::setup::Setup;
 use super::vertices::Vertex;
 use crate::reference::log::Log;
-use crate::reference::{Doubt, FindingKind, Unmodelled};
+use crate::reference::{FindingKind, Taint, Unmodelled};
 
 /// In steps. A vertex closer than this to the grid is taken to be on it.
 const ON_GRID: f64 = 0.125;
@@ -16,7 +16,7 @@ const GUARD_BAND: f64 = (1 << 16) as f64;
 /// In pixels: the coarsest grid that Vulkan allows.
 const COARSE: f64 = 1.0 / 16.0;
 /// What every device with large points can draw.
-const LARGEST_POINT: f64 = 63.0;
+const MAX_POINT: f64 = 63.0;
 
 pub fn clip_position(vertex: &Vertex) -> [f64; 4] {
     vertex.position.map(|word| f64::from(word.as_f32()))
@@ -64,7 +64,7 @@ impl Setup<'_> {
         })
     }
 
-    fn outline(&self, vertices: [&Rc<Vertex>; 3], points: &[Point], margin: f64, doubt: Doubt) -> Primitive {
+    fn outline(&self, vertices: [&Rc<Vertex>; 3], points: &[Point], margin: f64, taint: Taint) -> Primitive {
         let end = |pick: fn(f64, f64) -> f64, margin: f64| {
             [0, 1].map(|axis| points.iter().map(|point| point[axis]).reduce(pick).unwrap_or(0.0) + margin)
         };
@@ -77,7 +77,7 @@ impl Setup<'_> {
             edges: Vec::new(),
             extent: [end(f64::min, -margin), end(f64::max, margin)],
             slack: 0.0,
-            doubt,
+            taint,
             samples: self.samples,
             depth: Plane::default(),
             depth_error: 0.0,
@@ -88,9 +88,9 @@ impl Setup<'_> {
 
     /// `None` if it has no area. Each edge lies opposite its vertex, and `is_front` means counter-clockwise.
     pub(super) fn triangle(&self, vertices: [&Rc<Vertex>; 3], log: &mut Log) -> Option<Primitive> {
-        let doubt = self.near_an_edge(log);
+        let taint = self.near_an_edge(log);
         let [Some(a), Some(b), Some(c)] = vertices.map(|vertex| self.project(vertex)) else {
-            return self.unprojected_triangle(vertices, doubt);
+            return self.unprojected_triangle(vertices, taint);
         };
         let corners = [a, b, c];
         let sides = [0, 1, 2].map(|corner| Plane::through(corners[(corner + 1) % 3].at, corners[(corner + 2) % 3].at));
@@ -105,13 +105,13 @@ impl Setup<'_> {
             weights: [0, 1, 2].map(|corner| sides[corner].times(corners[corner].inverse_w / area)),
             edges: sides.map(|side| Edge::new(side.times(area.signum()), edge_slack)).into(),
             slack,
-            ..self.outline(vertices, &corners.map(|it| it.at), 0.0, doubt)
+            ..self.outline(vertices, &corners.map(|it| it.at), 0.0, taint)
         })
     }
 
     /// The weights are the rows of the inverse of the vertices' matrix. Where all are positive lies
     /// what clipping would leave.
-    fn unprojected_triangle(&self, vertices: [&Rc<Vertex>; 3], doubt: Doubt) -> Option<Primitive> {
+    fn unprojected_triangle(&self, vertices: [&Rc<Vertex>; 3], taint: Taint) -> Option<Primitive> {
         let corners = vertices.map(|vertex| self.homogeneous(vertex));
         let cross = |a: [f64; 3], b: [f64; 3]| {
             [0, 1, 2].map(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
@@ -126,7 +126,7 @@ impl Setup<'_> {
             weights,
             edges: weights.map(|weight| Edge::new(weight, slack)).into(),
             slack,
-            ..self.outline(vertices, &[[0.0; 2]], GUARD_BAND, doubt)
+            ..self.outline(vertices, &[[0.0; 2]], GUARD_BAND, taint)
         })
     }
 
@@ -150,22 +150,22 @@ impl Setup<'_> {
         let [onward, back] = [(&start, 1.0), (&end, -1.0)]
             .map(|(it, sign)| Plane::along(major, it.at[major], sign * run[major].signum()));
         let cap = |plane| Edge::new(plane, slack + 0.5 + width / 2.0 * run[1 - major].abs() / length);
-        let doubt = log.general(FindingKind::Unmodelled, "which pixels a device gives the rim of a line");
+        let taint = log.general(FindingKind::Unmodelled, "which pixels a device gives the rim of a line");
         Ok(Some(Primitive {
             weights: [back.times(start.inverse_w / length), onward.times(end.inverse_w / length), Plane::default()],
             edges: vec![side(1.0), side(-1.0), cap(onward), cap(back)],
             // A pixel's centre may lie beside the line, where devices project it differently.
             slack: slack + width / 2.0 + 1.0,
-            ..self.outline([from, to, to], &[start.at, end.at], width + 1.0, doubt)
+            ..self.outline([from, to, to], &[start.at, end.at], width + 1.0, taint)
         }))
     }
 
     pub(super) fn point(&self, vertex: &Rc<Vertex>, log: &mut Log) -> Result<Option<Primitive>, Unmodelled> {
         let Some(centre) = self.project(vertex) else { return Ok(None) };
-        log.steer(vertex.point_size.doubt, None);
+        log.steer(vertex.point_size.taint, None);
         let size = f64::from(vertex.point_size.as_f32()).max(1.0);
-        if size > LARGEST_POINT {
-            return Err(Unmodelled(format!("points of more than {LARGEST_POINT} pixels")));
+        if size > MAX_POINT {
+            return Err(Unmodelled(format!("points of more than {MAX_POINT} pixels")));
         }
         // No rule settles a sample on the rim, and a device may have whole sizes only.
         let slack =
@@ -188,7 +188,7 @@ impl Setup<'_> {
         }))
     }
 
-    fn near_an_edge(&self, log: &mut Log) -> Doubt {
+    fn near_an_edge(&self, log: &mut Log) -> Taint {
         match self.is_strict {
             true => log.general(
                 FindingKind::Rasterization,

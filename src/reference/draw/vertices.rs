@@ -71,7 +71,7 @@ impl VertexStage<'_> {
         let finish = |index: usize, teams: Vec<Team>| {
             for lane in teams[0].lanes {
                 let written = |meaning| outputs.get(&meaning).map(|&at| teams[0].get(lane, at));
-                let output = |meaning| written(meaning).unwrap_or(Word::exact(0).doubted(missing));
+                let output = |meaning| written(meaning).unwrap_or(Word::exact(0).tainted(missing));
                 // GLSL declares these arrays whether or not it uses them.
                 let distances = |built_in, capability| match shader.capabilities.contains(&capability) {
                     true => (0..).map_while(|at| written(Meaning::BuiltIn(built_in, at))).collect(),
@@ -92,26 +92,26 @@ impl VertexStage<'_> {
 
     /// `place` is four times the location, plus the component.
     fn fetch(&self, machine: &mut Machine, port: &Port, place: usize, index: u32, instance: u32) -> Word {
-        let mut doubted = |kind, message| Word::exact(0).doubted(machine.log.general(kind, message));
+        let mut tainted = |kind, message| Word::exact(0).tainted(machine.log.general(kind, message));
         // Four 64-bit components take two locations.
         let found = self.state.attributes.iter().filter_map(|attribute| {
             let component = place.checked_sub(4 * attribute.location as usize)? / port.scalar.bytes().div_ceil(4);
             (component < 4).then_some((attribute, component))
         });
         let Some((attribute, component)) = found.min_by_key(|&(_, component)| component) else {
-            return doubted(FindingKind::Undefined, "no attribute feeds this input of the vertex shader");
+            return tainted(FindingKind::Undefined, "no attribute feeds this input of the vertex shader");
         };
         let (format, element) = (attribute.format, if attribute.per_instance { instance } else { index });
         let fetched = texture::shader_scalar(format);
         if fetched.is_integer() != port.scalar.is_integer() || (fetched.bits == 64) != (port.scalar.bits == 64) {
-            return doubted(FindingKind::Undefined, "an attribute's format does not suit the type of its input");
+            return tainted(FindingKind::Undefined, "an attribute's format does not suit the type of its input");
         }
         let (region, offset) = (
             &machine.regions[attribute.buffer],
             attribute.offset as usize + element as usize * attribute.stride as usize,
         );
         if offset + format.texel_bytes() > region.bytes.len() {
-            return doubted(FindingKind::OutOfBounds, "a vertex lies beyond the buffer of an attribute");
+            return tainted(FindingKind::OutOfBounds, "a vertex lies beyond the buffer of an attribute");
         }
         let word = region.read_texel(format, offset)[component];
         texture::resized(word, fetched, port.scalar.bits)

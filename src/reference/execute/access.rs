@@ -5,7 +5,7 @@ use crate::plan::Descriptor;
 use crate::reference::code::{Index, Register, Sharing, Slot, Span, Transfer, pointer};
 use crate::reference::order::{Class, Scope};
 use crate::reference::races::{Access, Kind, Visibility, Watch};
-use crate::reference::{Doubt, FindingKind, Word};
+use crate::reference::{FindingKind, Taint, Word};
 
 /// A place in shared memory that is within bounds.
 #[derive(Clone, Copy)]
@@ -19,11 +19,11 @@ pub(super) struct Place {
 impl Runner<'_, '_> {
     pub(super) fn chain(&mut self, base: Register, offset: u64, indices: &[Index], to: Register) {
         for lane in self.team.flow.active {
-            let Word { bits, mut doubt, .. } = self.team.get(lane, base);
+            let Word { bits, mut taint, .. } = self.team.get(lane, base);
             let (mut slot, mut at) = (bits >> 32 << 32, offset.saturating_add(pointer::offset(bits) as u64));
             for &Index { register, stride, len } in indices {
                 let index = self.team.get(lane, register);
-                doubt = doubt.or(index.doubt);
+                taint = taint.or(index.taint);
                 match stride {
                     _ if index.bits >= len => slot |= pointer::STRAY,
                     pointer::NEXT_SLOT => slot += index.bits * stride,
@@ -31,35 +31,35 @@ impl Runner<'_, '_> {
                 }
             }
             let bits = if at < pointer::NEXT_SLOT { slot | at } else { slot | pointer::STRAY };
-            self.team.set(lane, to, Word::new(bits, doubt, 0.0));
+            self.team.set(lane, to, Word::new(bits, taint, 0.0));
         }
     }
 
     /// Returns the value that a read gives. A stray write may change anything at all.
     pub(super) fn out_of_bounds(&mut self, lane: usize, writes: bool, region: Option<usize>) -> Word {
-        let doubt = self.machine.log.doubt(FindingKind::OutOfBounds, &[self.site], || {
+        let taint = self.machine.log.taint(FindingKind::OutOfBounds, &[self.site], || {
             let place = region.map_or("a variable", |region| &self.machine.regions[region].name);
             format!("a {} out of bounds in {place}", if writes { "write" } else { "read" })
         });
         // A helper's reads are real. So are its writes to its own variables, but they change no result.
         let is_helper = self.team.helpers.has(lane);
         if !(is_helper && writes && region.is_some()) {
-            self.machine.log.report(doubt);
+            self.machine.log.report(taint);
         }
-        self.steer(lane, if writes || is_helper { doubt } else { Doubt::NONE });
-        Word::exact(0).doubted(doubt)
+        self.steer(lane, if writes || is_helper { taint } else { Taint::NONE });
+        Word::exact(0).tainted(taint)
     }
 
     pub(super) fn load_own(&mut self, pointer: Register, to: Span) {
         self.charge(to.len as u64 / 16);
         for lane in self.team.flow.active {
-            let Word { bits, doubt, .. } = self.team.get(lane, pointer);
-            self.steer(lane, doubt);
+            let Word { bits, taint, .. } = self.team.get(lane, pointer);
+            self.steer(lane, taint);
             if bits >= pointer::NEXT_SLOT {
                 let word = self.out_of_bounds(lane, false, None);
                 self.team.registers(lane)[to.range()].fill(word);
             } else {
-                self.copy(lane, pointer::offset(bits), to, doubt);
+                self.copy(lane, pointer::offset(bits), to, taint);
             }
         }
     }
@@ -67,19 +67,19 @@ impl Runner<'_, '_> {
     pub(super) fn store_own(&mut self, pointer: Register, from: Span) {
         self.charge(from.len as u64 / 16);
         for lane in self.team.flow.active {
-            let Word { bits, doubt, .. } = self.team.get(lane, pointer);
-            self.steer(lane, doubt);
+            let Word { bits, taint, .. } = self.team.get(lane, pointer);
+            self.steer(lane, taint);
             if bits >= pointer::NEXT_SLOT {
                 self.out_of_bounds(lane, true, None);
             } else {
-                self.copy(lane, from.at, Span { at: pointer::offset(bits), ..from }, doubt);
+                self.copy(lane, from.at, Span { at: pointer::offset(bits), ..from }, taint);
             }
         }
     }
 
-    fn copy(&mut self, lane: usize, from: Register, to: Span, doubt: Doubt) {
+    fn copy(&mut self, lane: usize, from: Register, to: Span, taint: Taint) {
         for index in 0..to.len {
-            self.team.set(lane, to.at + index, self.team.get(lane, from + index).doubted(doubt));
+            self.team.set(lane, to.at + index, self.team.get(lane, from + index).tainted(taint));
         }
     }
 
@@ -91,14 +91,14 @@ impl Runner<'_, '_> {
         is_non_uniform: bool,
     ) {
         for lane in self.team.flow.active {
-            let Word { bits, doubt, .. } = self.team.get(lane, pointer);
+            let Word { bits, taint, .. } = self.team.get(lane, pointer);
             if !is_non_uniform {
                 self.measure_descriptor(lane, pointer::slot(bits));
             }
             let region = self.machine.region_of(self.shader.slots[pointer::slot(bits)], 0);
             let len = self.window(pointer::slot(bits), region).len().saturating_sub(offset) / stride;
             let word = match bits & pointer::STRAY {
-                0 => Word::exact(len as u64).doubted(doubt),
+                0 => Word::exact(len as u64).tainted(taint),
                 _ => self.out_of_bounds(lane, false, Some(region)),
             };
             self.team.set(lane, to, word);
@@ -137,26 +137,26 @@ impl Runner<'_, '_> {
             // A robust read gives zero, or any value in the buffer.
             let strays = self.machine.world.robust_reads_stray() && size <= window.len().min(8);
             let word = if strays { memory.read(window.start, size) } else { Word::exact(0) };
-            Err(word.doubted(self.robustly(lane, writes)))
+            Err(word.tainted(self.robustly(lane, writes)))
         } else {
             Err(self.out_of_bounds(lane, writes, Some(region)))
         }
     }
 
     /// The doubt that a strict world has about a robust access out of bounds.
-    fn robustly(&mut self, lane: usize, writes: bool) -> Doubt {
+    fn robustly(&mut self, lane: usize, writes: bool) -> Taint {
         if !self.machine.world.is_strict {
-            return Doubt::NONE;
+            return Taint::NONE;
         }
         let message = match writes {
             true => "a robust write out of bounds may land anywhere in its buffer",
             false => "a robust read out of bounds may give any value from its buffer, or 0 or 1",
         };
-        let doubt = self.machine.log.freedom(FindingKind::Robustness, self.site, message);
+        let taint = self.machine.log.freedom(FindingKind::Robustness, self.site, message);
         if writes && !self.team.helpers.has(lane) {
-            self.machine.log.steer(doubt, None);
+            self.machine.log.steer(taint, None);
         }
-        doubt
+        taint
     }
 
     /// An atomic's scope is set apart.
@@ -177,11 +177,11 @@ impl Runner<'_, '_> {
     }
 
     /// Returns the doubt that a race casts on the value.
-    pub(super) fn watch(&mut self, place: Place, size: usize, access: Access) -> Doubt {
+    pub(super) fn watch(&mut self, place: Place, size: usize, access: Access) -> Taint {
         let machine = &mut *self.machine;
         let (region, region_index) = (&mut machine.regions[place.region], place.region);
         if !region.watched {
-            return Doubt::NONE;
+            return Taint::NONE;
         }
         let (races, order, log) = (&mut machine.races, &mut machine.order, &mut machine.log);
         let visibility = machine.world.is_strict.then(|| match self.shader.has_vulkan_memory_model {
@@ -209,7 +209,7 @@ impl Runner<'_, '_> {
 
     /// A helper's write has no effect on a correct device. On another, it must still not leave its buffer.
     pub(super) fn withhold(&mut self, lane: usize, pointer: Word, scalar: (usize, usize)) {
-        self.steer(lane, pointer.doubt);
+        self.steer(lane, pointer.taint);
         let _ = self.place(lane, pointer.bits, scalar, true);
     }
 
@@ -217,7 +217,7 @@ impl Runner<'_, '_> {
         self.charge(transfer.scalars.len() as u64);
         for lane in self.team.flow.active {
             let pointer = self.team.get(lane, transfer.pointer);
-            self.steer(lane, pointer.doubt);
+            self.steer(lane, pointer.taint);
             self.use_descriptor(lane, pointer::slot(pointer.bits), transfer.sharing.is_non_uniform);
             for (index, &(at, size)) in transfer.scalars.iter().enumerate() {
                 let word = match self.place(lane, pointer.bits, (at, size), false) {
@@ -225,11 +225,11 @@ impl Runner<'_, '_> {
                         let access = self.access(lane, place, Kind::Read, transfer.sharing);
                         let race = self.watch(place, size, access);
                         let word = self.machine.regions[place.region].read(place.offset, size);
-                        Word { doubt: race.or(word.doubt), ..word }
+                        Word { taint: race.or(word.taint), ..word }
                     }
                     Err(instead) => instead,
                 };
-                self.team.set(lane, transfer.value + index, word.doubted(pointer.doubt));
+                self.team.set(lane, transfer.value + index, word.tainted(pointer.taint));
             }
         }
     }
@@ -242,13 +242,13 @@ impl Runner<'_, '_> {
                 transfer.scalars.iter().for_each(|&scalar| self.withhold(lane, pointer, scalar));
                 continue;
             }
-            self.steer(lane, pointer.doubt);
+            self.steer(lane, pointer.taint);
             self.use_descriptor(lane, pointer::slot(pointer.bits), transfer.sharing.is_non_uniform);
             for (index, &(at, size)) in transfer.scalars.iter().enumerate() {
                 let Ok(place) = self.place(lane, pointer.bits, (at, size), true) else { continue };
                 let access = self.access(lane, place, Kind::Write, transfer.sharing);
                 let race = self.watch(place, size, access);
-                self.write(place, size, self.team.get(lane, transfer.value + index).doubted(race));
+                self.write(place, size, self.team.get(lane, transfer.value + index).tainted(race));
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::reference::code::{Atomic, Sharing, pointer};
 use crate::reference::contention::{Effect, Stake, Visit};
 use crate::reference::machine::Machine;
 use crate::reference::races::{Access, Kind};
-use crate::reference::{Doubt, FindingKind, Garbage, Quirk, Word, alu};
+use crate::reference::{FindingKind, Garbage, Quirk, Taint, Word, alu};
 
 impl Runner<'_, '_> {
     pub(super) fn atomic(&mut self, atomic: &Atomic) {
@@ -46,7 +46,7 @@ impl Runner<'_, '_> {
         let [pointer, value, comparator] =
             [atomic.pointer, atomic.value, atomic.comparator].map(|it| self.team.get(lane, it));
         let (size, fails_spuriously) = (atomic.scalar.bytes(), self.fails_spuriously(lane, atomic));
-        self.steer(lane, pointer.doubt);
+        self.steer(lane, pointer.taint);
         self.use_descriptor(lane, pointer::slot(pointer.bits), atomic.is_non_uniform);
         let place = match self.place(lane, pointer.bits, (0, size), atomic.op != Op::AtomicLoad) {
             Ok(place) => place,
@@ -57,7 +57,7 @@ impl Runner<'_, '_> {
             Op::AtomicLoad => None,
             Op::AtomicStore | Op::AtomicExchange => Some(value),
             Op::AtomicCompareExchange => {
-                (old.bits == comparator.bits && !fails_spuriously).then_some(value.doubted(old.doubt))
+                (old.bits == comparator.bits && !fails_spuriously).then_some(value.tainted(old.taint))
             }
             op => Some(alu::combine(op, atomic.scalar, atomic.rules, old, value)),
         };
@@ -78,24 +78,24 @@ impl Runner<'_, '_> {
         let race = self.watch(place, size, access);
         let (in_result, in_memory) = self.contend(place, access, atomic, value);
         let stale = self.stale(place, access, atomic);
-        if new.is_some() || comparator.doubt.is_some() || in_memory.is_some() {
-            let new = new.unwrap_or(old).doubted(comparator.doubt).doubted(race).doubted(in_memory);
-            let doubt = self.machine.log.settle(new.doubt, self.site);
-            self.write(place, size, Word { doubt, ..new });
+        if new.is_some() || comparator.taint.is_some() || in_memory.is_some() {
+            let new = new.unwrap_or(old).tainted(comparator.taint).tainted(race).tainted(in_memory);
+            let taint = self.machine.log.settle(new.taint, self.site);
+            self.write(place, size, Word { taint, ..new });
         }
-        old.doubted(race).doubted(pointer.doubt).doubted(in_result).doubted(stale)
+        old.tainted(race).tainted(pointer.taint).tainted(in_result).tainted(stale)
     }
 
     /// The doubts that the order of invocations casts on an atomic's result, and on what it leaves behind.
-    fn contend(&mut self, place: Place, access: Access, atomic: &Atomic, value: Word) -> (Doubt, Doubt) {
+    fn contend(&mut self, place: Place, access: Access, atomic: &Atomic, value: Word) -> (Taint, Taint) {
         let machine = &mut *self.machine;
         let (location, first) = ((machine.races.step, place.region, place.offset), self.team.first_invocation);
-        let rival = machine.world.doubts_order.then(|| {
+        let rival = machine.world.taints_order.then(|| {
             let (effect, team) = (Effect::of(atomic.op, value.bits), first..first + self.team.lanes.size() as u32);
             let visit = Visit { access, effect, has_result: atomic.to.is_some(), team };
             machine.races.contention.note(&mut machine.order, location, visit)
         });
-        let Some(rival) = rival.flatten() else { return (Doubt::NONE, Doubt::NONE) };
+        let Some(rival) = rival.flatten() else { return (Taint::NONE, Taint::NONE) };
         let (kind, message) = match (rival.is_in_step, rival.stake) {
             (true, _) => {
                 (FindingKind::Lockstep, "nothing orders these two atomics, as a subgroup need not move in step")
@@ -108,18 +108,18 @@ impl Runner<'_, '_> {
         };
         let mut sites = vec![rival.site.min(access.site), rival.site.max(access.site)];
         sites.dedup();
-        let doubt = machine.log.doubt(kind, &sites, || message.into());
-        (doubt, if rival.stake == Stake::Memory { doubt } else { Doubt::NONE })
+        let taint = machine.log.taint(kind, &sites, || message.into());
+        (taint, if rival.stake == Stake::Memory { taint } else { Taint::NONE })
     }
 
     /// The doubt that a weak memory model casts on an atomic's result.
-    fn stale(&mut self, place: Place, access: Access, atomic: &Atomic) -> Doubt {
+    fn stale(&mut self, place: Place, access: Access, atomic: &Atomic) -> Taint {
         let Machine { world, reordering, order, log, .. } = &mut *self.machine;
         let write =
             world.is_strict.then(|| reordering.stale(order, (place.region, place.offset), access, atomic.to.is_some()));
-        write.flatten().map_or(Doubt::NONE, |write| {
+        write.flatten().map_or(Taint::NONE, |write| {
             let message = "relaxed atomics of different locations may be reordered, so the second of these need not see the first";
-            log.doubt(FindingKind::WeakMemory, &[write, access.site], || message.into())
+            log.taint(FindingKind::WeakMemory, &[write, access.site], || message.into())
         })
     }
 

@@ -144,7 +144,7 @@ impl Runner<'_, '_> {
                 let word = self.team.get(lane, selector);
                 // Even a selection that changes only registers may load.
                 if steers || self.team.helpers.has(lane) {
-                    self.steer(lane, word.doubt);
+                    self.steer(lane, word.taint);
                 }
                 if word.bits == bits {
                     alike |= Lanes::only(lane);
@@ -187,8 +187,8 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn unreachable(&mut self) {
-        let doubt = self.undefined("an invocation reached OpUnreachable").doubt;
-        self.team.flow.active.for_each(|lane| self.steer(lane, doubt));
+        let taint = self.undefined("an invocation reached OpUnreachable").taint;
+        self.team.flow.active.for_each(|lane| self.steer(lane, taint));
         self.kill();
     }
 
@@ -196,7 +196,7 @@ impl Runner<'_, '_> {
         for lane in self.team.flow.active {
             let word = self.team.get(lane, condition);
             let word = if word.bits == 0 { self.undefined("what the shader assumes is false") } else { word };
-            self.steer(lane, word.doubt);
+            self.steer(lane, word.taint);
         }
     }
 
@@ -246,8 +246,8 @@ impl Runner<'_, '_> {
         if self.team.flow.active - self.team.helpers == Lanes::NONE {
             message += ", in a helper invocation";
         }
-        let doubt = self.machine.log.doubt(FindingKind::Endless, &[self.site], || message);
-        self.machine.log.steer(doubt, None);
+        let taint = self.machine.log.taint(FindingKind::Endless, &[self.site], || message);
+        self.machine.log.steer(taint, None);
         Err(Stop::Unfinished)
     }
 }

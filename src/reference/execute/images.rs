@@ -12,7 +12,7 @@ use crate::reference::machine::{Ran, texel_offset};
 use crate::reference::order::Class;
 use crate::reference::races::Kind;
 use crate::reference::texture::{self, Lod, SampleRequest};
-use crate::reference::{Doubt, FindingKind, Unmodelled, Word};
+use crate::reference::{FindingKind, Taint, Unmodelled, Word};
 
 /// What a handle names.
 #[derive(Clone, Copy)]
@@ -55,10 +55,10 @@ impl<'p> Runner<'_, 'p> {
             && !matches!(access.action, ImageAction::Gather { .. })
             && access.lod.is_none()
             && access.gradients.is_none();
-        let non_uniform = if derives { self.non_uniform_derivative() } else { Doubt::NONE };
+        let non_uniform = if derives { self.non_uniform_derivative() } else { Taint::NONE };
         for lane in self.in_any_order() {
             let handle = self.team.get(lane, access.handle);
-            self.steer(lane, handle.doubt);
+            self.steer(lane, handle.taint);
             // The atomic that uses a texel pointer is the access.
             for register in (access.handle..=access.handle + usize::from(samples))
                 .filter(|_| access.action != ImageAction::TexelPointer)
@@ -80,7 +80,7 @@ impl<'p> Runner<'_, 'p> {
                 (_, Some(texels)) => self.sample(lane, access, texels, non_uniform)?,
             };
             for (register, word) in access.value.range().zip(result) {
-                self.set_fresh(lane, register, word.doubted(handle.doubt));
+                self.set_fresh(lane, register, word.tainted(handle.taint));
             }
         }
         Ok(())
@@ -132,8 +132,8 @@ impl<'p> Runner<'_, 'p> {
         };
         let offset = offset.and_then(|offset| u32::try_from(offset).ok()).map_or(pointer::STRAY, u64::from);
         let words = coordinate[..used.min(3)].iter().chain(&shift).chain([&level, &sample]);
-        let doubt = words.fold(Doubt::NONE, |doubt, word| doubt.or(word.doubt));
-        Word::exact((texels.slot as u64 * pointer::NEXT_SLOT) | offset).doubted(doubt)
+        let taint = words.fold(Taint::NONE, |taint, word| taint.or(word.taint));
+        Word::exact((texels.slot as u64 * pointer::NEXT_SLOT) | offset).tainted(taint)
     }
 
     fn read_texel(&mut self, lane: usize, access: &ImageAccess, texels: Texels) -> [Word; 4] {
@@ -141,11 +141,11 @@ impl<'p> Runner<'_, 'p> {
         // Reading outside an image harms nothing but the value, which compilers often discard.
         if texels.image.is_some() && pointer.bits & pointer::STRAY != 0 {
             let message = || format!("a read out of bounds in {}", self.machine.regions[texels.region].name);
-            return [Word::exact(0).doubted(self.machine.log.doubt(FindingKind::OutOfBounds, &[self.site], message));
+            return [Word::exact(0).tainted(self.machine.log.taint(FindingKind::OutOfBounds, &[self.site], message));
                 4];
         }
         match self.place(lane, pointer.bits, (0, size), false) {
-            Ok(place) => self.fetch(lane, place, texels.format, access.sharing).map(|word| word.doubted(pointer.doubt)),
+            Ok(place) => self.fetch(lane, place, texels.format, access.sharing).map(|word| word.tainted(pointer.taint)),
             Err(instead) => [instead; 4],
         }
     }
@@ -153,12 +153,12 @@ impl<'p> Runner<'_, 'p> {
     fn fetch(&mut self, lane: usize, place: Place, format: Format, sharing: Sharing) -> [Word; 4] {
         let read = self.access(lane, place, Kind::Read, sharing);
         let race = self.watch(place, format.texel_bytes(), read);
-        self.machine.regions[place.region].read_texel(format, place.offset).map(|word| word.doubted(race))
+        self.machine.regions[place.region].read_texel(format, place.offset).map(|word| word.tainted(race))
     }
 
     fn write_texel(&mut self, lane: usize, access: &ImageAccess, texels: Texels) {
         let (pointer, size) = (self.texel_pointer(lane, access, texels), texels.format.texel_bytes());
-        self.steer(lane, pointer.doubt);
+        self.steer(lane, pointer.taint);
         // Vulkan drops a write outside an image.
         if texels.image.is_some() && pointer.bits & pointer::STRAY != 0 {
             return;
@@ -166,7 +166,7 @@ impl<'p> Runner<'_, 'p> {
         let Ok(place) = self.place(lane, pointer.bits, (0, size), true) else { return };
         let write = self.access(lane, place, Kind::Write, access.sharing);
         let race = self.watch(place, size, write);
-        let texel = self.padded(lane, access.value).map(|word| word.doubted(race));
+        let texel = self.padded(lane, access.value).map(|word| word.tainted(race));
         self.machine.changes += 1;
         self.note_write(place, size);
         self.machine.regions[place.region].write_texel(
@@ -193,10 +193,10 @@ impl<'p> Runner<'_, 'p> {
             Dimension::CubeArray => [width, height, depth / 6, 0],
             _ => [width, height, depth, 0],
         };
-        size.map(|len| Word::exact(len.into()).doubted(level.doubt))
+        size.map(|len| Word::exact(len.into()).tainted(level.taint))
     }
 
-    fn lod(&mut self, lane: usize, access: &ImageAccess, non_uniform: Doubt) -> Lod {
+    fn lod(&mut self, lane: usize, access: &ImageAccess, non_uniform: Taint) -> Lod {
         let bias = access.bias.map_or(Word::default(), |bias| self.team.get(lane, bias));
         let [dx, dy] = match (access.lod, access.gradients, access.action) {
             (Some(lod), ..) => return Lod::Explicit(self.team.get(lane, lod)),
@@ -213,7 +213,7 @@ impl<'p> Runner<'_, 'p> {
                         }
                     }
                     let coarse = Slope { along_y, fine: false, rules: FloatRules::USUAL, scalar: Scalar::F32 };
-                    *slope = self.slope(lane, coarse, values).doubted(non_uniform);
+                    *slope = self.slope(lane, coarse, values).tainted(non_uniform);
                 }
                 slopes
             }),
@@ -221,7 +221,7 @@ impl<'p> Runner<'_, 'p> {
         Lod::Gradients { dx, dy, bias }
     }
 
-    fn sample(&mut self, lane: usize, access: &ImageAccess, texels: Texels, non_uniform: Doubt) -> Ran<[Word; 4]> {
+    fn sample(&mut self, lane: usize, access: &ImageAccess, texels: Texels, non_uniform: Taint) -> Ran<[Word; 4]> {
         let sampler = self.shader.slots[self.team.get(lane, access.handle + 1).bits as usize];
         let (Some(image), Slot::Bound(Descriptor::Sampler(sampler) | Descriptor::CombinedImageSampler { sampler, .. })) =
             (texels.image, sampler)

@@ -3,6 +3,7 @@
 
 mod access;
 mod atomics;
+mod coop_matrix;
 mod flow;
 mod images;
 mod lanes;
@@ -10,7 +11,6 @@ mod pointers;
 mod quads;
 mod subgroups;
 mod tangled;
-mod tiles;
 
 pub use flow::Flow;
 pub use lanes::Lanes;
@@ -22,7 +22,7 @@ use super::log::SiteId;
 use super::machine::{Machine, Ran};
 use super::order::{Scope, Semantics};
 use super::tangles::{Among, Census, Reconvergence, Tangles};
-use super::{Doubt, Word};
+use super::{Taint, Word};
 
 /// On a GPU, an access to shared memory takes about as long as this many instructions.
 const ACCESS_LATENCY: u64 = 100;
@@ -185,7 +185,7 @@ impl Runner<'_, '_> {
                 Instruction::UniformIndex(index) => self.index_push_constants(index),
                 Instruction::Load(ref transfer) => self.load(transfer),
                 Instruction::Store(ref transfer) => self.store(transfer),
-                Instruction::Tile(ref tile) => self.tile(tile),
+                Instruction::CoopMatrix(ref matrix) => self.transfer_coop_matrix(matrix),
                 Instruction::Atomic(ref atomic) => self.atomic(atomic),
                 Instruction::Image(ref access) => self.image(access)?,
                 Instruction::Fence(semantics) => {
@@ -238,27 +238,27 @@ impl Runner<'_, '_> {
 
     /// A doubt that decides a branch or an address. A helper changes no result, but a device still has to run it.
     #[inline]
-    fn steer(&mut self, lane: usize, doubt: Doubt) {
-        match doubt.is_some() {
+    fn steer(&mut self, lane: usize, taint: Taint) {
+        match taint.is_some() {
             false => {}
-            true if self.team.helpers.has(lane) => self.endanger(doubt),
-            true => self.machine.log.steer(doubt, Some(self.site)),
+            true if self.team.helpers.has(lane) => self.endanger(taint),
+            true => self.machine.log.steer(taint, Some(self.site)),
         }
     }
 
     /// Notes a doubt that decides what a helper does. Rounding keeps it among the ways that the reference has seen.
-    fn endanger(&mut self, doubt: Doubt) {
-        if !self.machine.log.is_inexact(doubt) {
-            self.machine.helper_hazard = self.machine.helper_hazard.or(doubt);
+    fn endanger(&mut self, taint: Taint) {
+        if !self.machine.log.is_inexact(taint) {
+            self.machine.helper_hazard = self.machine.helper_hazard.or(taint);
         }
     }
 
     fn undefined(&mut self, message: &str) -> Word {
-        Word::exact(0).doubted(self.machine.log.undefined(self.site, message))
+        Word::exact(0).tainted(self.machine.log.undefined(self.site, message))
     }
 
     /// Sets a register to what the ALU or the sampler made.
     fn set_fresh(&mut self, lane: usize, register: Register, word: Word) {
-        self.team.set(lane, register, Word { doubt: self.machine.log.settle(word.doubt, self.site), ..word });
+        self.team.set(lane, register, Word { taint: self.machine.log.settle(word.taint, self.site), ..word });
     }
 }

@@ -17,7 +17,7 @@ impl Runner<'_, '_> {
             let is_buffer = !matches!(self.shader.slots[pointer::slot(from.bits)], Slot::Workgroup);
             let stays = end.is_some_and(|end| is_buffer || variable(end as usize) == variable(start));
             let bits = from.bits >> 32 << 32 | u64::from(end.unwrap_or(0)) | if stays { 0 } else { pointer::STRAY };
-            self.team.set(lane, to, Word::exact(bits).doubted(from.doubt).doubted(steps.doubt));
+            self.team.set(lane, to, Word::exact(bits).tainted(from.taint).tainted(steps.taint));
         }
     }
 
@@ -42,7 +42,7 @@ impl Runner<'_, '_> {
                 Relation::Equal => Word::exact((is_same_slot && distance == 0).into()),
                 Relation::NotEqual => Word::exact((!is_same_slot || distance != 0).into()),
             };
-            self.team.set(lane, to, word.doubted(one.doubt).doubted(other.doubt));
+            self.team.set(lane, to, word.tainted(one.taint).tainted(other.taint));
         }
     }
 }

@@ -34,7 +34,7 @@ impl Runner<'_, '_> {
         let (one, other) = (difference(0), difference(across));
         let apart = (scalar.decode(one.bits).as_f64() - scalar.decode(other.bits).as_f64()).abs() as f32;
         let apart = if apart.is_nan() { f32::INFINITY } else { apart };
-        Word { error: one.error.max(other.error + apart), ..one.doubted(other.doubt) }
+        Word { error: one.error.max(other.error + apart), ..one.tainted(other.taint) }
     }
 
     /// A register across the lane's quad.
@@ -48,7 +48,7 @@ impl Runner<'_, '_> {
         self.charge(4 * to.len as u64);
         for lane in self.team.flow.active {
             for component in 0..to.len {
-                let word = self.slope(lane, slope, self.across_quad(lane, from + component)).doubted(non_uniform);
+                let word = self.slope(lane, slope, self.across_quad(lane, from + component)).tainted(non_uniform);
                 self.set_fresh(lane, to.at + component, word);
             }
         }
@@ -58,15 +58,15 @@ impl Runner<'_, '_> {
         self.charge(4 * to.len as u64);
         for lane in self.team.flow.active {
             let (fragment, address) = (self.team.fragments[lane].clone(), self.team.get(lane, pointer));
-            let (position, doubt) = match at {
-                InterpolateAt::Centroid => (Some(fragment.centroid()), address.doubt),
+            let (position, taint) = match at {
+                InterpolateAt::Centroid => (Some(fragment.centroid()), address.taint),
                 InterpolateAt::Sample(sample) => {
                     let sample = self.team.get(lane, sample);
-                    (fragment.at_sample(sample.bits as usize), sample.doubt)
+                    (fragment.at_sample(sample.bits as usize), sample.taint)
                 }
                 InterpolateAt::Offset(offset) => {
                     let [x, y] = [offset, offset + 1].map(|register| self.team.get(lane, register));
-                    (Some(fragment.at_offset([x, y])), x.doubt.or(y.doubt))
+                    (Some(fragment.at_offset([x, y])), x.taint.or(y.taint))
                 }
             };
             for component in 0..to.len {
@@ -76,7 +76,7 @@ impl Runner<'_, '_> {
                     Some((port, position)) => fragment.varying(port, &self.shader.inputs[port], position),
                     None => self.undefined("there is no such input or sample to interpolate"),
                 };
-                self.set_fresh(lane, to.at + component, word.doubted(doubt).doubted(address.doubt));
+                self.set_fresh(lane, to.at + component, word.tainted(taint).tainted(address.taint));
             }
         }
     }

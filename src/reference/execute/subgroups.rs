@@ -5,7 +5,7 @@ use rspirv::spirv::{self, GroupOperation, Op};
 use super::{Lanes, Runner};
 use crate::plan::ScalarKind;
 use crate::reference::code::Group;
-use crate::reference::{Doubt, Word, alu};
+use crate::reference::{Taint, Word, alu};
 
 impl Runner<'_, '_> {
     pub(super) fn group(&mut self, group: &Group, is_of_quads: bool) {
@@ -23,17 +23,17 @@ impl Runner<'_, '_> {
         let Some(first) = { members }.next() else { return };
         match group.op {
             GroupNonUniformElect => {
-                members.for_each(|lane| self.give(lane, group, (lane == first).into(), Doubt::NONE))
+                members.for_each(|lane| self.give(lane, group, (lane == first).into(), Taint::NONE))
             }
             GroupNonUniformAll | GroupNonUniformAny | GroupNonUniformAllEqual => self.vote(group, members, first),
             GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => {
                 members.for_each(|lane| self.vote(group, members & Lanes(0b1111 << (lane & !3)), lane));
             }
             GroupNonUniformBallot => {
-                let (yes, doubt) = self.poll(members, |lane| self.team.get(lane, group.value.at));
+                let (yes, taint) = self.poll(members, |lane| self.team.get(lane, group.value.at));
                 for (lane, part) in members.flat_map(|lane| (0..4).map(move |part| (lane, part))) {
                     let bits = u64::from((yes.0 >> (32 * part)) as u32);
-                    self.team.set(lane, group.to.at + part, Word::exact(bits).doubted(doubt));
+                    self.team.set(lane, group.to.at + part, Word::exact(bits).tainted(taint));
                 }
             }
             GroupNonUniformInverseBallot
@@ -54,18 +54,18 @@ impl Runner<'_, '_> {
         }
     }
 
-    fn give(&mut self, lane: usize, group: &Group, bits: u64, doubt: Doubt) {
-        self.set_fresh(lane, group.to.at, Word::exact(bits).doubted(doubt));
+    fn give(&mut self, lane: usize, group: &Group, bits: u64, taint: Taint) {
+        self.set_fresh(lane, group.to.at, Word::exact(bits).tainted(taint));
     }
 
     fn argument(&self, lane: usize, group: &Group) -> Word {
         group.argument.map_or(Word::exact(0), |argument| self.team.get(lane, argument))
     }
 
-    fn poll(&self, members: Lanes, answer: impl Fn(usize) -> Word) -> (Lanes, Doubt) {
-        members.fold((Lanes::NONE, Doubt::NONE), |(yes, doubt), lane| {
+    fn poll(&self, members: Lanes, answer: impl Fn(usize) -> Word) -> (Lanes, Taint) {
+        members.fold((Lanes::NONE, Taint::NONE), |(yes, taint), lane| {
             let word = answer(lane);
-            (if word.bits == 0 { yes } else { yes | Lanes::only(lane) }, doubt.or(word.doubt))
+            (if word.bits == 0 { yes } else { yes | Lanes::only(lane) }, taint.or(word.taint))
         })
     }
 
@@ -77,11 +77,11 @@ impl Runner<'_, '_> {
                     ScalarKind::Float => group.scalar.decode(one.bits) == group.scalar.decode(other.bits),
                     _ => one.bits == other.bits,
                 };
-                let inexact = if one.error > 0.0 { Doubt::INEXACT } else { Doubt::NONE };
-                Word { bits: so_far.bits & u64::from(equal), ..so_far.doubted(one.doubt).doubted(inexact) }
+                let inexact = if one.error > 0.0 { Taint::INEXACT } else { Taint::NONE };
+                Word { bits: so_far.bits & u64::from(equal), ..so_far.tainted(one.taint).tainted(inexact) }
             })
         };
-        let (yes, doubt) = match group.op {
+        let (yes, taint) = match group.op {
             Op::GroupNonUniformAllEqual => self.poll(members, equals_first),
             _ => self.poll(members, |lane| self.team.get(lane, group.value.at)),
         };
@@ -90,14 +90,14 @@ impl Runner<'_, '_> {
         } else {
             yes == members
         };
-        members.for_each(|lane| self.give(lane, group, passes.into(), doubt));
+        members.for_each(|lane| self.give(lane, group, passes.into(), taint));
     }
 
     fn read_ballot(&mut self, lane: usize, group: &Group) {
         let (words, argument) = (self.team.words(lane, group.value), self.argument(lane, group));
         let size = self.machine.order.subgroup_size() as usize;
         let ballot = Lanes(words.iter().rfold(0, |bits, word| bits << 32 | u128::from(word.bits))) & Lanes::first(size);
-        let doubt = words.iter().fold(argument.doubt, |doubt, word| doubt.or(word.doubt));
+        let taint = words.iter().fold(argument.taint, |taint, word| taint.or(word.taint));
         let answer = match (group.op, group.operation) {
             (Op::GroupNonUniformInverseBallot, _) => Some(ballot.has(lane).into()),
             (Op::GroupNonUniformBallotBitExtract, _) => {
@@ -109,7 +109,7 @@ impl Runner<'_, '_> {
             (_, GroupOperation::ExclusiveScan) => Some((ballot & Lanes::first(lane)).size()),
             _ => Some(ballot.size()),
         };
-        self.give(lane, group, answer.unwrap_or(0), answer.map_or(Doubt::UNDEFINED_RESULT, |_| doubt));
+        self.give(lane, group, answer.unwrap_or(0), answer.map_or(Taint::UNDEFINED_RESULT, |_| taint));
     }
 
     fn shuffle(&mut self, group: &Group, members: Lanes, first: usize) {
@@ -143,7 +143,7 @@ impl Runner<'_, '_> {
                     Some(source) => self.team.get(source, group.value.at + component),
                     None => self.undefined("the invocation that this reads from is inactive, or does not exist"),
                 };
-                self.team.set(lane, group.to.at + component, word.doubted(argument.doubt));
+                self.team.set(lane, group.to.at + component, word.tainted(argument.taint));
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::reference::machine::Machine;
 use crate::reference::order::Semantics;
 use crate::reference::quirks::{DIVERGENCE, LAYOUT, PARTED};
 use crate::reference::tangles::{Among, Tangles};
-use crate::reference::{Doubt, FindingKind, Quirk};
+use crate::reference::{FindingKind, Quirk, Taint};
 
 impl Team {
     pub(super) fn derivative_group(&self, shader: &Shader, lane: usize) -> Among {
@@ -45,19 +45,19 @@ impl Runner<'_, '_> {
         );
         let only_reads_a_ballot =
             (GroupNonUniformInverseBallot as u32..=GroupNonUniformBallotFindMSB as u32).contains(&(group.op as u32));
-        let mut doubt = match only_reads_a_ballot {
-            true => Doubt::NONE,
+        let mut taint = match only_reads_a_ballot {
+            true => Taint::NONE,
             false => self.unsettled(is_of_quads),
         };
-        self.apart(doubt, is_of_quads, |runner| runner.group(group, is_of_quads));
+        self.apart(taint, is_of_quads, |runner| runner.group(group, is_of_quads));
         match self.machine.world.quirk {
             Some(Quirk::Layout(_)) => {
-                doubt = self.machine.log.freedom(FindingKind::SubgroupLayout, self.site, LAYOUT).as_hint()
+                taint = self.machine.log.freedom(FindingKind::SubgroupLayout, self.site, LAYOUT).as_hint()
             }
-            Some(Quirk::Diverges) if doubt.is_some() => doubt = doubt.as_hint(),
+            Some(Quirk::Diverges) if taint.is_some() => taint = taint.as_hint(),
             _ if self.machine.world.is_strict && self.team.maybe_helpers != Lanes::NONE && !only_reads_a_ballot => {
                 let message = "OpKill may leave a helper invocation, which may take part in this";
-                doubt = doubt.or(self.machine.log.freedom(FindingKind::HelperValue, self.site, message));
+                taint = taint.or(self.machine.log.freedom(FindingKind::HelperValue, self.site, message));
             }
             _ => {}
         }
@@ -65,27 +65,27 @@ impl Runner<'_, '_> {
             .team
             .flow
             .active
-            .filter(|_| doubt != Doubt::NONE)
+            .filter(|_| taint != Taint::NONE)
             .flat_map(|lane| group.to.range().map(move |it| (lane, it)))
         {
-            self.team.set(lane, register, self.team.get(lane, register).doubted(doubt));
+            self.team.set(lane, register, self.team.get(lane, register).tainted(taint));
         }
     }
 
     pub(super) fn subgroup_barrier(&mut self, semantics: Semantics) {
-        let (doubt, first) = (self.unsettled(false), self.team.first_invocation);
+        let (taint, first) = (self.unsettled(false), self.team.first_invocation);
         if self.machine.world.quirk.is_none() {
-            self.machine.log.steer(doubt, None);
+            self.machine.log.steer(taint, None);
         }
-        self.apart(doubt, false, |runner| {
+        self.apart(taint, false, |runner| {
             runner.machine.order.barrier(runner.team.flow.active.map(|lane| first + lane as u32), semantics);
         });
     }
 
     /// The doubt about who runs the subgroup operation in hand.
-    fn unsettled(&mut self, is_of_quads: bool) -> Doubt {
+    fn unsettled(&mut self, is_of_quads: bool) -> Taint {
         let (active, all, site) = (self.team.flow.active, self.team.lanes, self.site);
-        let Some(tangles) = &mut self.team.tangles else { return Doubt::NONE };
+        let Some(tangles) = &mut self.team.tangles else { return Taint::NONE };
         let mut scopes: Vec<_> =
             active.map(|lane| if is_of_quads { Lanes(0b1111 << (lane & !3)) } else { all }).collect();
         scopes.dedup();
@@ -94,7 +94,7 @@ impl Runner<'_, '_> {
             sites.insert(site);
         }
         if !sites.contains(&site) || active == all && { active }.all(|lane| tangles.tangle(lane) == all) {
-            return Doubt::NONE;
+            return Taint::NONE;
         }
         self.machine.first_unsettled.get_or_insert(site);
         self.machine.log.freedom(FindingKind::Reconvergence, site, DIVERGENCE)
@@ -102,7 +102,7 @@ impl Runner<'_, '_> {
 
     /// Runs an operation once, or, in a world that diverges where it may, once for each tangle. If there is only one,
     /// others might have joined it, and running each lane alone shows whether that matters.
-    fn apart(&mut self, unsettled: Doubt, is_of_quads: bool, mut operation: impl FnMut(&mut Self)) {
+    fn apart(&mut self, unsettled: Taint, is_of_quads: bool, mut operation: impl FnMut(&mut Self)) {
         let active = self.team.flow.active;
         let diverges = unsettled.is_some() && self.machine.world.quirk == Some(Quirk::Diverges);
         let mut rest = active;
@@ -120,8 +120,8 @@ impl Runner<'_, '_> {
     }
 
     /// Counts the active lanes at a derivative, and returns the doubt if some of their derivative group stay away.
-    pub(super) fn non_uniform_derivative(&mut self) -> Doubt {
-        let Some(tangles) = &self.team.tangles else { return Doubt::NONE };
+    pub(super) fn non_uniform_derivative(&mut self) -> Taint {
+        let Some(tangles) = &self.team.tangles else { return Taint::NONE };
         // One instruction may take several derivatives, and each is an instance of its own.
         let instruction = self.team.flow.next as u32;
         for lane in self.team.flow.active {
@@ -135,7 +135,7 @@ impl Runner<'_, '_> {
         let Machine { census, log, .. } = &mut *self.machine;
         if !census.foreseen.non_uniform.contains(&self.site) {
             let is_unsettled = census.foreseen.unsettled.contains(&self.site);
-            return if is_unsettled { log.freedom(FindingKind::Reconvergence, self.site, PARTED) } else { Doubt::NONE };
+            return if is_unsettled { log.freedom(FindingKind::Reconvergence, self.site, PARTED) } else { Taint::NONE };
         }
         let message = "a derivative is undefined in control flow that is not uniform across the primitive, even where \
             its quad is whole";
@@ -182,8 +182,8 @@ impl Runner<'_, '_> {
             None => self.team.among.0,
         };
         if !self.machine.census.is_uniform(among, tangles.path(lane), (self.site, operand), value) {
-            let doubt = self.machine.log.freedom(kind, self.site, message);
-            self.machine.log.steer(doubt, None);
+            let taint = self.machine.log.freedom(kind, self.site, message);
+            self.machine.log.steer(taint, None);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::array;
 use std::cmp::Ordering;
 
-use super::{Doubt, Fetch, Filter, Hull, Image, Real, Sampler, View, Word, axes, real, shader_scalar, snapped};
+use super::{Fetch, Filter, Hull, Image, Real, Sampler, Taint, View, Word, axes, real, shader_scalar, snapped};
 use crate::plan::{Address, Border, Compare, Format, Number};
 use crate::reference::alu::ulp;
 
@@ -150,14 +150,14 @@ fn border(border: Border, format: Format) -> [Word; 4] {
     use Border::*;
     let (scalar, count) = (shader_scalar(format), format.leaves().len());
     let is_integer = matches!(border, IntTransparentBlack | IntOpaqueBlack | IntOpaqueWhite);
-    let doubt = if is_integer == scalar.is_integer() { Doubt::NONE } else { Doubt::UNDEFINED_RESULT };
+    let taint = if is_integer == scalar.is_integer() { Taint::NONE } else { Taint::UNDEFINED_RESULT };
     array::from_fn(|i| {
         let is_one = match border {
             FloatTransparentBlack | IntTransparentBlack if i < count => false,
             FloatOpaqueWhite | IntOpaqueWhite if i < count => true,
             _ => i == 3,
         };
-        Word::exact(scalar.encode(Number::Int(is_one.into()))).doubted(doubt)
+        Word::exact(scalar.encode(Number::Int(is_one.into()))).tainted(taint)
     })
 }
 
@@ -208,6 +208,6 @@ pub fn weighted(texels: &[(f64, [Word; 4])], format: Format) -> [Word; 4] {
         };
         let value = terms.clone().map(|(weight, x)| weight * x.value).sum();
         let spread = terms.clone().map(|(weight, x)| weight * x.error).sum();
-        terms.fold(real(first), |all, (_, x)| all.doubting(x.doubt)).approximate(value, spread, 2.0 * step).word()
+        terms.fold(real(first), |all, (_, x)| all.tainting(x.taint)).approximate(value, spread, 2.0 * step).word()
     })
 }

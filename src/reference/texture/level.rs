@@ -27,19 +27,19 @@ pub(super) fn lod(image: &Image, view: &View, lod: &Lod) -> (Real, f64) {
         precise = texels.clone().map(|x| x.value * x.value).sum::<f64>().sqrt().max(precise);
         least = texels.clone().map(Real::low).fold(least, f64::max);
         most = (SQRT_2 * texels.map(Real::high).sum::<f64>()).max(most);
-        lod = gradient[..axes(image)].iter().fold(lod, |lod, x| lod.doubting(x.doubt));
+        lod = gradient[..axes(image)].iter().fold(lod, |lod, x| lod.tainting(x.taint));
     }
     let [precise, least, most] = [precise, least, most].map(|scale: f64| scale.log2().max(LOWEST));
     let bias = bias.or(bias.clamp(-SURE_BIAS, SURE_BIAS));
     let (low, high) = snapped(lod.between(precise, least, most));
     // An error is symmetric, so a range that is open below would reach every level.
     let lod = if most + bias.high() < -1.0 && least == LOWEST {
-        lod.like(LOWEST).doubting(lod.doubt)
+        lod.like(LOWEST).tainting(lod.taint)
     } else {
         lod.between(precise, low, high)
     };
     let least = (least * 16.0).floor() / 16.0 + bias.low();
-    (lod.rounded(lod.value + bias.value, lod.error + bias.error).doubting(bias.doubt), least)
+    (lod.rounded(lod.value + bias.value, lod.error + bias.error).tainting(bias.taint), least)
 }
 
 /// Applies the sampler's and the instruction's limits to what [`lod`] returns.

@@ -15,7 +15,7 @@ pub(super) use filter::weighted;
 pub use texel::{codes, decode, encode, linearised, resized, shader_scalar};
 
 use super::alu::Real;
-use super::{Doubt, Unmodelled, Word};
+use super::{Taint, Unmodelled, Word};
 use crate::plan::{Dimension, Filter, Image, Sampler, ScalarKind};
 use filter::Sampling;
 
@@ -80,7 +80,7 @@ pub fn sample(
         fetch,
     };
 
-    let mut doubt = Doubt::NONE;
+    let mut taint = Taint::NONE;
     let mut hull = Hull::new(image);
     let layer = if is_arrayed(image) { real(request.layer).round() } else { Real::constant(0.0, 32) };
     let layers_each = if is_cube(image) { 6 } else { 1 };
@@ -94,7 +94,7 @@ pub fn sample(
         let (lod, least) =
             if request.gather.is_some() { (lod, least) } else { level::limited(sampler, request.min_lod, lod, least) };
         let (filters, lod) = (level::filters(sampler, lod, least), level::clamped(image, lod));
-        doubt = doubt.or(lod.doubt).or(request.min_lod.unwrap_or_default().doubt);
+        taint = taint.or(lod.taint).or(request.min_lod.unwrap_or_default().taint);
         for layer in hull.choices(precise, low.ceil(), high.floor()) {
             let first_layer = layer as u32 * layers_each;
             for &filter in &filters {
@@ -107,12 +107,12 @@ pub fn sample(
     }
 
     let axes = if is_cube(image) { 3 } else { axes(image) };
-    let inputs = coordinate[..axes].iter().map(|x| x.doubt).chain(request.offset[..axes].iter().map(|x| x.doubt));
+    let inputs = coordinate[..axes].iter().map(|x| x.taint).chain(request.offset[..axes].iter().map(|x| x.taint));
     let mismatched = request.dref.is_some() != sampler.compare.is_some();
     let no_direction = is_cube(image) && coordinate.iter().all(|x| x.value == 0.0);
-    let undefined = if mismatched || no_direction { Doubt::UNDEFINED_RESULT } else { Doubt::NONE };
-    let doubt = inputs.fold(doubt.or(layer.doubt), Doubt::or).or(undefined);
-    Ok(hull.finish().map(|word| Word { doubt: doubt.or(word.doubt), ..word }))
+    let undefined = if mismatched || no_direction { Taint::UNDEFINED_RESULT } else { Taint::NONE };
+    let taint = inputs.fold(taint.or(layer.taint), Taint::or).or(undefined);
+    Ok(hull.finish().map(|word| Word { taint: taint.or(word.taint), ..word }))
 }
 
 /// `OpImageQueryLod`: the level that would be accessed, and the level of detail before clamping.
@@ -204,7 +204,7 @@ impl Hull {
         let widen = |word: Word, other: Word| match self.is_float {
             _ if word == other => word,
             true => real(word).or(real(other)).word(),
-            false => word.doubted(other.doubt).doubted(Doubt::INEXACT),
+            false => word.tainted(other.taint).tainted(Taint::INEXACT),
         };
         self.texel = Some(self.texel.map_or(other, |texel| std::array::from_fn(|i| widen(texel[i], other[i]))));
     }
@@ -213,7 +213,7 @@ impl Hull {
         self.texel.unwrap_or_default().map(|word| match (self.unbounded, self.is_float) {
             (false, _) => word,
             (true, true) => Word { error: f32::INFINITY, ..word },
-            (true, false) => word.doubted(Doubt::INEXACT),
+            (true, false) => word.tainted(Taint::INEXACT),
         })
     }
 }

@@ -44,5 +44,5 @@ fn a_stored_texel_may_take_either_code_but_must_fit_an_integer_format() {
     assert!(stored[0].error >= 1.0 / 255.0 && stored[0].error < 1.1 / 255.0);
     assert_eq!(stored[1..], [1.0, 0.0, 1.0].map(exact));
     let stored = encode(Format::Rg8uint, [255, 256, 0, 0].map(Word::exact), &mut bytes);
-    assert_eq!([stored[0].doubt, stored[1].doubt], [Doubt::NONE, Doubt::UNDEFINED_RESULT]);
+    assert_eq!([stored[0].taint, stored[1].taint], [Taint::NONE, Taint::UNDEFINED_RESULT]);
 }

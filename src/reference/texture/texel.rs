@@ -1,6 +1,6 @@
 //! Converts between the bytes of a texel and the four components that a shader sees.
 
-use super::{Doubt, Real, Word, real};
+use super::{Real, Taint, Word, real};
 use crate::plan::{Format, Number, Scalar, ScalarKind, srgb_to_linear};
 use crate::reference::alu::ulp;
 
@@ -57,13 +57,13 @@ pub fn codes(format: Format, bytes: &[u8]) -> [Word; 4] {
             ScalarKind::Float if channel.scalar.bits < 32 => Real::constant(value, 16).error,
             _ => 0.0,
         };
-        Word::new(scalar.encode(number), Doubt::NONE, error as f32)
+        Word::new(scalar.encode(number), Taint::NONE, error as f32)
     })
 }
 
 /// Returns the texel as [`codes`] will read it back, with the doubts and errors that the conversion leaves.
 pub fn encode(format: Format, texel: [Word; 4], bytes: &mut [u8]) -> [Word; 4] {
-    let mut slack = [(Doubt::NONE, 0.0); 4];
+    let mut slack = [(Taint::NONE, 0.0); 4];
     let encoded = |x: f64| {
         if x <= 0.0031308 {
             x * 12.92
@@ -76,17 +76,17 @@ pub fn encode(format: Format, texel: [Word; 4], bytes: &mut [u8]) -> [Word; 4] {
     let (texel, scalar) = (through_srgb(format, texel, |x| loosened(x.stepped(encoded), 0.1)), shader_scalar(format));
     for ((channel, word), slack) in format.leaves().iter().zip(texel).zip(&mut slack) {
         let number = scalar.decode(word.bits);
-        let (number, doubt, error) = if channel.scalar.is_integer() {
+        let (number, taint, error) = if channel.scalar.is_integer() {
             let fits = channel.scalar.hold(number).is_some();
-            (number, if fits { word.doubt } else { word.doubt.or(Doubt::UNDEFINED_RESULT) }, 0.0)
+            (number, if fits { word.taint } else { word.taint.or(Taint::UNDEFINED_RESULT) }, 0.0)
         } else if channel.scalar.bits >= 32 {
-            (number, word.doubt, word.error)
+            (number, word.taint, word.error)
         } else {
             let stored = narrowed(real(word), channel.scalar);
-            (Number::Float(stored.value), word.doubt, stored.word().error)
+            (Number::Float(stored.value), word.taint, stored.word().error)
         };
         channel.write(bytes, number);
-        *slack = (doubt, error);
+        *slack = (taint, error);
     }
     let stored = codes(format, bytes);
     std::array::from_fn(|i| Word::new(stored[i].bits, slack[i].0, stored[i].error + slack[i].1))

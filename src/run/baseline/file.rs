@@ -15,9 +15,9 @@ use super::fields::{Checks, FIELD_REGEX, Fields};
 use super::index::{self, Segment};
 use crate::plan::Place;
 
-const MOST_BYTES: u64 = 256 << 20;
+const MAX_BYTES: u64 = 256 << 20;
 /// A comment block is the reason of every line below it, and of every result that those match.
-const MOST_REASON_BYTES: usize = 1000;
+const MAX_REASON_BYTES: usize = 1000;
 pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/baselines");
@@ -119,7 +119,7 @@ impl File {
                 block.extend([" ", comment.trim_start_matches('#').trim()]);
             } else {
                 if !block.is_empty() {
-                    above = block[..block.floor_char_boundary(MOST_REASON_BYTES)].trim().into();
+                    above = block[..block.floor_char_boundary(MAX_REASON_BYTES)].trim().into();
                     block.clear();
                 }
                 return Some((number, line, above.clone()));
@@ -184,8 +184,8 @@ pub(super) fn spelled(id: &str) -> String {
 
 fn bytes(opened: std::io::Result<fs::File>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let length = opened?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(length as u64 <= MOST_BYTES, "it is past the limit of {} MiB", MOST_BYTES >> 20);
+    let length = opened?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(length as u64 <= MAX_BYTES, "it is past the limit of {} MiB", MAX_BYTES >> 20);
     Ok(bytes)
 }
 

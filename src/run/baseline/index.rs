@@ -13,8 +13,8 @@ use super::Entry;
 use crate::case::Variant;
 
 /// `compile_matcher` panics on a regex that is too large or too deep.
-const MOST_WILD_SEGMENT_BYTES: usize = 2000;
-const MOST_BRACES: usize = 32;
+const MAX_WILD_SEGMENT_BYTES: usize = 2000;
+const MAX_BRACES: usize = 32;
 
 pub(super) enum Segment {
     Literal(String),
@@ -33,10 +33,10 @@ pub(super) fn segments(glob: &str) -> Result<Vec<Segment>> {
         Ok(match text {
             "**" if nth < texts.len() => Segment::AnyDepth,
             _ if text.contains(is_glob_character) => {
-                let is_small = text.len() <= MOST_WILD_SEGMENT_BYTES && text.matches('{').count() <= MOST_BRACES;
+                let is_small = text.len() <= MAX_WILD_SEGMENT_BYTES && text.matches('{').count() <= MAX_BRACES;
                 ensure!(
                     is_small,
-                    "a glob's segment has at most {MOST_WILD_SEGMENT_BYTES} bytes and {MOST_BRACES} braces"
+                    "a glob's segment has at most {MAX_WILD_SEGMENT_BYTES} bytes and {MAX_BRACES} braces"
                 );
                 Segment::Wild(GlobBuilder::new(text).backslash_escape(false).build()?)
             }

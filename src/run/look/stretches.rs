@@ -8,11 +8,11 @@ use crate::judge::Stretch;
 use crate::plan::{Plan, Step};
 use crate::run::listing;
 
-const MOST_STRETCHES: usize = 64;
+const MAX_STRETCHES: usize = 64;
 /// Of one view, and as near as may be of all stretches together. The reference keeps some 100 bytes for each.
-const MOST_SCALARS: usize = 1 << 21;
+const MAX_SCALARS: usize = 1 << 21;
 /// Of the steps, with each repeat written out.
-const MOST_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 256 << 20;
 
 /// A stretch as a reader knows it.
 pub(super) struct Numbered {
@@ -40,8 +40,8 @@ pub(super) fn cut(plan: &Plan, wanted: &RangeInclusive<usize>) -> Result<Vec<(Nu
         .iter()
         .map(Step::body)
         .map(|(body, times)| body.iter().map(size).sum::<usize>().saturating_mul(times));
-    if sizes.fold(0, usize::saturating_add) > MOST_BYTES {
-        return Err(format!("written out, the steps take over {} MiB", MOST_BYTES >> 20));
+    if sizes.fold(0, usize::saturating_add) > MAX_BYTES {
+        return Err(format!("written out, the steps take over {} MiB", MAX_BYTES >> 20));
     }
     let total = plan.unrolled().filter(|step| step.is_work()).count();
     let (first, last) = (*wanted.start(), total.min(*wanted.end()));
@@ -51,8 +51,8 @@ pub(super) fn cut(plan: &Plan, wanted: &RangeInclusive<usize>) -> Result<Vec<(Nu
 
     let typing = Typing::new(plan);
     let all = typing.changed_by(plan.distinct_steps());
-    let each: usize = all.views.iter().map(|(_, view)| scalars(view)).filter(|&count| count <= MOST_SCALARS).sum();
-    let stride = (last - first + 1).div_ceil((MOST_SCALARS / each.max(1)).clamp(1, MOST_STRETCHES));
+    let each: usize = all.views.iter().map(|(_, view)| scalars(view)).filter(|&count| count <= MAX_SCALARS).sum();
+    let stride = (last - first + 1).div_ceil((MAX_SCALARS / each.max(1)).clamp(1, MAX_STRETCHES));
     let ends: BTreeSet<_> = (first - 1..last).step_by(stride).chain([last]).filter(|&end| end > 0).collect();
 
     let (mut rest, mut done) = (plan.unrolled().filter(|step| !matches!(step, Step::Snapshot(_))), 0);
@@ -65,8 +65,8 @@ pub(super) fn cut(plan: &Plan, wanted: &RangeInclusive<usize>) -> Result<Vec<(Nu
             steps.push(step.clone());
         }
         let mut changed = typing.changed_by(steps.iter());
-        for (_, view) in changed.views.extract_if(.., |(_, view)| scalars(view) > MOST_SCALARS) {
-            changed.unseen.push(format!("{}: not compared, as it has over {MOST_SCALARS} values", view.name));
+        for (_, view) in changed.views.extract_if(.., |(_, view)| scalars(view) > MAX_SCALARS) {
+            changed.unseen.push(format!("{}: not compared, as it has over {MAX_SCALARS} values", view.name));
         }
         let (name, joint) = if start == end {
             (format!("step {end}"), ": ")

@@ -12,10 +12,10 @@ use crate::plan::{Number, StrayWrite};
 const CONTEXT: usize = 2;
 
 pub(super) struct Tables {
-    most_rows: usize,
+    max_rows: usize,
     first_difference: Option<String>,
     compared: usize,
-    doubted: usize,
+    tainted: usize,
     /// By view: a hash of all its values, and the step that last had a table of them.
     shown: HashMap<String, (u64, String)>,
 }
@@ -24,7 +24,7 @@ pub(super) struct Tables {
 struct Census {
     count: usize,
     differing: Vec<usize>,
-    doubted: Vec<usize>,
+    tainted: Vec<usize>,
     hash: DefaultHasher,
 }
 
@@ -33,7 +33,7 @@ impl Census {
         let mut census = Self::default();
         forecast.pair(device, |Pairing { device, reference, error, differs, .. }| {
             census.differing.extend(differs.then_some(census.count));
-            census.doubted.extend(error.is_none().then_some(census.count));
+            census.tainted.extend(error.is_none().then_some(census.count));
             census.count += 1;
             let bits = |number: Number| (number.as_int(), number.as_f64().to_bits());
             (device.map(bits), reference.map(bits), error.map(f64::to_bits)).hash(&mut census.hash);
@@ -45,7 +45,7 @@ impl Census {
     fn rows(&self, most: usize) -> BTreeSet<usize> {
         let first = self.differing.first().copied();
         let around = first.into_iter().flat_map(|at| at.saturating_sub(CONTEXT)..=at + CONTEXT);
-        let marked = self.differing.iter().take(most / 2).chain(self.doubted.iter().take(CONTEXT)).copied();
+        let marked = self.differing.iter().take(most / 2).chain(self.tainted.iter().take(CONTEXT)).copied();
         let mut rows = BTreeSet::new();
         for row in first.into_iter().chain(around).chain(marked).chain(0..self.count).filter(|&row| row < self.count) {
             if rows.len() == most {
@@ -57,9 +57,9 @@ impl Census {
     }
 
     fn summary(&self, has_device: bool) -> String {
-        let (differing, doubted) = (self.differing.len(), self.doubted.len());
-        let agreeing = if has_device { self.count - differing - doubted } else { 0 };
-        let counts = [(agreeing, "same"), (differing, "different"), (doubted, "in doubt")];
+        let (differing, tainted) = (self.differing.len(), self.tainted.len());
+        let agreeing = if has_device { self.count - differing - tainted } else { 0 };
+        let counts = [(agreeing, "same"), (differing, "different"), (tainted, "in doubt")];
         let parts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
         format!("{} value{}{}", self.count, if self.count == 1 { "" } else { "s" }, parts.collect::<String>())
     }
@@ -77,14 +77,14 @@ fn expected(pairing: &Pairing) -> String {
 }
 
 impl Tables {
-    pub fn new(most_rows: usize) -> Self {
-        Self { most_rows, first_difference: None, compared: 0, doubted: 0, shown: HashMap::new() }
+    pub fn new(max_rows: usize) -> Self {
+        Self { max_rows, first_difference: None, compared: 0, tainted: 0, shown: HashMap::new() }
     }
 
     pub fn describe(&mut self, step: &str, forecast: &Forecast, device: Option<&[u8]>) -> String {
         let (view, census) = (forecast.view(), Census::take(forecast, device));
-        self.doubted += census.doubted.len();
-        self.compared += census.count - census.doubted.len();
+        self.tainted += census.tainted.len();
+        self.compared += census.count - census.tainted.len();
         let sides: String = view.axes.iter().rev().map(|axis| format!("{} x ", axis.len)).collect();
         let mut text = format!("{}: {sides}{}; {}", view.name, view.element, census.summary(device.is_some()));
         let hash = census.hash.finish();
@@ -93,9 +93,9 @@ impl Tables {
         }
         self.shown.insert(view.name.clone(), (hash, step.to_owned()));
         text.push('\n');
-        text.extend(forecast.doubt.iter().map(|why| format!("  ? {why}\n")));
+        text.extend(forecast.taint.iter().map(|why| format!("  ? {why}\n")));
 
-        let (wanted, mut rows, mut index) = (census.rows(self.most_rows), BTreeMap::new(), 0);
+        let (wanted, mut rows, mut index) = (census.rows(self.max_rows), BTreeMap::new(), 0);
         forecast.pair(device, |pairing| {
             rows.extend(wanted.contains(&index).then_some((index, pairing)));
             index += 1;
@@ -135,9 +135,9 @@ impl Tables {
     }
 
     pub fn conclusion(&self, assumes: &[String]) -> String {
-        let Self { compared, doubted, .. } = self;
+        let Self { compared, tainted, .. } = self;
         let Some(difference) = &self.first_difference else {
-            return format!("\n--- first difference\nnone: {compared} values compared, {doubted} in doubt\n");
+            return format!("\n--- first difference\nnone: {compared} values compared, {tainted} in doubt\n");
         };
         let caveats: String =
             assumes.iter().map(|it| format!("the reference assumes {it}, which Vulkan does not promise\n")).collect();

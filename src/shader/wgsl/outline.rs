@@ -9,7 +9,7 @@ use naga::{AddressSpace, Expression, Handle, Module, Type, TypeInner};
 use super::{Wgsl, analyse, faults};
 
 /// Enough to choose from, however many members the buffers have.
-const MOST_LOADS: usize = 64;
+const MAX_LOADS: usize = 64;
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -57,8 +57,8 @@ fn loads(module: &Module) -> Vec<(String, String)> {
     let mut loads = Vec::new();
     let mut places: Vec<(Handle<Type>, String)> =
         buffers.iter().rev().filter_map(|buffer| Some((buffer.ty, buffer.name.clone()?))).collect();
-    for _ in 0..MOST_LOADS * 16 {
-        let Some((ty, place)) = places.pop().filter(|_| loads.len() < MOST_LOADS) else { break };
+    for _ in 0..MAX_LOADS * 16 {
+        let Some((ty, place)) = places.pop().filter(|_| loads.len() < MAX_LOADS) else { break };
         let name = |scalar| {
             module.to_ctx().type_resolution_to_string(&naga::proc::TypeResolution::Value(TypeInner::Scalar(scalar)))
         };

@@ -11,7 +11,7 @@ use crate::case::Tree;
 use crate::plan::Number;
 
 /// A list of data is zeroed in at most this many runs.
-const MOST_RUNS: usize = 16;
+const MAX_RUNS: usize = 16;
 
 pub enum Change {
     /// Sets or removes a value of the case.
@@ -143,7 +143,7 @@ fn plainer(case: &Tree, path: Vec<String>) -> Vec<Change> {
         Some(Tree::String(_)) => (1..=4).map(int).collect(),
         Some(Tree::List(items)) => {
             let shorter = counts_below(items.len() as i128).map(|len| items[..len as usize].to_vec());
-            let run = items.len().div_ceil(MOST_RUNS).max(1);
+            let run = items.len().div_ceil(MAX_RUNS).max(1);
             let zeroed = (0..items.len()).step_by(run).map(|start| {
                 let mut items = items.clone();
                 items.iter_mut().skip(start).take(run).for_each(zero);

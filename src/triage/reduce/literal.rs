@@ -6,7 +6,7 @@ use crate::case::Tree;
 use crate::plan::{Check, Layout, Leaf, Number, Rule, Scalar};
 
 /// Shorter lists read better than `all`.
-const LONGEST_REPETITION: usize = 4;
+const MAX_REPETITION: usize = 4;
 
 /// A value, unless it is free, and its error.
 type Value = (Option<Number>, f64);
@@ -49,7 +49,7 @@ fn add_part(key: String, layout: &Layout, depth: usize, mut values: &[Value], en
             elements.into_iter().flat_map(|it| if let Tree::List(items) = it { &items[..] } else { &[] }).collect();
     }
     let (rule, operand) = match &elements[..] {
-        [first, rest @ ..] if rest.len() >= LONGEST_REPETITION && rest.iter().all(|it| it == first) => {
+        [first, rest @ ..] if rest.len() >= MAX_REPETITION && rest.iter().all(|it| it == first) => {
             ("all", (*first).clone())
         }
         _ if error == 0.0 => return drop(entries.insert(key, data)),

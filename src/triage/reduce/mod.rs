@@ -37,7 +37,7 @@ use trials::{Trials, Way};
 /// How often a variant must pass to be called passing.
 const RUNS_OF_A_PASS: u32 = 20;
 /// How often the search resumes after a result that did not fail again.
-const MOST_RETREATS: usize = 3;
+const MAX_RETREATS: usize = 3;
 const OWN_RULES: &str = "The failure depends on the order of invocations, so the case keeps its own rules. They hold \
     in every order that the reference tried, which is a sample: check that they hold in any.";
 
@@ -143,7 +143,7 @@ impl Reducer<'_> {
 
     /// Until the saved `case` fails as `run` would run it: in a new worker, with the whole timeout.
     fn shrink(&self, trials: &mut Trials, failure: &Failure, case: &Path) -> Result<Reduced> {
-        for _ in 0..=MOST_RETREATS {
+        for _ in 0..=MAX_RETREATS {
             search::search(trials)?;
             let select = vec![case.to_str().context("the folder's path is not UTF-8")?.to_owned()];
             let variant = case::select(&Selection { select, ..Selection::default() })?.swap_remove(0);

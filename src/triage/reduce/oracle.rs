@@ -28,7 +28,7 @@ pub struct Terms {
     pub whole_timeout: Duration,
     pub is_alone: bool,
     /// Most endless loops are found by this, long before the reference's own limit.
-    pub most_work: u64,
+    pub max_work: u64,
     /// The findings that reach no result, and that the case had already.
     pub tolerated: Vec<FindingKind>,
 }
@@ -96,7 +96,7 @@ impl Oracle<'_, '_> {
             }
             let asking = candidate.standalone(None);
             self.write(&asking)?;
-            let mut proof = match self.tester.prove(self.draft, terms.most_work)? {
+            let mut proof = match self.tester.prove(self.draft, terms.max_work)? {
                 Ok(proof) => proof,
                 Err(refusal) => {
                     let place = refusal.place.filter(|place| place.file == self.draft.case.file());

@@ -5,17 +5,17 @@ use std::time::Duration;
 
 /// The chance of giving up a candidate that fails as often as the best one.
 const MISS: f64 = 0.05;
-const MOST_TRIES: u32 = 100;
+const MAX_TRIES: u32 = 100;
 /// A hang is silence for this many times the slowest of the latest passes.
 const SLOWNESS: u32 = 4;
 const REMEMBERED_PASSES: usize = 8;
-const LEAST_TIMEOUT: Duration = Duration::from_millis(200);
+const MIN_TIMEOUT: Duration = Duration::from_millis(200);
 const TIMEOUT_BEFORE_ANY_PASS: Duration = Duration::from_secs(2);
 
 /// `failures` is at least 1.
 pub fn tries(failures: u32, runs: u32) -> u32 {
     let passing = 1.0 - f64::from(failures) / f64::from(runs);
-    ((MISS.ln() / passing.ln()).ceil() as u32).clamp(1, MOST_TRIES)
+    ((MISS.ln() / passing.ln()).ceil() as u32).clamp(1, MAX_TRIES)
 }
 
 /// Each candidate that hangs costs a timeout, so the run's own would take hours.
@@ -38,7 +38,7 @@ impl HangTimer {
 
     pub fn timeout(&self) -> Duration {
         let usual = self.passes.iter().max().map_or(TIMEOUT_BEFORE_ANY_PASS, |&slowest| slowest * SLOWNESS);
-        usual.max(LEAST_TIMEOUT) * SLOWNESS.pow(self.mistakes)
+        usual.max(MIN_TIMEOUT) * SLOWNESS.pow(self.mistakes)
     }
 }
 
@@ -48,6 +48,6 @@ mod tests {
 
     #[test]
     fn a_rarer_failure_gets_more_tries() {
-        assert_eq!([100, 50, 10, 1].map(|failures| tries(failures, 100)), [1, 5, 29, MOST_TRIES]);
+        assert_eq!([100, 50, 10, 1].map(|failures| tries(failures, 100)), [1, 5, 29, MAX_TRIES]);
     }
 }

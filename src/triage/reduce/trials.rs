@@ -39,8 +39,8 @@ pub struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(pool: Pool, keeper: &'a Keeper, progress: &'a Progress, way: Way) -> Self {
         let Way { failure, tries, timeout, is_alone } = way;
-        let (most_work, tolerated) = (limits::MAX_WORK, BLEMISHES.to_vec());
-        let terms = Terms { failure, tries, timeout, whole_timeout: timeout, is_alone, most_work, tolerated };
+        let (max_work, tolerated) = (limits::MAX_WORK, BLEMISHES.to_vec());
+        let terms = Terms { failure, tries, timeout, whole_timeout: timeout, is_alone, max_work, tolerated };
         let (timer, tried, history, objection) = Default::default();
         Self { pool, keeper, progress, terms, timer, tried, history, objection }
     }
@@ -119,7 +119,7 @@ impl<'a> Trials<'a> {
         self.keeper.save(&specimen.standalone)?;
         self.progress.shrunk(specimen.candidate.lines());
         self.tried.insert(specimen.candidate.fingerprint());
-        self.terms.most_work = (specimen.proof.work * WORK_FACTOR + SPARE_WORK).min(limits::MAX_WORK);
+        self.terms.max_work = (specimen.proof.work * WORK_FACTOR + SPARE_WORK).min(limits::MAX_WORK);
         self.terms.tolerated.clone_from(&specimen.proof.blemishes);
         self.history.push(specimen);
         Ok(())
@@ -159,7 +159,7 @@ impl<'a> Trials<'a> {
         }
         let earlier: Vec<_> = self.history.drain(..).rev().map(|specimen| specimen.candidate).collect();
         self.tried.clear();
-        self.terms.most_work = limits::MAX_WORK;
+        self.terms.max_work = limits::MAX_WORK;
         self.terms.tolerated = BLEMISHES.to_vec();
         self.begin(&earlier)
     }

@@ -5,14 +5,14 @@ use super::tree::{Id, Kind, Tree};
 use super::values::{Types, is_scalar, zero};
 
 /// Beyond this, a second copy is larger than the name and the declaration that it would save.
-const MOST_NODES_COPIED: usize = 8;
+const MAX_NODES_COPIED: usize = 8;
 
 /// `let`, `const`, aliases, overrides, and variables that are never written.
 pub(super) fn values(tree: &Tree<'_>) -> Vec<Edit> {
     let inline = |id: Id| {
         let (value, uses) = (tree.child(id, 1)?, &tree[id].uses);
         let is_written = tree[id].kind == Kind::Var && uses.iter().any(|&name| tree.writer(name).is_some());
-        if uses.is_empty() || is_written || (uses.len() > 1 && value - tree[value].first > MOST_NODES_COPIED) {
+        if uses.is_empty() || is_written || (uses.len() > 1 && value - tree[value].first > MAX_NODES_COPIED) {
             return None;
         }
         let (kind, text) = typed(tree, tree.child(id, 0), value);
@@ -64,7 +64,7 @@ pub(super) fn functions(tree: &Tree<'_>) -> Vec<Edit> {
         let body = tree.body(function);
         if calls.len() == 1 {
             edits.extend(inlined(tree, function, calls[0]).map(|edit| edit.and(tree.remove(function))));
-        } else if tree[body].children.len() <= 1 && body - tree[body].first <= 2 * MOST_NODES_COPIED {
+        } else if tree[body].children.len() <= 1 && body - tree[body].first <= 2 * MAX_NODES_COPIED {
             let each: Vec<_> = calls.iter().filter_map(|&call| inlined(tree, function, call)).collect();
             if !calls.is_empty() && each.len() == calls.len() {
                 edits.push(Edit::all(each.clone()).and(tree.remove(function)));

@@ -4,7 +4,7 @@ use super::tokens::{Class, Token, tokens};
 
 const INDENT: &str = "    ";
 /// Keeps the result linear in the text.
-const DEEPEST_INDENT: usize = 32;
+const MAX_INDENT: usize = 32;
 /// A struct of no more tokens, which is about three members, takes one line.
 const SHORT_STRUCT: usize = 20;
 
@@ -39,7 +39,7 @@ pub(in super::super) fn tidy(text: &str) -> String {
                 }
                 result.push('\n');
                 line_start = result.len();
-                result.push_str(&INDENT.repeat(open.len().min(DEEPEST_INDENT)));
+                result.push_str(&INDENT.repeat(open.len().min(MAX_INDENT)));
             } else if is_spaced(i.checked_sub(2).map(|i| &tokens[i]), last, token) {
                 result.push(' ');
             }

@@ -9,7 +9,7 @@ use super::tokens::{Class, Token, tokens};
 use super::tree::{Id, Kind, Node, Tree};
 
 /// Bounds the recursion. naga's limits are lower.
-const DEEPEST: usize = 400;
+const MAX_NESTING: usize = 400;
 
 /// Where a node starts.
 #[derive(Clone, Copy)]
@@ -134,7 +134,7 @@ impl<'t> Parser<'t> {
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
         self.depth += 1;
-        (self.depth < DEEPEST).then(|| read(self))??;
+        (self.depth < MAX_NESTING).then(|| read(self))??;
         self.depth -= 1;
         Some(())
     }

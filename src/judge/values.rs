@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Held, Mismatch};
 use crate::plan::{Check, Leaf, Number, Readback, Wanted};
 
-pub(super) struct Subject<'a> {
+pub(super) struct Values<'a> {
     pub check: &'a Check,
     /// The scalars of one element.
     pub leaves: Vec<Leaf>,
@@ -27,15 +27,15 @@ impl<'a> Wants<'a> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Values<'a> {
     pub fn new(check: &'a Check, readback: &'a Readback) -> Held<Self> {
         let view = &check.view;
         let Some(bytes) = readback.snapshots.get(check.snapshot) else {
             return Err(Mismatch::new(view.path(), "a snapshot", "none").into());
         };
-        let subject = Self { check, leaves: view.element.leaves(), elements: view.element_count(), bytes };
-        match subject.end() {
-            end if end <= bytes.len() => Ok(subject),
+        let values = Self { check, leaves: view.element.leaves(), elements: view.element_count(), bytes };
+        match values.end() {
+            end if end <= bytes.len() => Ok(values),
             end => Err(Mismatch::new(view.path(), format!("{end} bytes"), format!("{} bytes", bytes.len())).into()),
         }
     }

@@ -1,9 +1,9 @@
 //! The multiply-add of cooperative matrices, which lie row after row.
 
-use super::{FloatRules, Kernel, Operation, Real, Shape, Word, first_doubt, ulp};
+use super::{FloatRules, Kernel, Operation, Real, Shape, Word, first_taint, ulp};
 
 impl Operation {
-    pub fn multiply_tiles(result: Shape, operands: [Shape; 3]) -> Self {
+    pub fn multiply_coop_matrices(result: Shape, operands: [Shape; 3]) -> Self {
         Self {
             kernel: Kernel::Whole(multiply_add),
             result,
@@ -21,11 +21,11 @@ fn multiply_add(op: &Operation, words: &[&[Word]], out: &mut [Word]) {
     let [a, b, c] = op.operands.map(|shape| shape.scalar);
     for (at, word) in out.iter_mut().enumerate() {
         let pairs = (0..depth).map(|k| (words[0][at / columns * depth + k], words[1][k * columns + at % columns]));
-        let doubt = pairs.clone().fold(words[2][at].doubt, |doubt, (x, y)| doubt.or(first_doubt([&x, &y])));
+        let taint = pairs.clone().fold(words[2][at].taint, |taint, (x, y)| taint.or(first_taint([&x, &y])));
         *word = if op.result.scalar.is_integer() {
             let whole = |scalar: crate::plan::Scalar, word: Word| scalar.decode(word.bits).as_int().unwrap_or(0) as u64;
             let products = pairs.map(|(x, y)| whole(a, x).wrapping_mul(whole(b, y)));
-            op.integer(Some(products.fold(whole(c, words[2][at]), u64::wrapping_add)), doubt)
+            op.integer(Some(products.fold(whole(c, words[2][at]), u64::wrapping_add)), taint)
         } else {
             let wide = |word, width| Real::read(word, width).converted(64);
             let terms = pairs.map(|(x, y)| wide(x, a.bits) * wide(y, b.bits)).chain([wide(words[2][at], c.bits)]);
@@ -33,7 +33,7 @@ fn multiply_add(op: &Operation, words: &[&[Word]], out: &mut [Word]) {
             // The order and precision are the device's own. This allows any order in the narrowest type.
             let narrowest = a.bits.min(b.bits).min(op.result.scalar.bits);
             let allowance = 2.0 * depth as f64 * ulp(sum(Real::magnitude), narrowest);
-            let result = Real::constant(0.0, op.result.scalar.bits).doubting(doubt);
+            let result = Real::constant(0.0, op.result.scalar.bits).tainting(taint);
             result.approximate(sum(|it| it.value), sum(|it| it.error), allowance).word()
         };
     }

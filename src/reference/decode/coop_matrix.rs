@@ -7,22 +7,22 @@ use super::types::Space;
 use super::{Decoded, Decoder, id, unmodelled};
 use crate::plan::{Scalar, ScalarKind};
 use crate::reference::alu::{Operation, Shape};
-use crate::reference::code::{Instruction, Pure, Reach, Tile};
+use crate::reference::code::{CoopMatrix, Instruction, Pure, Reach};
 
 impl Decoder<'_> {
     /// Returns whether the instruction is one of these.
-    pub(super) fn tile_instruction(&mut self, instruction: &dr::Instruction) -> Decoded<bool> {
+    pub(super) fn coop_matrix_instruction(&mut self, instruction: &dr::Instruction) -> Decoded<bool> {
         match instruction.class.opcode {
-            Op::CooperativeMatrixLoadKHR => self.move_tile(instruction, false)?,
-            Op::CooperativeMatrixStoreKHR => self.move_tile(instruction, true)?,
-            Op::CooperativeMatrixMulAddKHR => self.multiply_tiles(instruction)?,
+            Op::CooperativeMatrixLoadKHR => self.move_coop_matrix(instruction, false)?,
+            Op::CooperativeMatrixStoreKHR => self.move_coop_matrix(instruction, true)?,
+            Op::CooperativeMatrixMulAddKHR => self.multiply_coop_matrices(instruction)?,
             _ => return Ok(false),
         }
         self.shader.has_subgroup_operations = true;
         Ok(true)
     }
 
-    fn move_tile(&mut self, instruction: &dr::Instruction, stores: bool) -> Decoded {
+    fn move_coop_matrix(&mut self, instruction: &dr::Instruction, stores: bool) -> Decoded {
         let (pointer, after) = (self.operand(instruction, 0)?, usize::from(stores));
         let (value, ty) = match stores {
             true => self.operand(instruction, 1).map(|value| (value.span, value.ty))?,
@@ -34,7 +34,7 @@ impl Decoder<'_> {
         if layout > 1 || (is_spread && held_in < shape.scalar.bytes()) {
             return Err(unmodelled(instruction));
         }
-        let tile = Tile {
+        let matrix = CoopMatrix {
             stores,
             shape,
             is_column_major: layout == 1,
@@ -48,11 +48,11 @@ impl Decoder<'_> {
         if stores {
             self.note_write(pointer.ty, Reach { bytes: None, ..pointer.reach });
         }
-        self.emit(Instruction::Tile(Box::new(tile)));
+        self.emit(Instruction::CoopMatrix(Box::new(matrix)));
         Ok(())
     }
 
-    fn multiply_tiles(&mut self, instruction: &dr::Instruction) -> Decoded {
+    fn multiply_coop_matrices(&mut self, instruction: &dr::Instruction) -> Decoded {
         let flags = match instruction.operands.get(3) {
             Some(&Operand::CooperativeMatrixOperands(flags)) => flags,
             _ => Flags::empty(),
@@ -74,7 +74,7 @@ impl Decoder<'_> {
         if flags.contains(Flags::SATURATING_ACCUMULATION_KHR) {
             return Err(unmodelled(instruction));
         }
-        let (operation, to) = (Operation::multiply_tiles(result, shapes), self.define(instruction)?);
+        let (operation, to) = (Operation::multiply_coop_matrices(result, shapes), self.define(instruction)?);
         self.emit_pure(Pure::Alu { operation, operands: [a.span, b.span, c.span].into(), to, relaxed: false });
         Ok(())
     }

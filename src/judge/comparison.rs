@@ -1,34 +1,34 @@
 //! The rules that hold one snapshot against another.
 
 use super::cells::{Cell, Knowledge};
-use super::subject::Subject;
+use super::values::Values;
 use super::{Held, Mismatch, Pixel, picture, words};
-use crate::plan::{Check, Leaf, Likeness, Measure, Number, Readback};
+use crate::plan::{Check, Comparison, Leaf, Measure, Number, Readback};
 use crate::reference::Execution;
 
 const BINS: usize = 256;
 
 struct Pair<'a> {
-    ours: Subject<'a>,
-    theirs: Subject<'a>,
+    ours: Values<'a>,
+    theirs: Values<'a>,
 }
 
-pub(super) fn hold(check: &Check, likeness: &Likeness, readback: &Readback) -> Held {
+pub(super) fn hold(check: &Check, comparison: &Comparison, readback: &Readback) -> Held {
     let Some(other) = check.counterpart() else { return Ok(()) };
     let pair = Pair::new(check, &other, readback)?;
-    let (name, distance, most) = match likeness.measure {
-        Measure::Bytes => return pair.hold_bytes(&likeness.name),
+    let (name, distance, most) = match comparison.measure {
+        Measure::Bytes => return pair.hold_bytes(&comparison.name),
         Measure::RootMeanSquare(most) => ("root mean square error", pair.root_mean_square(), most),
         Measure::Histogram(most) => ("histogram distance", pair.histogram_distance(), most),
     };
     if distance <= most {
         return Ok(());
     }
-    let path = format!("{name} of {} from {}", check.view.path(), likeness.name);
+    let path = format!("{name} of {} from {}", check.view.path(), comparison.name);
     let mismatch =
         Mismatch::new(path, format!("at most {}", Number::Float(most)), words::json(Number::Float(distance)));
     // The elements that differ say where to look.
-    let (count, of, picture) = match pair.hold_bytes(&likeness.name) {
+    let (count, of, picture) = match pair.hold_bytes(&comparison.name) {
         Err(elements) => (elements.count, elements.of, elements.picture),
         Ok(()) => (1, 1, None),
     };
@@ -36,7 +36,12 @@ pub(super) fn hold(check: &Check, likeness: &Likeness, readback: &Readback) -> H
 }
 
 /// Whether the error that Vulkan allows on both sides could account for a device's mismatch.
-pub(super) fn is_within_bounds(check: &Check, likeness: &Likeness, execution: &Execution, found: &Mismatch) -> bool {
+pub(super) fn is_within_bounds(
+    check: &Check,
+    comparison: &Comparison,
+    execution: &Execution,
+    found: &Mismatch,
+) -> bool {
     let Some(other) = check.counterpart() else { return false };
     let Ok(pair) = Pair::new(check, &other, &execution.readback) else { return false };
     let [ours, theirs] = [check, &other].map(|check| Knowledge::new(execution, check));
@@ -47,7 +52,7 @@ pub(super) fn is_within_bounds(check: &Check, likeness: &Likeness, execution: &E
     }
     let in_codes = |cell: Cell| error(cell) * cell.leaf.scalar.normalised_one().unwrap_or(1.0);
     let got = found.got.as_f64().unwrap_or(f64::INFINITY);
-    match likeness.measure {
+    match comparison.measure {
         Measure::Bytes => inexact.any(|cell| {
             let is_near = |known: &Knowledge, seen: Option<f64>| {
                 let seen = seen.and_then(|seen| cell.leaf.scalar.hold(Number::Float(seen)));
@@ -73,7 +78,7 @@ pub(super) fn is_within_bounds(check: &Check, likeness: &Likeness, execution: &E
 
 impl<'a> Pair<'a> {
     fn new(ours: &'a Check, theirs: &'a Check, readback: &'a Readback) -> Held<Self> {
-        Ok(Self { ours: Subject::new(ours, readback)?, theirs: Subject::new(theirs, readback)? })
+        Ok(Self { ours: Values::new(ours, readback)?, theirs: Values::new(theirs, readback)? })
     }
 
     fn scalars(&self) -> f64 {
@@ -108,7 +113,7 @@ impl<'a> Pair<'a> {
                 (format!(" (padding at byte {at})"), byte(theirs), byte(ours))
             }
         };
-        let texel = |side: &Subject, element| words::element(&side.read(0, element).collect::<Vec<_>>());
+        let texel = |side: &Values, element| words::element(&side.read(0, element).collect::<Vec<_>>());
         let picture = picture::round(view, first, |element| Pixel {
             want: texel(&self.theirs, element),
             got: texel(&self.ours, element),

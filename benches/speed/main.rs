@@ -2,7 +2,7 @@
 
 mod amber;
 mod commands;
-#[path = "../../tests/reduce/haystack.rs"]
+#[path = "../../tests/it/triage/reduce/haystack.rs"]
 mod haystack;
 mod inputs;
 mod lab;

@@ -1,0 +1,177 @@
+//! Runs the real binary in a scratch folder, on lavapipe.
+
+pub mod engine;
+mod faulty;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub use faulty::{faulty_case, faulty_driver};
+
+/// The system's lavapipe.
+pub fn lavapipe() -> PathBuf {
+    let names = [format!("lvp_icd.{}.json", std::env::consts::ARCH), "lvp_icd.json".into()];
+    let mut manifests = names.iter().map(|name| Path::new("/usr/share/vulkan/icd.d").join(name));
+    manifests.find(|path| path.is_file()).expect("the tests need lavapipe: run scripts/setup")
+}
+
+/// The system's lavapipe, then each manifest in `VKASSAY_TEST_DRIVERS`, a list like `PATH`.
+pub fn drivers() -> Vec<PathBuf> {
+    let more = std::env::var_os("VKASSAY_TEST_DRIVERS").unwrap_or_default();
+    [lavapipe()].into_iter().chain(std::env::split_paths(&more).filter(|path| path != Path::new(""))).collect()
+}
+
+/// What `vkassay devices` says of a driver.
+pub fn description(driver: &Path) -> String {
+    Scratch::new().vkassay(&["devices", "--driver", driver.to_str().unwrap()]).exits(0).stdout
+}
+
+/// A folder of `../shared`, which is no part of the repository. Says so when it is absent.
+pub fn shared(name: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
+    if !path.exists() {
+        // Past the test harness's capture, so that it shows in a passing run.
+        let note = format!("note: {} is absent, so a test of it did nothing\n", path.display());
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+        return None;
+    }
+    Some(path)
+}
+
+/// A case whose shader writes 42 to `answer`, and which expects `want` on its last line, the 8th.
+pub fn answer_case(want: u32) -> String {
+    format!(
+        "about = 'The answer arrives.'
+source = '''
+@group(0) @binding(0) var<storage, read_write> answer: u32;
+@compute @workgroup_size(1) fn main() {{ answer = 42; }}
+'''
+
+[expect]
+answer = {want}
+"
+    )
+}
+
+/// An empty working folder.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// `program`, started here, seeing the system's lavapipe alone.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).env("VK_DRIVER_FILES", lavapipe()).env("VK_ICD_FILENAMES", lavapipe());
+        command.env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_vkassay"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn vkassay(&self, arguments: &[&str]) -> Finished {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// `vkassay run ARGUMENTS --out out`.
+    pub fn run(&self, arguments: &[&str]) -> Finished {
+        self.vkassay(&[&["run"], arguments, &["--out", "out"]].concat())
+    }
+
+    /// The lines of `out/results.jsonl`, in order.
+    pub fn records(&self) -> Vec<Value> {
+        self.read("out/results.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn record(&self, id: &str) -> Value {
+        self.records().into_iter().find(|record| record["id"] == id).unwrap_or_else(|| panic!("no record of {id}"))
+    }
+
+    /// `ID STATUS` for each record, in order.
+    pub fn statuses(&self) -> Vec<String> {
+        self.records().iter().map(|record| format!("{} {}", text(&record["id"]), text(&record["status"]))).collect()
+    }
+
+    /// The body that Chromium makes of a page.
+    pub fn rendered(&self, page: &str) -> String {
+        let mut chromium = self.program("chromium");
+        chromium.args([
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+            "--dump-dom",
+        ]);
+        chromium.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
+        // As root, it does not start otherwise.
+        chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let output = chromium.arg(format!("file://{}", self.path(page).display())).output();
+        let page = Finished::from(output.expect("this test needs chromium: run scripts/test")).exits(0).stdout;
+        let body = page.split_once("<body>").unwrap().1;
+        assert!(body.starts_with("<h1"), "the script did not run: {body}");
+        body.to_owned()
+    }
+
+    pub fn manifest(&self) -> Value {
+        serde_json::from_str(&self.read("out/run.json")).unwrap()
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
+}
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// On stdout or stderr.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        let said = self.stdout.contains(words) || self.stderr.contains(words);
+        assert!(said, "no `{words}` in:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+}

@@ -1,0 +1,56 @@
+//! The integration tests, in folders that mirror `src/`. They are one program, so that it is linked once.
+
+mod case {
+    mod amber {
+        mod fuzz;
+        mod khronos;
+        mod probes;
+        mod scripts;
+    }
+    mod errors;
+    mod format;
+    mod litmus {
+        mod model;
+        mod programs;
+    }
+}
+mod cli {
+    mod commands;
+    mod editing;
+}
+mod common;
+mod manual;
+mod oracle;
+mod reference;
+mod report;
+mod results {
+    mod baselines;
+    mod nightly;
+}
+mod run {
+    mod endurance;
+    mod isolation;
+    mod litmus;
+    mod sweep;
+}
+mod shader;
+mod spirv {
+    mod passes;
+    mod validity;
+}
+mod suite {
+    mod mutation;
+    mod seeds;
+    mod variants;
+}
+mod triage {
+    mod bisect;
+    mod reduce;
+    mod repro;
+    mod trace;
+}
+mod vulkan;
+mod worker {
+    mod faults;
+    mod lifetime;
+}

@@ -1,0 +1,4 @@
+//! `vkassay repro`: the folder that it writes, and that its cases give the original's verdict.
+
+mod command;
+mod verdicts;

@@ -44,10 +44,36 @@ impl Check {
 /// The snapshot holds the view several times over, and the rule must hold in each copy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Copies {
-    /// What each copy belongs to: `invocation`, `workgroup` or `sample`.
     pub owner: String,
     pub indices: std::ops::Range<usize>,
     pub stride: usize,
+}
+
+impl Copies {
+    pub fn new(owner: Owner, indices: std::ops::Range<usize>, stride: usize) -> Self {
+        Self { owner: owner.to_string(), indices, stride }
+    }
+}
+
+impl PartialEq<Owner> for String {
+    fn eq(&self, other: &Owner) -> bool {
+        *self == format!("{other}")
+    }
+}
+
+/// What each copy belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Owner {
+    Invocation,
+    Workgroup,
+    Sample,
+}
+
+impl std::fmt::Display for Owner {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// One entry for each scalar of the view, in order; `None` leaves that scalar free. A list that

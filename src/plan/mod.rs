@@ -4,6 +4,7 @@
 //! a file format or a driver.
 
 mod check;
+mod feature;
 mod format;
 mod launch;
 mod layout;
@@ -25,7 +26,8 @@ mod view;
 
 use serde::{Deserialize, Serialize};
 
-pub use check::{Check, Copies, Job, Rule, Tolerance, Wanted};
+pub use check::{Check, Copies, Job, Owner, Rule, Tolerance, Wanted};
+pub use feature::Feature;
 pub use format::{Aspect, Format};
 pub use launch::Launch;
 pub use layout::{Layout, Member};
@@ -69,8 +71,7 @@ impl Plan {
     /// Appends a snapshot step, and returns its index in the readback. It looks at every step, so
     /// whoever adds thousands should count them instead.
     pub fn snapshot(&mut self, source: Source) -> usize {
-        let in_step =
-            |(body, times): (&[Step], usize)| times * body.iter().filter(|it| matches!(it, Step::Snapshot(_))).count();
+        let in_step = |(body, times): (&[Step], usize)| times * body.iter().filter_map(Step::snapshot).count();
         let index = self.steps.iter().map(Step::body).map(in_step).sum();
         self.steps.push(Step::Snapshot(source));
         index
@@ -87,10 +88,7 @@ impl Plan {
     }
 
     pub fn snapshots(&self) -> impl Iterator<Item = Source> {
-        self.unrolled().filter_map(|step| match step {
-            Step::Snapshot(source) => Some(*source),
-            _ => None,
-        })
+        self.unrolled().filter_map(Step::snapshot)
     }
 
     /// How many bytes one end of a copy has.
@@ -121,13 +119,6 @@ impl Plan {
     /// Whether any pipeline has write access to it, or a step copies or writes to it.
     pub fn can_change(&self, source: Source) -> bool {
         let source = if let Source::Plane(plane) = source { Source::Image(plane.image) } else { source };
-        let fills = |step: &Step| match *step {
-            Step::Write { buffer, .. } | Step::Copy { to: Store::Buffer { buffer, .. }, .. } => {
-                source == Source::Buffer(buffer)
-            }
-            Step::Copy { to: Store::Plane(plane), .. } => source == Source::Image(plane.image),
-            _ => false,
-        };
         let writes = |descriptor: &Descriptor| match *descriptor {
             Descriptor::StorageBuffer(buffer) | Descriptor::StorageTexelBuffer(buffer, _) => {
                 source == Source::Buffer(buffer)
@@ -141,7 +132,7 @@ impl Plan {
             }
             Work::Compute { .. } => false,
         };
-        self.distinct_steps().any(fills)
+        self.distinct_steps().any(|step| step.destination() == Some(source))
             || self.pipelines.iter().any(|pipeline| {
                 draws_to(&pipeline.work)
                     || pipeline.bindings.iter().flat_map(|binding| &binding.descriptors).any(writes)

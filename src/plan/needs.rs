@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Feature;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Needs {
     /// Features, boolean properties, extensions and versions.
@@ -16,8 +18,17 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn feature(&mut self, name: impl Into<String>) {
-        self.features.insert(name.into());
+    pub fn feature(&mut self, feature: Feature) {
+        self.named(feature.to_string());
+    }
+
+    /// For a name that a case gives, or that is put together from types and sizes.
+    pub fn named(&mut self, name: String) {
+        self.features.insert(name);
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(feature.name())
     }
 
     pub fn any_of(&mut self, names: impl IntoIterator<Item = String>) {
@@ -27,8 +38,8 @@ impl Needs {
     /// A feature, property or extension of either kind, by Amber's name, such as `Float16Int8Features.shaderFloat16`,
     /// or by Vulkan's.
     pub fn request(&mut self, name: &str) {
-        self.feature(match name.split_once('.') {
-            Some(("SubgroupSupportedOperations", "shuffleRelative")) => "subgroup relative shuffle operations".into(),
+        self.named(match name.split_once('.') {
+            Some(("SubgroupSupportedOperations", "shuffleRelative")) => Feature::SubgroupShuffleRelative.to_string(),
             Some(("SubgroupSupportedOperations", operations)) => format!("subgroup {operations} operations"),
             Some(("SubgroupSupportedStages", stage)) => format!("subgroups in {stage} shaders"),
             Some((_structure, field)) => field.into(),

@@ -29,6 +29,13 @@ impl Pipeline {
             }
         }
     }
+
+    pub fn programs_mut(&mut self) -> Vec<&mut Program> {
+        match &mut self.work {
+            Work::Compute { program, .. } => vec![program],
+            Work::Graphics(graphics) => vec![&mut graphics.vertex, &mut graphics.fragment],
+        }
+    }
 }
 
 /// Each attachment has `samples`, and at least `size`.

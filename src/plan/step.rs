@@ -46,25 +46,57 @@ pub enum Step {
     },
 }
 
+// These matches have no `_` arm, so that a new kind of step cannot be missed.
 impl Step {
     /// Whether it can change a resource. Only these are numbered, in `show` and in a debugger.
     pub fn is_work(&self) -> bool {
-        !matches!(self, Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. })
+        match self {
+            Self::Dispatch { .. } | Self::Draw { .. } | Self::Clear { .. } | Self::Copy { .. } | Self::Write { .. } => {
+                true
+            }
+            Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. } => false,
+        }
     }
 
-    /// The one that a dispatch or a draw runs.
+    /// The pipeline that it runs.
     pub fn pipeline(&self) -> Option<usize> {
         match *self {
             Self::Dispatch { pipeline, .. } | Self::Draw { pipeline, .. } => Some(pipeline),
-            _ => None,
+            Self::Clear { .. } | Self::Copy { .. } | Self::Write { .. } => None,
+            Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. } => None,
         }
+    }
+
+    pub fn draw(&self) -> Option<Draw> {
+        match *self {
+            Self::Draw { draw, .. } => Some(draw),
+            Self::Dispatch { .. } | Self::Clear { .. } | Self::Copy { .. } | Self::Write { .. } => None,
+            Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. } => None,
+        }
+    }
+
+    /// The buffer or image that a copy or a write fills.
+    pub fn destination(&self) -> Option<Source> {
+        match *self {
+            Self::Write { buffer, .. } | Self::Copy { to: Store::Buffer { buffer, .. }, .. } => {
+                Some(Source::Buffer(buffer))
+            }
+            Self::Copy { to: Store::Plane(plane), .. } => Some(Source::Image(plane.image)),
+            Self::Dispatch { .. } | Self::Draw { .. } | Self::Clear { .. } => None,
+            Self::Push { .. } | Self::Snapshot(_) | Self::Repeat { .. } => None,
+        }
+    }
+
+    pub fn snapshot(&self) -> Option<Source> {
+        if let Self::Snapshot(source) = *self { Some(source) } else { None }
     }
 
     /// The steps that this one stands for, and how often they run.
     pub fn body(&self) -> (&[Self], usize) {
-        match self {
-            Self::Repeat { times, steps } => (steps, *times as usize),
-            _ => (std::slice::from_ref(self), 1),
+        if let Self::Repeat { times, steps } = self {
+            (steps, *times as usize)
+        } else {
+            (std::slice::from_ref(self), 1)
         }
     }
 }

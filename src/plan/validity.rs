@@ -59,10 +59,7 @@ impl Plan {
 
     /// The index buffers whose contents are known only once the plan runs.
     pub fn changing_indices(&self) -> HashSet<usize> {
-        let indexed = self.distinct_steps().filter_map(|step| match step {
-            Step::Draw { draw, .. } => Some(draw.indices?.buffer),
-            _ => None,
-        });
+        let indexed = self.distinct_steps().filter_map(|step| Some(step.draw()?.indices?.buffer));
         let mut buffers: HashSet<_> = indexed.collect();
         buffers.retain(|&buffer| self.can_change(Source::Buffer(buffer)));
         buffers

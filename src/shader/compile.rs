@@ -10,7 +10,7 @@ use super::constants::{self, Given};
 use super::optimizer::{self, Task};
 use super::validate::{Valid, validate};
 use super::{Compiled, Entry, Error, Loops, Lowering, Memory, Optimize, Probes, Request, Variable};
-use crate::plan::{Constant, Layout, Number, Program, Stage, Subgroups};
+use crate::plan::{Constant, Feature, Layout, Number, Program, Stage, Subgroups};
 use crate::spirv::passes::{self, LoopGuard, ProbeRequest};
 use crate::spirv::reflect::{Reflection, declared_needs};
 
@@ -77,7 +77,7 @@ pub(super) fn finish(mut draft: Draft<'_>, request: &Request<'_>) -> Result<Comp
     needs.extend(&declared_needs(&draft.module).map_err(Error::unsupported)?);
     let constants = draft.constants.iter().filter_map(specialization).collect();
     // Vulkan has cooperative matrices only in full subgroups.
-    let subgroups = Subgroups { full: needs.features.contains("cooperativeMatrix"), ..Subgroups::default() };
+    let subgroups = Subgroups { full: needs.has(Feature::cooperativeMatrix), ..Subgroups::default() };
     let program = Program { words: valid.words, entry: entry_name, constants, subgroups };
     Ok(Compiled { program, needs, variables, local_names, workgroup_size, inputs, outputs, probes })
 }

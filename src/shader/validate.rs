@@ -9,19 +9,19 @@ use spirv_tools::val::compiled::CompiledValidator;
 use spirv_tools::val::{Validator, ValidatorOptions};
 
 use super::{Error, branches};
-use crate::plan::Needs;
+use crate::plan::{Feature, Needs};
 
 pub(super) const VERSION_WORD: usize = 1;
 pub(super) const LAST_MINOR_VERSION: u32 = 6;
 const HEADER_WORDS: usize = 5;
 
 /// Each target, with what it needs and the last SPIR-V 1.x that it takes.
-const TARGETS: [(TargetEnv, &str, u32); 5] = [
-    (TargetEnv::Vulkan_1_0, "Vulkan 1.0", 0),
-    (TargetEnv::Vulkan_1_1, "Vulkan 1.1", 3),
-    (TargetEnv::Vulkan_1_1_Spirv_1_4, "VK_KHR_spirv_1_4", 4),
-    (TargetEnv::Vulkan_1_2, "Vulkan 1.2", 5),
-    (TargetEnv::Vulkan_1_3, "Vulkan 1.3", LAST_MINOR_VERSION),
+const TARGETS: [(TargetEnv, Feature, u32); 5] = [
+    (TargetEnv::Vulkan_1_0, Feature::Vulkan1_0, 0),
+    (TargetEnv::Vulkan_1_1, Feature::Vulkan1_1, 3),
+    (TargetEnv::Vulkan_1_1_Spirv_1_4, Feature::VK_KHR_spirv_1_4, 4),
+    (TargetEnv::Vulkan_1_2, Feature::Vulkan1_2, 5),
+    (TargetEnv::Vulkan_1_3, Feature::Vulkan1_3, LAST_MINOR_VERSION),
 ];
 
 thread_local! {
@@ -83,8 +83,8 @@ pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
     needs.feature(TARGETS[rules.0].1);
     match rules.1 {
         BlockLayout::Standard => {}
-        BlockLayout::UniformLikeStorage => needs.feature("uniformBufferStandardLayout"),
-        BlockLayout::Scalar => needs.feature("scalarBlockLayout"),
+        BlockLayout::UniformLikeStorage => needs.feature(Feature::uniformBufferStandardLayout),
+        BlockLayout::Scalar => needs.feature(Feature::scalarBlockLayout),
     }
     Ok(Valid { words, needs })
 }

@@ -98,7 +98,7 @@ impl Recorder<'_> {
     }
 
     fn unlabelled(&self, step: &Step, progress: &mut Progress) {
-        if !matches!(step, Step::Push { .. } | Step::Repeat { .. }) {
+        if step.is_work() || step.snapshot().is_some() {
             self.barrier(&[]);
         }
         match *step {

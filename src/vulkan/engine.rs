@@ -6,8 +6,8 @@ use super::device::{Device, Options};
 use super::offer::switch;
 use super::physical::{DeviceInfo, Physical};
 use super::resources::Usage;
-use super::{Error, Executable, Instance, Session, executables, fit, needs};
-use crate::plan::{Needs, Plan, Readback};
+use super::{Error, Executable, Instance, Session, fit, needs};
+use crate::plan::{Feature, Needs, Plan, Readback};
 
 /// Drivers allow only so many logical devices, and every worker has its own.
 const MAX_DEVICES: usize = 4;
@@ -67,8 +67,8 @@ impl<'i> Engine<'i> {
         let options = Options {
             robust_buffer_access: needs::is_robust(plan),
             // Without its device-scope feature, enabling the model forbids Device scope in every shader.
-            memory_model: self.physical.info.support.has(needs::DEVICE_SCOPE)
-                || plan.needs.features.contains("vulkanMemoryModel"),
+            memory_model: self.physical.info.support.has(Feature::vulkanMemoryModelDeviceScope.name())
+                || plan.needs.has(Feature::vulkanMemoryModel),
             switches: needs.features.iter().filter_map(|name| switch(name)).collect(),
         };
         if let Some(index) = self.devices.iter().position(|device| device.options == options) {
@@ -115,13 +115,13 @@ impl<'i> Engine<'i> {
     }
 
     pub fn has_executables(&self) -> bool {
-        self.physical.offered.has(executables::FEATURE)
+        self.physical.offered.has(Feature::pipelineExecutableInfo.name())
     }
 
     /// For each pipeline, the driver's programs. They come from pipelines of their own, which never run.
     pub fn executables(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Vec<Vec<Executable>>, Error> {
         let mut plan = plan.clone();
-        plan.needs.feature(executables::FEATURE);
+        plan.needs.feature(Feature::pipelineExecutableInfo);
         self.open(&plan, announce)?.executables()
     }
 

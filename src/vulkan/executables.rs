@@ -6,9 +6,9 @@ use ash::vk;
 use super::device::Device;
 use super::physical::text;
 use super::{Called, Error, Instance};
+use crate::plan::Feature;
 
-pub const EXECUTABLES_EXTENSION: &str = "VK_KHR_pipeline_executable_properties";
-pub(super) const FEATURE: &str = "pipelineExecutableInfo";
+pub const EXECUTABLES_EXTENSION: &str = Feature::VK_KHR_pipeline_executable_properties.name();
 /// Of one representation. Vulkan lets a caller take less than there is.
 const MAX_BYTES: usize = 4 << 20;
 
@@ -49,7 +49,7 @@ impl Device<'_> {
     }
 }
 
-/// The device must have been made for [`FEATURE`].
+/// The device must have been made for [`Feature::pipelineExecutableInfo`].
 pub(super) fn of(instance: &Instance, device: &Device, pipeline: vk::Pipeline) -> Result<Vec<Executable>, Error> {
     let driver = extension::Device::new(&instance.raw, &device.raw);
     // SAFETY: the feature is on, and the pipeline is this device's.

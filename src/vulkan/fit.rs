@@ -3,7 +3,6 @@
 use ash::vk;
 
 use super::physical::Physical;
-use super::properties::is_nameable;
 use super::resources::{Usage, format, image_info};
 use super::{Instance, state};
 use crate::plan::{
@@ -19,7 +18,7 @@ pub(super) fn lacks(
     usage: &Usage,
 ) -> Vec<String> {
     let fit = Fit { instance, physical, plan };
-    let explained = |lack: String| match needs.features.contains(&lack) && !is_nameable(&lack) {
+    let explained = |lack: String| match needs.features.contains(&lack) && !crate::plan::Feature::is_known(&lack) {
         true => format!("{lack} (or has it, but vkassay cannot enable it)"),
         false => lack,
     };

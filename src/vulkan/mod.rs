@@ -39,7 +39,6 @@ pub use engine::{Engine, Phase};
 pub use executables::{EXECUTABLES_EXTENSION, Executable, Representation};
 pub use instance::Instance;
 pub use physical::{DeviceInfo, DeviceKind};
-pub use properties::{is_nameable, known_features};
 pub use session::{Session, Stepper};
 
 /// Starts the reason of a skip that says nothing about the device.

@@ -6,25 +6,24 @@ use super::offer::switch;
 use super::physical::Physical;
 use super::{portability, state};
 use crate::plan::{
-    Address, BlendOp, Descriptor, Graphics, Needs, Pipeline, Plan, PolygonMode, Program, Stage, Step, SubgroupSize,
-    Topology, Work,
+    Address, BlendOp, Descriptor, Feature, Graphics, Needs, Pipeline, Plan, PolygonMode, Program, Stage, Step,
+    SubgroupSize, Topology, Work,
 };
 use crate::spirv::reflect::{PointSize, has_wider_output, point_size, uses_device_scope};
 
-const ANY_DEPTH: &str = "VK_EXT_depth_range_unrestricted";
-pub(super) const DEVICE_SCOPE: &str = "vulkanMemoryModelDeviceScope";
+const ANY_DEPTH: Feature = Feature::VK_EXT_depth_range_unrestricted;
 
 /// Includes the shaders' own.
 pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
     let mut needs = plan.needs.clone();
     if is_robust(plan) {
-        needs.feature("robustBufferAccess");
+        needs.feature(Feature::robustBufferAccess);
     }
     if plan.counts_samples() {
-        needs.feature("occlusionQueryPrecise");
+        needs.feature(Feature::occlusionQueryPrecise);
     }
     if plan.samplers.iter().any(|sampler| sampler.address.contains(&Address::MirrorClamp)) {
-        needs.feature("VK_KHR_sampler_mirror_clamp_to_edge");
+        needs.feature(Feature::VK_KHR_sampler_mirror_clamp_to_edge);
     }
     for step in plan.distinct_steps() {
         match *step {
@@ -33,13 +32,16 @@ pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
                     needs.limit(format!("maxComputeWorkGroupCount[{axis}]"), count);
                 }
             }
-            Step::Draw { draw, .. } if draw.indices.is_some_and(|it| it.bytes == 1) => needs.feature("indexTypeUint8"),
+            Step::Draw { draw, .. } if draw.indices.is_some_and(|it| it.bytes == 1) => {
+                needs.feature(Feature::indexTypeUint8)
+            }
             Step::Clear { image, value, .. }
                 if plan.images[image].format.is_depth() && !is_unit(value[0].as_f64() as f32) =>
             {
                 needs.feature(ANY_DEPTH)
             }
-            _ => {}
+            Step::Draw { .. } | Step::Clear { .. } | Step::Copy { .. } | Step::Write { .. } => {}
+            Step::Push { .. } | Step::Snapshot(_) | Step::Repeat { .. } => {}
         }
     }
     for pipeline in &plan.pipelines {
@@ -58,22 +60,24 @@ pub(super) fn of(plan: &Plan, physical: &Physical) -> Needs {
             Work::Graphics(graphics) => {
                 graphics_needs(plan, graphics, &mut needs);
                 point_needs(graphics, &mut needs);
-                if !physical.offered.has("maintenance4") && has_wider_output(&graphics.vertex, &graphics.fragment) {
-                    needs.feature("maintenance4");
+                if !physical.offered.has(Feature::maintenance4.name())
+                    && has_wider_output(&graphics.vertex, &graphics.fragment)
+                {
+                    needs.feature(Feature::maintenance4);
                 }
             }
         }
     }
     // Once the memory model is on, its rule holds for shaders that do not use the model too.
-    if needs.features.contains("vulkanMemoryModel")
-        && !physical.offered.has(DEVICE_SCOPE)
+    if needs.has(Feature::vulkanMemoryModel)
+        && !physical.offered.has(Feature::vulkanMemoryModelDeviceScope.name())
         && plan.pipelines.iter().flat_map(Pipeline::programs).any(|(stage, it)| uses_device_scope(it, stage))
     {
-        needs.feature(DEVICE_SCOPE);
+        needs.feature(Feature::vulkanMemoryModelDeviceScope);
     }
     // Before Vulkan 1.3, it depends on extensions that the engine does not enable.
-    if needs.features.iter().any(|name| switch(name) == Some("VK_KHR_maintenance5")) {
-        needs.feature("Vulkan 1.3");
+    if needs.features.iter().any(|name| switch(name) == Some(Feature::VK_KHR_maintenance5.name())) {
+        needs.feature(Feature::Vulkan1_3);
     }
     portability::add_needs(plan, &mut needs);
     needs
@@ -84,9 +88,9 @@ fn point_needs(graphics: &Graphics, needs: &mut Needs) {
     if state.topology == Topology::PointList || state.polygon_mode == PolygonMode::Point && !state.rasterizer_discard {
         match point_size(&graphics.vertex) {
             // It makes the size 1.
-            PointSize::Unwritten => needs.feature("maintenance5"),
+            PointSize::Unwritten => needs.feature(Feature::maintenance5),
             PointSize::One => {}
-            PointSize::Any => needs.feature("largePoints"),
+            PointSize::Any => needs.feature(Feature::largePoints),
         }
     }
 }
@@ -102,15 +106,13 @@ fn is_unit(depth: f32) -> bool {
 
 fn subgroup_needs(stage: Stage, program: &Program, physical: &Physical, needs: &mut Needs) {
     if program.subgroups.size != SubgroupSize::Default {
-        needs.feature("subgroupSizeControl");
+        needs.feature(Feature::subgroupSizeControl);
     }
     if program.subgroups.full {
-        needs.feature("computeFullSubgroups");
+        needs.feature(Feature::computeFullSubgroups);
     }
-    match (physical.required_size(program.subgroups.size), stage) {
-        (None, _) => {}
-        (Some(size), Stage::Compute) => needs.feature(format!("subgroup size {size}")),
-        (Some(size), _) => needs.feature(format!("subgroup size {size} in {stage} shaders")),
+    if let Some(size) = physical.required_size(program.subgroups.size) {
+        needs.named(Feature::subgroup_size(size, stage));
     }
 }
 
@@ -134,30 +136,30 @@ fn graphics_needs(plan: &Plan, graphics: &Graphics, needs: &mut Needs) {
     let bounds = state.depth_bounds.filter(|_| graphics.depth.is_some());
     let mut depths = state.viewport.map(|it| it.depths).into_iter().chain(bounds).flatten();
     let wanted = [
-        (attachments.windows(2).any(differ), "independentBlend"),
-        (state.topology.has_adjacency(), "geometryShader"),
-        (state.primitive_restart && state.topology.is_list(), "primitiveTopologyListRestart"),
-        (state.polygon_mode != PolygonMode::Fill, "fillModeNonSolid"),
-        (state.line_width != 1.0, "wideLines"),
-        (state.depth_clamp, "depthClamp"),
-        (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), "depthBiasClamp"),
-        (bounds.is_some(), "depthBounds"),
+        (attachments.windows(2).any(differ), Feature::independentBlend),
+        (state.topology.has_adjacency(), Feature::geometryShader),
+        (state.primitive_restart && state.topology.is_list(), Feature::primitiveTopologyListRestart),
+        (state.polygon_mode != PolygonMode::Fill, Feature::fillModeNonSolid),
+        (state.line_width != 1.0, Feature::wideLines),
+        (state.depth_clamp, Feature::depthClamp),
+        (state.depth_bias.is_some_and(|bias| bias.clamp != 0.0), Feature::depthBiasClamp),
+        (bounds.is_some(), Feature::depthBounds),
         (!depths.all(is_unit), ANY_DEPTH),
-        (state.logic_op.is_some(), "logicOp"),
+        (state.logic_op.is_some(), Feature::logicOp),
     ];
     wanted.into_iter().filter(|(applies, _)| *applies).for_each(|(_, feature)| needs.feature(feature));
     for equation in state.blend.into_iter().flat_map(|blend| [blend.color, blend.alpha]) {
         if equation.source.is_dual_source() || equation.destination.is_dual_source() {
-            needs.feature("dualSrcBlend");
+            needs.feature(Feature::dualSrcBlend);
             needs.limit("maxFragmentDualSrcAttachments", graphics.colors.len());
         }
         if equation.op.is_advanced() {
             // Without coherence, primitives that overlap within a draw would blend to undefined colours.
-            needs.feature("advancedBlendCoherentOperations");
+            needs.feature(Feature::advancedBlendCoherentOperations);
             needs.limit("advancedBlendMaxColorAttachments", graphics.colors.len());
             let always_there = [(BlendOp::Multiply, BlendOp::Exclusion), (BlendOp::HslHue, BlendOp::HslLuminosity)];
             if !always_there.iter().any(|&(first, last)| (first as u8..=last as u8).contains(&(equation.op as u8))) {
-                needs.feature("advancedBlendAllOperations");
+                needs.feature(Feature::advancedBlendAllOperations);
             }
         }
     }

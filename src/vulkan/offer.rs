@@ -81,6 +81,7 @@ pub(super) struct Offer {
 
 impl Offer {
     /// As if a device had everything.
+    #[cfg(test)]
     pub fn everything() -> Self {
         let extensions = FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS);
         Self { minor_version: 3, extensions: extensions.map(|(name, _)| name.to_string_lossy().into_owned()).collect() }

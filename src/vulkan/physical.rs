@@ -12,7 +12,7 @@ use super::instance::API_VERSION;
 use super::offer::{Offer, switch};
 use super::properties::{MoreProperties, add_limits, add_rare_limits, named_features};
 use super::{Called, Error, Instance, portability};
-use crate::plan::{SubgroupSize, Support};
+use crate::plan::{Feature, SubgroupSize, Support};
 
 const NVIDIA: u32 = 0x10de;
 
@@ -128,7 +128,7 @@ impl Instance {
         if !is_subset {
             offered.features.extend(portability::features());
         }
-        if offered.has("cooperativeMatrix") {
+        if offered.has(Feature::cooperativeMatrix.name()) {
             offered.features.extend(self.matrix_features(raw));
         }
         add_rare_limits(&properties.limits, &more, &mut offered);

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 
 use super::features::{EXTENSION_FIELDS, vulkan_name};
 use super::state;
-use crate::plan::{BlendFactor, Cull, Descriptor, Graphics, Needs, Plan, PolygonMode, Topology, Work};
+use crate::plan::{BlendFactor, Cull, Descriptor, Feature, Graphics, Needs, Plan, PolygonMode, Topology, Work};
 use crate::spirv::reflect::interpolates;
 
 pub(super) const EXTENSION: &CStr = ash::khr::portability_subset::NAME;
@@ -19,14 +19,14 @@ pub(super) fn features() -> impl Iterator<Item = String> {
 
 pub(super) fn add_needs(plan: &Plan, needs: &mut Needs) {
     if plan.images.iter().any(|image| image.samples > 1 && image.size[2] > 1) {
-        needs.feature("multisampleArrayImage");
+        needs.feature(Feature::multisampleArrayImage);
     }
     for pipeline in &plan.pipelines {
         for descriptor in pipeline.bindings.iter().flat_map(|binding| &binding.descriptors) {
             if let Descriptor::Sampler(sampler) | Descriptor::CombinedImageSampler { sampler, .. } = *descriptor
                 && plan.samplers[sampler].compare.is_some()
             {
-                needs.feature("mutableComparisonSamplers");
+                needs.feature(Feature::mutableComparisonSamplers);
             }
         }
         if let Work::Graphics(graphics) = &pipeline.work {
@@ -34,7 +34,7 @@ pub(super) fn add_needs(plan: &Plan, needs: &mut Needs) {
         }
     }
     if plan.pipelines.iter().flat_map(|it| it.programs()).any(|(_, it)| interpolates(it)) {
-        needs.feature("shaderSampleRateInterpolationFunctions");
+        needs.feature(Feature::shaderSampleRateInterpolationFunctions);
     }
 }
 
@@ -48,12 +48,12 @@ fn add_graphics_needs(plan: &Plan, graphics: &Graphics, needs: &mut Needs) {
     let wanted = [
         (
             factors.any(|it| matches!(it, BlendFactor::ConstantAlpha | BlendFactor::OneMinusConstantAlpha)),
-            "constantAlphaColorBlendFactors",
+            Feature::constantAlphaColorBlendFactors,
         ),
-        (state.polygon_mode == PolygonMode::Point && !state.rasterizer_discard, "pointPolygons"),
-        (references_differ && graphics.depth.is_some() && state.cull == Cull::None, "separateStencilMaskRef"),
-        (state.topology == Topology::TriangleFan, "triangleFans"),
-        (passes_stride, "vertexAttributeAccessBeyondStride"),
+        (state.polygon_mode == PolygonMode::Point && !state.rasterizer_discard, Feature::pointPolygons),
+        (references_differ && graphics.depth.is_some() && state.cull == Cull::None, Feature::separateStencilMaskRef),
+        (state.topology == Topology::TriangleFan, Feature::triangleFans),
+        (passes_stride, Feature::vertexAttributeAccessBeyondStride),
     ];
     wanted.into_iter().filter(|(applies, _)| *applies).for_each(|(_, feature)| needs.feature(feature));
 }
@@ -70,7 +70,7 @@ mod tests {
             let image = Image { name: String::new(), format, dimension, size, samples, levels: Vec::new() };
             let mut needs = Needs::default();
             add_needs(&Plan { images: vec![image], ..Plan::default() }, &mut needs);
-            assert_eq!(needs.features.contains("multisampleArrayImage"), is_needed);
+            assert_eq!(needs.has(Feature::multisampleArrayImage), is_needed);
         }
     }
 }

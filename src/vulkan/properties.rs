@@ -1,14 +1,11 @@
 //! Names the features, properties and limits of a device, as plans name them.
 
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
 use ash::vk;
 
 use super::features::{Features, vulkan_name};
-use super::offer::{Offer, switch};
+use super::offer::Offer;
 use super::{Instance, portability};
-use crate::plan::{Stage, Support};
+use crate::plan::{Feature, Stage, Support};
 
 #[derive(Default)]
 pub(super) struct MoreProperties {
@@ -59,33 +56,34 @@ impl MoreProperties {
         use vk::ShaderStageFlags as Stages;
         let mut features: Vec<_> = named_booleans!(self.blend => advanced_blend_all_operations).collect();
         for (stage, name) in [
-            (Stages::GEOMETRY, "geometry"),
-            (Stages::TESSELLATION_CONTROL, "tessellationControl"),
-            (Stages::TESSELLATION_EVALUATION, "tessellationEvaluation"),
+            (Stages::GEOMETRY, Feature::SubgroupsInGeometry),
+            (Stages::TESSELLATION_CONTROL, Feature::SubgroupsInTessellationControl),
+            (Stages::TESSELLATION_EVALUATION, Feature::SubgroupsInTessellationEvaluation),
         ] {
-            features.push((format!("subgroups in {name} shaders"), self.subgroup.supported_stages.contains(stage)));
+            features.push((name.to_string(), self.subgroup.supported_stages.contains(stage)));
         }
-        for (name, independence) in [
-            ("denormBehaviorIndependence", self.floats.denorm_behavior_independence),
-            ("roundingModeIndependence", self.floats.rounding_mode_independence),
+        for ([all, some], independence) in [
+            ([Feature::DenormIndependenceAll, Feature::DenormIndependence32], self.floats.denorm_behavior_independence),
+            (
+                [Feature::RoundingIndependenceAll, Feature::RoundingIndependence32],
+                self.floats.rounding_mode_independence,
+            ),
         ] {
-            features.push((format!("{name} of all widths"), independence == vk::ShaderFloatControlsIndependence::ALL));
-            features.push((format!("{name} of 32 bits"), independence != vk::ShaderFloatControlsIndependence::NONE));
+            features.push((all.to_string(), independence == vk::ShaderFloatControlsIndependence::ALL));
+            features.push((some.to_string(), independence != vk::ShaderFloatControlsIndependence::NONE));
         }
         for stage in [Stage::Vertex, Stage::Fragment] {
-            features
-                .extend(self.sizes(stage).map(|(size, has)| (format!("subgroup size {size} in {stage} shaders"), has)));
+            features.extend(self.sizes(stage));
         }
         features
     }
 
     /// Each subgroup size, and whether a shader can require it.
-    fn sizes(&self, stage: Stage) -> impl Iterator<Item = (u32, bool)> {
+    fn sizes(&self, stage: Stage) -> impl Iterator<Item = (String, bool)> {
         let sizes = &self.subgroup_size;
         let can_require = sizes.required_subgroup_size_stages.contains(stage_flag(stage));
-        (0..8)
-            .map(|power| 1 << power)
-            .map(move |size| (size, can_require && (sizes.min_subgroup_size..=sizes.max_subgroup_size).contains(&size)))
+        let has = move |size| can_require && (sizes.min_subgroup_size..=sizes.max_subgroup_size).contains(&size);
+        (0..8).map(move |power| (Feature::subgroup_size(1 << power, stage), has(1 << power)))
     }
 
     /// Each boolean property by name, and whether it holds.
@@ -93,25 +91,24 @@ impl MoreProperties {
         use vk::SubgroupFeatureFlags as Operations;
         let mut features = Vec::new();
         for (operation, name) in [
-            (Operations::BASIC, "basic"),
-            (Operations::VOTE, "vote"),
-            (Operations::ARITHMETIC, "arithmetic"),
-            (Operations::BALLOT, "ballot"),
-            (Operations::SHUFFLE, "shuffle"),
-            (Operations::SHUFFLE_RELATIVE, "relative shuffle"),
-            (Operations::CLUSTERED, "clustered"),
-            (Operations::QUAD, "quad"),
+            (Operations::BASIC, Feature::SubgroupBasic),
+            (Operations::VOTE, Feature::SubgroupVote),
+            (Operations::ARITHMETIC, Feature::SubgroupArithmetic),
+            (Operations::BALLOT, Feature::SubgroupBallot),
+            (Operations::SHUFFLE, Feature::SubgroupShuffle),
+            (Operations::SHUFFLE_RELATIVE, Feature::SubgroupShuffleRelative),
+            (Operations::CLUSTERED, Feature::SubgroupClustered),
+            (Operations::QUAD, Feature::SubgroupQuad),
         ] {
-            features
-                .push((format!("subgroup {name} operations"), self.subgroup.supported_operations.contains(operation)));
+            features.push((name.to_string(), self.subgroup.supported_operations.contains(operation)));
         }
         for stage in [Stage::Compute, Stage::Vertex, Stage::Fragment] {
             features.push((
-                format!("subgroups in {stage} shaders"),
+                Feature::subgroups_in(stage).to_string(),
                 self.subgroup.supported_stages.contains(stage_flag(stage)),
             ));
         }
-        features.extend(self.sizes(Stage::Compute).map(|(size, has)| (format!("subgroup size {size}"), has)));
+        features.extend(self.sizes(Stage::Compute));
         features.extend(named_booleans!(self.subgroup => quad_operations_in_all_stages));
         features.extend(named_booleans!(self.maintenance5 =>
             early_fragment_multisample_coverage_after_sample_counting early_fragment_sample_mask_test_before_sample_counting));
@@ -137,24 +134,6 @@ pub(super) fn named_features(
     let offered = offer.usable_extensions().chain(versions).map(|name| (name, true));
     let features: Vec<_> = features.fields().map(|(name, value)| (name, *value == vk::TRUE)).collect();
     features.into_iter().chain(offered).chain(more.named()).chain(named_booleans!(limits => standard_sample_locations))
-}
-
-/// The names that a device's description can hold. This loads no driver.
-pub fn known_features() -> &'static BTreeSet<String> {
-    static KNOWN: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
-        let (offer, more, limits) = (Offer::everything(), MoreProperties::default(), Default::default());
-        let names = named_features(Features::default(), &offer, &more, &limits).map(|(name, _)| name);
-        names.filter(|name| switch(name).is_none()).collect()
-    });
-    &KNOWN
-}
-
-/// Whether some device could be found to have it.
-pub fn is_nameable(name: &str) -> bool {
-    ["VK_", "Vulkan ", "subgroup size ", crate::plan::Matrix::PREFIX].iter().any(|prefix| name.starts_with(prefix))
-        || known_features().contains(name)
-        || switch(name).is_some()
-        || MoreProperties::default().rarely_named().iter().any(|(known, _)| known == name)
 }
 
 pub(super) fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
@@ -204,5 +183,22 @@ pub(super) fn add_limits(limits: &vk::PhysicalDeviceLimits, more: &MorePropertie
         support
             .limits
             .insert(format!("maxComputeWorkGroupSize[{axis}]"), limits.max_compute_work_group_size[axis].into());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::offer::switch;
+    use super::*;
+
+    #[test]
+    fn a_plan_can_name_every_feature_that_the_engine_finds() {
+        let (offer, more, limits) = (Offer::everything(), MoreProperties::default(), Default::default());
+        let names = named_features(Features::default(), &offer, &more, &limits).map(|(name, _)| name);
+        let (listed, on_request): (std::collections::BTreeSet<_>, _) = names.partition(|name| switch(name).is_none());
+        assert_eq!(&listed, Feature::listed());
+        for name in on_request.into_iter().chain(more.rarely_named().into_iter().map(|(name, _)| name)) {
+            assert!(Feature::is_known(&name), "{name}");
+        }
     }
 }

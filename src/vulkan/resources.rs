@@ -6,7 +6,7 @@ use gpu_allocator::MemoryLocation;
 use super::device::Device;
 use super::objects::{BoundBuffer, Memory, Owned};
 use super::{Called, Error};
-use crate::plan::{Address, Aspect, Compare, Descriptor, Dimension, Filter, Format, Image, Plan, Sampler, Step, Work};
+use crate::plan::{Address, Aspect, Compare, Descriptor, Dimension, Filter, Format, Image, Plan, Sampler, Work};
 
 /// The bytes on each side of a buffer. Vulkan caps every descriptor offset alignment at 256.
 pub(super) const GUARD_BYTES: usize = 256;
@@ -63,12 +63,8 @@ impl Usage {
                 }
             }
         }
-        for step in plan.distinct_steps() {
-            if let Step::Draw { draw, .. } = step
-                && let Some(indices) = draw.indices
-            {
-                buffers[indices.buffer] |= Buffer::INDEX_BUFFER;
-            }
+        for indices in plan.distinct_steps().filter_map(|step| step.draw()?.indices) {
+            buffers[indices.buffer] |= Buffer::INDEX_BUFFER;
         }
         for usage in &mut images {
             *usage |= Image::TRANSFER_SRC | Image::TRANSFER_DST;

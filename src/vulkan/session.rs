@@ -86,7 +86,7 @@ impl<'d> Session<'d> {
 }
 
 fn queries<'d>(device: &'d Device, plan: &Plan) -> Result<Queries<'d>, Error> {
-    let draws = plan.unrolled().filter(|step| matches!(step, Step::Draw { .. })).count() as u32;
+    let draws = plan.unrolled().filter_map(Step::draw).count() as u32;
     if draws == 0 || !plan.counts_samples() {
         return Ok(None);
     }

@@ -81,19 +81,18 @@ impl<'d> Staging<'d> {
                     contents.push((region, bytes));
                 }
                 Step::Copy { from, to } => longest_copy = plan.copied_bytes(*from, *to).max(longest_copy),
-                _ => {}
+                Step::Dispatch { .. } | Step::Draw { .. } | Step::Clear { .. } => {}
+                Step::Push { .. } | Step::Snapshot(_) | Step::Repeat { .. } => {}
             }
         }
         let scratch = reserve(longest_copy);
         let (mut snapshots, mut draws) = (Vec::new(), 0);
         for step in plan.unrolled() {
-            match *step {
-                Step::Snapshot(Source::SamplesPassed) => snapshots.push(vec![reserve(draws * size_of::<u64>())]),
-                Step::Snapshot(source) => snapshots
-                    .push(plan.stores(source).into_iter().map(|store| reserve(plan.store_bytes(store))).collect()),
-                Step::Draw { .. } => draws += 1,
-                _ => {}
-            }
+            draws += usize::from(step.draw().is_some());
+            snapshots.extend(step.snapshot().map(|source| match source {
+                Source::SamplesPassed => vec![reserve(draws * size_of::<u64>())],
+                _ => plan.stores(source).into_iter().map(|store| reserve(plan.store_bytes(store))).collect(),
+            }));
         }
 
         let mut host =

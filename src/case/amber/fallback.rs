@@ -5,29 +5,25 @@
 //! in its place the plan is valid, and a wrong answer is still the driver's.
 
 use super::script::Script;
-use crate::plan::{Job, Work};
+use crate::plan::{Feature, Job, Pipeline};
 use crate::shader;
 
-const UNIFORM: &str = "shaderSubgroupUniformControlFlow";
-const MAXIMAL: &str = "shaderMaximalReconvergence";
+const UNIFORM: Feature = Feature::shaderSubgroupUniformControlFlow;
+const MAXIMAL: Feature = Feature::shaderMaximalReconvergence;
 
 /// With the note for its result.
 pub fn job(script: &Script, job: &Job) -> Option<(Job, String)> {
-    let is_asked_for = |name: &str| name.ends_with(UNIFORM) || name == "VK_KHR_shader_subgroup_uniform_control_flow";
-    if !job.plan.needs.features.contains(UNIFORM) || script.requirements.iter().any(|(name, _)| is_asked_for(name)) {
+    let is_asked_for = |name: &str| {
+        name.ends_with(UNIFORM.name()) || name == Feature::VK_KHR_shader_subgroup_uniform_control_flow.name()
+    };
+    if !job.plan.needs.has(UNIFORM) || script.requirements.iter().any(|(name, _)| is_asked_for(name)) {
         return None;
     }
     let mut job = job.clone();
-    for pipeline in &mut job.plan.pipelines {
-        let programs = match &mut pipeline.work {
-            Work::Compute { program, .. } => vec![program],
-            Work::Graphics(graphics) => vec![&mut graphics.vertex, &mut graphics.fragment],
-        };
-        for program in programs {
-            program.words = shader::with_maximal_reconvergence(&program.words)?;
-        }
+    for program in job.plan.pipelines.iter_mut().flat_map(Pipeline::programs_mut) {
+        program.words = shader::with_maximal_reconvergence(&program.words)?;
     }
-    job.plan.needs.features.remove(UNIFORM);
+    job.plan.needs.features.remove(UNIFORM.name());
     job.plan.needs.feature(MAXIMAL);
     Some((job, format!("the device lacks {UNIFORM}, so the shaders asked for the stronger {MAXIMAL}")))
 }

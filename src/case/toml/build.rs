@@ -13,7 +13,7 @@ use super::sweep::{self, Translator};
 use super::target::Target;
 use crate::case::{Prepared, Problem, ProblemKind, limits, litmus};
 use crate::plan::{
-    Binding, Descriptor, Draw, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
+    Binding, Descriptor, Draw, Feature, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
 };
 use crate::shader::Lowering;
 
@@ -90,11 +90,11 @@ fn shader_job(
         // A template can make a requirement empty for the rows that do not have it.
         let name = feature.string()?;
         if !name.is_empty() {
-            let known = crate::vulkan::known_features();
+            let known = Feature::listed();
             if !known.contains(name) {
                 return Err(feature.unknown("feature", name, known.iter().map(String::as_str)));
             }
-            draft.plan.needs.feature(name);
+            draft.plan.needs.named(name.into());
         }
     }
     let mut assumes = Vec::new();

@@ -10,7 +10,7 @@ use super::scope::{Index, Scope};
 use super::target::Target;
 use super::{rules, samples};
 use crate::case::Problem;
-use crate::plan::{Check, Copies, Layout, Scalar, Source, View};
+use crate::plan::{Check, Copies, Layout, Owner, Scalar, Source, View};
 use crate::shader::Probes;
 
 const TARGET: &str = "target";
@@ -155,8 +155,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
             };
             self.sample_copies.insert(image, (buffer, format));
             let stride = self.draft.plan.buffers[buffer].bytes.len() / sample_count;
-            (source, copies) =
-                (Source::Buffer(buffer), Some(Copies { owner: "sample".into(), indices: 0..sample_count, stride }));
+            (source, copies) = (Source::Buffer(buffer), Some(Copies::new(Owner::Sample, 0..sample_count, stride)));
         }
         Ok(Subject {
             source,

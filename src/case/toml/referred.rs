@@ -27,12 +27,17 @@ impl Case {
         self.files_by_name(self.shader_names()).into_values().collect()
     }
 
-    /// Blame also tries the other translations of a shader.
     pub fn read_ahead(&self) {
+        self.read_all();
+    }
+
+    /// Returns the referred files. It also reads the other translations of a shader, which blame tries.
+    pub fn read_all(&self) -> Vec<Location> {
         let files = self.files_by_name(self.shader_names());
         let shaders = files.keys().filter(|name| Language::of_file(name).is_some());
         let siblings = shaders.flat_map(|name| translations::siblings(name, |it| self.location.find(it).is_some()));
         self.scan(siblings.collect(), &mut BTreeMap::new());
+        files.into_values().collect()
     }
 
     fn shader_names(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use rspirv::spirv::{BuiltIn, ExecutionMode};
 use super::depth::Exports;
 use super::fate::Fate;
 use super::{Fragment, blend};
-use crate::plan::{ColorTarget, Format, Graphics, Plan, ScalarKind};
+use crate::plan::{ColorTarget, Feature, Format, Graphics, Plan, ScalarKind};
 use crate::reference::code::{Meaning, Shader};
 use crate::reference::execute::Lanes;
 use crate::reference::log::SiteId;
@@ -34,8 +34,8 @@ impl<'a> Attachments<'a> {
             graphics,
             shader,
             site: shader.code[0].1,
-            has_unrestricted_depths: needs.features.contains("VK_EXT_depth_range_unrestricted"),
-            clamps_depths: needs.features.contains("depthClampZeroOne"),
+            has_unrestricted_depths: needs.has(Feature::VK_EXT_depth_range_unrestricted),
+            clamps_depths: needs.has(Feature::depthClampZeroOne),
             counts_samples: machine.counts_samples,
             touched: RefCell::default(),
         }

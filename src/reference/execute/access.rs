@@ -1,7 +1,7 @@
 //! Addresses, loads and stores, with their bounds.
 
 use super::Runner;
-use crate::plan::Descriptor;
+use crate::plan::{Descriptor, Feature};
 use crate::reference::code::{Index, Register, Sharing, Slot, Span, Transfer, pointer};
 use crate::reference::order::{Class, Scope};
 use crate::reference::races::{Access, Kind, Visibility, Watch};
@@ -186,7 +186,7 @@ impl Runner<'_, '_> {
         let (races, order, log) = (&mut machine.races, &mut machine.order, &mut machine.log);
         let visibility = machine.world.is_strict.then(|| match self.shader.has_vulkan_memory_model {
             true => Visibility::Explicit {
-                chains: machine.plan.needs.features.contains("vulkanMemoryModelAvailabilityVisibilityChains"),
+                chains: machine.plan.needs.has(Feature::vulkanMemoryModelAvailabilityVisibilityChains),
             },
             false => Visibility::Coherent,
         });

@@ -11,7 +11,7 @@ use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionModel, MemorySemantics, Op, Scope, StorageClass, Word};
 
 use super::copy_out::{CopyOut, Shape, WORD, offset};
-use crate::plan::{Copies, Layout};
+use crate::plan::{Copies, Layout, Owner};
 use crate::spirv::code::Code;
 use crate::spirv::edit::{Editor, id_operands, statement};
 use crate::spirv::{id_operand, string_operand};
@@ -100,12 +100,12 @@ fn lay_out(editor: &Editor, request: &ProbeRequest) -> Result<Vec<Probe>, String
     for (variable, layout) in request.variables {
         let (class, ty) = editor.pointee(*variable).ok_or_else(|| format!("%{variable} is not a variable"))?;
         let (owner, count) = match class {
-            StorageClass::Private => ("invocation", workgroups.saturating_mul(product(request.workgroup_size))),
-            StorageClass::Workgroup => ("workgroup", workgroups),
+            StorageClass::Private => (Owner::Invocation, workgroups.saturating_mul(product(request.workgroup_size))),
+            StorageClass::Workgroup => (Owner::Workgroup, workgroups),
             _ => return Err(format!("%{variable} is neither a private nor a workgroup variable")),
         };
         let (shape, layout) = Shape::of(editor, ty, layout).ok_or_else(|| format!("cannot copy out a {layout}"))?;
-        let copies = Copies { owner: owner.into(), indices: 0..count, stride: shape.words.saturating_mul(WORD) };
+        let copies = Copies::new(owner, 0..count, shape.words.saturating_mul(WORD));
         let region = ProbeRegion { offset: probes.last().map_or(0, |last| last.region.end()), layout, copies };
         if region.end().max(region.copies.stride) > MAX_BYTES {
             return Err(format!("the private and workgroup variables expected take over {} MiB", MAX_BYTES >> 20));

@@ -6,7 +6,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, ExecutionMode, FPFastMathMode, Word};
 
 use super::{EntryPoint, Reflection, literal};
-use crate::plan::{Needs, ScalarKind};
+use crate::plan::{Feature, Needs, ScalarKind};
 
 /// Code that promises less than all of these keeps signed zeros, infinities and NaNs.
 const FINITE: FPFastMathMode = FPFastMathMode::NSZ.union(FPFastMathMode::NOT_INF).union(FPFastMathMode::NOT_NAN);
@@ -27,14 +27,17 @@ impl Reflection<'_> {
                 Mode::SignedZeroInfNanPreserve => {}
                 _ => continue,
             }
-            needs.feature(format!("shader{mode:?}Float{bits}"));
+            needs.named(format!("shader{mode:?}Float{bits}"));
         }
-        for (property, modes) in [("denormBehaviorIndependence", denormals), ("roundingModeIndependence", rounding)] {
+        for (all, some, modes) in [
+            (Feature::DenormIndependenceAll, Feature::DenormIndependence32, denormals),
+            (Feature::RoundingIndependenceAll, Feature::RoundingIndependence32, rounding),
+        ] {
             let differ = |one, other| modes.get(&one).zip(modes.get(&other)).is_some_and(|(one, other)| one != other);
             if differ(16, 64) {
-                needs.feature(format!("{property} of all widths"));
+                needs.feature(all);
             } else if differ(16, 32) || differ(32, 64) {
-                needs.feature(format!("{property} of 32 bits"));
+                needs.feature(some);
             }
         }
         for instruction in &entry.code {
@@ -52,7 +55,7 @@ impl Reflection<'_> {
     fn add_fast_math_needs(&self, flags: FPFastMathMode, type_id: Word, needs: &mut Needs) {
         if !flags.contains(FINITE) {
             for scalar in self.scalars_within(type_id).filter(|scalar| scalar.kind == ScalarKind::Float) {
-                needs.feature(format!("shaderSignedZeroInfNanPreserveFloat{}", scalar.bits));
+                needs.named(format!("shaderSignedZeroInfNanPreserveFloat{}", scalar.bits));
             }
         }
     }

@@ -5,7 +5,7 @@ use rspirv::spirv::{Decoration, ImageFormat, ImageOperands, Op, Word};
 
 use super::resources::is_storage_image;
 use super::{EntryPoint, Reflection};
-use crate::plan::Needs;
+use crate::plan::{Feature, Needs};
 
 impl Reflection<'_> {
     pub(super) fn add_image_needs(&self, entry: &EntryPoint<'_>, needs: &mut Needs) {
@@ -20,10 +20,12 @@ impl Reflection<'_> {
         for (id, _) in self.globals() {
             let Ok(image) = self.descriptor_type(id) else { continue };
             if is_storage_image(image) && image.operands[6] == Operand::ImageFormat(ImageFormat::Unknown) {
-                for (promise, access) in [(Decoration::NonReadable, "Read"), (Decoration::NonWritable, "Write")] {
+                for (promise, feature) in [
+                    (Decoration::NonReadable, Feature::shaderStorageImageReadWithoutFormat),
+                    (Decoration::NonWritable, Feature::shaderStorageImageWriteWithoutFormat),
+                ] {
                     if !self.has((id, None), promise) {
-                        let feature = format!("shaderStorageImage{access}WithoutFormat");
-                        needs.any_of([feature, "VK_KHR_format_feature_flags2".into()]);
+                        needs.any_of([feature, Feature::VK_KHR_format_feature_flags2].map(|it| it.to_string()));
                     }
                 }
             }

@@ -18,11 +18,11 @@ impl Reflection<'_> {
         {
             let is_constant = self.operand(chain, 1).map_or(true, |index| index.class.opcode.is_constant());
             let Some(kind) = self.indexed_descriptors(chain).filter(|_| !is_constant) else { continue };
-            needs.feature(format!("shader{kind}ArrayDynamicIndexing"));
+            needs.named(format!("shader{kind}ArrayDynamicIndexing"));
             if id_operand(chain, 1).is_some_and(is_marked)
                 || chain.result_id.is_some_and(|id| non_uniform.contains(&id))
             {
-                needs.feature(format!("shader{kind}ArrayNonUniformIndexing"));
+                needs.named(format!("shader{kind}ArrayNonUniformIndexing"));
             }
         }
     }

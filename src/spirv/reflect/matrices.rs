@@ -14,8 +14,8 @@ impl Reflection<'_> {
                 Op::TypeCooperativeMatrixKHR if stage != Stage::Compute => {
                     return Err("cooperative matrices outside compute shaders".into());
                 }
-                Op::TypeCooperativeMatrixKHR => needs.feature(self.matrix(instruction)?.feature()),
-                Op::CooperativeMatrixMulAddKHR => needs.feature(self.product(instruction)?),
+                Op::TypeCooperativeMatrixKHR => needs.named(self.matrix(instruction)?.feature()),
+                Op::CooperativeMatrixMulAddKHR => needs.named(self.product(instruction)?),
                 _ => {}
             }
         }

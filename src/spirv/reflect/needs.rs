@@ -5,7 +5,7 @@ use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, Scope, StorageClass,
 
 use super::capabilities::add_unused_capability_needs;
 use super::{EntryPoint, Reflection, storage_class};
-use crate::plan::{Needs, ScalarKind, Stage};
+use crate::plan::{Feature, Needs, ScalarKind, Stage};
 use crate::spirv::id_operand;
 
 impl Reflection<'_> {
@@ -17,7 +17,7 @@ impl Reflection<'_> {
             needs.features.extend(self.instruction_features(instruction));
         }
         if self.modes(entry).any(|(mode, _)| mode == ExecutionMode::LocalSizeId) {
-            needs.feature("maintenance4");
+            needs.feature(Feature::maintenance4);
         }
         self.add_float_needs(entry, &mut needs);
         self.add_image_needs(entry, &mut needs);
@@ -26,7 +26,7 @@ impl Reflection<'_> {
         self.add_built_in_limits(entry, &mut needs);
         self.add_matrix_needs(entry.stage, &mut needs)?;
         if self.uses_subgroups(entry) {
-            needs.feature(format!("subgroups in {} shaders", entry.stage));
+            needs.feature(Feature::subgroups_in(entry.stage));
         }
         let components = |class| {
             let last = self.varyings(entry, class)?.pop();
@@ -44,17 +44,17 @@ impl Reflection<'_> {
             Stage::Vertex => {
                 needs.limit("maxVertexOutputComponents", components(StorageClass::Output)?);
                 if self.uses_writable_storage(entry) {
-                    needs.feature("vertexPipelineStoresAndAtomics");
+                    needs.feature(Feature::vertexPipelineStoresAndAtomics);
                 }
                 if entry.code.iter().any(|instruction| instruction.class.opname.starts_with("GroupNonUniformQuad")) {
-                    needs.feature("quadOperationsInAllStages");
+                    needs.feature(Feature::quadOperationsInAllStages);
                 }
             }
             Stage::Fragment => {
                 needs.limit("maxFragmentInputComponents", components(StorageClass::Input)?);
                 needs.limit("maxFragmentOutputAttachments", components(StorageClass::Output)? / 4);
                 if let written @ 1.. = self.writable_descriptors(entry) {
-                    needs.feature("fragmentStoresAndAtomics");
+                    needs.feature(Feature::fragmentStoresAndAtomics);
                     let outputs = self.varyings(entry, StorageClass::Output)?;
                     let colors = outputs.chunk_by(|one, next| one.location == next.location).count();
                     needs.limit("maxFragmentCombinedOutputResources", written + colors as u64);
@@ -74,14 +74,25 @@ impl Reflection<'_> {
         let is_dynamic_broadcast = matches!(op, Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast)
             && self.operand(instruction, 2).is_ok_and(|lane| !lane.class.opcode.is_constant());
         let flags = [
-            (is_dynamic_broadcast, "subgroupBroadcastDynamicId"),
-            (op == Op::TerminateInvocation, "shaderTerminateInvocation"),
-            (is_zeroed, "shaderZeroInitializeWorkgroupMemory"),
-            (op == Op::GroupNonUniformRotateKHR && instruction.operands.len() > 3, "shaderSubgroupRotateClustered"),
-            (name.starts_with("GroupNonUniform") && self.has_extended_type(instruction), "shaderSubgroupExtendedTypes"),
+            (is_dynamic_broadcast, Feature::subgroupBroadcastDynamicId),
+            (op == Op::TerminateInvocation, Feature::shaderTerminateInvocation),
+            (is_zeroed, Feature::shaderZeroInitializeWorkgroupMemory),
+            (
+                op == Op::GroupNonUniformRotateKHR && instruction.operands.len() > 3,
+                Feature::shaderSubgroupRotateClustered,
+            ),
+            (
+                name.starts_with("GroupNonUniform") && self.has_extended_type(instruction),
+                Feature::shaderSubgroupExtendedTypes,
+            ),
         ];
         let atomic = name.starts_with("Atomic").then(|| self.atomic_feature(instruction)).flatten();
-        flags.into_iter().filter(|(applies, _)| *applies).map(|(_, feature)| feature.into()).chain(atomic).collect()
+        flags
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, feature)| feature.to_string())
+            .chain(atomic)
+            .collect()
     }
 
     fn atomic_feature(&self, atomic: &Instruction) -> Option<String> {
@@ -128,7 +139,7 @@ impl Reflection<'_> {
             let Ok(pointee) = self.pointee(id) else { continue };
             let block = self.descriptor_type(id).ok().and_then(|it| it.result_id).unwrap_or(pointee);
             for bits in self.scalars_within(pointee).map(|scalar| scalar.bits).filter(|bits| matches!(bits, 8 | 16)) {
-                needs.feature(match class {
+                needs.named(match class {
                     _ if self.is_storage_block(class, block) => format!("storageBuffer{bits}BitAccess"),
                     StorageClass::Uniform => format!("uniformAndStorageBuffer{bits}BitAccess"),
                     StorageClass::PushConstant => format!("storagePushConstant{bits}"),

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use super::script::{Code, Script};
 use super::{Case, lower};
 use crate::case::{Problem, ProblemKind, Standalone};
-use crate::plan::{Job, Number, Place, Program, Source, Stage, Step, SubgroupSize, Work};
+use crate::plan::{Feature, Job, Number, Place, Program, Source, Stage, Step, SubgroupSize, Work};
 use crate::shader::{self, Compiled, Entry, Language, Request, Shader};
 
 const SHADER_FILE: &str = "shader.spvasm";
@@ -36,7 +36,7 @@ fn convert(script: &Script, job: &Job, timeout: Option<f64>) -> Said<Standalone>
     let mut case = format!("shader = \"{SHADER_FILE}\"\n");
     case.extend(timeout.map(|seconds| format!("timeout = {seconds:?}\n")));
     case.extend(plan.robust_buffer_access.then_some("robust = true\n"));
-    let known = crate::vulkan::known_features();
+    let known = Feature::listed();
     let asked = plan.needs.features.difference(&compiled.needs.features).filter(|name| known.contains(*name));
     let asked: Vec<_> = asked.map(|name| quoted(name)).collect();
     case.extend((!asked.is_empty()).then(|| format!("requires = [{}]\n", asked.join(", "))));

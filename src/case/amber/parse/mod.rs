@@ -17,8 +17,7 @@ use super::script::{Excerpt, Script};
 use super::tokens::{Kind, Tokens};
 use crate::case::Problem;
 use crate::case::files::{Location, Text};
-use crate::plan::{Compare, Stage};
-use crate::vulkan::{is_nameable, known_features};
+use crate::plan::{Compare, Feature, Stage};
 
 const DECLARATIONS: [&str; 13] = [
     "BUFFER",
@@ -139,8 +138,8 @@ impl<'t> Parser<'t> {
             kind @ ("DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" | "INSTANCE_EXTENSION") => {
                 let name = self.tokens.word("the name of what is required")?;
                 // A misspelt feature would skip on every device. One of a named structure may be newer than we are.
-                if kind == "DEVICE_FEATURE" && !name.contains('.') && !is_nameable(name) {
-                    return Err(self.tokens.unknown("feature", known_features().iter().map(String::as_str)));
+                if kind == "DEVICE_FEATURE" && !name.contains('.') && !Feature::is_known(name) {
+                    return Err(self.tokens.unknown("feature", Feature::listed().iter().map(String::as_str)));
                 }
                 self.script.requirements.push((name.into(), self.tokens.last()));
             }

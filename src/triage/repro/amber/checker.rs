@@ -9,7 +9,7 @@ use super::Script;
 use super::checks::{copies, wants_of};
 use super::keys::{self, Keys};
 use crate::judge::is_close;
-use crate::plan::{Check, Leaf, Number, Scalar, ScalarKind, Wanted};
+use crate::plan::{Check, Feature, Leaf, Number, Scalar, ScalarKind, Wanted};
 
 const TEMPLATE: &str = include_str!("checker.glsl");
 const WORKGROUP: usize = 64;
@@ -137,7 +137,7 @@ impl Script {
             table.extend(totals.into_iter().flat_map(|total| [64, 32, 0].map(|shift| (total >> shift) as u32)));
         }
         let has_floats = leaves.iter().any(|leaf| leaf.scalar.kind == ScalarKind::Float);
-        if has_floats && self.features.insert("shaderFloat64".into()) {
+        if has_floats && self.features.insert(Feature::shaderFloat64.to_string()) {
             self.export.differences.push("it needs shaderFloat64, to add up floats as vkassay does".into());
         }
         let (parts, result) = (elements.div_ceil(PART), &self.fresh_name("parts"));

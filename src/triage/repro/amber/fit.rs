@@ -95,7 +95,7 @@ fn drop_unreadable(Job { plan, checks, .. }: &mut Job, export: &mut Export) {
         if let [Descriptor::SampledImage(image), Descriptor::StorageBuffer(buffer)] = descriptors[..]
             && drawn.contains(&image)
         {
-            plan.steps.retain(|step| !matches!(*step, Step::Dispatch { pipeline, .. } if pipeline == index));
+            plan.steps.retain(|step| step.pipeline() != Some(index) || step.draw().is_some());
             copies.push(Source::Buffer(buffer));
         }
     }

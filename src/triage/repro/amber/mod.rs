@@ -13,7 +13,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{Job, Place, Plan, Source, Stage, Step};
+use crate::plan::{Feature, Job, Place, Plan, Source, Stage, Step};
 use crate::report::inert_line;
 pub use fit::Emphasis;
 pub use pipelines::vulkan_minor;
@@ -55,7 +55,7 @@ pub fn export(job: &Job, emphasis: &Emphasis) -> Result<Export, Refusal> {
     let job = fit::to_amber(job, emphasis, &mut script.export)?;
     let plan = &job.plan;
     script.features.clone_from(&plan.needs.features);
-    script.features.extend(plan.robust_buffer_access.then(|| "robustBufferAccess".into()));
+    script.features.extend(plan.robust_buffer_access.then(|| Feature::robustBufferAccess.to_string()));
     script.declare_resources(plan)?;
     let mut snapshots = 0;
     let mut declared = BTreeSet::new();
@@ -66,7 +66,7 @@ pub fn export(job: &Job, emphasis: &Emphasis) -> Result<Export, Refusal> {
             script.declare_pipeline(plan, pipeline)?;
         }
     }
-    for run in plan.steps.chunk_by(|one, next| one == next && !matches!(one, Step::Snapshot(_))) {
+    for run in plan.steps.chunk_by(|one, next| one == next && one.snapshot().is_none()) {
         if let Step::Snapshot(source) = run[0] {
             for check in job.checks.iter().filter(|check| check.snapshot == snapshots) {
                 script.check(plan, source, check);

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use super::resources::{compare, words};
 use super::{Refusal, Script, name_of, rows};
 use crate::plan::{
-    Binding, Descriptor, Dimension, Format, Graphics, Image, Plan, Program, ScalarKind, Source, Stage, Step, Work,
+    Binding, Descriptor, Dimension, Feature, Format, Graphics, Image, Plan, Program, ScalarKind, Source, Stage, Step,
+    Work,
 };
 use crate::shader::disassemble;
 use crate::spirv::{self, reflect::Reflection};
@@ -38,11 +39,8 @@ impl Script {
         let kind = match &pipeline.work {
             Work::Compute { .. } => "compute",
             Work::Graphics(graphics) => {
-                let counts = plan.distinct_steps().map(|step| match *step {
-                    Step::Draw { pipeline, draw } if pipeline == index => draw.count,
-                    _ => 0,
-                });
-                let count = counts.max().unwrap_or(0);
+                let steps = plan.distinct_steps().filter(|step| step.pipeline() == Some(index));
+                let count = steps.filter_map(Step::draw).map(|draw| draw.count).max().unwrap_or(0);
                 let _ =
                     writeln!(self.resources, "# Amber draws only from a vertex buffer. The shader does not read it.");
                 let _ = writeln!(self.resources, "BUFFER {name}_vertices DATA_TYPE float SIZE {count} FILL 0");
@@ -70,10 +68,11 @@ impl Script {
             let _ = write!(line, " SPECIALIZE {} AS uint32 {}", constant.id, u32::from_le_bytes(bytes));
         }
         lines.push(line);
-        let size = program.subgroups.size.exact().map(|size| ("subgroupSizeControl", format!("REQUIRED_SIZE {size}")));
-        let full = program.subgroups.full.then(|| ("computeFullSubgroups", "FULLY_POPULATED on".to_owned()));
+        let size =
+            program.subgroups.size.exact().map(|size| (Feature::subgroupSizeControl, format!("REQUIRED_SIZE {size}")));
+        let full = program.subgroups.full.then(|| (Feature::computeFullSubgroups, "FULLY_POPULATED on".to_owned()));
         for (feature, setting) in size.into_iter().chain(full) {
-            self.features.extend([feature, "VK_EXT_subgroup_size_control"].map(String::from));
+            self.features.extend([feature, Feature::VK_EXT_subgroup_size_control].map(|it| it.to_string()));
             lines.extend([format!("SUBGROUP {shader}"), format!("  {setting}"), "END".into()]);
         }
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use vkassay::case::{Preparer, Variant};
 use vkassay::judge::{Verdict, judge};
-use vkassay::plan::{Job, Plan, Program, Work};
+use vkassay::plan::{Job, Pipeline, Plan, Program};
 use vkassay::shader::{Language, Shader};
 
 use crate::device::{Answer, Device};
@@ -45,7 +45,7 @@ impl Pursuit {
     }
 }
 
-struct Subject {
+struct Original {
     job: Job,
     censuses: Vec<Census>,
     /// Unmutated. It is asked only once a mutant has failed.
@@ -58,7 +58,7 @@ pub struct Hunt {
     /// One for each case file, since a preparer keeps only its last.
     preparers: HashMap<String, Preparer>,
     /// By position in `variants`; `None` if it cannot be prepared.
-    subjects: HashMap<usize, Option<Subject>>,
+    originals: HashMap<usize, Option<Original>>,
     /// The variants that have killed a fault of the rewrite in hand, which often kill the next.
     killers: (&'static str, IndexSet<usize>),
     /// How many of those faults each case file has killed.
@@ -71,8 +71,8 @@ impl Hunt {
     pub fn new(mut variants: Vec<Variant>, device: Device, max_tries: usize) -> Self {
         // Neighbours in a matrix are alike, and tend to miss the same faults.
         fastrand::Rng::with_seed(1).shuffle(&mut variants);
-        let (preparers, subjects, scores) = Default::default();
-        Self { variants, preparers, subjects, killers: Default::default(), scores, device, max_tries }
+        let (preparers, originals, scores) = Default::default();
+        Self { variants, preparers, originals, killers: Default::default(), scores, device, max_tries }
     }
 
     pub fn pursue(&mut self, fault: Fault) -> Result<Pursuit> {
@@ -91,10 +91,11 @@ impl Hunt {
                     return Ok(pursuit);
                 }
                 let Some((at, mutant)) = std::iter::from_fn(|| queue.pop()).find_map(|at| {
-                    let subject = self.subject(at).filter(|subject| subject.passes != Some(false))?;
-                    let has_site = subject.censuses.iter().any(|census| pursuit.fault.may_apply(census));
-                    skipped |= has_site && subject.is_skipped;
-                    (has_site && !subject.is_skipped).then(|| Some((at, mutate(&subject.job.plan, &pursuit.fault)?)))?
+                    let original = self.original(at).filter(|original| original.passes != Some(false))?;
+                    let has_site = original.censuses.iter().any(|census| pursuit.fault.may_apply(census));
+                    skipped |= has_site && original.is_skipped;
+                    (has_site && !original.is_skipped)
+                        .then(|| Some((at, mutate(&original.job.plan, &pursuit.fault)?)))?
                 }) else {
                     spent.push(file);
                     continue;
@@ -123,21 +124,21 @@ impl Hunt {
         files.into_values().collect()
     }
 
-    fn subject(&mut self, at: usize) -> Option<&Subject> {
+    fn original(&mut self, at: usize) -> Option<&Original> {
         let variant = &self.variants[at];
-        let subject = self.subjects.entry(at).or_insert_with(|| {
+        let original = self.originals.entry(at).or_insert_with(|| {
             let prepared = self.preparers.entry(variant.case.id.clone()).or_default().prepare(variant);
             let mut job = prepared.inspect_err(|_| eprintln!("note: {} cannot be prepared", variant.id)).ok()?.job;
             let censuses = programs(&mut job.plan).map(|program| Census::of(&program.words)).collect();
-            Some(Subject { job, censuses, passes: None, is_skipped: false })
+            Some(Original { job, censuses, passes: None, is_skipped: false })
         });
-        subject.as_ref()
+        original.as_ref()
     }
 
     /// Returns false if the device cannot run the variant.
     fn attempt(&mut self, at: usize, mutant: Result<Plan, String>, pursuit: &mut Pursuit) -> Result<bool> {
         let variant = &self.variants[at];
-        let Some(Some(subject)) = self.subjects.get_mut(&at) else { return Ok(false) };
+        let Some(Some(original)) = self.originals.get_mut(&at) else { return Ok(false) };
         let plan = match mutant {
             Ok(plan) => plan,
             Err(complaint) => {
@@ -146,17 +147,17 @@ impl Hunt {
             }
         };
         let passes =
-            |answer: &Answer| matches!(answer, Answer::Ran(got) if matches!(judge(&subject.job, got), Verdict::Pass));
+            |answer: &Answer| matches!(answer, Answer::Ran(got) if matches!(judge(&original.job, got), Verdict::Pass));
         let answer = self.device.execute(&plan)?;
         if matches!(answer, Answer::Skipped) {
-            subject.is_skipped = true;
+            original.is_skipped = true;
             return Ok(false);
         }
         if !passes(&answer) {
-            if subject.passes.is_none() {
-                subject.passes = Some(passes(&self.device.execute(&subject.job.plan)?));
+            if original.passes.is_none() {
+                original.passes = Some(passes(&self.device.execute(&original.job.plan)?));
             }
-            if subject.passes == Some(false) {
+            if original.passes == Some(false) {
                 return Ok(true);
             } else if matches!(answer, Answer::Broke) {
                 pursuit.broken += 1;
@@ -172,10 +173,7 @@ impl Hunt {
 }
 
 fn programs(plan: &mut Plan) -> impl Iterator<Item = &mut Program> {
-    plan.pipelines.iter_mut().flat_map(|pipeline| match &mut pipeline.work {
-        Work::Compute { program, .. } => vec![program],
-        Work::Graphics(graphics) => vec![&mut graphics.vertex, &mut graphics.fragment],
-    })
+    plan.pipelines.iter_mut().flat_map(Pipeline::programs_mut)
 }
 
 /// `None` if the fault changes nothing; `Err` if spirv-val rejects what it makes.

@@ -13,8 +13,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Parser;
 use vkassay::case::{self, Selection};
+use vkassay::worker;
 
-use device::Device;
+use device::{Device, ExecutePlans};
 use faults::Fault;
 use hunt::Hunt;
 
@@ -47,8 +48,6 @@ struct Arguments {
     /// Print the names of the faults, and run nothing
     #[arg(long)]
     list: bool,
-    #[arg(long, hide = true)]
-    serve: bool,
 }
 
 fn main() -> ExitCode {
@@ -59,8 +58,10 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
-    if arguments.serve {
-        return device::serve().map(|()| ExitCode::SUCCESS);
+    if let [command, supervisor] = &arguments.select[..]
+        && command == worker::SUBCOMMAND
+    {
+        return worker::serve(supervisor.parse()?, &[worker::entry::<ExecutePlans>()]).map(|()| ExitCode::SUCCESS);
     }
     let faults = chosen_faults(&arguments.fault)?;
     if arguments.list {
@@ -69,7 +70,7 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let Arguments { select, only, exclude, .. } = arguments;
     let variants = case::select(&Selection { select, only, exclude, ..Selection::default() })?;
-    let device = Device::open(arguments.driver, Duration::from_secs(arguments.timeout))?;
+    let device = Device::open(arguments.driver.as_deref(), Duration::from_secs(arguments.timeout))?;
     println!("{} variants on {}.\n", variants.len(), device.name);
 
     let mut hunt = Hunt::new(variants, device, arguments.tries);

@@ -47,18 +47,10 @@ impl Case {
         })
     }
 
-    /// Reads all that any variant or its blame may read, for a snapshot.
-    pub fn read_ahead(&self) {
+    /// Reads all that any variant or its blame may read, for a snapshot. Returns the files that a variant may read.
+    pub fn read_ahead(&self) -> Vec<Location> {
         match self {
-            Self::Toml(case) => case.read_ahead(),
-            Self::Amber(case) => drop(case.referred_files()),
-        }
-    }
-
-    /// Every other file that a variant may read.
-    pub fn referred_files(&self) -> Vec<Location> {
-        match self {
-            Self::Toml(case) => case.referred_files(),
+            Self::Toml(case) => case.read_all(),
             Self::Amber(case) => case.referred_files(),
         }
     }

@@ -12,13 +12,14 @@ pub mod limits;
 pub mod litmus;
 mod problem;
 mod select;
+mod source;
 mod standalone;
 mod toml;
 mod translations;
 mod walk;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,7 @@ use files::{Disk, Location, Stored};
 pub use globs::IdGlobs;
 pub use problem::{Problem, ProblemKind};
 pub use select::{SelectError, Selection, id_root, list, select};
+pub use source::CaseSource;
 pub use standalone::Standalone;
 pub use toml::Tree;
 
@@ -45,16 +47,18 @@ pub struct CaseFile {
     pub selector: Option<String>,
     /// The further folders that it may read.
     pub include_dirs: Arc<[String]>,
-    /// Of a bare shader: the seed of its made-up inputs.
-    pub sweep: Option<u64>,
+    pub source: CaseSource,
     path: PathBuf,
-    origin: Origin,
+    storage: Storage,
     text_hash: Option<u64>,
+    /// Only the supervisor needs them.
+    #[serde(skip)]
+    referred_hashes: Vec<u64>,
 }
 
 /// Where the bytes of a case and of its files come from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Origin {
+enum Storage {
     BuiltIn,
     /// As they were when the case was selected in the folder `selected`.
     Snapshot {
@@ -70,12 +74,16 @@ impl CaseFile {
         self.path.display().to_string()
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.storage == Storage::BuiltIn
+    }
+
     fn location(&self) -> Result<Location, Problem> {
         let disk = |selected: &Path| Disk::live(&self.path, selected, &self.include_dirs);
-        let disk = match &self.origin {
-            Origin::BuiltIn => return Ok(Location::built_in(self.path.clone())),
-            Origin::Draft => disk(self.path.parent().unwrap_or(&self.path)),
-            Origin::Snapshot { selected, snapshot } => disk(selected).replaying(*snapshot).map_err(|error| {
+        let disk = match &self.storage {
+            Storage::BuiltIn => return Ok(Location::built_in(self.path.clone())),
+            Storage::Draft => disk(self.path.parent().unwrap_or(&self.path)),
+            Storage::Snapshot { selected, snapshot } => disk(selected).replaying(*snapshot).map_err(|error| {
                 Problem::new(Place::start_of(&self.file()), format!("cannot read the run's copy of the file: {error}"))
             })?,
         };
@@ -88,24 +96,8 @@ impl CaseFile {
     }
 
     /// Of each other file that its variants read: shaders, templates and data.
-    pub fn referred_hashes(&self) -> Vec<u64> {
-        let hash_all =
-            |files: Vec<Location>| Vec::from_iter(files.iter().flat_map(Location::read).map(|it| content_hash(&it)));
-        if self.origin == Origin::BuiltIn {
-            // One hash for them all spares parsing the suite again.
-            static SHADERS: OnceLock<u64> = OnceLock::new();
-            let hash = || {
-                xxhash_rust::xxh3::xxh3_64(&Vec::from_iter(
-                    hash_all(Location::built_in_shaders()).into_iter().flat_map(u64::to_le_bytes),
-                ))
-            };
-            return vec![*SHADERS.get_or_init(hash)];
-        }
-        let Ok(location) = self.location() else { return Vec::new() };
-        hash_all(match self.sweep {
-            Some(_) => bare::relatives(&location),
-            None => format::Case::load(&location).map(|case| case.referred_files()).unwrap_or_default(),
-        })
+    pub fn referred_hashes(&self) -> &[u64] {
+        &self.referred_hashes
     }
 
     /// `text_hash`, as a record has it.
@@ -143,10 +135,11 @@ impl Variant {
             is_litmus: false,
             selector: None,
             include_dirs: Arc::default(),
-            sweep: None,
+            source: CaseSource::CaseFile,
             path: file,
-            origin: Origin::Draft,
+            storage: Storage::Draft,
             text_hash: None,
+            referred_hashes: Vec::new(),
         };
         Self { id: case.id.clone(), case: case.into() }
     }
@@ -236,7 +229,7 @@ impl Preparer {
         }
     }
 
-    /// Makes a bare shader use its made-up inputs number `choice` from now on. False if it has no such.
+    /// Makes a bare shader use its generated inputs number `choice` from now on. False if it has no such.
     pub fn choose_inputs(&mut self, variant: &Variant, choice: usize) -> bool {
         self.bare(variant).is_some_and(|bare| bare.is_ok_and(|bare| bare.choose(choice)))
     }
@@ -291,7 +284,10 @@ impl Preparer {
     }
 
     fn bare(&mut self, variant: &Variant) -> Option<Result<&mut bare::Bare, Problem>> {
-        let seed = variant.case.sweep?;
+        let seed = match variant.case.source {
+            CaseSource::CaseFile => return None,
+            CaseSource::BareShader { seed } => seed,
+        };
         self.last_bare.take_if(|(last, _)| *last != variant.id);
         let (_, bare) = self.last_bare.get_or_insert_with(|| (variant.id.clone(), bare::Bare::new(variant, seed)));
         Some(bare.as_mut().map_err(|problem| problem.clone()))
@@ -303,14 +299,17 @@ impl Preparer {
             let case = bare?.case().map(|case| format::Case::Toml(Box::new(case)));
             self.last = Some((file.clone(), case));
         }
-        self.last.take_if(|(last, _)| last != file || file.origin == Origin::Draft);
+        self.last.take_if(|(last, _)| last != file || file.storage == Storage::Draft);
         let load = || format::Case::load(&file.location()?);
         let (_, case) = self.last.get_or_insert_with(|| (file.clone(), load()));
         case.as_ref().map_err(Problem::clone)
     }
 }
 
-/// The entry point in a bare shader's id picks a case, and is no axis of it.
 fn choices(variant: &Variant) -> Vec<(&str, &str)> {
-    variant.choices().filter(|_| variant.case.sweep.is_none()).collect()
+    match variant.case.source {
+        CaseSource::CaseFile => variant.choices().collect(),
+        // The entry point in its id picks a case, and is no axis of it.
+        CaseSource::BareShader { .. } => Vec::new(),
+    }
 }

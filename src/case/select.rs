@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 
@@ -11,7 +11,7 @@ use super::files::{self, CASES_FOLDER, Disk, Location};
 use super::format::{self, Case, Outline};
 use super::translations::{self, SOURCE, TRANSLATIONS};
 use super::walk::Walk;
-use super::{CaseFile, IdGlobs, Origin, Standalone, Variant, bare, content_hash};
+use super::{CaseFile, CaseSource, IdGlobs, Standalone, Storage, Variant, bare, content_hash};
 
 /// TOML files that live beside cases and are none.
 const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
@@ -19,6 +19,12 @@ const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"]
 /// That of a worker's main thread, so that a deep template which loads there loads here.
 const STACK_BYTES: usize = 8 << 20;
 const MAX_THREADS: usize = 8;
+
+/// One hash for them all spares finding those that each built-in case reads.
+static BUILT_IN_SHADERS_HASH: LazyLock<u64> = LazyLock::new(|| {
+    let hashes = hashes(&Location::built_in_shaders());
+    xxhash_rust::xxh3::xxh3_64(&Vec::from_iter(hashes.into_iter().flat_map(u64::to_le_bytes)))
+});
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -31,8 +37,7 @@ pub struct Selection {
     pub include_dirs: Vec<String>,
     /// Keeps at most this many variants of each case file.
     pub sample: Option<NonZeroUsize>,
-    /// Selects bare shaders in place of cases, and seeds their made-up inputs.
-    pub sweep: Option<u64>,
+    pub source: CaseSource,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -88,26 +93,31 @@ fn variants(selection: &Selection, reads_ahead: bool) -> Result<Vec<Variant>, Se
         return Err(SelectError::NoIncludeDir(folder.clone()));
     }
     let (paths, globs): (Vec<_>, Vec<_>) = selection.select.iter().cloned().partition(|word| Path::new(word).exists());
-    let expander = Expander { sweep: selection.sweep, include_dirs: selection.include_dirs[..].into(), reads_ahead };
+    let expander = Expander { source: selection.source, include_dirs: selection.include_dirs[..].into(), reads_ahead };
     let mut variants = Vec::new();
-    if let Some(word) = globs.first().filter(|_| selection.sweep.is_some()) {
-        return Err(SelectError::NoPath(word.clone()));
-    }
+    let files_at = match (selection.source, globs.first()) {
+        (CaseSource::CaseFile, _) => cases_at,
+        (CaseSource::BareShader { .. }, None) => shaders_at,
+        (CaseSource::BareShader { .. }, Some(word)) => return Err(SelectError::NoPath(word.clone())),
+    };
     if paths.is_empty() || !globs.is_empty() {
         variants = built_in(&globs, &expander)?;
     }
-    let (mut seen, mut sources) = (HashSet::new(), Vec::new());
+    let (mut seen, mut selected_files) = (HashSet::new(), Vec::new());
     for selector in &paths {
-        let files_at = if selection.sweep.is_some() { shaders_at } else { cases_at };
         let mut files = files_at(selector, selection)?;
         // Naming a file twice, or a file and its folder, selects it once.
         files.retain(|(id, path)| {
             could_match(&selection.only, id)
                 && seen.insert((id.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())))
         });
-        sources.extend(files.into_iter().map(|(id, path)| Source { id, path, selector: Some(selector.clone()) }));
+        selected_files.extend(files.into_iter().map(|(id, path)| SelectedFile {
+            id,
+            path,
+            selector: Some(selector.clone()),
+        }));
     }
-    variants.extend(expander.expand_all(sources)?);
+    variants.extend(expander.expand_all(selected_files)?);
     refuse_same_ids(&variants)?;
 
     let only = &selection.only;
@@ -171,7 +181,10 @@ fn stands_for(globs: &[String], variant: &Variant) -> Vec<usize> {
     }
     let below = format!("{}/", globset::escape(id));
     let asking = Vec::from_iter((0..globs.len()).filter(|&glob| globs[glob].starts_with(&below)));
-    let is_broken = || case.sweep.is_some() || case.location().and_then(|it| Case::load(&it)?.outline()).is_err();
+    let is_broken = || match case.source {
+        CaseSource::CaseFile => case.location().and_then(|it| Case::load(&it)?.outline()).is_err(),
+        CaseSource::BareShader { .. } => true,
+    };
     if !asking.is_empty() && is_broken() { asking } else { Vec::new() }
 }
 
@@ -183,14 +196,14 @@ fn could_match(globs: &[String], case_id: &str) -> bool {
 }
 
 fn built_in(globs: &[String], expander: &Expander) -> Result<Vec<Variant>, SelectError> {
-    let mut sources = Vec::new();
+    let mut selected_files = Vec::new();
     for path in files::built_in_cases().into_iter().filter(|path| is_case(path)) {
         let id = id_of(&path, Path::new(CASES_FOLDER))?;
         if could_match(globs, &id) {
-            sources.push(Source { id, path, selector: None });
+            selected_files.push(SelectedFile { id, path, selector: None });
         }
     }
-    let mut variants = expander.expand_all(sources)?;
+    let mut variants = expander.expand_all(selected_files)?;
     keep_matching(globs, &mut variants, |_| Vec::new(), SelectError::NoMatch)?;
     Ok(variants)
 }
@@ -220,11 +233,12 @@ fn files_below(
     folder: &Path,
     selection: &Selection,
     is_wanted: &dyn Fn(&Path) -> bool,
+    is_unwanted_folder: fn(&Path) -> bool,
 ) -> Result<Vec<PathBuf>, SelectError> {
     let (prefix, exclude) = (path_within_suite(folder), IdGlobs::new(&selection.exclude)?);
     let is_left_out = |path: &Path| {
         let is_unasked = |id: &str| exclude.is_match(id) || !could_match(&selection.only, id);
-        (selection.sweep.is_some() && is_saved_sweep(path))
+        is_unwanted_folder(path)
             || (path.is_symlink()
                 && is_unasked(&prefix.join(path.strip_prefix(folder).unwrap_or(path)).to_string_lossy()))
     };
@@ -257,7 +271,7 @@ fn cases_at(selector: &str, selection: &Selection) -> Result<Vec<(String, PathBu
     }
 
     let is_other = |path: &Path| OTHER_TOML_FILES.iter().any(|name| path.ends_with(name));
-    let cases = files_below(selected, selection, &|path| is_case(path) && !is_other(path))?;
+    let cases = files_below(selected, selection, &|path| is_case(path) && !is_other(path), |_| false)?;
     let cases = cases.into_iter().map(identify).collect::<Result<Vec<_>, _>>()?;
     if cases.is_empty() { Err(SelectError::NoCases(selector.into())) } else { Ok(cases) }
 }
@@ -267,7 +281,7 @@ fn shaders_at(selector: &str, selection: &Selection) -> Result<Vec<(String, Path
     let selected = Path::new(selector);
     let folder = selected_folder(selected);
     let files = if selected.is_dir() {
-        files_below(selected, selection, &bare::is_shader)?
+        files_below(selected, selection, &bare::is_shader, is_saved_sweep)?
     } else {
         let beside = |stem| translations::with_endings(stem, &TRANSLATIONS, existing);
         [vec![selected.into()], translations::stem(selector, &[SOURCE]).map(beside).unwrap_or_default()].concat()
@@ -308,7 +322,7 @@ fn id_of(path: &Path, root: &Path) -> Result<String, SelectError> {
     Ok(segments.ok_or_else(|| SelectError::NotUtf8(path.into()))?.join("/"))
 }
 
-struct Source {
+struct SelectedFile {
     id: String,
     path: PathBuf,
     /// `None` if it is built in.
@@ -316,13 +330,13 @@ struct Source {
 }
 
 struct Expander {
-    sweep: Option<u64>,
+    source: CaseSource,
     include_dirs: Arc<[String]>,
     reads_ahead: bool,
 }
 
 impl Expander {
-    fn expand_all(&self, files: Vec<Source>) -> Result<Vec<Variant>, SelectError> {
+    fn expand_all(&self, files: Vec<SelectedFile>) -> Result<Vec<Variant>, SelectError> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = files.len().clamp(1, cores.min(MAX_THREADS));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
@@ -330,45 +344,59 @@ impl Expander {
         Ok(cases?.into_iter().flatten().collect())
     }
 
-    fn expand(&self, Source { id, path, selector }: Source) -> Result<Vec<Variant>, SelectError> {
+    fn expand(&self, SelectedFile { id, path, selector }: SelectedFile) -> Result<Vec<Variant>, SelectError> {
         let selected = selector.as_ref().map(|selector| selected_folder(Path::new(selector)).to_owned());
         let disk = selected.as_ref().map(|folder| Arc::new(Disk::live(&path, folder, &self.include_dirs).recording()));
         let location = disk.clone().map_or_else(|| Location::built_in(path.clone()), Location::of_case);
         let broken = || Outline { timeout: None, is_litmus: false, suffixes: vec![String::new()] };
-        let Outline { timeout, is_litmus, suffixes } =
-            self.outline(&location, self.reads_ahead && disk.is_some()).unwrap_or_else(broken);
-        let origin = match disk.zip(selected) {
-            None => Origin::BuiltIn,
+        let (Outline { timeout, is_litmus, suffixes }, referred) =
+            self.outline(&location, self.reads_ahead && disk.is_some()).unwrap_or_else(|| (broken(), Vec::new()));
+        let referred_hashes = if disk.is_some() { hashes(&referred) } else { vec![*BUILT_IN_SHADERS_HASH] };
+        let storage = match disk.zip(selected) {
+            None => Storage::BuiltIn,
             Some((disk, selected)) => {
                 let snapshot = disk.snapshot().map_err(|error| SelectError::Snapshot(path.clone(), error))?;
-                Origin::Snapshot { selected, snapshot }
+                Storage::Snapshot { selected, snapshot }
             }
         };
-        let (include_dirs, sweep) = (self.include_dirs.clone(), self.sweep);
+        let (include_dirs, source) = (self.include_dirs.clone(), self.source);
         let text_hash = location.read().ok().map(|bytes| content_hash(&bytes));
-        let case =
-            Arc::new(CaseFile { id, timeout, is_litmus, selector, include_dirs, sweep, path, origin, text_hash });
+        let case = Arc::new(CaseFile {
+            id,
+            timeout,
+            is_litmus,
+            selector,
+            include_dirs,
+            source,
+            path,
+            storage,
+            text_hash,
+            referred_hashes,
+        });
         Ok(suffixes.iter().map(|suffix| Variant { id: format!("{}{suffix}", case.id), case: case.clone() }).collect())
     }
 
-    fn outline(&self, location: &Location, reads_ahead: bool) -> Option<Outline> {
-        if self.sweep.is_some() {
-            if reads_ahead {
-                // The made-up case names them as any case does.
-                let names = [location.clone()].into_iter().chain(bare::relatives(location));
-                names.for_each(|file| {
-                    drop(location.find(&file.path().file_name().unwrap_or_default().to_string_lossy()))
-                });
+    /// With the other files that its variants read, if it `reads_ahead`.
+    fn outline(&self, location: &Location, reads_ahead: bool) -> Option<(Outline, Vec<Location>)> {
+        match self.source {
+            CaseSource::CaseFile => {
+                let case = Case::load(location).ok()?;
+                Some((case.outline().ok()?, if reads_ahead { case.read_ahead() } else { Vec::new() }))
             }
-            return Some(Outline { timeout: None, is_litmus: false, suffixes: bare::variants(location) });
+            CaseSource::BareShader { .. } => {
+                let relatives = if reads_ahead { bare::relatives(location) } else { Vec::new() };
+                // The generated case names them as any case does, so the snapshot needs those lookups.
+                for file in relatives.iter().chain(reads_ahead.then_some(location)) {
+                    location.find(&file.path().file_name().unwrap_or_default().to_string_lossy());
+                }
+                Some((Outline { timeout: None, is_litmus: false, suffixes: bare::variants(location) }, relatives))
+            }
         }
-        let case = Case::load(location).ok()?;
-        let outline = case.outline().ok()?;
-        if reads_ahead {
-            case.read_ahead();
-        }
-        Some(outline)
     }
+}
+
+fn hashes(files: &[Location]) -> Vec<u64> {
+    files.iter().flat_map(Location::read).map(|bytes| content_hash(&bytes)).collect()
 }
 
 fn refuse_same_ids(variants: &[Variant]) -> Result<(), SelectError> {

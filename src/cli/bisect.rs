@@ -3,27 +3,23 @@
 //! Git takes every status from 1 to 127 but 125 for a bad commit. So nothing here may end as other
 //! commands do, with 2 for bad usage or 101 for a panic.
 
-use std::num::NonZeroU32;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-use super::gather::gather;
 use super::options::Options;
-use super::setup::{Request, SetupArguments, stop_signals};
+use super::setup::{Request, Selected, SetupArguments};
 use super::{complain, print};
+use crate::os::{self, Interruption};
 use crate::report::{evidence, inert_line, inert_lines};
-use crate::run::{Record, Status, Trouble};
+use crate::triage::bisect::{self, DEFAULT_RUNS, FailureKind, Finding};
 
 pub(super) const NAME: &str = "bisect";
 const UNTESTABLE: u8 = 125;
 /// Makes git stop.
 pub(super) const ABORT: u8 = 128;
-/// A failure that shows in every second run then slips through one commit in a million.
-const RUNS: NonZeroU32 = NonZeroU32::new(20).unwrap();
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if every variant passes every time; 1 if one fails; 125 if this build cannot \
@@ -37,7 +33,7 @@ pub(super) struct Arguments {
     build: Option<String>,
     /// Look for this kind of failure alone; another kind makes the commit untestable
     #[arg(long, value_name = "KIND")]
-    failure: Option<Failure>,
+    failure: Option<FailureKind>,
     /// Look for the commit that fixed the failure: swaps the exit statuses 0 and 1
     #[arg(long)]
     find_fix: bool,
@@ -46,14 +42,7 @@ pub(super) struct Arguments {
     sweep: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Failure {
-    Fail,
-    Crash,
-    Timeout,
-}
-
-enum Finding {
+enum Build {
     Passes(String),
     Fails(String),
     Untestable(String),
@@ -62,47 +51,42 @@ enum Finding {
 pub(super) fn main(arguments: Arguments) -> ExitCode {
     let is_swapped = arguments.find_fix;
     let (status, word, why) = match panic::catch_unwind(AssertUnwindSafe(|| examine(arguments))) {
-        Ok(Ok(Finding::Passes(why))) => (u8::from(is_swapped), "passes", why),
-        Ok(Ok(Finding::Fails(why))) => (u8::from(!is_swapped), "fails", why),
-        Ok(Ok(Finding::Untestable(why))) => (UNTESTABLE, "is untestable", why),
+        Ok(Ok(Build::Passes(why))) => (u8::from(is_swapped), "passes", why),
+        Ok(Ok(Build::Fails(why))) => (u8::from(!is_swapped), "fails", why),
+        Ok(Ok(Build::Untestable(why))) => (UNTESTABLE, "is untestable", why),
         Ok(Err(error)) => {
             complain(&error);
             return ABORT.into();
         }
         Err(_) => return ABORT.into(),
     };
-    // The finding holds whether or not it can be printed.
+    // The result is true whether or not it can be printed.
     let _ = print(&format!("this build {word}: {}\n", inert_lines(&why)));
     status.into()
 }
 
 /// An `Err` is what no other commit would change.
-fn examine(Arguments { setup, build, failure, sweep, .. }: Arguments) -> Result<Finding> {
-    let sweep = sweep || setup.selection.names_only_shaders();
-    let mut request = setup.load()?;
-    if sweep {
-        request.sweep();
-    }
-    request.options = impartial(request.options);
-    request.check_selection()?;
+fn examine(Arguments { setup, build, failure, sweep, .. }: Arguments) -> Result<Build> {
+    let mut request = setup.load_either(sweep)?;
+    request.options = without_baselines(request.options);
+    let mut selected = Ok(request.select()?);
     if let Some(command) = build {
-        let status = Command::new("sh").args(["-c", &command]).status().context("cannot start sh for --build")?;
+        let status = os::shell(&command).context("cannot start sh for --build")?;
         if !status.success() {
-            // What is left of an earlier commit's driver must not stand in for this one.
-            return Ok(Finding::Untestable(format!("the build failed ({status})")));
+            // What is left of an earlier commit's driver must not be tested in place of this one.
+            return Ok(Build::Untestable(format!("the build failed ({status})")));
         }
+        // The build may have changed the cases' files.
+        selected = request.select();
     }
-    let interrupted = Arc::<AtomicBool>::default();
-    for signal in stop_signals() {
-        signal_hook::flag::register(signal, interrupted.clone())?;
-    }
-    let finding = run(&request, failure);
-    ensure!(!interrupted.load(Ordering::Relaxed), "the run was interrupted");
-    finding
+    let interruption = Interruption::watch(&Arc::default())?;
+    let build = run(&request, selected, failure);
+    ensure!(!interruption.has_come(), "the run was interrupted");
+    build
 }
 
 /// A baseline would turn the very failure that is sought into an expected result, or leave its variant out.
-fn impartial(options: Options) -> Options {
+fn without_baselines(options: Options) -> Options {
     Options {
         baseline: Vec::new(),
         baseline_rules: Vec::new(),
@@ -110,45 +94,26 @@ fn impartial(options: Options) -> Options {
         flakes: Vec::new(),
         pin_skips: None,
         fail_fast: None,
-        repeat: options.repeat.or(Some(RUNS)),
+        repeat: options.repeat.or(DEFAULT_RUNS.try_into().ok()),
         ..options
     }
 }
 
-fn run(request: &Request, sought: Option<Failure>) -> Result<Finding> {
-    let setup = match request.open(false) {
-        Ok(setup) => setup,
-        Err(error) => return Ok(Finding::Untestable(format!("{error:#}"))),
+fn run(request: &Request, selected: Result<Selected>, sought: Option<FailureKind>) -> Result<Build> {
+    let run = match selected.and_then(|selected| request.open(selected, false)) {
+        Ok(run) => run,
+        Err(error) => return Ok(Build::Untestable(format!("{error:#}"))),
     };
-    let (results, ended) = gather(request, setup, request.options.out.as_deref())?;
-    let is_sought = |record: &&Record| kind(record).is_some_and(|kind| sought.is_none_or(|sought| sought == kind));
-    if let Some(record) = results.records.iter().find(is_sought) {
-        print(&evidence(record))?;
-        return Ok(Finding::Fails(inert_line(&record.id)));
-    }
-    if let Some(record) = results.records.iter().find(|record| record.outcome.status != Status::Pass) {
-        print(&evidence(record))?;
-        let why = match (record.outcome.status, kind(record)) {
-            (Status::Skip, _) => "was skipped",
-            (_, Some(_)) => "fails in another way",
-            (_, None) => "says nothing of the driver",
-        };
-        return Ok(Finding::Untestable(format!("{} {why}", inert_line(&record.id))));
-    }
-    Ok(match (ended, results.records.len()) {
-        (Err(error), _) => Finding::Untestable(format!("{error:#}")),
-        (Ok(()), 0) => Finding::Untestable("nothing ran".into()),
-        (Ok(()), count) => Finding::Passes(format!("no failure in {count} x {} runs", request.options.repeat())),
+    let (results, ended) = request.gather(run, request.options.out.as_deref())?;
+    Ok(match (bisect::judge(&results.records, sought), ended, results.records.len()) {
+        (Finding::Fails(record), ..) => print(&evidence(record)).map(|_| Build::Fails(inert_line(&record.id)))?,
+        (Finding::Untestable(record, why), ..) => {
+            print(&evidence(record)).map(|_| Build::Untestable(format!("{} {why}", inert_line(&record.id))))?
+        }
+        (Finding::Passes, Err(error), _) => Build::Untestable(format!("{error:#}")),
+        (Finding::Passes, Ok(()), 0) => Build::Untestable("nothing ran".into()),
+        (Finding::Passes, Ok(()), count) => {
+            Build::Passes(format!("no failure in {count} x {} runs", request.options.repeat()))
+        }
     })
-}
-
-/// Of a failure that may be the driver's, even if only some runs had it.
-fn kind(Record { outcome, .. }: &Record) -> Option<Failure> {
-    match (outcome.status, outcome.trouble) {
-        _ if outcome.may_be_no_driver_bug() => None,
-        (Status::Pass | Status::Skip | Status::Error | Status::Xfail | Status::Xpass, _) => None,
-        (Status::Timeout, _) | (Status::Flake, Some(Trouble::Hang)) => Some(Failure::Timeout),
-        (Status::Crash, _) | (Status::Flake, Some(_)) => Some(Failure::Crash),
-        (Status::Fail, _) | (Status::Flake, None) => Some(Failure::Fail),
-    }
 }

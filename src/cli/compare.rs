@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Exit, print};
 use crate::report::{Change, Comparison, inert_line, unchecked_summary};
-use crate::run::{Results, Unchecked};
+use crate::results::{Results, Unchecked};
 
 pub(super) const EXIT_STATUS: &str = "Exit status: 1 on a regression, a new failure, a new skip or a missing variant; \
     2 if a run is unreadable or incomplete, or no variant ran in both; else 0.";

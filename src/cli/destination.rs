@@ -2,15 +2,14 @@
 //!
 //! A command that is refused must still mark the reports that it would have replaced.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::complain;
 use super::config::ProfileArguments;
-use crate::report::inert_line;
-use crate::run::{EarlierRun, is_among};
+use crate::os::{self, is_among};
+use crate::report::{EarlierRun, inert_line};
 
 #[derive(Default)]
 pub(super) struct Destination {
@@ -67,6 +66,6 @@ impl Destination {
 
 /// `--flag=value` as two words.
 fn split_flag(word: OsString) -> Vec<OsString> {
-    let parts = if word.as_bytes().starts_with(b"--") { 2 } else { 1 };
-    word.as_bytes().splitn(parts, |&byte| byte == b'=').map(|part| OsStr::from_bytes(part).to_owned()).collect()
+    let parts = os::split_once(&word, b'=').filter(|_| word.as_encoded_bytes().starts_with(b"--"));
+    parts.map_or_else(|| vec![word.clone()], |parts| parts.map(OsString::from).into())
 }

@@ -6,9 +6,8 @@ use anyhow::Result;
 
 use super::config::ProfileArguments;
 use super::options::Options;
-use super::{Exit, print};
-use crate::report::inert_line;
-use crate::run;
+use super::{Exit, print_lines};
+use crate::worker::{ListDevices, reference_device};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -26,14 +25,14 @@ pub(super) fn main(arguments: Arguments) -> Result<Exit> {
     let options = Options { driver: arguments.driver, ..Options::default() }.over(arguments.profile.load()?);
     let mut lines = Vec::new();
     // The reference needs no driver, so it is listed even when Vulkan fails.
-    let found = run::devices(&options.launcher()?);
-    for device in found.iter().flatten().chain([&run::reference_device()]) {
+    let found = options.launcher()?.start(&ListDevices).map(|(_, devices)| devices);
+    for device in found.iter().flatten().chain([&reference_device()]) {
         lines.push(device.to_string());
         if arguments.features {
             lines.extend(device.support.features.iter().map(|feature| format!("  {feature}")));
             lines.extend(device.support.limits.iter().map(|(limit, value)| format!("  {limit} = {value}")));
         }
     }
-    print(&lines.iter().map(|line| inert_line(line) + "\n").collect::<String>())?;
+    print_lines(lines)?;
     found.map(|_| Exit::AsExpected)
 }

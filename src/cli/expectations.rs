@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::options::Options;
-use crate::run::baseline::{Pattern, Source, Sources};
-use crate::run::is_replaced_by_run;
+use crate::results::baseline::{Pattern, Source, Sources};
+use crate::results::folder::is_replaced_by_run;
 use crate::vulkan::DeviceInfo;
 
 /// A `[[baseline]]` of `runner.toml`: the files for the drivers that its regexes match.

@@ -4,9 +4,8 @@ use anyhow::Result;
 
 use super::config::ProfileArguments;
 use super::selection::SelectionArguments;
-use super::{Exit, print};
+use super::{Exit, print_lines};
 use crate::case;
-use crate::report::inert_line;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -18,6 +17,6 @@ pub(super) struct Arguments {
 
 pub(super) fn main(arguments: Arguments) -> Result<Exit> {
     let ids = case::list(&arguments.selection.asked(&arguments.profile.load()?))?;
-    print(&ids.iter().map(|id| inert_line(id) + "\n").collect::<String>())?;
+    print_lines(ids)?;
     Ok(Exit::AsExpected)
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Exit, print, run};
-use crate::report::{inert_line, litmus_summary, unchecked_summary};
-use crate::run::{Journal, Manifest, Tally, is_among, merge};
+use super::{Exit, print, print_lines, run};
+use crate::os::is_among;
+use crate::report::{close_with_reports, litmus_summary, unchecked_summary};
+use crate::results::{Journal, Manifest, Tally, merge};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -30,7 +31,7 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
         journal.append(&record)?;
         tally.add(&record);
     }
-    journal.close()?;
+    close_with_reports(&mut journal)?;
 
     let unexpected = tally.unexpected.iter().map(|(status, id)| format!("{status}: {id}"));
     let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
@@ -40,6 +41,6 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
         .chain(journal.manifest.problems.clone())
         .chain([format!("merged: {}", counts.join(", "))]);
     print(&(litmus_summary(&tally.litmus) + &unchecked_summary(&tally.unchecked)))?;
-    print(&lines.map(|line| inert_line(&line) + "\n").collect::<String>())?;
+    print_lines(lines)?;
     run::exit(&tally)
 }

@@ -8,7 +8,6 @@ mod destination;
 mod devices;
 mod examples;
 mod expectations;
-mod gather;
 mod list;
 mod merge;
 mod options;
@@ -31,8 +30,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::report::inert_lines;
-use crate::run::worker;
+use crate::report::{inert_line, inert_lines};
+use crate::{triage, worker};
 use destination::Destination;
 
 const EXIT_STATUS: &str = "Exit status: 0 if every result is as expected, 1 if some result is not, 2 if the run says \
@@ -124,7 +123,9 @@ pub fn main() -> ExitCode {
         Command::Devices(arguments) => devices::main(arguments),
         Command::Schema(arguments) => schema::main(arguments),
         Command::Completions(arguments) => completions::main(arguments),
-        Command::Worker { supervisor } => worker::serve(supervisor).map(|()| Exit::AsExpected),
+        Command::Worker { supervisor } => {
+            worker::serve(supervisor, &[&worker::ROLES[..], &triage::ROLES].concat()).map(|()| Exit::AsExpected)
+        }
     };
     match exit {
         Ok(exit) => ExitCode::from(exit as u8),
@@ -147,4 +148,9 @@ fn print(text: &str) -> anyhow::Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         Err(error) => Err(anyhow::Error::new(error).context("cannot write to standard output")),
     }
+}
+
+/// Each stays one line of plain text, whatever it holds.
+fn print_lines(lines: impl IntoIterator<Item: AsRef<str>>) -> anyhow::Result<()> {
+    print(&lines.into_iter().map(|line| inert_line(line.as_ref()) + "\n").collect::<String>()).map(drop)
 }

@@ -1,21 +1,22 @@
 //! The options that both a flag and a profile can set. Each field is a flag and a key of `runner.toml`.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fmt;
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::expectations::{AllowedSkip, BaselineRule};
 use crate::plan::{Budget, SamplingOptions, Stress};
-use crate::run::baseline::Pattern;
-use crate::run::{DeviceChoice, Launcher, Shard, VARIED_STRESS, stress_word};
+use crate::results::baseline::Pattern;
+use crate::results::{Shard, VARIED_STRESS, stress_word};
+use crate::run::MAX_JOBS;
+use crate::worker::{DeviceChoice, DeviceOptions, Launcher};
 
 #[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -161,18 +162,15 @@ impl Options {
         }
     }
 
+    pub fn device(&self) -> DeviceOptions {
+        DeviceOptions { choice: self.device.clone(), validate: self.validate == Some(true) }
+    }
+
     pub fn launcher(&self) -> Result<Launcher> {
-        let mut environment: BTreeMap<String, OsString> =
-            self.env.iter().map(|(name, value)| (name.clone(), value.into())).collect();
-        if let Some(driver) = &self.driver {
-            ensure!(driver.is_file(), "no such driver manifest: {}", driver.display());
-            // Loaders before 1.3.207 know only the second name.
-            for name in ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"] {
-                environment.insert(name.into(), path::absolute(driver)?.into());
-            }
-        }
-        let program = std::env::current_exe().context("cannot find this program, to start it as a worker")?;
-        Ok(Launcher { program, environment, stop: Default::default() })
+        Launcher::new(
+            self.env.iter().map(|(name, value)| (name.clone(), value.into())).collect(),
+            self.driver.as_deref(),
+        )
     }
 }
 
@@ -231,19 +229,14 @@ impl fmt::Display for StressChoice {
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "usize")]
-#[schemars(inline, extend("minimum" = 1, "maximum" = Jobs::MAX))]
+#[schemars(inline, extend("minimum" = 1, "maximum" = MAX_JOBS))]
 pub(super) struct Jobs(pub usize);
-
-impl Jobs {
-    /// Each takes two file descriptors, of the usual 1024.
-    pub const MAX: usize = 256;
-}
 
 impl TryFrom<usize> for Jobs {
     type Error = String;
 
     fn try_from(jobs: usize) -> Result<Self, Self::Error> {
-        (1..=Self::MAX).contains(&jobs).then_some(Self(jobs)).ok_or_else(|| format!("expected 1 to {}", Self::MAX))
+        (1..=MAX_JOBS).contains(&jobs).then_some(Self(jobs)).ok_or_else(|| format!("expected 1 to {MAX_JOBS}"))
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, Item, Table, Value};
 
 use super::options::StressChoice;
-use crate::run::user_file;
+use crate::os::user_file;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, print};
-use crate::report::{FILES, inert_line, write_all};
-use crate::run::Results;
+use super::{Exit, print_lines};
+use crate::report::write_all;
+use crate::results::Results;
+use crate::results::folder::REPORTS;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -19,8 +20,8 @@ pub(super) fn main(Arguments { folder }: Arguments) -> Result<Exit> {
     write_all(&folder, &results)?;
     if results.manifest.refusal.is_some() {
         let advice = results.manifest.earlier_results(&folder);
-        print(&(inert_line(&format!("note: these reports say that the latest run was refused. {advice}")) + "\n"))?;
+        print_lines([format!("note: these reports say that the latest run was refused. {advice}")])?;
     }
-    print(&FILES.map(|name| inert_line(&folder.join(name).to_string_lossy()) + "\n").concat())?;
+    print_lines(REPORTS.map(|name| folder.join(name).display().to_string()))?;
     Ok(Exit::AsExpected)
 }

@@ -6,7 +6,7 @@ use super::config::ProfileArguments;
 use super::options::{Options, StressChoice};
 use crate::case::Variant;
 use crate::plan::SamplingOptions;
-use crate::run::Outcome;
+use crate::results::Outcome;
 
 #[derive(Clone)]
 pub(super) struct Rerun {
@@ -57,7 +57,7 @@ impl Rerun {
             with_values([("--seed", seed.map(|it| it.to_string())), ("--stress", stress.map(|it| it.to_string()))]);
         let selection = selection(variant);
         let words = selection.iter().chain(&self.flags).chain(&sampling).map(String::as_str);
-        let command = if variant.case.sweep.is_some() { "sweep" } else { "run" };
+        let command = variant.case.source.command();
         let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, command].into_iter().chain(words));
         quoted.expect("only a NUL cannot be quoted, and it is allowed")
     }

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 
-use super::setup::{Request, Setup, SetupArguments};
-use super::{Exit, print};
+use super::setup::{Request, SetupArguments};
+use super::{Exit, print_lines};
 use crate::case::Variant;
-use crate::report::{Terminal, inert_line};
-use crate::run::baseline::Baseline;
-use crate::run::{Event, Journal, Record, Tally, supervise};
+use crate::report::Terminal;
+use crate::results::{Journal, Tally};
+use crate::run::Event;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -32,7 +32,7 @@ pub(super) struct Keeping {
 }
 
 pub(super) fn main(Arguments { setup, keeping }: Arguments) -> Result<Exit> {
-    exit(&carry_out(&mut setup.load()?, keeping)?.0)
+    exit(&carry_out(&mut setup.load(false)?, keeping)?.0)
 }
 
 /// Also returns the variants that it set out to run.
@@ -40,65 +40,37 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
     let Keeping { no_out, resume, update_baseline } = keeping;
     request.options.out.take_if(|_| no_out);
     ensure!(!resume || request.options.out.is_some(), "--resume needs the folder of the run: give --out");
-    let Setup { bench, mut schedule, manifest, interruption } = request.open(update_baseline)?;
+    let mut run = request.open(request.select()?, update_baseline)?;
 
-    let variants = schedule.variants.clone();
+    let (variants, manifest) = (run.schedule.variants.clone(), run.manifest.clone());
     let mut tally = Tally::new(&manifest);
     let mut journal = match &request.options.out {
-        Some(folder) if resume => Some(Journal::resume(folder, manifest, &mut schedule.variants, &mut tally)?),
+        Some(folder) if resume => Some(Journal::resume(folder, manifest, &mut run.schedule.variants, &mut tally)?),
         Some(folder) => Some(Journal::create(folder, manifest)?),
         None => None,
     };
-    let starts = journal.as_ref().map(|journal| journal.starts(schedule.jobs)).transpose()?;
-    let finished_earlier =
-        journal.as_ref().and_then(|journal| journal.manifest.finished).filter(|_| tally.selected > 0);
-    let terminal = match finished_earlier {
+    let terminal = match journal.as_ref().and_then(|journal| journal.manifest.finished).filter(|_| tally.selected > 0) {
         Some(time) => Terminal::of_finished_run(time),
-        None => Terminal::start(&bench.device, schedule.variants.len()),
+        None => Terminal::start(&run.target.device, run.schedule.variants.len()),
     };
-
-    let account = bench.account.clone();
-    let supervised = supervise(bench, &schedule, starts.as_ref(), |event| {
-        match event {
-            Event::Started(variant) => terminal.started(&variant.id),
-            Event::Finished(variant, record) => {
-                let record = Record { rerun: request.rerun.command(variant, &record.outcome), ..*record };
-                let journalled = journal.as_mut().map_or(Ok(()), |journal| journal.append(&record));
-                tally.add(&record);
-                terminal.finished(&record);
-                journalled?;
-            }
+    let rerun = |variant: &_, outcome: &_| request.rerun.command(variant, outcome);
+    let ended = run.execute(journal.as_mut(), rerun, |event| match event {
+        Event::Started(variant) => terminal.started(&variant.id),
+        Event::Finished(_, record) => {
+            tally.add(&record);
+            terminal.finished(&record);
         }
-        Ok(())
     });
-    let closed = journal.as_mut().map_or(Ok(()), |journal| {
-        journal.manifest.spent.absorb(&account.spent());
-        journal.close()
-    });
-    terminal.summarise(&tally, &schedule.baseline.names());
-    let (ended, interrupted) = (supervised.and(closed), interruption.has_come());
+    terminal.summarise(&tally, &run.schedule.baseline.names());
+    let interrupted = run.interruption.has_come();
     if update_baseline {
-        let is_whole = ended.is_ok() && !interrupted && tally.is_complete();
-        update(&mut schedule.baseline, &tally, is_whole, journal.as_mut())?;
+        print_lines(run.update_baseline(&tally, ended.is_ok() && !interrupted, journal.as_mut())?)?;
     }
     ended?;
 
     let failed_fast = !tally.unexpected.is_empty() && !interrupted;
     ensure!(tally.is_complete() || failed_fast, "the run was interrupted");
     Ok((tally, variants))
-}
-
-fn update(baseline: &mut Baseline, tally: &Tally, is_whole: bool, journal: Option<&mut Journal>) -> Result<()> {
-    let notes = if !is_whole {
-        vec!["the baseline was not updated, since the run was cut short".to_owned()]
-    } else if tally.all_skipped() {
-        vec!["the baseline was not updated, since nothing was tested".to_owned()]
-    } else {
-        let notes = baseline.update(&tally.findings)?;
-        journal.map_or(Ok(()), |journal| journal.accept_baseline(baseline.digest()))?;
-        notes
-    };
-    print(&notes.iter().map(|note| inert_line(note) + "\n").collect::<String>()).map(drop)
 }
 
 pub(super) fn exit(tally: &Tally) -> Result<Exit> {

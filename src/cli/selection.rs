@@ -3,10 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use anyhow::Result;
-
 use super::options::Options;
-use crate::case::{self, Selection, Variant};
+use crate::case::Selection;
 use crate::shader::Language;
 
 #[derive(Clone, clap::Args)]
@@ -25,8 +23,6 @@ pub(super) struct SelectionArguments {
     /// One more folder from which cases may read, and where their files are looked for; can be repeated
     #[arg(long, value_name = "DIR")]
     include_dir: Vec<String>,
-    #[arg(skip)]
-    pub sweep: Option<u64>,
 }
 
 impl SelectionArguments {
@@ -37,19 +33,12 @@ impl SelectionArguments {
             exclude: [&options.exclude[..], &self.exclude].concat(),
             include_dirs: self.include_dir.clone(),
             sample: self.sample.or(options.sample),
-            sweep: self.sweep,
+            ..Selection::default()
         }
     }
 
     pub fn names_only_shaders(&self) -> bool {
         let is_shader = |word: &String| Language::of_file(word).is_some() && Path::new(word).is_file();
         !self.select.is_empty() && self.select.iter().all(is_shader)
-    }
-
-    /// Never gives an empty list.
-    pub fn resolve(&self, options: &Options) -> Result<(Selection, Vec<Variant>)> {
-        let selection = self.asked(options);
-        let variants = case::select(&selection)?;
-        Ok((selection, variants))
     }
 }

@@ -10,8 +10,12 @@ use super::config::ProfileArguments;
 use super::options::{Options, Seconds};
 use super::selection::SelectionArguments;
 use super::{Exit, expectations, print};
+use crate::case;
 use crate::report::{diagnostic, inert_line, inert_lines, unchecked_words};
-use crate::run::{DeviceChoice, Focus, Inspector, Lens, Status};
+use crate::results::Status;
+use crate::triage::ListingQuery;
+use crate::triage::trace::{TraceOptions, Tracer};
+use crate::worker::{DeviceChoice, Inspector};
 
 const SHOWN_VALUES: usize = 32;
 
@@ -62,34 +66,25 @@ pub(super) fn main(
     let is_on_device = device.is_some() || driver.is_some();
     let flags = Options { device, driver, timeout, validate: validate.then_some(true), ..Options::default() };
     let options = flags.over(profile.load()?);
-    let (_, variants) = selection.resolve(&options)?;
-    let mut inspector = Inspector::new(options.launcher()?);
-    let mut lens = None;
-    if is_on_device {
-        let focus = Focus {
-            device: options.device.clone(),
-            validate: options.validate == Some(true),
-            sampling: options.sampling(),
-            steps: steps.unwrap_or(1..=usize::MAX),
-            values: values.map_or(SHOWN_VALUES, usize::from),
-        };
-        let (opened, device) = Lens::open(options.launcher()?, focus)?;
-        expectations::admit(&options, &device)?;
-        lens = Some((opened, device));
-    }
+    let (variants, launcher) = (case::select(&selection.asked(&options))?, options.launcher()?);
+    let mut inspector = Inspector::new(&launcher);
+    let (steps, values) = (steps.unwrap_or(1..=usize::MAX), values.map_or(SHOWN_VALUES, usize::from));
+    let trace_options = TraceOptions { device: options.device(), sampling: options.sampling(), steps, values };
+    let mut tracer = is_on_device.then(|| Tracer::open(launcher, trace_options)).transpose()?;
+    tracer.iter().try_for_each(|tracer| expectations::admit(&options, &tracer.device))?;
 
     let mut exit = Exit::AsExpected;
     for variant in &variants {
-        let (outcome, heading) = match (inspector.listing(variant, options.timeout())?, &mut lens) {
-            (Err(outcome), _) => (*outcome, ""),
-            (Ok(listing), lens) => {
+        let (outcome, heading) = match inspector.ask(variant, ListingQuery, options.timeout())? {
+            Err(outcome) => (*outcome, ""),
+            Ok(listing) => {
                 if !print(&format!("=== {}\n{}\n", inert_line(&variant.id), inert_lines(&listing)))? {
                     break;
                 }
-                let Some((lens, device)) = lens else { continue };
-                print(&format!("--- device\n{}\n", inert_line(&device.to_string())))?;
+                let Some(tracer) = &mut tracer else { continue };
+                print(&format!("--- device\n{}\n", inert_line(&tracer.device.to_string())))?;
                 let timeout = variant.timeout_or(options.timeout());
-                (lens.look(variant, timeout, |text| print(&inert_lines(text)).map(drop))?, "\n--- verdict\n")
+                (tracer.trace(variant, timeout, |text| print(&inert_lines(text)).map(drop))?, "\n--- verdict\n")
             }
         };
         let is_wrong_answer = outcome.status == Status::Fail && outcome.phase.is_none();
@@ -97,10 +92,10 @@ pub(super) fn main(
             exit = Exit::Unexpected;
         }
         let note = outcome.unchecked.map(|part| format!("  note: {}\n", unchecked_words(part))).unwrap_or_default();
-        if !print(&format!("{heading}{}{note}\n", diagnostic(&variant.id, outcome.status, &outcome, None)))? {
+        if !print(&format!("{heading}{}{note}\n", diagnostic(&variant.id, outcome.status, &outcome)))? {
             break;
         }
     }
-    lens.into_iter().for_each(|(lens, _)| lens.close());
+    tracer.into_iter().for_each(Tracer::close);
     Ok(exit)
 }

@@ -1,14 +1,15 @@
 //! `vkassay tune`.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 
 use super::options::{Seconds, StressChoice};
 use super::profile_edit::ProfileEdit;
-use super::setup::{Setup, SetupArguments};
-use super::{Exit, print};
+use super::setup::SetupArguments;
+use super::{Exit, print, print_lines};
 use crate::report::{evidence, inert_line, rounded};
-use crate::run::{Ranking, Record, Score, stress_word, tune};
+use crate::results::{Record, stress_word};
+use crate::run::{Ranking, Run, Score, tune};
 
 const BUILT_IN_TESTS: &str = "litmus";
 /// The options of `run` that mean nothing to a search. A profile's are ignored.
@@ -43,17 +44,17 @@ fn for_tuning(argument: clap::Arg) -> clap::Arg {
 }
 
 pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: Arguments) -> Result<Exit> {
-    let request = setup.load()?;
+    let request = setup.load(false)?;
     let edit = ProfileEdit { file: request.profile.file(), profile: &save_as };
     if !no_save {
         edit.check()?;
     }
-    let Setup { bench, schedule, interruption, .. } = request.open(false)?;
-    let device = inert_line(&format!("{}, {}", bench.device.name, bench.device.driver()));
+    let Run { target, schedule, interruption, .. } = request.open(request.select()?, false)?;
+    let device = inert_line(&format!("{}, {}", target.device.name, target.device.driver()));
     print(&format!("tuning for {} s on {device}\n", time.as_secs_f64()))?;
 
     let mut unexpected = 0;
-    let ranking = tune(bench, &schedule, time, |variant, record, sampling| {
+    let ranking = tune(target, &schedule, time, |variant, record, sampling| {
         unexpected += usize::from(record.unexpected);
         let rerun = request.rerun.under(sampling).command(variant, &record.outcome);
         // The search outlasts its reader, as a run does.
@@ -61,12 +62,12 @@ pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: A
     })?;
     ensure!(!interruption.has_come(), "the search was interrupted, so nothing was saved");
 
-    match winner(&ranking) {
+    match ranking.winner().map(StressChoice) {
         Ok(stress) => {
             print(&(table(&ranking) + &format!("best: --stress {stress}\n")))?;
             if !no_save {
                 edit.set_stress(stress, &format!("Tuned on {device}."))?;
-                print(&(inert_line(&format!("saved as the profile `{save_as}` in {}", edit.file.display())) + "\n"))?;
+                print_lines([format!("saved as the profile `{save_as}` in {}", edit.file.display())])?;
             }
         }
         Err(reason) if unexpected > 0 => drop(print(&format!("nothing was saved: {reason}\n"))?),
@@ -77,17 +78,6 @@ pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: A
     }
     print(&format!("unexpected results during the search: {unexpected}\n"))?;
     Ok(Exit::Unexpected)
-}
-
-fn winner(ranking: &Ranking) -> Result<StressChoice> {
-    ensure!(ranking.surveyed > 0, "no litmus test of the selection passed within the time");
-    match *ranking.finalists.first().context("no parameters could be compared; give a longer --time")? {
-        (_, Score { fired: 0, .. }) => bail!(
-            "no twin of the {} tests tried fired under any parameters; give a longer --time, or other tests",
-            ranking.surveyed
-        ),
-        (stress, _) => Ok(StressChoice(stress)),
-    }
 }
 
 fn table(Ranking { surveyed, candidates, finalists }: &Ranking) -> String {

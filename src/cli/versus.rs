@@ -6,9 +6,8 @@ use anyhow::{Context, Result};
 
 use super::Exit;
 use super::compare::{self, ReportArguments};
-use super::gather::gather;
 use super::setup::{Request, SetupArguments};
-use crate::run::Results;
+use crate::results::Results;
 
 #[derive(clap::Args)]
 #[command(after_help = compare::EXIT_STATUS)]
@@ -28,21 +27,20 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { before, after, setup, sweep, report }: Arguments) -> Result<Exit> {
-    let sweep = sweep || setup.selection.names_only_shaders();
-    let open = |side: &str| {
-        let cannot_run = || format!("cannot run on `{side}`");
-        let request = request(side, setup.clone(), sweep).with_context(cannot_run)?;
-        request.check_selection()?;
-        anyhow::Ok((request.open(false).with_context(cannot_run)?, request))
-    };
+    let cannot_run = |side: &str| format!("cannot run on `{side}`");
+    let [old, new] =
+        [&before, &after].map(|side| request(side, setup.clone(), sweep).with_context(|| cannot_run(side)));
+    let (old, new) = (old?, new?);
+    let selected = old.select()?;
     // Both first, so that a mistake in the second does not cost a whole run.
-    let (old, new) = (open(&before)?, open(&after)?);
-    let run = |(setup, request): (_, Request), name: &str| -> Result<Results> {
+    let old_run = old.open(selected.clone(), false).with_context(|| cannot_run(&before))?;
+    let new_run = new.open(selected, false).with_context(|| cannot_run(&after))?;
+    let results = |request: Request, run, name: &str| -> Result<Results> {
         let out = request.options.out.as_ref().map(|out| out.join(name));
-        let (results, ended) = gather(&request, setup, out.as_deref())?;
+        let (results, ended) = request.gather(run, out.as_deref())?;
         ended.map(|()| results)
     };
-    let (old, new) = (run(old, "before")?, run(new, "after")?);
+    let (old, new) = (results(old, old_run, "before")?, results(new, new_run, "after")?);
     report.print([(&before, &old), (&after, &new)])
 }
 
@@ -54,9 +52,5 @@ fn request(side: &str, mut setup: SetupArguments, sweep: bool) -> Result<Request
     }
     // A variant that one side never reached would count as missing.
     setup.flags.fail_fast = Some(false);
-    let mut request = setup.load()?;
-    if sweep {
-        request.sweep();
-    }
-    Ok(request)
+    setup.load_either(sweep)
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::scalars::{is_bounded, matches};
 use super::values::{Values, Wants};
-use super::{Held, Mismatch, Picture, Pixel, picture, probe, words};
+use super::{Judged, Mismatch, Picture, Pixel, picture, probe, words};
 use crate::plan::{Number, Probe, Relation, Tolerance};
 
 pub(super) enum ElementRule<'a> {
@@ -17,7 +17,7 @@ pub(super) enum ElementRule<'a> {
     Probe(Wants<'a>, &'a Probe),
 }
 
-pub(super) fn hold(values: &Values, rule: &ElementRule) -> Held {
+pub(super) fn judge(values: &Values, rule: &ElementRule) -> Judged {
     let mut wrong = values
         .copies()
         .flat_map(|copy| (0..values.elements).map(move |index| Element { values, rule, copy, index }))
@@ -137,7 +137,7 @@ impl Element<'_> {
     }
 
     fn picture(&self) -> Option<Picture> {
-        picture::round(&self.values.check.view, self.index, |index| {
+        picture::around(&self.values.check.view, self.index, |index| {
             let texel = Self { index, ..*self };
             Pixel { want: texel.wanted_words(), got: words::element(&texel.got()), wrong: texel.is_wrong() }
         })

@@ -10,7 +10,7 @@ use crate::plan::{Check, View};
 pub(super) const VALIDATION: &str = "(validation)";
 pub(super) const GUARD: &str = "(guard)";
 pub(super) const FORBIDDEN_OUTCOME: &str = "(outcome)";
-pub(super) const TRANSLATION: &str = "(translation)";
+pub const TRANSLATION: &str = "(translation)";
 
 /// One for each check. Later expectations of the same path, as in another step, are `PATH@2` and so on.
 pub(super) fn of(checks: &[Check]) -> Vec<String> {

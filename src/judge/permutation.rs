@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 
 use super::scalars::matches;
 use super::values::{Values, Wants};
-use super::{Held, Mismatch, words};
+use super::{Judged, Mismatch, words};
 use crate::plan::{Number, Scalar, ScalarKind, Tolerance};
 
 /// More than a message quotes.
 const KEPT_DIFFERENCES: usize = 64;
 const SIGN: u64 = 1 << 63;
 
-pub(super) fn hold(values: &Values, wants: Wants) -> Held {
+pub(super) fn judge(values: &Values, wants: Wants) -> Judged {
     // An element that is wholly free stands for any value, and a scalar that is free in all the
     // others is left out of the comparison.
     let is_checked = |element: &&[Option<Number>]| element.iter().any(Option::is_some);

@@ -9,7 +9,7 @@ use crate::plan::{Axis, AxisKind, View};
 const SIZE: usize = 8;
 
 /// `None` unless the element is a texel. X and Y are the innermost axes of an image.
-pub(super) fn round(view: &View, element: usize, pixel: impl Fn(usize) -> Pixel) -> Option<Picture> {
+pub(super) fn around(view: &View, element: usize, pixel: impl Fn(usize) -> Pixel) -> Option<Picture> {
     let columns = *view.axis(AxisKind::X)?;
     let rows = view.axis(AxisKind::Y).copied().unwrap_or(Axis { kind: AxisKind::Y, first: 0, len: 1, stride: 0 });
     let in_layer = element % (rows.len * columns.len);

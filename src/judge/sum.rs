@@ -2,10 +2,10 @@
 
 use super::scalars::is_close;
 use super::values::Values;
-use super::{Held, Mismatch, words};
+use super::{Judged, Mismatch, words};
 use crate::plan::Number;
 
-pub(super) fn hold(values: &Values, wanted: &[Option<Number>]) -> Held {
+pub(super) fn judge(values: &Values, wanted: &[Option<Number>]) -> Judged {
     let mut wrong = values.copies().filter_map(|copy| Some((copy, first_wrong_total(values, copy, wanted)?)));
     let Some((copy, (leaf, want, got))) = wrong.next() else { return Ok(()) };
     let view = &values.check.view;

@@ -249,20 +249,3 @@ fn a_half_passes_a_probe_as_it_is_or_as_amber_reads_it() {
     assert!(equals(0.0, 0x03ff) && equals(2f64.powi(-24), 1) && !equals(0.0, 0x0400));
     assert!(equals(-65536.0, 0xfc00) && equals(f64::INFINITY, 0x7c00) && !equals(65536.0, 0xfc00));
 }
-
-#[test]
-fn the_error_allowed_in_either_buffer_excuses_a_difference_of_its_size_and_no_more() {
-    use crate::plan::{Comparison, Measure};
-    let readback = |first: u8| Readback { snapshots: vec![vec![first, 9], vec![100, 9]], ..Readback::default() };
-    let errors = vec![vec![(0, 2.5 / 255.0)], Vec::new()];
-    let execution = crate::reference::Execution { readback: readback(100), errors, ..Default::default() };
-    for measure in [Measure::Bytes, Measure::RootMeanSquare(0.0), Measure::Histogram(0.0)] {
-        let rule = Rule::Like(Comparison { snapshot: 1, name: "other".into(), measure });
-        let ours = check(Layout::scalar(Scalar::new(ScalarKind::Unorm, 8)), 2, rule);
-        for job in [job(vec![ours.counterpart().unwrap()]), job(vec![ours])] {
-            let is_excused =
-                |first| inexact::is_within_bounds(&job, &execution, &mismatches(&job, &readback(first))[0]);
-            assert_eq!([98, 102, 103].map(is_excused), [true, true, false], "{measure:?}");
-        }
-    }
-}

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Held, Mismatch};
-use crate::plan::{Check, Leaf, Number, Readback, Wanted};
+use super::{Judged, Mismatch};
+use crate::plan::{Check, Leaf, Number, Probe, Readback, Rule, Wanted};
 
-pub(super) struct Values<'a> {
+pub struct Values<'a> {
     pub check: &'a Check,
     /// The scalars of one element.
     pub leaves: Vec<Leaf>,
@@ -14,9 +14,20 @@ pub(super) struct Values<'a> {
     bytes: &'a [u8],
 }
 
+/// One scalar of one element of one copy.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub copy: usize,
+    pub element: usize,
+    /// Among the scalars of its element.
+    pub member: usize,
+    /// In the snapshot.
+    pub leaf: Leaf,
+}
+
 /// A [`Wanted`] whose length fits its view.
 #[derive(Clone, Copy)]
-pub(super) struct Wants<'a> {
+pub struct Wants<'a> {
     wanted: &'a [Option<Number>],
     width: usize,
 }
@@ -28,7 +39,7 @@ impl<'a> Wants<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(check: &'a Check, readback: &'a Readback) -> Held<Self> {
+    pub fn new(check: &'a Check, readback: &'a Readback) -> Judged<Self> {
         let view = &check.view;
         let Some(bytes) = readback.snapshots.get(check.snapshot) else {
             return Err(Mismatch::new(view.path(), "a snapshot", "none").into());
@@ -52,7 +63,7 @@ impl<'a> Values<'a> {
         self.check.view.element_offset(element).saturating_add(copy.saturating_mul(stride))
     }
 
-    pub fn wants(&self, wanted: &'a Wanted) -> Held<Wants<'a>> {
+    pub fn wants(&self, wanted: &'a Wanted) -> Judged<Wants<'a>> {
         let width = self.leaves.len();
         if wanted.len() == width || (self.elements > 0 && wanted.len() == width * self.elements) {
             return Ok(Wants { wanted, width });
@@ -62,7 +73,7 @@ impl<'a> Values<'a> {
     }
 
     /// Its elements are those of all the copies, one copy after another.
-    pub fn wants_of_each_copy(&self, wanted: &'a Wanted) -> Held<Wants<'a>> {
+    pub fn wants_of_each_copy(&self, wanted: &'a Wanted) -> Judged<Wants<'a>> {
         let width = self.leaves.len();
         if wanted.is_empty() || wanted.len() != width * self.elements * self.copies().len() {
             return Err(Mismatch::new(self.check.view.path(), "values from the reference", "none").into());
@@ -93,5 +104,38 @@ impl<'a> Values<'a> {
             Some(copies) => format!("{path} ({} {copy})", copies.owner),
             None => path,
         }
+    }
+
+    /// In the order of [`Rule::Reference`]'s lists.
+    pub fn cells(&self) -> impl Iterator<Item = Cell> {
+        let elements = self.copies().flat_map(|copy| (0..self.elements).map(move |element| (copy, element)));
+        elements.flat_map(|(copy, element)| {
+            let start = self.offset(copy, element);
+            let placed = self.leaves.iter().map(move |leaf| Leaf { offset: start + leaf.offset, ..*leaf });
+            placed.enumerate().map(move |(member, leaf)| Cell { copy, element, member, leaf })
+        })
+    }
+
+    /// Those that the rule does not leave free.
+    pub fn checked_cells(&self) -> impl Iterator<Item = Cell> {
+        let checks = move |wanted: &Wanted, index: usize| index.checked_rem(wanted.len()).and_then(|at| wanted[at]);
+        let is_checked = move |index| match &self.check.rule {
+            Rule::OneOf(choices) => choices.iter().any(|wanted| checks(wanted, index).is_some()),
+            Rule::Like(_) => true,
+            Rule::Equal(wanted)
+            | Rule::Probe(Probe { wanted, .. })
+            | Rule::AtLeast(wanted)
+            | Rule::AtMost(wanted)
+            | Rule::Sum(wanted)
+            | Rule::Permutation(wanted)
+            | Rule::Reference { wanted, .. } => checks(wanted, index).is_some(),
+        };
+        self.cells().enumerate().filter(move |&(index, _)| is_checked(index)).map(|(_, cell)| cell)
+    }
+
+    /// As a mismatch names it.
+    pub fn path_of(&self, cell: Cell) -> String {
+        let view = &self.check.view;
+        self.path_in(cell.copy, view.element_path(cell.element) + &view.element.leaf_path(cell.member))
     }
 }

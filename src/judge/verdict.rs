@@ -21,9 +21,11 @@ impl Verdict {
     }
 }
 
-/// One check that did not hold.
+/// One check that failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mismatch {
+    #[serde(default, skip_serializing_if = "MismatchKind::is_value")]
+    pub kind: MismatchKind,
     /// The typed path of the first wrong scalar, with the owner and index of its copy.
     pub path: String,
     /// A number where JSON can hold it, else words.
@@ -42,19 +44,47 @@ pub struct Mismatch {
     pub checks: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MismatchKind {
+    /// The readback breaks a rule of the case.
+    #[default]
+    Value,
+    /// A guard byte beside a buffer has changed.
+    StrayWrite,
+    /// The validation layers reported an error.
+    Validation,
+}
+
+impl MismatchKind {
+    fn is_value(&self) -> bool {
+        *self == Self::Value
+    }
+}
+
 impl Mismatch {
     /// Of a single value.
     pub fn new(path: impl Into<String>, want: impl Into<Value>, got: impl Into<Value>) -> Self {
         let (path, want, got) = (path.into(), want.into(), got.into());
-        Self { path, want, got, count: 1, of: 1, place: None, picture: None, checks: Vec::new() }
+        Self {
+            kind: MismatchKind::Value,
+            path,
+            want,
+            got,
+            count: 1,
+            of: 1,
+            place: None,
+            picture: None,
+            checks: Vec::new(),
+        }
     }
 
-    pub(super) fn of_check(self, name: &str) -> Self {
+    pub fn of_check(self, name: &str) -> Self {
         Self { checks: vec![name.to_owned()], ..self }
     }
 }
 
-/// The texels round the first wrong one. `x` and `y` are those of the top left.
+/// The texels around the first wrong one. `x` and `y` are those of the top left.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Picture {
     pub x: usize,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::diagnostic::first_line;
 use super::groups::Ids;
 use super::inert_line;
-use crate::run::{Outcome, Results, Status};
+use crate::results::{Outcome, Results, Status};
 
 /// Of groups, and of variants, for each kind of change.
 const SHOWN_LINES: usize = 20;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::inert_line;
 use super::overview::{Overview, WHOLE_RUN};
-use crate::run::{Record, Status, Unchecked};
+use crate::results::{Record, Status, Unchecked};
 
 /// `id,Status,seconds`, and a fourth column only if the run needs it. deqp-runner reads the first two.
 pub(super) fn results(overview: &Overview, out: &mut dyn Write) -> Result<()> {

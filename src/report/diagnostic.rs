@@ -13,11 +13,11 @@
 
 use console::{measure_text_width, style};
 
-use super::text::clipped;
 use super::{inert_line, inert_lines, litmus, picture, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
-use crate::run::{Outcome, Record, Status, Unchecked, difference};
+use crate::results::text::clipped;
+use crate::results::{Outcome, Record, Status, Unchecked, difference};
 
 /// The records keep all mismatches, and more of the output.
 const SHOWN_MISMATCHES: usize = 8;
@@ -80,7 +80,7 @@ pub(super) fn blame(record: &Record) -> Option<String> {
 pub fn evidence(record: &Record) -> String {
     let notes = notes(record).into_iter().chain([("rerun", record.rerun.clone())]);
     let notes: String = notes.map(|(label, text)| format!("  {}\n", noted(label, &inert_line(&text)))).collect();
-    diagnostic(&record.id, record.status, &record.outcome, None) + &notes
+    diagnostic(&record.id, record.status, &record.outcome) + &notes
 }
 
 /// Those to give in place of the message. A litmus test's message says more than its mismatches do.
@@ -92,7 +92,19 @@ fn noted(label: &str, text: &str) -> String {
     format!("{} {text}", style(format!("{label}:")).cyan())
 }
 
-pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&str>) -> String {
+pub fn diagnostic(id: &str, status: Status, outcome: &Outcome) -> String {
+    let about =
+        [("about", Some(outcome.about.trim())), ("spec", outcome.spec.as_deref()), ("bug", outcome.bug.as_deref())];
+    let about = about
+        .into_iter()
+        .filter_map(|(label, text)| Some(noted(label, &inert_line(text.filter(|it| !it.is_empty())?))));
+    let body: String =
+        details(outcome).into_iter().chain(about).map(|line| format!("  {}\n", line.trim_end())).collect();
+    format!("{}: {}\n{body}", style(status).red().bold(), style(inert_line(id)).bold())
+}
+
+/// The lines that say what went wrong.
+pub fn details(outcome: &Outcome) -> Vec<String> {
     let mut lines = Vec::new();
     let mismatches = listed_mismatches(outcome);
     if mismatches.is_empty() {
@@ -113,25 +125,10 @@ pub fn diagnostic(id: &str, status: Status, outcome: &Outcome, rerun: Option<&st
         lines.extend(litmus::facts(outcome.status, evidence).iter().map(|(label, text)| noted(label, text)));
     }
 
-    let mut note = |label: &str, text: &str| lines.push(noted(label, text));
     let output = inert_lines(&outcome.output);
-    for line in output.lines().skip(output.lines().count().saturating_sub(SHOWN_OUTPUT_LINES)) {
-        note("output", line);
-    }
-    let notes = [
-        ("about", Some(outcome.about.trim())),
-        ("spec", outcome.spec.as_deref()),
-        ("bug", outcome.bug.as_deref()),
-        ("rerun", rerun),
-    ];
-    for (label, text) in notes {
-        if let Some(text) = text.filter(|text| !text.is_empty()) {
-            note(label, &inert_line(text));
-        }
-    }
-
-    let body: String = lines.iter().map(|line| format!("  {}\n", line.trim_end())).collect();
-    format!("{}: {}\n{body}", style(status).red().bold(), style(inert_line(id)).bold())
+    let hidden = output.lines().count().saturating_sub(SHOWN_OUTPUT_LINES);
+    lines.extend(output.lines().skip(hidden).map(|line| noted("output", line)));
+    lines
 }
 
 fn pointer(place: &Place) -> Vec<String> {

@@ -1,40 +1,37 @@
 //! Writes the reports into a run's output folder.
 
-use std::fs::Permissions;
-use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::overview::Overview;
 use super::{deqp, html, junit, markdown};
-use crate::run::Results;
+use crate::os::{self, Durability};
+use crate::results::folder::{REPORTS, cannot_write};
+use crate::results::{Journal, Results};
 
-pub const FILES: [&str; 5] = ["junit.xml", "results.csv", "failures.csv", "summary.md", "index.html"];
+/// In the order of their file names in [`REPORTS`].
+const WRITERS: [Writer; REPORTS.len()] = [junit::write, deqp::results, deqp::failures, markdown::write, html::write];
+type Writer = fn(&Overview, &mut dyn Write) -> Result<()>;
 
-type Report = fn(&Overview, &mut dyn Write) -> Result<()>;
-const REPORTS: [Report; FILES.len()] = [junit::write, deqp::results, deqp::failures, markdown::write, html::write];
-
-pub fn write_all(folder: &Path, results: &Results) -> Result<()> {
-    write_some(folder, results, &FILES)
+pub fn close_with_reports(journal: &mut Journal) -> Result<()> {
+    journal.close()?;
+    let folder = &journal.folder;
+    Results::load(folder).and_then(|results| write_all(folder, &results)).with_context(|| cannot_write(folder))
 }
 
-/// Each file appears whole or not at all: half a list of failures would pass for all of them.
-pub fn write_some(folder: &Path, results: &Results, names: &[&str]) -> Result<()> {
+pub fn write_all(folder: &Path, results: &Results) -> Result<()> {
+    write_some(folder, results, &REPORTS)
+}
+
+/// Each file appears whole or not at all: half a list of failures would look like all of them.
+pub(super) fn write_some(folder: &Path, results: &Results, names: &[&str]) -> Result<()> {
     let overview = Overview::new(results);
-    for (name, report) in FILES.into_iter().zip(REPORTS).filter(|(name, _)| names.contains(name)) {
+    for (name, write) in REPORTS.into_iter().zip(WRITERS).filter(|(name, _)| names.contains(name)) {
         let path = folder.join(name);
-        let write = || -> Result<()> {
-            let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-            let mut buffer = BufWriter::new(file.as_file());
-            report(&overview, &mut buffer)?;
-            buffer.flush()?;
-            drop(buffer);
-            file.persist(&path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
+        os::replace_file(&path, Durability::Kill, |file| write(&overview, file))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 
 use super::inert_line;
-use crate::run::Status;
+use crate::results::Status;
 
 /// These two keep the search linear in the number of results.
 const MAX_RULES: usize = 24;

@@ -12,7 +12,7 @@ use super::overview::{DORMANT, Overview};
 use super::{inert_lines, litmus, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
-use crate::run::{Record, Status, Unchecked};
+use crate::results::{Record, Status, Unchecked};
 
 /// Failures past this much distinct text give their first line and command. The journal has the rest.
 const EVIDENCE_BYTES: usize = 32 << 20;

@@ -11,7 +11,7 @@ use super::diagnostic::{caveats, evidence, gist};
 use super::groups::case_of;
 use super::overview::{Overview, WHOLE_RUN};
 use super::{inert_line, inert_lines};
-use crate::run::{Record, Status};
+use crate::results::{Record, Status};
 
 /// CI systems refuse large files. Failures past this much evidence give their first line and command.
 const EVIDENCE_BYTES: usize = 4 << 20;

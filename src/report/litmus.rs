@@ -2,7 +2,7 @@
 
 use super::inert_line;
 use crate::plan::Evidence;
-use crate::run::{Record, Status};
+use crate::results::{Record, Status};
 
 /// The terminal gives each histogram of a run with no more litmus variants than this.
 const MAX_HISTOGRAMS: usize = 6;

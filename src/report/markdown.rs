@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::diagnostic::{blame, gist};
 use super::litmus::{self, rounded};
 use super::overview::Overview;
-use super::text::clipped;
 use super::unchecked;
 use crate::plan::Evidence;
-use crate::run::{Record, Status};
+use crate::results::text::clipped;
+use crate::results::{Record, Status};
 
 /// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Eight tables make 64,000.
 const TABLE_BYTES: usize = 8_000;

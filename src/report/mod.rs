@@ -11,16 +11,19 @@ mod litmus;
 mod markdown;
 mod overview;
 mod picture;
+mod refusal;
 mod sweep;
 mod terminal;
-mod text;
 mod unchecked;
 
+#[doc(hidden)]
+pub use crate::results::folder::REPORTS as FILES;
+pub use crate::results::text::{inert_line, inert_lines};
 pub use comparison::{Change, Comparison};
-pub use diagnostic::{diagnostic, evidence};
-pub use files::{FILES, write_all, write_some};
+pub use diagnostic::{details, diagnostic, evidence};
+pub use files::{close_with_reports, write_all};
 pub use litmus::{rounded, summary as litmus_summary};
 pub use markdown::code as markdown_code;
+pub use refusal::EarlierRun;
 pub use terminal::Terminal;
-pub use text::{inert_line, inert_lines};
 pub use unchecked::{summary as unchecked_summary, words as unchecked_words};

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::groups::{Group, by_status};
 use super::{litmus, sweep, unchecked};
 use crate::plan::Evidence;
-use crate::run::{Manifest, Record, Results, Status, Unchecked, date};
+use crate::results::{Manifest, Record, Results, Status, Unchecked, date};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";

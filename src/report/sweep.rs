@@ -1,6 +1,6 @@
 //! Says how much a sweep really compared.
 
-use crate::run::{Reach, Swept};
+use crate::results::{Reach, Swept};
 
 /// Counts, each with the words that follow it. None for a run that swept nothing.
 pub(super) fn totals<'s>(swept: impl Iterator<Item = &'s Swept> + Clone) -> Vec<(usize, &'static str)> {

@@ -12,7 +12,7 @@ use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
 use super::overview::DORMANT;
 use super::{inert_line, litmus, sweep, unchecked};
-use crate::run::{Record, Status, Tally, Unchecked, date};
+use crate::results::{Record, Status, Tally, Unchecked, date};
 use crate::vulkan::DeviceInfo;
 
 /// Of groups of unexpected results, and of reasons for skips, in the summary.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::inert_line;
-use crate::run::Unchecked;
+use crate::results::Unchecked;
 
 pub(super) const TITLE: &str = "Partly unchecked";
 /// In the terminal. A sweep can have thousands.

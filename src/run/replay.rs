@@ -3,10 +3,11 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use super::lane::{Halt, Lane};
-use super::sharing::Access;
-use super::{Outcome, Schedule, Status, Trouble};
+use super::Schedule;
+use super::device_lock::Access;
+use super::slot::{Halt, WorkerSlot};
 use crate::case::Variant;
+use crate::results::{FaultKind, Outcome, Status};
 
 /// For one search. A replay that is under way stops at its next variant.
 const MAX_TIME: Duration = Duration::from_secs(120);
@@ -48,7 +49,7 @@ impl fmt::Display for Needs<'_> {
 
 /// `None` if the history makes no reliable difference.
 pub(super) fn find<'s>(
-    lane: &mut Lane<'_, 's>,
+    slot: &mut WorkerSlot<'_, 's>,
     schedule: &'s Schedule,
     variant: &'s Variant,
     failure: &Outcome,
@@ -62,20 +63,20 @@ pub(super) fn find<'s>(
     if failure.status == Status::Timeout {
         timeout = timeout.min(MIN_HANG.max(Duration::from_secs_f64(pass_ms / 1000.0 * HANG_FACTOR)));
     }
-    let access = if failure.trouble.is_some_and(Trouble::spreads) { Access::Alone } else { Access::Shared };
+    let access = if failure.fault.is_some_and(FaultKind::spreads) { Access::Alone } else { Access::Shared };
     let (deadline, mut replays, mut broken) = (Instant::now() + MAX_TIME, 0, None);
     let mut fails_after = |history: &[&'s Variant]| {
         replays += 1;
-        lane.refresh();
+        slot.refresh();
         let before = history.iter().map(|&other| (other, schedule.timeout_of(other), Access::Shared));
         let mut status = None;
         for (next, timeout, access) in before.chain([(variant, timeout, access)]) {
             if replays > MAX_REPLAYS || Instant::now() > deadline {
                 return None;
             }
-            match lane.attempt(next, timeout, access) {
+            match slot.attempt(next, timeout, access) {
                 Ok(attempt) => status = Some(attempt.outcome.status),
-                Err(Halt::Stopped | Halt::DeviceDead) => return None,
+                Err(Halt::Stopped | Halt::DeviceDead(_)) => return None,
                 Err(halt @ Halt::Broken(_)) => {
                     broken = Some(halt);
                     return None;
@@ -86,15 +87,15 @@ pub(super) fn find<'s>(
     };
     let needs = search(earlier, &mut fails_after);
     // The last worker may have been spoilt on purpose.
-    lane.refresh();
+    slot.refresh();
     broken.map_or(Ok(needs), Err)
 }
 
 /// Says whether the failure follows these variants; `None` when the search must end.
-trait Oracle<T>: FnMut(&[T]) -> Option<bool> {}
-impl<T, F: FnMut(&[T]) -> Option<bool>> Oracle<T> for F {}
+trait Replay<T>: FnMut(&[T]) -> Option<bool> {}
+impl<T, F: FnMut(&[T]) -> Option<bool>> Replay<T> for F {}
 
-fn search<'s>(earlier: &[&'s Variant], fails_after: &mut impl Oracle<&'s Variant>) -> Option<Needs<'s>> {
+fn search<'s>(earlier: &[&'s Variant], fails_after: &mut impl Replay<&'s Variant>) -> Option<Needs<'s>> {
     if !fails_after(earlier)? || fails_after(&[])? {
         return None;
     }
@@ -111,7 +112,7 @@ fn search<'s>(earlier: &[&'s Variant], fails_after: &mut impl Oracle<&'s Variant
 }
 
 /// The part of `suspects` that the failure needs, given that it follows `before`, `suspects` and `behind`.
-fn narrow<T: Copy>(before: &[T], suspects: &[T], behind: &[T], fails_after: &mut impl Oracle<T>) -> Option<Vec<T>> {
+fn narrow<T: Copy>(before: &[T], suspects: &[T], behind: &[T], fails_after: &mut impl Replay<T>) -> Option<Vec<T>> {
     if suspects.len() <= 1 {
         return Some(suspects.to_vec());
     }

@@ -3,149 +3,132 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::arbiter::Arbiter;
-use super::baseline::{Baseline, Judgement};
-use super::lane::{Halt, Lane};
-use super::sharing::{Access, Sharing};
-use super::starts::Standing;
-use super::trial::Trial;
-use super::{Bench, Blame, Outcome, Record, Starts, Status};
+use super::blame_client::BlameClient;
+use super::device_lock::{Access, DeviceLock};
+use super::in_flight::{InFlight, Suspicion};
+use super::retry::Retries;
+use super::slot::{Halt, WorkerSlot};
+use super::{Schedule, Target};
 use crate::case::Variant;
+use crate::oracle::Blame;
+use crate::results::{Outcome, Record, Status};
 
 /// Lanes wait for a slow reader of the events, so that results do not pile up in memory.
 const WAITING_EVENTS: usize = 256;
 
-pub struct Schedule {
-    /// In the order in which they start.
-    pub variants: Vec<Variant>,
-    pub jobs: usize,
-    /// For a case that has none.
-    pub timeout: Duration,
-    /// How often each variant runs at least.
-    pub repeat: u32,
-    pub fail_fast: bool,
-    pub baseline: Baseline,
-}
-
-impl Schedule {
-    /// Reorders the cases. The variants of one stay together, because a worker caches the case it is on.
-    pub fn shuffle(&mut self, seed: u64) {
-        let mut cases: Vec<_> = self.variants.chunk_by(|one, next| one.case.id == next.case.id).collect();
-        fastrand::Rng::with_seed(seed).shuffle(&mut cases);
-        self.variants = cases.concat();
-    }
-
-    pub(super) fn timeout_of(&self, variant: &Variant) -> Duration {
-        variant.timeout_or(self.timeout)
-    }
-
-    pub(super) fn record(&self, variant: &Variant, outcome: Outcome) -> Record {
-        let Judgement { status, unexpected, known } = self.baseline.judge(&variant.id, &outcome);
-        let case_digest = (!outcome.status.is_expected()).then(|| variant.case.text_digest()).flatten();
-        Record { id: variant.id.clone(), status, unexpected, known, outcome, case_digest, ..Record::default() }
-    }
-}
-
 pub enum Event<'s> {
     Started(&'s Variant),
-    /// The record lacks its `rerun`.
     Finished(&'s Variant, Box<Record>),
 }
 
 /// The variants that no lane has taken yet.
 struct Queue<'s> {
-    variants: Vec<(&'s Variant, Standing)>,
+    variants: Vec<(&'s Variant, Suspicion)>,
     next: AtomicUsize,
 }
 
 impl<'s> Queue<'s> {
     /// Suspects come last, the likeliest at the very end: if one takes the machine down again, all else is done.
-    fn new(schedule: &'s Schedule, starts: Option<&Starts>) -> Self {
-        let standing = |variant| starts.map_or(Standing::Clear, |starts| starts.standing(variant));
-        let mut variants: Vec<_> = schedule.variants.iter().map(|variant| (variant, standing(variant))).collect();
-        variants.sort_by_key(|(_, standing)| if let Standing::Suspect(alone) = standing { Some(*alone) } else { None });
+    fn new(schedule: &'s Schedule, in_flight: Option<&InFlight>) -> Self {
+        let suspicion = |variant| in_flight.map_or(Suspicion::Clear, |in_flight| in_flight.suspicion(variant));
+        let mut variants: Vec<_> = schedule.variants.iter().map(|variant| (variant, suspicion(variant))).collect();
+        variants
+            .sort_by_key(|(_, suspicion)| if let Suspicion::Suspect(alone) = suspicion { Some(*alone) } else { None });
         Self { variants, next: AtomicUsize::new(0) }
     }
 
-    fn take(&self) -> Option<&(&'s Variant, Standing)> {
+    fn take(&self) -> Option<&(&'s Variant, Suspicion)> {
         self.variants.get(self.next.fetch_add(1, Ordering::Relaxed))
     }
 }
 
 /// Runs the schedule, calling `observe` on this thread. The stop flag, a dead device, or an error from
 /// `observe` or from a lane ends the run early; variants that were under way then get no result.
-pub fn supervise<'s>(
-    mut bench: Bench,
+pub(super) fn supervise<'s>(
+    target: &mut Target,
     schedule: &'s Schedule,
-    starts: Option<&Starts>,
+    in_flight: Option<&InFlight>,
     mut observe: impl FnMut(Event<'s>) -> Result<()>,
 ) -> Result<()> {
-    let mut first_worker = bench.first_worker.take();
-    let (bench, sharing, queue) = (&bench, &Sharing::new(), &Queue::new(schedule, starts));
+    let mut first_worker = target.first_worker.take();
+    let (target, device_lock, queue) = (&*target, &DeviceLock::new(), &Queue::new(schedule, in_flight));
     let (sender, events) = mpsc::sync_channel(WAITING_EVENTS);
     thread::scope(|scope| {
-        let start_lane = |number| {
-            let (mut lane, sender) = (Lane::new(number, bench, sharing, starts, first_worker.take()), sender.clone());
+        let start_slot = |number| {
+            let (mut slot, sender) =
+                (WorkerSlot::new(number, target, device_lock, in_flight, first_worker.take()), sender.clone());
             let body = move || {
-                if let Err(Halt::Broken(error)) = drive(&mut lane, schedule, queue, &sender) {
+                if let Err(Halt::Broken(error)) = drive(&mut slot, schedule, queue, &sender) {
                     let _ = sender.send(Err(error));
                 }
-                lane.dismiss();
+                slot.dismiss();
             };
             thread::Builder::new().spawn_scoped(scope, body).map(drop).context("cannot start a thread")
         };
-        let started = (0..schedule.jobs.min(schedule.variants.len())).try_for_each(start_lane);
+        let started = (0..schedule.jobs.min(schedule.variants.len())).try_for_each(start_slot);
         drop(sender);
 
         // Results that finished before the lanes saw the flag are still observed.
         let mut first_error = None;
         for result in [started].into_iter().chain(events.iter().map(|event| observe(event?))) {
             if let Err(error) = result {
-                bench.launcher.stop.store(true, Ordering::Relaxed);
+                target.launcher.stop();
                 first_error.get_or_insert(error);
             }
         }
         first_error.map_or(Ok(()), Err)
     })?;
     // No later variant has shown that the device survived the last ones.
-    if sharing.has_had_incident() {
-        Lane::new(0, bench, sharing, None, None).probe();
+    if device_lock.has_had_incident() {
+        WorkerSlot::new(0, target, device_lock, None, None).check_alive();
     }
-    if let Some(death) = sharing.death.get() {
-        bail!("the device stays dead, so the run ends here: {death}");
+    if let Some(device_failure) = device_lock.device_failure.get() {
+        bail!("the device stays dead, so the run ends here: {device_failure}");
     }
     Ok(())
 }
 
+/// The records of the whole schedule, without their `rerun`.
+pub fn records_of(target: &mut Target, schedule: &Schedule) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    supervise(target, schedule, None, |event| {
+        if let Event::Finished(_, record) = event {
+            records.push(*record);
+        }
+        Ok(())
+    })?;
+    ensure!(!target.launcher.is_stopped(), Halt::Stopped);
+    Ok(records)
+}
+
 fn drive<'s>(
-    lane: &mut Lane<'_, 's>,
+    slot: &mut WorkerSlot<'_, 's>,
     schedule: &'s Schedule,
     queue: &Queue<'s>,
     events: &SyncSender<Result<Event<'s>>>,
 ) -> Result<(), Halt> {
     // The receiver outlives every lane.
     let emit = |event| drop(events.send(Ok(event)));
-    let mut arbiter = Arbiter::new(lane.bench);
-    while !lane.is_stopped()
-        && let Some((variant, standing)) = queue.take()
+    let mut blame_client = BlameClient::new(slot.target);
+    while !slot.target.launcher.is_stopped()
+        && let Some((variant, suspicion)) = queue.take()
     {
         emit(Event::Started(variant));
-        let mut record = match (schedule.baseline.skips(&variant.id), standing) {
-            (Some(reason), _) => schedule.record(variant, Outcome::new(Status::Skip, None, reason)),
-            (None, Standing::Clear) => Trial::new(lane, schedule, variant, Access::Shared).hold()?,
-            (None, Standing::Suspect(_)) => Trial::new(lane, schedule, variant, Access::Alone).hold()?,
-            (None, Standing::Deadly) => {
+        let mut record = match (schedule.baseline.skips(&variant.id), suspicion) {
+            (Some(reason), _) => schedule.record(variant, Outcome::skip(reason)),
+            (None, Suspicion::Clear) => Retries::new(slot, schedule, variant, Access::Shared).settle()?,
+            (None, Suspicion::Suspect(_)) => Retries::new(slot, schedule, variant, Access::Alone).settle()?,
+            (None, Suspicion::Deadly) => {
                 let message = "the machine or the supervisor died twice while this ran, once with nothing else running";
                 schedule.record(variant, Outcome::new(Status::Crash, Some(Blame::Unknown), message))
             }
         };
-        arbiter.lay_blame(variant, &mut record, schedule.timeout_of(variant));
+        blame_client.assign_blame(variant, &mut record, schedule.timeout_of(variant));
         if schedule.fail_fast && record.unexpected {
-            lane.bench.launcher.stop.store(true, Ordering::Relaxed);
+            slot.target.launcher.stop();
         }
         emit(Event::Finished(variant, Box::new(record)));
     }

@@ -5,23 +5,23 @@
 mod score;
 mod search;
 
-use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use super::arbiter::Arbiter;
-use super::lane::{Halt, Lane};
-use super::sharing::{Access, Sharing};
-use super::{Bench, Record, Schedule, Status};
+use super::blame_client::BlameClient;
+use super::device_lock::{Access, DeviceLock};
+use super::slot::{Halt, WorkerSlot};
+use super::{Schedule, Target};
 use crate::case::Variant;
 use crate::plan::{Budget, SamplingOptions, Stress};
+use crate::results::{Record, Status};
 pub use score::Score;
 use score::Sightings;
 pub use search::Ranking;
-use search::{Reading, Rig, search};
+use search::{Measurer, Reading, search};
 
 /// A measurement gets this share of the whole time, within [`MEASUREMENT_SECONDS`].
 const MEASUREMENT_SHARE: f64 = 1.0 / 500.0;
@@ -30,15 +30,15 @@ const MEASUREMENT_SECONDS: [f64; 2] = [0.02, 0.5];
 /// Ends within `time`, or at the stop flag. `report` gets each result that is neither a pass nor a skip, and
 /// the options that it came under. The bench's own stress parameters are the first candidate.
 pub fn tune(
-    mut bench: Bench,
+    mut target: Target,
     schedule: &Schedule,
     time: Duration,
     report: impl FnMut(&Variant, Record, SamplingOptions),
 ) -> Result<Ranking> {
-    let (first_worker, sharing) = (bench.first_worker.take(), &Sharing::new());
-    let mut rig = Device {
-        lane: Lane::new(0, &bench, sharing, None, first_worker),
-        arbiter: Arbiter::new(&bench),
+    let (first_worker, device_lock) = (target.first_worker.take(), &DeviceLock::new());
+    let mut measurer = Device {
+        slot: WorkerSlot::new(0, &target, device_lock, None, first_worker),
+        blame_client: BlameClient::new(&target),
         schedule,
         started: Instant::now(),
         time,
@@ -47,22 +47,22 @@ pub fn tune(
     };
     let ranking = thread::scope(|scope| {
         let (_until_done, done) = mpsc::channel::<()>();
-        let stop = &bench.launcher.stop;
+        let launcher = &target.launcher;
         // A driver that hangs must not hold the search past its time.
         scope.spawn(move || {
             if done.recv_timeout(time) == Err(RecvTimeoutError::Timeout) {
-                stop.store(true, Ordering::Relaxed);
+                launcher.stop();
             }
         });
-        search(&mut rig, schedule.variants.len(), bench.sampling.stress, bench.sampling.seed)
+        search(&mut measurer, schedule.variants.len(), target.sampling.stress, target.sampling.seed)
     });
-    rig.lane.dismiss();
-    rig.error.map_or(Ok(ranking), Err)
+    measurer.slot.dismiss();
+    measurer.error.map_or(Ok(ranking), Err)
 }
 
 struct Device<'r, 's, Report> {
-    lane: Lane<'r, 's>,
-    arbiter: Arbiter<'r>,
+    slot: WorkerSlot<'r, 's>,
+    blame_client: BlameClient<'r>,
     schedule: &'s Schedule,
     started: Instant,
     time: Duration,
@@ -70,7 +70,7 @@ struct Device<'r, 's, Report> {
     error: Option<anyhow::Error>,
 }
 
-impl<Report: FnMut(&Variant, Record, SamplingOptions)> Rig for Device<'_, '_, Report> {
+impl<Report: FnMut(&Variant, Record, SamplingOptions)> Measurer for Device<'_, '_, Report> {
     fn measure(&mut self, test: usize, stress: Option<Stress>, seed: u64) -> Option<Reading> {
         let (schedule, variant) = (self.schedule, &self.schedule.variants[test]);
         if schedule.baseline.skips(&variant.id).is_some() {
@@ -78,17 +78,11 @@ impl<Report: FnMut(&Variant, Record, SamplingOptions)> Rig for Device<'_, '_, Re
         }
         let [least, most] = MEASUREMENT_SECONDS;
         let budget = Budget::Seconds((self.time.as_secs_f64() * MEASUREMENT_SHARE).clamp(least, most));
-        self.lane.sampling = SamplingOptions { budget, stress, seed };
-        let outcome = match self.lane.attempt(variant, schedule.timeout_of(variant), Access::Alone) {
+        self.slot.sampling = SamplingOptions { budget, stress, seed };
+        let outcome = match self.slot.attempt(variant, schedule.timeout_of(variant), Access::Alone) {
             Ok(attempt) => attempt.outcome,
             Err(halt) => {
-                self.error = match halt {
-                    Halt::Stopped => None,
-                    Halt::DeviceDead => {
-                        self.lane.sharing.death.get().map(|how| anyhow!("the device stays dead: {how}"))
-                    }
-                    Halt::Broken(error) => Some(error),
-                };
+                self.error = (!matches!(halt, Halt::Stopped)).then(|| halt.into());
                 return None;
             }
         };
@@ -101,14 +95,14 @@ impl<Report: FnMut(&Variant, Record, SamplingOptions)> Rig for Device<'_, '_, Re
         };
         if !matches!(outcome.status, Status::Pass | Status::Skip) {
             let mut record = schedule.record(variant, outcome);
-            self.arbiter.lay_blame(variant, &mut record, schedule.timeout_of(variant));
-            (self.report)(variant, record, self.lane.sampling);
+            self.blame_client.assign_blame(variant, &mut record, schedule.timeout_of(variant));
+            (self.report)(variant, record, self.slot.sampling);
         }
         Some(reading)
     }
 
     fn time_used(&self) -> f64 {
-        if self.error.is_some() || self.lane.is_stopped() {
+        if self.error.is_some() || self.slot.target.launcher.is_stopped() {
             1.0
         } else {
             self.started.elapsed().div_duration_f64(self.time)

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 
 use super::score::{Score, Sightings};
@@ -26,7 +27,7 @@ pub(super) enum Reading {
     Broke,
 }
 
-pub(super) trait Rig {
+pub(super) trait Measurer {
     /// `None` when the search must end, after which all the time counts as used.
     fn measure(&mut self, test: usize, stress: Option<Stress>, seed: u64) -> Option<Reading>;
     /// From 0 to 1.
@@ -39,6 +40,19 @@ pub struct Ranking {
     pub candidates: usize,
     /// The best first, and `None` for the varied stress. Empty if the time allowed no comparison.
     pub finalists: Vec<(Option<Stress>, Score)>,
+}
+
+impl Ranking {
+    pub fn winner(&self) -> Result<Option<Stress>> {
+        ensure!(self.surveyed > 0, "no litmus test of the selection passed within the time");
+        match *self.finalists.first().context("no parameters could be compared; give a longer --time")? {
+            (_, Score { fired: 0, .. }) => bail!(
+                "no twin of the {} tests tried fired under any parameters; give a longer --time, or other tests",
+                self.surveyed
+            ),
+            (stress, _) => Ok(stress),
+        }
+    }
 }
 
 struct Candidate {
@@ -56,15 +70,15 @@ impl Candidate {
 }
 
 struct Search<'r, R> {
-    rig: &'r mut R,
+    measurer: &'r mut R,
     /// Apart from the one that picks candidates, so that the number of measurements does not change them.
     seeds: Rng,
     unfit: BTreeSet<usize>,
 }
 
-pub(super) fn search(rig: &mut impl Rig, tests: usize, own: Option<Stress>, seed: u64) -> Ranking {
+pub(super) fn search(measurer: &mut impl Measurer, tests: usize, own: Option<Stress>, seed: u64) -> Ranking {
     let rng = &mut Rng::with_seed(seed);
-    let mut search = Search { rig, seeds: rng.fork(), unfit: BTreeSet::new() };
+    let mut search = Search { measurer, seeds: rng.fork(), unfit: BTreeSet::new() };
     let mut order: Vec<_> = (0..tests).collect();
     rng.shuffle(&mut order);
 
@@ -79,20 +93,20 @@ pub(super) fn search(rig: &mut impl Rig, tests: usize, own: Option<Stress>, seed
         }
     }
     // With nothing to beat, the varied stress would win by default.
-    let finalists = if climbed.is_empty() { Vec::new() } else { search.hold_final(&order, finalists) };
+    let finalists = if climbed.is_empty() { Vec::new() } else { search.run_final(&order, finalists) };
     Ranking { surveyed: order.len(), candidates: climbed.len(), finalists }
 }
 
-impl<R: Rig> Search<'_, R> {
+impl<R: Measurer> Search<'_, R> {
     /// `None` once the stage has ended.
     fn read(&mut self, test: usize, candidate: &mut Candidate, stage_ends: f64) -> Option<Option<Sightings>> {
-        if self.rig.time_used() >= stage_ends {
+        if self.measurer.time_used() >= stage_ends {
             return None;
         }
         if self.unfit.contains(&test) || candidate.broke {
             return Some(None);
         }
-        match self.rig.measure(test, candidate.stress, self.seeds.u32(..).into())? {
+        match self.measurer.measure(test, candidate.stress, self.seeds.u32(..).into())? {
             Reading::Passed(sightings) => return Some(Some(sightings)),
             Reading::Broke if candidate.stress.is_some() => candidate.broke = true,
             Reading::Broke | Reading::Unfit => drop(self.unfit.insert(test)),
@@ -148,7 +162,7 @@ impl<R: Rig> Search<'_, R> {
 
     /// The finalists take turns on each test, so that a change in the machine's load is the same for all. A test
     /// counts once all have had it.
-    fn hold_final(&mut self, tests: &[usize], finalists: Vec<Option<Stress>>) -> Vec<(Option<Stress>, Score)> {
+    fn run_final(&mut self, tests: &[usize], finalists: Vec<Option<Stress>>) -> Vec<(Option<Stress>, Score)> {
         let mut finalists: Vec<_> = finalists.into_iter().map(Candidate::new).collect();
         for &test in tests.iter().cycle() {
             let round: Option<Vec<_>> = finalists.iter_mut().map(|it| self.read(test, it, FINAL_ENDS)).collect();
@@ -176,7 +190,7 @@ mod tests {
     /// A device that has time for 2,000 measurements, which the function makes up.
     struct Model<F>(F, u32);
 
-    impl<F: FnMut(usize, Option<Stress>) -> Reading> Rig for Model<F> {
+    impl<F: FnMut(usize, Option<Stress>) -> Reading> Measurer for Model<F> {
         fn measure(&mut self, test: usize, stress: Option<Stress>, _: u64) -> Option<Reading> {
             self.1 += 1;
             Some(self.0(test, stress))

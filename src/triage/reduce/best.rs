@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::candidate::SHADER_KEYS;
 use crate::case::{Standalone, Tree};
-use crate::triage::repro::Folder;
+use crate::triage::Folder;
 
 pub struct Keeper<'a> {
     pub folder: &'a Folder,

@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use crate::run::{Outcome, Phase, Status, Trouble};
+use crate::judge::MismatchKind;
+use crate::results::{FaultKind, Outcome, Phase};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
     WrongValues,
     /// A changed guard byte.
     StrayWrite,
-    Trouble {
-        trouble: Trouble,
+    Fault {
+        fault: FaultKind,
         phase: Option<Phase>,
         signal: Option<String>,
     },
@@ -20,24 +21,24 @@ pub enum Failure {
 
 impl Failure {
     pub fn of(outcome: &Outcome) -> Option<Self> {
-        if !matches!(outcome.status, Status::Fail | Status::Flake | Status::Crash | Status::Timeout) {
+        if !outcome.status.is_failure() {
             return None;
         }
-        Some(match (outcome.trouble, outcome.mismatches.first()) {
-            (Some(trouble), _) => Self::Trouble { trouble, phase: outcome.phase, signal: outcome.signal.clone() },
-            (None, Some(mismatch)) if mismatch.is_stray_write() => Self::StrayWrite,
+        Some(match (outcome.fault, outcome.mismatches.first()) {
+            (Some(fault), _) => Self::Fault { fault, phase: outcome.phase, signal: outcome.signal.clone() },
+            (None, Some(mismatch)) if mismatch.kind == MismatchKind::StrayWrite => Self::StrayWrite,
             (None, Some(_)) => Self::WrongValues,
             (None, None) => Self::Refusal(outcome.message.lines().next().unwrap_or_default().into()),
         })
     }
 
     pub fn is_hang(&self) -> bool {
-        matches!(self, Self::Trouble { trouble: Trouble::Hang, .. })
+        matches!(self, Self::Fault { fault: FaultKind::Hang, .. })
     }
 
     /// Whether it can take down other work on a GPU, which would then seem to fail in the same way.
     pub fn spreads(&self) -> bool {
-        matches!(self, Self::Trouble { trouble, .. } if trouble.spreads())
+        matches!(self, Self::Fault { fault, .. } if fault.spreads())
     }
 }
 
@@ -47,12 +48,12 @@ impl fmt::Display for Failure {
             Self::WrongValues => f.write_str("wrong values"),
             Self::StrayWrite => f.write_str("a write outside a buffer"),
             Self::Refusal(message) => write!(f, "a refused call ({message})"),
-            Self::Trouble { trouble, phase, signal } => {
-                f.write_str(signal.as_deref().unwrap_or(match trouble {
-                    Trouble::Death => "a crash",
-                    Trouble::Hang => "a hang",
-                    Trouble::LostDevice => "a lost device",
-                    Trouble::Memory => "a lack of memory",
+            Self::Fault { fault, phase, signal } => {
+                f.write_str(signal.as_deref().unwrap_or(match fault {
+                    FaultKind::Crash => "a crash",
+                    FaultKind::Hang => "a hang",
+                    FaultKind::LostDevice => "a lost device",
+                    FaultKind::Memory => "a lack of memory",
                 }))?;
                 phase.map_or(Ok(()), |phase| write!(f, " while {}", phase.activity()))
             }

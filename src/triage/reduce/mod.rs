@@ -1,7 +1,7 @@
 //! Shrinks a failing case while it keeps failing in the same way.
 //!
 //! ```text
-//! search ─ passes ─► candidates ─► Trials ─ Pool ─ Oracle ═ the reference, then the device, then blame
+//! search ─ passes ─► candidates ─► Trials ─ Pool ═ the reference, then the device, then blame
 //!                                     └─► the best so far, on disk
 //! ```
 
@@ -9,29 +9,35 @@ mod best;
 mod candidate;
 mod case_passes;
 mod failure;
+mod interestingness;
 mod literal;
-mod oracle;
 mod patience;
 mod pool;
 mod progress;
+pub(super) mod queries;
 mod search;
 pub mod shader;
 mod trials;
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::case::{self, Selection, Standalone, Tree, Variant};
-use crate::run::baseline::Baseline;
-use crate::run::{Blame, Record, Rig, Schedule, Status};
-use crate::triage::repro::{self, Folder};
+use crate::oracle::Blame;
+use crate::results::{Record, Status, Timings};
+use crate::run::{Run, Schedule, SharedTarget};
+use crate::triage::Folder;
+use crate::triage::repro::{self, ReproSource};
+use crate::worker::Inspector;
 use best::Keeper;
 use candidate::Candidate;
 use failure::Failure;
+use interestingness as oracle;
+use interestingness::QUERY_TIMEOUT;
 use pool::Pool;
 use progress::Progress;
+use queries::{AssemblyQuery, StandaloneQuery};
 use trials::{Trials, Way};
 
 /// How often a variant must pass to be called passing.
@@ -41,31 +47,55 @@ const MAX_RETREATS: usize = 3;
 const OWN_RULES: &str = "The failure depends on the order of invocations, so the case keeps its own rules. They hold \
     in every order that the reference tried, which is a sample: check that they hold in any.";
 
-pub struct Reduced {
-    pub variant: Variant,
-    /// Of a last run of the result.
-    pub record: Record,
-    /// The runs that it takes to see the failure.
-    pub repeat: u32,
-    /// Sentences on how the case was made.
-    pub history: Vec<String>,
+/// Reduces a failure of the run's one case, and packs it in `folder`. Returns the warnings of its README.
+pub fn reduce(Run { target, schedule, manifest, .. }: Run, folder: &Folder) -> Result<(Vec<String>, Timings)> {
+    let Schedule { variants, timeout, .. } = &schedule;
+    if let Some(other) = variants.iter().find(|other| other.case.id != variants[0].case.id) {
+        bail!("select one case to reduce, not both {} and {}", variants[0].case.id, other.case.id);
+    }
+    let shared = &SharedTarget::new(target);
+    let (reducer, launcher) = (Reducer { shared, schedule: &schedule }, &shared.target.launcher);
+    let (variant, record) = reducer.find_failure(variants)?;
+    let original = Inspector::new(launcher).ask(variant, StandaloneQuery, *timeout)?;
+    let original = original.map_err(|why| anyhow!("{} cannot be reduced: {}", variant.id, why.message))?;
+    let Reduced { variant: result, record, history, repeat } = reducer.reduce(variant, &record, &original, folder)?;
+
+    let rerun = &mut |variants: Vec<Variant>| variants.iter().map(|variant| reducer.record(variant, repeat)).collect();
+    // The result has just been run, and each further hang would cost whole timeouts.
+    let rerun = (!record.outcome.is_hang()).then_some(rerun as repro::Rerun);
+    // Packing prints the case again in its place, which is no change since its run.
+    let record = &Record { id: format!("{} (reduced)", variant.id), case_digest: None, ..record };
+    let source = ReproSource { variant: &result, record, manifest: &manifest, siblings: &[], history: &history };
+    let case = folder.path().join(Standalone::CASE_FILE);
+    let warnings = repro::write(folder, &source, rerun, launcher, *timeout)
+        .with_context(|| format!("the reduced case is {}, but its report is not written", case.display()))?;
+    Ok((warnings, shared.target.timings().clone()))
 }
 
-pub struct Reducer<'a> {
-    pub rig: &'a Rig,
-    pub jobs: usize,
-    /// For a case that has none.
-    pub timeout: Duration,
-    /// How often each variant runs at least, before the search and after it.
-    pub repeat: u32,
+struct Reduced {
+    variant: Variant,
+    /// Of a last run of the result.
+    record: Record,
+    /// The runs that it takes to see the failure.
+    repeat: u32,
+    /// Sentences on how the case was made.
+    history: Vec<String>,
+}
+
+struct Reducer<'a> {
+    shared: &'a SharedTarget,
+    /// Its `repeat` is how often each variant runs at least, before the search and after it.
+    schedule: &'a Schedule,
 }
 
 impl Reducer<'_> {
     /// The first variant whose failure is the driver's. The error says what became of the others.
-    pub fn find_failure<'v>(&self, variants: &'v [Variant]) -> Result<(&'v Variant, Record)> {
+    fn find_failure<'v>(&self, variants: &'v [Variant]) -> Result<(&'v Variant, Record)> {
         let (mut passing, mut objection) = (variants.iter().collect::<Vec<_>>(), None);
         // A rare failure is looked for only where there is no plain one.
-        for repeat in [self.repeat, RUNS_OF_A_PASS].into_iter().filter(|&repeat| repeat >= self.repeat) {
+        for repeat in
+            [self.schedule.repeat, RUNS_OF_A_PASS].into_iter().filter(|&repeat| repeat >= self.schedule.repeat)
+        {
             for variant in std::mem::take(&mut passing) {
                 let record = self.record(variant, repeat)?;
                 let (id, outcome) = (&record.id, &record.outcome);
@@ -90,27 +120,18 @@ impl Reducer<'_> {
             }
         }
         let what = if let [only] = variants { &only.id } else { "every selected variant" };
-        let runs = self.repeat.max(RUNS_OF_A_PASS);
+        let runs = self.schedule.repeat.max(RUNS_OF_A_PASS);
         bail!("nothing to reduce: {what} passes, {runs} times in a row; for a rarer failure, give a higher --repeat")
     }
 
-    /// Without a baseline every failure is unexpected, and so gets its blame.
-    pub fn record(&self, variant: &Variant, repeat: u32) -> Result<Record> {
-        let (variants, baseline) = (Vec::new(), Baseline::default());
-        let schedule = Schedule { variants, jobs: 1, timeout: self.timeout, repeat, fail_fast: false, baseline };
-        self.rig.record(&schedule, variant)
+    fn record(&self, variant: &Variant, repeat: u32) -> Result<Record> {
+        self.shared.record(&Schedule { jobs: 1, ..self.schedule.for_triage(Vec::new(), repeat) }, variant)
     }
 
     /// Leaves the result in `folder`. After an error, that holds the best so far.
-    pub fn reduce(
-        &self,
-        variant: &Variant,
-        record: &Record,
-        original: &Standalone,
-        folder: &Folder,
-    ) -> Result<Reduced> {
+    fn reduce(&self, variant: &Variant, record: &Record, original: &Standalone, folder: &Folder) -> Result<Reduced> {
         let failure = Failure::of(&record.outcome).context("the variant does not fail")?;
-        let timeout = variant.timeout_or(self.timeout);
+        let timeout = variant.timeout_or(self.schedule.timeout);
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut start = self.candidate(variant, original, scratch.path())?;
         if failure.is_hang() {
@@ -118,13 +139,13 @@ impl Reducer<'_> {
         }
         let (progress, keeper) = (Progress::start(), Keeper { folder, has_saved: false.into() });
         let (failures, runs) = record.failures.zip(record.runs).unwrap_or((1, 1));
-        progress.say(&format!("reducing {} on device {}", variant.id, self.rig.bench.device));
+        progress.say(&format!("reducing {} on device {}", variant.id, self.shared.target.device));
         progress.say(&format!("{} lines; {failure}, in {failures} of {runs} runs", start.lines()));
-        let is_alone = failure.spreads() && self.rig.bench.device.kind.is_hardware();
+        let is_alone = failure.spreads() && self.shared.target.device.kind.is_hardware();
         let way = Way { failure: failure.clone(), tries: patience::tries(failures, runs), timeout, is_alone };
 
         let case = folder.path().join(Standalone::CASE_FILE);
-        let reduced = Pool::with(self.rig, self.jobs, scratch.path(), |pool| {
+        let reduced = Pool::with(self.shared, self.schedule.jobs, scratch.path(), |pool| {
             let trials = &mut Trials::new(pool, &keeper, &progress, way);
             trials.begin(&[start.with_reference_values(true), start.with_reference_values(false), start.clone()])?;
             let mut reduced = self.shrink(trials, &failure, &case)?;
@@ -149,7 +170,7 @@ impl Reducer<'_> {
             let variant = case::select(&Selection { select, ..Selection::default() })?.swap_remove(0);
             // A hang's rate is not measured, and its runs end at the second timeout anyway.
             let is_steady = trials.tries() == 1 && !failure.is_hang();
-            let repeat = self.repeat.max(if is_steady { 1 } else { RUNS_OF_A_PASS.max(4 * trials.tries()) });
+            let repeat = self.schedule.repeat.max(if is_steady { 1 } else { RUNS_OF_A_PASS.max(4 * trials.tries()) });
             let record = self.record(&variant, repeat)?;
             if Failure::of(&record.outcome).as_ref() == Some(failure) && record.outcome.blame == Some(Blame::Driver) {
                 return Ok(Reduced { variant, record, repeat, history: Vec::new() });
@@ -162,8 +183,11 @@ impl Reducer<'_> {
 
     fn candidate(&self, variant: &Variant, original: &Standalone, scratch: &Path) -> Result<Candidate> {
         original.write(scratch).context("cannot write to the temporary folder")?;
-        let (draft, mut tester) = (Variant::draft(scratch.join(Standalone::CASE_FILE)), self.rig.tester());
-        let mut start = Candidate::new(original, &variant.id, |file| tester.assembly(&draft, file))?;
+        let draft = Variant::draft(scratch.join(Standalone::CASE_FILE));
+        let mut inspector = Inspector::new(&self.shared.target.launcher);
+        let mut start = Candidate::new(original, &variant.id, |file| {
+            inspector.ask(&draft, AssemblyQuery(file.into()), QUERY_TIMEOUT)?.map_err(|why| anyhow!(why.message))
+        })?;
         // Before the search, because an interrupted one leaves a folder that is never packed.
         let scrubber = repro::secrets_around(variant)?.scrubber();
         start.case = Tree::parse(&scrubber.case(&start.case.print()))?;

@@ -8,9 +8,9 @@ use std::thread;
 use anyhow::{Context, Result};
 
 use super::candidate::Candidate;
-use super::oracle::{Answer, Oracle, Terms};
+use super::interestingness::{Answer, InterestingnessTest, Terms};
 use crate::case::{Standalone, Variant};
-use crate::run::Rig;
+use crate::run::SharedTarget;
 
 pub struct Pool {
     pub width: usize,
@@ -20,7 +20,12 @@ pub struct Pool {
 
 impl Pool {
     /// Each thread keeps its candidate in a folder below `scratch`.
-    pub fn with<T>(rig: &Rig, width: usize, scratch: &Path, body: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+    pub fn with<T>(
+        shared: &SharedTarget,
+        width: usize,
+        scratch: &Path,
+        body: impl FnOnce(Self) -> Result<T>,
+    ) -> Result<T> {
         let ((tasks, queue), (sender, answers)) = (mpsc::channel(), mpsc::channel());
         let queue = Mutex::new(queue);
         let take = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
@@ -30,9 +35,9 @@ impl Pool {
                 let (sender, folder) = (sender.clone(), scratch.join(number.to_string()));
                 let serve = move || {
                     let draft = Variant::draft(folder.join(Standalone::CASE_FILE));
-                    let mut oracle = Oracle { tester: rig.tester(), folder: &folder, draft: &draft };
+                    let mut interestingness = InterestingnessTest::new(shared, &folder, &draft);
                     while let Ok((index, candidate, terms)) = take() {
-                        let _ = sender.send((index, oracle.test(candidate, &terms)));
+                        let _ = sender.send((index, interestingness.test(candidate, &terms)));
                     }
                 };
                 thread::Builder::new().spawn_scoped(scope, serve).context("cannot start a thread")?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::candidate::Candidate;
-use super::oracle::Specimen;
+use super::interestingness::Specimen;
 use super::trials::Trials;
 use super::{case_passes, shader};
 

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::best::Keeper;
 use super::candidate::Candidate;
 use super::failure::Failure;
-use super::oracle::{Answer, Specimen, Terms};
+use super::interestingness::{Answer, Specimen, Terms};
 use super::patience::{self, HangTimer};
 use super::pool::Pool;
 use super::progress::Progress;

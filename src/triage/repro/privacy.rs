@@ -1,14 +1,15 @@
 //! Takes user names, host names and the folders of absolute paths out of what leaves the machine.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::{env, fs};
 
 use regex::{Captures, Regex};
 use rspirv::spirv::Op;
 use serde::{Deserialize, Serialize};
 
+use crate::os::machine::private_names;
 use crate::shader::Language;
 
 fn pattern(text: &str) -> Regex {
@@ -34,10 +35,9 @@ pub struct Secrets {
 impl Secrets {
     pub fn of_this_machine() -> Self {
         let mut secrets = Self::default();
-        let files = ["/proc/sys/kernel/hostname", "/etc/hostname"].map(|file| fs::read_to_string(file).ok());
-        let variables = ["USER", "LOGNAME", "HOSTNAME"].map(|name| env::var(name).ok());
-        for name in files.iter().chain(&variables).flatten().map(|name| name.trim()) {
-            secrets.names.extend([Some(name), name.split('.').next()].into_iter().flatten().map(String::from));
+        for name in private_names() {
+            secrets.names.extend(name.split('.').next().map(String::from));
+            secrets.names.insert(name);
         }
         for folder in [env::current_dir().ok(), env::home_dir()].into_iter().flatten() {
             secrets.add_folder(&folder);

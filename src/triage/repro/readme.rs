@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::Subject;
-use super::kit::{AMBER_FILE, Kit};
+use super::ReproSource;
+use super::bundle::{AMBER_FILE, Bundle};
 use super::privacy::Scrubber;
 use crate::case::Standalone;
-use crate::report::{diagnostic, inert_lines, markdown_code, unchecked_words};
-use crate::run::{Record, Status, Unchecked, stress_word};
+use crate::judge::MismatchKind;
+use crate::report::{details, inert_lines, markdown_code, unchecked_words};
+use crate::results::{Record, Status, Unchecked, stress_word};
 use crate::shader::Language;
 
 pub(super) const FILE: &str = "README.md";
@@ -18,15 +19,15 @@ const QUOTED_SHADER_BYTES: usize = 6000;
 const BLOCK_BYTES: usize = 12_000;
 
 pub(super) struct Readme<'a> {
-    pub subject: &'a Subject<'a>,
-    pub kit: &'a Kit,
+    pub source: &'a ReproSource<'a>,
+    pub bundle: &'a Bundle,
     /// What the folder's own cases came to, by file.
     pub checked: &'a [(&'a str, Record)],
     pub scrubber: Scrubber,
 }
 
 fn fails(record: &Record) -> bool {
-    !matches!(record.outcome.status, Status::Pass | Status::Skip | Status::Error)
+    record.outcome.status.is_failure()
 }
 
 fn fenced(language: &str, text: &str) -> String {
@@ -72,7 +73,7 @@ impl Readme<'_> {
 
     /// What a reader must know before trusting the folder. They hold no foreign text.
     pub fn warnings(&self) -> Vec<String> {
-        let (Subject { variant, record, .. }, kit) = (self.subject, self.kit);
+        let (ReproSource { variant, record, .. }, bundle) = (self.source, self.bundle);
         let (outcome, mut warnings) = (&record.outcome, Vec::new());
         let mut warn = |applies: bool, text: &str| warnings.extend(applies.then(|| text.to_owned()));
         warn(!fails(record), &format!("This variant did not fail: its result is `{}`.", outcome.status));
@@ -82,7 +83,7 @@ impl Readme<'_> {
             "THE CASE FILE HAS CHANGED since the run: the files here may not be the test that failed.",
         );
         warn(
-            outcome.spirv_digest.as_ref().is_some_and(|digest| *digest != kit.spirv_digest),
+            outcome.spirv_digest.as_ref().is_some_and(|digest| *digest != bundle.spirv_digest),
             "THE SPIR-V HERE IS NOT WHAT THE DRIVER GOT in the run: the shader, or the release of vkassay, differs.",
         );
         warn(
@@ -90,7 +91,7 @@ impl Readme<'_> {
             "The run recorded no hash of its SPIR-V, so nothing shows that these files are what the driver got.",
         );
         warn(!record.after.is_empty(), "It fails only after other variants in the same process, which are not here.");
-        match &kit.amber {
+        match &bundle.amber {
             Err(_) => warn(true, "There is no `case.amber`: see Amber."),
             Ok(export) => {
                 let mut places = outcome.mismatches.iter().filter_map(|mismatch| mismatch.place.as_ref());
@@ -104,7 +105,7 @@ impl Readme<'_> {
                 warn(!is_lost && !export.unchecked.is_empty(), "`case.amber` does not check every rule: see Amber.");
             }
         }
-        let is_invalid = outcome.mismatches.iter().any(|mismatch| mismatch.is_validation_error());
+        let is_invalid = outcome.mismatches.iter().any(|mismatch| mismatch.kind == MismatchKind::Validation);
         warn(is_invalid, "The validation layers reported an error, which Amber with `-d` does not look for.");
         for (name, again) in self.checked {
             let (ours, theirs) = (again.outcome.status, outcome.status);
@@ -118,12 +119,12 @@ impl Readme<'_> {
     }
 
     pub fn text(&self) -> String {
-        let Subject { record, manifest, history, .. } = self.subject;
+        let ReproSource { record, manifest, history, .. } = self.source;
         let mut text =
             format!("# {}: {} on {}\n", self.code(&record.id), record.outcome.status, self.code(&manifest.device));
         text.extend(self.warnings().iter().map(|warning| format!("\n> **{warning}**\n")));
-        if !self.kit.about.trim().is_empty() {
-            text += &format!("\n{}", self.block(self.kit.about.trim()));
+        if !self.bundle.about.trim().is_empty() {
+            text += &format!("\n{}", self.block(self.bundle.about.trim()));
         }
         text.extend(history.iter().map(|sentence| format!("\n{sentence}\n")));
         let sections = [
@@ -143,17 +144,20 @@ impl Readme<'_> {
     }
 
     fn facts(&self) -> String {
-        let (Subject { record, manifest, .. }, kit) = (self.subject, self.kit);
+        let (ReproSource { record, manifest, .. }, bundle) = (self.source, self.bundle);
         let facts = [
             ("device", Some(self.code(&manifest.device))),
             ("driver", Some(self.code(&manifest.driver))),
             ("Vulkan", Some(self.code(&manifest.vulkan))),
             ("failure rate", Some(rate(record))),
             ("note", Unchecked::in_record(record).map(unchecked_words)),
-            ("specification", Some(kit.spec.as_deref().map_or("the case names no section".into(), |it| self.link(it)))),
-            ("earlier report", kit.bug.as_deref().map(|address| self.link(address))),
+            (
+                "specification",
+                Some(bundle.spec.as_deref().map_or("the case names no section".into(), |it| self.link(it))),
+            ),
+            ("earlier report", bundle.bug.as_deref().map(|address| self.link(address))),
             ("known as", record.known.as_deref().map(|reason| self.code(reason))),
-            ("the case assumes", (!kit.assumes.is_empty()).then(|| self.code(&kit.assumes.join(", ")))),
+            ("the case assumes", (!bundle.assumes.is_empty()).then(|| self.code(&bundle.assumes.join(", ")))),
             ("only after", (!record.after.is_empty()).then(|| self.code(&record.after.join(", ")))),
             ("written by", Some(format!("vkassay {}", env!("CARGO_PKG_VERSION")))),
         ];
@@ -162,18 +166,15 @@ impl Readme<'_> {
     }
 
     fn evidence(&self) -> String {
-        let outcome = &self.subject.record.outcome;
+        let outcome = &self.source.record.outcome;
         if outcome.status == Status::Pass {
             return "Every value was as expected.".into();
         }
-        let full = inert_lines(&diagnostic("", outcome.status, outcome, None));
-        let is_told = |line: &&str| ["about: ", "spec: ", "bug: "].iter().any(|label| line.starts_with(label));
-        let lines = full.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line));
-        self.block(&lines.filter(|line| !is_told(line)).collect::<Vec<_>>().join("\n"))
+        self.block(&details(outcome).iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n"))
     }
 
     fn blame(&self) -> String {
-        let (record, outcome) = (self.subject.record, &self.subject.record.outcome);
+        let (record, outcome) = (self.source.record, &self.source.record.outcome);
         let Some(blame) = outcome.blame.filter(|_| fails(record)) else { return String::new() };
         let mut text = format!("**{blame}**. vkassay judges this by running the same SPIR-V on its own interpreter.\n");
         let findings = outcome.findings.iter().map(|finding| &finding.message);
@@ -189,7 +190,7 @@ impl Readme<'_> {
     }
 
     fn siblings(&self) -> String {
-        let Subject { variant, siblings, .. } = self.subject;
+        let ReproSource { variant, siblings, .. } = self.source;
         if siblings.is_empty() {
             return "No other variant of the case was run.".into();
         }
@@ -213,7 +214,7 @@ impl Readme<'_> {
 
     /// The files have been scrubbed, and code must not be scrubbed as prose.
     fn shader(&self) -> String {
-        let sources = self.kit.files.iter().filter_map(|file| match Language::of_file(&file.name)? {
+        let sources = self.bundle.files.iter().filter_map(|file| match Language::of_file(&file.name)? {
             _ if file.name.contains('/') || file.bytes.len() > QUOTED_SHADER_BYTES => None,
             Language::Wgsl => Some(fenced("wgsl", &compact(str::from_utf8(&file.bytes).ok()?))),
             Language::Glsl(_) => Some(fenced("glsl", &compact(str::from_utf8(&file.bytes).ok()?))),
@@ -223,8 +224,8 @@ impl Readme<'_> {
     }
 
     fn running(&self) -> String {
-        let Subject { record, manifest, .. } = self.subject;
-        let own = if self.kit.is_script { AMBER_FILE } else { Standalone::CASE_FILE };
+        let ReproSource { record, manifest, .. } = self.source;
+        let own = if self.bundle.is_script { AMBER_FILE } else { Standalone::CASE_FILE };
         let mut ours = format!("vkassay run {own}{}", if manifest.validate { " --validate" } else { "" });
         if let Some(evidence) = record.outcome.forbidden_evidence() {
             let _ = write!(ours, " --seed {} --stress {}", evidence.seed, stress_word(evidence.stress));
@@ -232,7 +233,8 @@ impl Readme<'_> {
         if record.outcome.status == Status::Flake {
             let _ = write!(ours, " --repeat {}", record.runs.unwrap_or(1).max(20));
         }
-        let amber = self.kit.amber.iter().map(|export| format!("amber -d -v 1.{} {AMBER_FILE}\n", export.vulkan_minor));
+        let amber =
+            self.bundle.amber.iter().map(|export| format!("amber -d -v 1.{} {AMBER_FILE}\n", export.vulkan_minor));
         let mut text = fenced("sh", &(amber.collect::<String>() + &ours));
         for (name, again) in self.checked {
             let _ = writeln!(
@@ -245,12 +247,12 @@ impl Readme<'_> {
         if self.checked.is_empty() {
             text += "\nThe files have not been run on the device.\n";
         }
-        text.extend(self.kit.no_case.iter().map(|why| format!("\nThere is no `case.toml`: {}\n", self.code(why))));
+        text.extend(self.bundle.no_case.iter().map(|why| format!("\nThere is no `case.toml`: {}\n", self.code(why))));
         text
     }
 
     fn amber(&self) -> String {
-        let export = match &self.kit.amber {
+        let export = match &self.bundle.amber {
             Ok(export) => export,
             Err(why) => {
                 return format!("Amber cannot express this case, so there is no `case.amber`:\n\n{}", self.block(why));
@@ -267,11 +269,11 @@ impl Readme<'_> {
     }
 
     fn files(&self) -> String {
-        let rows = self.kit.files.iter().take(4 * LISTED);
+        let rows = self.bundle.files.iter().take(4 * LISTED);
         let rows: String =
             rows.map(|file| format!("| {} | {} |\n", self.code(&file.name), self.code(&file.role))).collect();
         let scrubbed =
             "\nPrivate names and paths were taken out of the SPIR-V's debug strings. Nothing else in it differs.";
-        format!("| file | what it is |\n|---|---|\n{rows}{}", if self.kit.is_spirv_scrubbed { scrubbed } else { "" })
+        format!("| file | what it is |\n|---|---|\n{rows}{}", if self.bundle.is_spirv_scrubbed { scrubbed } else { "" })
     }
 }

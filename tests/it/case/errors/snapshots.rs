@@ -50,16 +50,16 @@ matrix.part = ['one']\nexpect.answer = \"{% include part ~ '.want' %}\"";
         scratch.write(&format!("set/{name}"), text);
     }
     let cases = Selection { select: vec![scratch.path("set").display().to_string()], ..Selection::default() };
-    let shaders = Selection { sweep: Some(0), ..cases.clone() };
+    let shaders = Selection { source: vkassay::case::CaseSource::BareShader { seed: 0 }, ..cases.clone() };
     let variants = [select(&cases).unwrap(), select(&shaders).unwrap()].concat();
-    let digest = vkassay::run::shader_digest(&variants);
+    let digest = vkassay::results::shader_digest(&variants);
     // From another selection, so that only selecting can have read the files of `variants`.
     let before = jobs(&[select(&cases).unwrap(), select(&shaders).unwrap()].concat());
 
     fs::remove_dir_all(scratch.path("set")).unwrap();
     scratch.write("set/later.txt", "no WGSL").write("set/one.txt", "no WGSL").write("set/a.spv", "no SPIR-V");
     assert!(jobs(&variants) == before);
-    assert_eq!(vkassay::run::shader_digest(&variants), digest);
+    assert_eq!(vkassay::results::shader_digest(&variants), digest);
 }
 
 #[test]

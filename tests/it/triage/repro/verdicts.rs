@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use vkassay::case::{Selection, select};
-use vkassay::run::{Inspector, Launcher, Results};
-use vkassay::triage::repro::{self, Folder, Subject};
+use vkassay::results::Results;
+use vkassay::triage::Folder;
+use vkassay::triage::repro::{self, ReproSource};
+use vkassay::worker::Launcher;
 
 use crate::common::{Scratch, text};
 
@@ -17,13 +19,13 @@ fn export_and_run(scratch: &Scratch, selection: &Selection, arguments: &[&str]) 
     scratch.run(&[arguments, &quick].concat());
     let Results { manifest, records } = Results::load(&scratch.path("out")).unwrap();
     let program = env!("CARGO_BIN_EXE_vkassay").into();
-    let mut inspector = Inspector::new(Launcher { program, environment: BTreeMap::new(), stop: Default::default() });
+    let launcher = Launcher { program, environment: BTreeMap::new(), stop: Default::default() };
     let (variants, mut exports) = (select(selection).unwrap(), Exports::new());
     for (index, variant) in variants.iter().enumerate() {
         let record = records.iter().find(|record| record.id == variant.id).unwrap();
-        let subject = Subject { variant, record, manifest: &manifest, siblings: &[], history: &[], rerun: None };
+        let source = ReproSource { variant, record, manifest: &manifest, siblings: &[], history: &[] };
         let folder = Folder::claim(&scratch.path(&format!("repros/{index}"))).unwrap();
-        repro::write(&folder, &subject, &mut inspector, Duration::from_secs(60)).unwrap();
+        repro::write(&folder, &source, None, &launcher, Duration::from_secs(60)).unwrap();
         let readme = scratch.read(&format!("repros/{index}/README.md"));
         exports.insert(variant.id.clone(), ([Some(record.outcome.status.to_string()), None, None], readme));
     }

@@ -1,0 +1,231 @@
+//! A child process that exchanges lines with its parent. Every wait has a deadline, and no child outlives its handle.
+//!
+//! The lines go over a socket that is the child's stdin, because drivers print to stdout.
+
+use std::io::{self, PipeReader, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
+use std::process::{self, Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use super::machine::process_status;
+use super::tail::Tail;
+
+/// How often a wait looks at the stop flag and at the process.
+const TICK: Duration = Duration::from_millis(20);
+/// For the child to read one line.
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+/// For a process to end. One that is stuck in a kernel driver survives even SIGKILL, and is left behind.
+const GRACE: Duration = Duration::from_secs(5);
+/// A pipe's capacity, so that one read empties it.
+const READ_BYTES: usize = 64 * 1024;
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Exit(ExitStatus);
+
+impl Exit {
+    /// Such as `SIGSEGV`.
+    pub fn signal_name(self) -> Option<String> {
+        let signal = self.0.signal()?;
+        Some(signal_hook::low_level::signal_name(signal).map_or(signal.to_string(), str::to_owned))
+    }
+
+    /// As by the kernel when memory runs out.
+    pub fn was_killed(self) -> bool {
+        self.0.signal() == Some(Signal::KILL.as_raw())
+    }
+
+    /// Of a Rust program.
+    pub fn is_panic(self) -> bool {
+        self.0.code() == Some(101)
+    }
+}
+
+/// Why no line came. The child has been killed by then.
+#[derive(Debug, thiserror::Error)]
+pub enum WorkerError {
+    #[error("the worker died{}", .0.map(|exit| format!(" ({})", exit.0)).unwrap_or_default())]
+    Died(Option<Exit>),
+    #[error("the worker gave no answer in time")]
+    Late,
+    #[error("interrupted")]
+    Stopped,
+}
+
+pub struct Child {
+    /// Until it is killed.
+    child: Option<process::Child>,
+    socket: UnixStream,
+    /// Bytes from the socket that are not yet a line; the first `searched` hold no newline.
+    received: Vec<u8>,
+    searched: usize,
+    /// The child's stdout and stderr, until both are closed.
+    output: Option<PipeReader>,
+    tail: Tail,
+    stop: Arc<AtomicBool>,
+}
+
+impl Child {
+    /// Once `stop` is set, every wait ends. The child is killed when the calling *thread* ends.
+    pub fn spawn(mut command: Command, stop: Arc<AtomicBool>) -> io::Result<Self> {
+        let (socket, their_socket) = UnixStream::pair()?;
+        let (output, their_output) = io::pipe()?;
+        socket.set_write_timeout(Some(SEND_TIMEOUT))?;
+        rustix::io::ioctl_fionbio(&output, true)?;
+        command.stdin(OwnedFd::from(their_socket)).stdout(their_output.try_clone()?).stderr(their_output);
+        // Ctrl-C must not look like a crash, and a kill must reach what the driver started.
+        let child = Some(command.process_group(0).spawn()?);
+        Ok(Self { child, socket, received: Vec::new(), searched: 0, output: Some(output), tail: Tail::default(), stop })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.child.is_some()
+    }
+
+    /// A failure shows in the next `receive`.
+    pub fn send(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+        if write(&mut self.socket).is_err() {
+            // Otherwise a live child would wait for the rest of the line.
+            let _ = self.socket.shutdown(Shutdown::Write);
+        }
+    }
+
+    pub fn receive(&mut self, deadline: Instant) -> Result<Vec<u8>, WorkerError> {
+        let why = loop {
+            if let Some(line) = self.take_line() {
+                return Ok(line);
+            }
+            if self.stop.load(Ordering::Relaxed) {
+                break WorkerError::Stopped;
+            }
+            // Judged only after a last look at the socket: it may be the parent that was delayed.
+            let left = deadline.saturating_duration_since(Instant::now());
+            let readable = self.wait_for_bytes(left.min(TICK));
+            let alive = if readable { self.read_socket() } else { !self.has_exited() };
+            if !alive {
+                return Err(WorkerError::Died(self.kill()));
+            }
+            if left.is_zero() && !readable {
+                break WorkerError::Late;
+            }
+        };
+        self.kill();
+        Err(why)
+    }
+
+    /// Kills a child that cannot be trusted any more. `why` is added to its output.
+    pub fn give_up(&mut self, why: &str) -> WorkerError {
+        self.tail.push(format!("\n{why}").as_bytes());
+        WorkerError::Died(self.kill())
+    }
+
+    /// The end of what the child printed since the last call.
+    pub fn take_output(&mut self) -> String {
+        self.read_output();
+        self.tail.take()
+    }
+
+    /// `None` where the system does not tell.
+    pub fn resident_bytes(&self) -> Option<u64> {
+        let resident = process_status(self.child.as_ref()?.id(), "VmRSS")?;
+        Some(resident.strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+    }
+
+    /// Closes the socket, and gives an idle child some time to end by itself.
+    pub fn dismiss(mut self) {
+        let _ = self.socket.shutdown(Shutdown::Write);
+        let _ = self.receive(Instant::now() + GRACE);
+    }
+
+    fn take_line(&mut self) -> Option<Vec<u8>> {
+        let Some(end) = self.received[self.searched..].iter().position(|&byte| byte == b'\n') else {
+            self.searched = self.received.len();
+            return None;
+        };
+        Some(self.received.drain(..=std::mem::take(&mut self.searched) + end).collect())
+    }
+
+    /// Collects output meanwhile. Returns whether the socket can be read.
+    fn wait_for_bytes(&mut self, at_most: Duration) -> bool {
+        let mut sources = vec![PollFd::new(&self.socket, PollFlags::IN)];
+        sources.extend(self.output.iter().map(|output| PollFd::new(output, PollFlags::IN)));
+        // A signal ends the wait with nothing ready.
+        let _ = poll(&mut sources, Some(&Timespec::try_from(at_most).unwrap_or_default()));
+        let [socket, output] = [0, 1].map(|at| sources.get(at).is_some_and(|source| !source.revents().is_empty()));
+        if output {
+            self.read_output();
+        }
+        socket
+    }
+
+    /// Returns whether the socket is still open.
+    fn read_socket(&mut self) -> bool {
+        let mut bytes = [0; READ_BYTES];
+        let count = self.socket.read(&mut bytes).unwrap_or(0);
+        self.received.extend(&bytes[..count]);
+        count > 0
+    }
+
+    fn read_output(&mut self) {
+        let mut bytes = [0; READ_BYTES];
+        match self.output.as_mut().map(|output| output.read(&mut bytes)) {
+            Some(Ok(0)) => self.output = None,
+            Some(Ok(count)) => self.tail.push(&bytes[..count]),
+            Some(Err(_)) | None => {}
+        }
+    }
+
+    /// A process that the driver started can keep the socket open after the child has died. This does not reap
+    /// the child, so that its group's id cannot go to another process before `kill` uses it.
+    fn has_exited(&self) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        self.child
+            .as_ref()
+            .is_none_or(|child| !matches!(waitid(WaitId::Pid(Pid::from_child(child)), options), Ok(None)))
+    }
+
+    /// A child that was already dying keeps its own exit status.
+    fn kill(&mut self) -> Option<Exit> {
+        let mut child = self.child.take()?;
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        let deadline = Instant::now() + GRACE;
+        loop {
+            match child.try_wait() {
+                Ok(None) if Instant::now() < deadline => thread::sleep(Duration::from_millis(1)),
+                ended => return ended.ok().flatten().map(Exit),
+            }
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// The child's end of the socket, to read and to write. From now on this process ends when its parent does.
+pub fn connect_to_parent(parent: u32) -> io::Result<(impl Read + 'static, impl Write + 'static)> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    // The signal never comes if the parent died before it was asked for.
+    if parent_id() != parent {
+        return Err(io::Error::other("a worker is started by vkassay itself"));
+    }
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    Ok((socket.try_clone()?, socket))
+}
+
+/// Runs a command line that the user wrote for the system's shell.
+pub fn shell(line: &str) -> io::Result<ExitStatus> {
+    Command::new("sh").args(["-c", line]).status()
+}

@@ -1,0 +1,14 @@
+//! The operating system: processes, signals, locks and files. All code that depends on the platform is here.
+
+mod child;
+mod files;
+mod inherited;
+pub mod machine;
+mod signals;
+mod tail;
+pub mod user_file;
+
+pub use child::{Child, WorkerError, connect_to_parent, shell};
+pub use files::{Durability, FileIdentity, is_among, is_draft, open_folder, replace_file, split_once, write_at};
+pub use inherited::{InheritedFile, InheritedId};
+pub use signals::Interruption;

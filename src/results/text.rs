@@ -1,0 +1,36 @@
+//! Keeps text from cases and drivers from acting on a terminal.
+
+/// For ids, names and anything else that must stay on one line.
+pub fn inert_line(text: &str) -> String {
+    inert_lines(text).replace(['\n', '\t'], " ")
+}
+
+/// As [`inert_line`], and cut to about so many characters.
+pub fn clipped(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => inert_line(&text[..end]) + "…",
+        None => inert_line(text),
+    }
+}
+
+/// Drops escape sequences and control characters, apart from newlines and tabs.
+pub fn inert_lines(text: &str) -> String {
+    let reorders_text = |character| matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_illegal_in_xml = |character| matches!(character, '\u{fffe}' | '\u{ffff}');
+    console::strip_ansi_codes(text)
+        .chars()
+        .filter(|&character| !is_illegal_in_xml(character))
+        .filter(|&character| matches!(character, '\n' | '\t') || !(character.is_control() || reorders_text(character)))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_moves_the_cursor_survives() {
+        assert_eq!(inert_lines("a\x1b[2Jb\r\x07\u{202e}\nç"), "ab\nç");
+        assert_eq!(inert_line("a\npass b"), "a pass b");
+    }
+}

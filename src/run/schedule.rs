@@ -1,0 +1,54 @@
+//! What a run is to do: which variants, in which order, and how often.
+
+use std::time::Duration;
+
+use crate::case::Variant;
+use crate::results::baseline::{Baseline, Judgement};
+use crate::results::{Outcome, Record};
+use crate::vulkan::DeviceKind;
+
+/// Each worker takes two file descriptors, of the usual 1024.
+pub const MAX_JOBS: usize = 256;
+/// Each worker holds a context on the GPU, and they all take turns on it.
+const DEFAULT_JOBS_ON_A_GPU: usize = 4;
+
+pub(super) fn default_jobs(device: DeviceKind) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores.min(if device.is_hardware() { DEFAULT_JOBS_ON_A_GPU } else { MAX_JOBS })
+}
+
+pub struct Schedule {
+    /// In the order in which they start.
+    pub variants: Vec<Variant>,
+    pub jobs: usize,
+    /// For a case that has none.
+    pub timeout: Duration,
+    /// How often each variant runs at least.
+    pub repeat: u32,
+    pub fail_fast: bool,
+    pub baseline: Baseline,
+}
+
+impl Schedule {
+    /// For a closer look at these variants. Without a baseline every failure is unexpected, and so gets its blame.
+    pub fn for_triage(&self, variants: Vec<Variant>, repeat: u32) -> Self {
+        Self { variants, repeat, fail_fast: false, baseline: Baseline::default(), ..*self }
+    }
+
+    /// Reorders the cases. The variants of one stay together, because a worker caches the case it is on.
+    pub(super) fn shuffle(&mut self, seed: u64) {
+        let mut cases: Vec<_> = self.variants.chunk_by(|one, next| one.case.id == next.case.id).collect();
+        fastrand::Rng::with_seed(seed).shuffle(&mut cases);
+        self.variants = cases.concat();
+    }
+
+    pub(super) fn timeout_of(&self, variant: &Variant) -> Duration {
+        variant.timeout_or(self.timeout)
+    }
+
+    pub(super) fn record(&self, variant: &Variant, outcome: Outcome) -> Record {
+        let Judgement { status, unexpected, known } = self.baseline.judge(&variant.id, &outcome);
+        let case_digest = (!outcome.status.is_expected()).then(|| variant.case.text_digest()).flatten();
+        Record { id: variant.id.clone(), status, unexpected, known, outcome, case_digest, ..Record::default() }
+    }
+}

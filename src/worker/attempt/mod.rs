@@ -1,0 +1,122 @@
+//! The role of a worker that makes attempts at variants, on a Vulkan device or on the reference.
+
+mod evaluation;
+mod execute;
+mod meter;
+mod sweep;
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceOptions, Events, Role, Start};
+use crate::case::{Prepared, Preparer, Variant};
+use crate::plan::{Job, Plan, SamplingOptions};
+use crate::results::{Outcome, Phase, Status, Swept, Timings};
+use crate::vulkan::DeviceInfo;
+pub use evaluation::Evaluation;
+use evaluation::Precheck;
+pub use execute::{execute, stopped_by};
+use meter::{Meter, Moment};
+
+/// Of shader text in one record.
+const MAX_SOURCE_BYTES: usize = 16 * 1024;
+
+#[derive(Serialize, Deserialize)]
+pub struct Attempts {
+    pub device: DeviceOptions,
+    /// Picks the reference's worlds, if it is the device.
+    pub seed: u64,
+    /// The device must first finish an empty submission, since a dead one may still open.
+    pub check_alive: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Progress {
+    Entering(Phase),
+    /// Before a variant reaches the device, so that a crash has it too.
+    SpirvDigest(String),
+    /// Likewise.
+    Swept(Swept),
+}
+
+impl Role for Attempts {
+    const NAME: &str = "attempts";
+    type Ready = DeviceInfo;
+    type Request = (Variant, SamplingOptions);
+    type Event = Progress;
+    /// With the time since the last reply.
+    type Reply = (Box<Outcome>, Timings);
+
+    fn serve(self, start: Start<Self>) -> Result<()> {
+        let (opening, meter, preparer) = (Moment::now(), RefCell::new(Meter::default()), &mut Preparer::default());
+        self.device.open(|mut engine, device| {
+            if let Some(engine) = &mut engine {
+                if self.check_alive {
+                    engine.execute(&Plan::default(), &mut drop)?;
+                }
+                meter.borrow_mut().timings.opening = Moment::now().since(opening);
+            }
+            start.answer_each(device, |(variant, sampling), events| {
+                let announce = &|phase| {
+                    meter.borrow_mut().enter(phase);
+                    events.send(Progress::Entering(phase));
+                };
+                announce(Phase::Prepare);
+                let outcome =
+                    attempt(Evaluation::new(preparer, &variant), events, |evaluation, job| match &mut engine {
+                        Some(engine) => execute(engine, evaluation, job, &sampling, announce),
+                        None => {
+                            announce(Phase::Reference);
+                            evaluation.on_reference(job, self.seed)
+                        }
+                    });
+                (outcome, meter.borrow_mut().take())
+            })
+        })
+    }
+}
+
+fn attempt(
+    mut evaluation: Evaluation,
+    events: &Events<Attempts>,
+    mut device: impl FnMut(&mut Evaluation, &Job) -> Outcome,
+) -> Box<Outcome> {
+    let (prepared, precheck) = match evaluation.prepare() {
+        Ok(prepared) => prepared,
+        Err(outcome) => return outcome,
+    };
+    events.send(Progress::SpirvDigest(prepared.job.plan.spirv_digest()));
+    if let Precheck::Sweep(sweep) = &precheck {
+        events.send(Progress::Swept(sweep.if_broken()));
+    }
+    let mut outcome = precheck.outcome(|| device(&mut evaluation, &prepared.job));
+    if let Some((job, note)) = prepared.fallback.as_ref().filter(|_| outcome.status == Status::Skip) {
+        events.send(Progress::SpirvDigest(job.plan.spirv_digest()));
+        let second = device(&mut evaluation, job);
+        if second.status != Status::Skip {
+            outcome = Outcome { used_fallback: true, ..second };
+            outcome.notes.push(note.clone());
+        }
+    }
+    described(outcome, prepared).into()
+}
+
+fn described(mut outcome: Outcome, prepared: Prepared) -> Outcome {
+    outcome.notes.extend(prepared.notes.iter().cloned());
+    if outcome.status.is_expected() {
+        return outcome;
+    }
+    let Prepared { about, spec, bug, sources, .. } = prepared;
+    Outcome { about, spec, bug, source: shortened(sources), ..outcome }
+}
+
+fn shortened(mut sources: Vec<(String, String)>) -> Vec<(String, String)> {
+    let share = MAX_SOURCE_BYTES / sources.len().max(1);
+    for (_, text) in sources.iter_mut().filter(|(_, text)| text.len() > share) {
+        text.truncate(text.floor_char_boundary(share));
+        text.push_str("\n…");
+    }
+    sources
+}

@@ -1,4 +1,9 @@
-//! The names under which a WGSL file and other compilers' translations of it lie side by side.
+//! Pairs a WGSL file with other compilers' translations of it, which are in the same folder.
+
+use super::Problem;
+use super::files::Location;
+use crate::shader::Language;
+use crate::shader::entries::{self, EntryPoint};
 
 pub(super) const SOURCE: &str = ".wgsl";
 /// What follows the stem of `X.wgsl` in the names of its translations.
@@ -24,4 +29,12 @@ pub(super) fn siblings(name: &str, exists: impl Fn(&str) -> bool) -> Vec<String>
     let endings = [TRANSLATIONS[0], SOURCE, TRANSLATIONS[1], TRANSLATIONS[2]];
     let stem = stem(name, &endings).unwrap_or(name);
     with_endings(stem, &endings, |sibling| (!sibling.eq_ignore_ascii_case(name) && exists(&sibling)).then_some(sibling))
+}
+
+pub(super) fn entry_points(file: &Location) -> Result<Vec<EntryPoint>, Problem> {
+    Ok(match Language::of_file(&file.name()) {
+        Some(Language::Wgsl) => entries::of_wgsl(&file.read_text()?.text),
+        Some(Language::Assembly) => entries::of_assembly(&file.read_text()?.text),
+        _ => entries::of_binary(&file.read()?),
+    })
 }

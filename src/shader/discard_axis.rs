@@ -5,6 +5,8 @@
 
 use std::collections::HashMap;
 
+use super::lexer;
+
 /// Built-in functions that read from other invocations, which must then go on as helpers.
 fn needs_helpers(function: &str) -> bool {
     matches!(function, "textureSample" | "textureSampleBias" | "textureSampleCompare")
@@ -51,7 +53,7 @@ fn functions(wgsl: &str) -> HashMap<&str, Function<'_>> {
     let mut functions = HashMap::new();
     let (mut name, mut function) = (None, Function::default());
     let (mut previous, mut depth) = ("", 0_usize);
-    for token in tokens(wgsl) {
+    for token in lexer::scan(wgsl).map(|token| token.text) {
         match (previous, token) {
             ("@", "fragment") => function.is_fragment = true,
             ("fn", _) => name = Some(token),
@@ -68,44 +70,4 @@ fn functions(wgsl: &str) -> HashMap<&str, Function<'_>> {
         previous = token;
     }
     functions
-}
-
-/// Words and single marks, without blanks and comments.
-fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
-    let is_word =
-        |letter: char| letter == '_' || letter.is_ascii_alphanumeric() || !(letter.is_ascii() || is_blank(letter));
-    std::iter::from_fn(move || {
-        loop {
-            rest = rest.trim_start_matches(is_blank);
-            if rest.starts_with("//") {
-                rest = rest
-                    .trim_start_matches(|letter| !matches!(letter, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}'));
-            } else if rest.starts_with("/*") {
-                rest = after_block_comment(rest);
-            } else {
-                let word = rest.find(|letter| !is_word(letter)).unwrap_or(rest.len());
-                let token;
-                (token, rest) = rest.split_at(word.max(rest.chars().next()?.len_utf8()));
-                return Some(token);
-            }
-        }
-    })
-}
-
-fn is_blank(letter: char) -> bool {
-    letter.is_whitespace() || matches!(letter, '\u{200e}' | '\u{200f}')
-}
-
-/// Block comments nest.
-fn after_block_comment(text: &str) -> &str {
-    let (mut at, mut depth) = (2, 1_usize);
-    while depth > 0 {
-        match text.as_bytes().get(at..at + 2) {
-            None => return "",
-            Some(b"/*") => (at, depth) = (at + 2, depth + 1),
-            Some(b"*/") => (at, depth) = (at + 2, depth - 1),
-            Some(_) => at += 1,
-        }
-    }
-    &text[at..]
 }

@@ -2,7 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::plan::{Dimension, Format, Layout, Member, Number, Scalar, ScalarKind};
+use crate::case::toml::{Tree, member_path};
+use crate::plan::{Dimension, Format, Layout, Leaf, Member, Number, Scalar, ScalarKind};
 use crate::shader::{ImageType, Texel, Variable, VariableKind};
 
 /// A buffer is zero from here on, which keeps the case short.
@@ -28,8 +29,7 @@ pub(super) struct Inputs {
     pub open_length: usize,
 }
 
-/// Keys and values, in TOML's syntax but for the keys' quotes.
-pub(super) type Entries = Vec<(String, String)>;
+pub(super) type Entries = Vec<(String, Tree)>;
 
 impl Inputs {
     fn hash(&self, of: [u32; 4]) -> u64 {
@@ -72,36 +72,39 @@ impl Inputs {
             (VariableKind::Image { image, storage }, _) => self.image(image, !storage, false, place),
             (VariableKind::CombinedImageSampler(image), _) => self.image(image, true, false, place),
             (VariableKind::TexelBuffer { texel, .. }, _) => {
-                format!("len = {}, each = \"{}\"", self.open_length, self.texels(texel, false, "i * 5", place))
+                Tree::table([length(self.open_length), ("each", self.texels(texel, false, "i * 5", place))])
             }
             _ => {
-                let Some(own) = buffer_layout(variable) else { return Vec::new() };
-                return self.buffer(key, own, buffer_layout(model).unwrap_or(own), place);
+                let Some(own) = variable.layout() else { return Vec::new() };
+                return self.buffer(key, own, model.layout().unwrap_or(own), place);
             }
         };
-        vec![(key.into(), format!("{{ {rules} }}"))]
+        vec![(key.into(), rules)]
     }
 
-    fn image(&self, image: &ImageType, is_sampled: bool, as_depth: bool, place: [u32; 4]) -> String {
+    fn image(&self, image: &ImageType, is_sampled: bool, as_depth: bool, place: [u32; 4]) -> Tree {
         let is_depth = image.depth || as_depth && image.texel.kind == ScalarKind::Float;
-        let format = if is_depth { ", format = \"depth32float\"" } else { "" };
-        let size = match image.dimension {
-            Dimension::D1 => "[8]",
-            Dimension::D1Array => "[8, 1, 3]",
-            Dimension::D2 => "[8, 4]",
-            Dimension::D2Array => "[8, 4, 3]",
-            Dimension::D3 => "[8, 4, 4]",
-            Dimension::Cube => "[4, 4]",
-            Dimension::CubeArray => "[4, 4, 12]",
+        let size: &[u32] = match image.dimension {
+            Dimension::D1 => &[8],
+            Dimension::D1Array => &[8, 1, 3],
+            Dimension::D2 => &[8, 4],
+            Dimension::D2Array => &[8, 4, 3],
+            Dimension::D3 => &[8, 4, 4],
+            Dimension::Cube => &[4, 4],
+            Dimension::CubeArray => &[4, 4, 12],
         };
         let has_mips = is_sampled && !image.multisampled;
         let position = if image.multisampled { "0" } else { "x * 5 + y * 7 + z * 2 + level * 4" };
         let texels = self.texels(&image.texel, is_depth, position, place);
-        format!("size = {size}{format}{}, each = \"{texels}\"", if has_mips { ", mips = 3" } else { "" })
+        let mut rules = vec![("size", Tree::list(size.iter().copied()))];
+        rules.extend(is_depth.then(|| ("format", "depth32float".into())));
+        rules.extend(has_mips.then(|| ("mips", 3.into())));
+        rules.push(("each", texels));
+        Tree::table(rules)
     }
 
     /// An EXPR in which neighbours differ, and that every format holds.
-    fn texels(&self, texel: &Texel, is_depth: bool, position: &str, place: [u32; 4]) -> String {
+    fn texels(&self, texel: &Texel, is_depth: bool, position: &str, place: [u32; 4]) -> Tree {
         let format = texel.format.unwrap_or(Format::wide(texel.kind, if is_depth { 1 } else { 4 }));
         let channel = if format.channels().len() > 1 { " + j * 11" } else { "" };
         let is_narrow = format.channels().iter().any(|leaf| leaf.scalar.bits < 4);
@@ -112,7 +115,7 @@ impl Inputs {
                 13
             };
         let scale = if texel.kind == ScalarKind::Float { " / 16" } else { "" };
-        format!("(({position}{channel} + {}) % {period} + 1){scale}", self.hash(place) % 39)
+        Tree::String(format!("(({position}{channel} + {}) % {period} + 1){scale}", self.hash(place) % 39))
     }
 
     fn buffer(&self, key: &str, own: &Layout, model: &Layout, [set, binding, element, _]: [u32; 4]) -> Entries {
@@ -132,17 +135,9 @@ impl Inputs {
         }
         // Literal data for the whole array gives its length.
         if let Some(path) = open_path(key.into(), own).filter(|open| entries.iter().all(|(path, _)| path != open)) {
-            entries.push((path, format!("{{ len = {len} }}")));
+            entries.push((path, Tree::table([length(len)])));
         }
         entries
-    }
-}
-
-pub(super) fn buffer_layout(variable: &Variable) -> Option<&Layout> {
-    use VariableKind::{PushConstants, StorageBuffer, UniformBuffer};
-    match &variable.kind {
-        StorageBuffer(layout) | UniformBuffer(layout) | PushConstants(layout) => Some(layout),
-        _ => None,
     }
 }
 
@@ -152,17 +147,6 @@ pub(super) fn with_length(layout: &Layout, len: usize) -> Layout {
         *open = Some(len);
     }
     layout
-}
-
-/// Whether a path can hold it.
-pub(super) fn is_plain(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
-}
-
-fn member_path(path: &str, index: usize, members: &[Member]) -> String {
-    let name = &members[index].name;
-    let is_first = members.iter().position(|other| other.name == *name) == Some(index);
-    if is_plain(name) && is_first { format!("{path}.{name}") } else { format!("{path}.{index}") }
 }
 
 fn open_path(path: String, layout: &Layout) -> Option<String> {
@@ -197,29 +181,14 @@ fn filled_parts(path: String, offset: usize, layout: &Layout) -> Vec<(String, us
     }
 }
 
-fn literal(layout: &Layout, bytes: &[u8]) -> String {
-    match layout {
-        Layout::Scalar(leaf) => number(leaf.read(bytes)),
-        Layout::Vector(leaves) => list(leaves.iter().map(|leaf| number(leaf.read(bytes)))),
-        Layout::Array { element, len, stride } => {
-            list((0..len.unwrap_or(0)).map(|index| literal(element, &bytes[index * stride..])))
-        }
-        Layout::Struct(members) => {
-            let member = |member: &Member| {
-                format!("{} = {}", toml_edit::Key::new(&member.name), literal(&member.layout, &bytes[member.offset..]))
-            };
-            format!("{{ {} }}", members.iter().map(member).collect::<Vec<_>>().join(", "))
-        }
-    }
+fn literal(layout: &Layout, bytes: &[u8]) -> Tree {
+    // Another type's bits may read as a NaN, of which a case keeps no more than that it is one.
+    let read =
+        |leaf: &Leaf| Some(leaf.read(bytes)).filter(|it| !it.as_f64().is_nan()).unwrap_or(Number::Float(f64::NAN));
+    let mut values = layout.leaves().into_iter().map(|leaf| read(&leaf));
+    Tree::of_layout(layout, &mut |_| values.next().into())
 }
 
-pub(super) fn list(items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", items.collect::<Vec<_>>().join(", "))
-}
-
-pub(super) fn number(number: Number) -> String {
-    match number {
-        Number::Int(int) => int.to_string(),
-        Number::Float(float) => format!("{float:?}").to_lowercase(),
-    }
+fn length(len: usize) -> (&'static str, Tree) {
+    ("len", Number::Int(len as i128).into())
 }

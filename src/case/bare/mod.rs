@@ -1,8 +1,7 @@
 //! Bare shaders as cases, which `docs/sweep.md` describes. Each entry point gets a generated TOML case.
 
-pub(super) mod entries;
 mod inputs;
-mod subject;
+mod reflection;
 mod text;
 
 use std::path::Path;
@@ -10,13 +9,13 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 use super::files::{Location, Text};
-use super::translations::{self, SOURCE, TRANSLATIONS};
+use super::translations::{self, SOURCE, TRANSLATIONS, entry_points};
 use super::{Prepared, Problem, ProblemKind, Translation, Variant, toml};
 use crate::plan::Place;
 use crate::shader::Language;
-use entries::{EntryPoint, counterpart};
+use crate::shader::entries::{self, EntryPoint, counterpart};
 use inputs::Spread;
-use subject::Subject;
+use reflection::Subject;
 use text::Outline;
 
 const AXIS: &str = "entry";
@@ -62,7 +61,7 @@ pub(super) fn relatives(file: &Location) -> Vec<Location> {
 
 /// What follows the file's id in each variant's id. A file with nothing to run is one variant, which says so.
 pub(super) fn variants(file: &Location) -> Vec<String> {
-    let labels = entries::labels(&entries::of_file(file).unwrap_or_default());
+    let labels = entries::labels(&entry_points(file).unwrap_or_default());
     if labels.is_empty() { vec![String::new()] } else { labels.iter().map(|it| format!("/{AXIS}={it}")).collect() }
 }
 
@@ -84,7 +83,7 @@ pub(super) struct Bare {
 impl Bare {
     pub fn new(variant: &Variant, seed: u64) -> Result<Self, Problem> {
         let file = &variant.case.location()?;
-        let all = entries::of_file(file)?;
+        let all = entry_points(file)?;
         let entry = match variant.choices().next() {
             None => None,
             Some((_, label)) => {
@@ -107,7 +106,7 @@ impl Bare {
                 && file.read_text()?.text.contains("discard"),
             seed,
         };
-        let texts: IndexSet<_> = RECIPES.iter().map(|recipe| outline.text(recipe)).collect();
+        let texts: IndexSet<_> = RECIPES.iter().map(|recipe| outline.case(recipe).print()).collect();
         let shaders = [vec![outline.shader], outline.translations].concat();
         Ok(Self { file: file.clone(), shaders, unpaired, texts, chosen: 0 })
     }
@@ -168,5 +167,5 @@ impl Bare {
 }
 
 fn model(entry: &EntryPoint, all: &[EntryPoint], source: &Location) -> Option<Subject> {
-    Subject::compile(source, counterpart(entry, all, &entries::of_file(source).ok()?)?)
+    Subject::compile(source, counterpart(entry, all, &entry_points(source).ok()?)?)
 }

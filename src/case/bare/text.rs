@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use rspirv::spirv::Op;
 
 use super::Recipe;
-use super::entries::EntryPoint;
-use super::inputs::{Entries, Inputs, is_plain, list, number};
-use super::subject::{Subject, invocations};
+use super::inputs::{Entries, Inputs};
+use super::reflection::{Subject, invocations};
+use crate::case::toml::{Keys, Tree, is_plain_name, without_empty_tables};
 use crate::plan::Stage;
+use crate::shader::entries::EntryPoint;
 use crate::shader::{Variable, VariableKind};
 
 /// No made-up number is this, so a pixel that has it was not written.
@@ -30,58 +31,51 @@ pub(super) struct Outline {
     pub seed: u64,
 }
 
-fn quoted(text: &str) -> String {
-    toml_edit::Value::from(text).to_string()
-}
-
-fn table(header: &str, entries: &[(impl AsRef<str>, String)]) -> String {
-    let lines = entries.iter().map(|(key, value)| format!("{} = {value}\n", toml_edit::Key::new(key.as_ref())));
-    if entries.is_empty() { String::new() } else { format!("\n{header}\n{}", lines.collect::<String>()) }
-}
-
-fn inline(entries: impl Iterator<Item = (String, String)>) -> Option<String> {
-    let entries: Vec<_> = entries.map(|(key, value)| format!("{} = {value}", toml_edit::Key::new(key))).collect();
-    (!entries.is_empty()).then(|| format!("{{ {} }}", entries.join(", ")))
-}
-
 impl Outline {
-    pub fn text(&self, recipe: &Recipe) -> String {
-        let about = quoted("On made-up inputs, the shader computes what the reference does.");
-        let mut text = format!("about = {about}\nshader = {}\n", quoted(&self.shader));
-        let is_draw = self.entry.as_ref().is_some_and(|entry| entry.stage == Stage::Fragment);
-        text += "\n[sweep]\n";
-        if !self.translations.is_empty() {
-            text += &format!("translations = {}\n", list(self.translations.iter().map(|name| quoted(name))));
+    pub fn case(&self, recipe: &Recipe) -> Tree {
+        let about = "On made-up inputs, the shader computes what the reference does.";
+        let translations = Tree::list(self.translations.iter().map(String::as_str));
+        let sweep = Tree::table((!self.translations.is_empty()).then_some(("translations", translations)));
+        let mut case = vec![("about", about.into()), ("shader", self.shader.as_str().into()), ("sweep", sweep)];
+        if let Some(entry) = &self.entry {
+            let is_draw = entry.stage == Stage::Fragment;
+            let step = vec![(if is_draw { "draw" } else { "dispatch" }, entry.name.as_str().into())];
+            match &self.subject {
+                Some(subject) => case.extend(self.tables(subject, recipe, step, is_draw)),
+                None => case.push(("step", Tree::list([Tree::table(step)]))),
+            }
         }
-        let Some(entry) = &self.entry else { return text };
-        let mut step = vec![(if is_draw { "draw" } else { "dispatch" }, quoted(&entry.name))];
-        let Some(subject) = &self.subject else { return text + &table("[[step]]", &step) };
+        Tree::table(case)
+    }
 
+    /// The tables that depend on what the shader declares.
+    fn tables(&self, subject: &Subject, recipe: &Recipe, mut step: Keys, is_draw: bool) -> Keys {
         let open_length = invocations(&subject.compiled).saturating_mul(4).max(MIN_OPEN_LENGTH);
         let inputs = Inputs { seed: self.seed, spread: recipe.spread, open_length };
-        let constants = subject.constants.iter().map(|(name, value)| (name.clone(), number(*value)));
-        step.extend(inline(constants).map(|constants| ("constants", constants)));
-        let mut lowering = Vec::new();
-        lowering.extend(subject.has_any(&[Op::LoopMerge]).then(|| ("loop_limit", recipe.loop_limit.to_string())));
-        lowering.extend((is_draw && self.may_discard).then(|| ("discard", quoted("demote"))));
+        step.push(("constants", Tree::table(subject.constants.iter().cloned())));
+        let mut lowering = Keys::new();
+        lowering.extend(subject.has_any(&[Op::LoopMerge]).then(|| ("loop_limit", recipe.loop_limit.into())));
+        lowering.extend((is_draw && self.may_discard).then(|| ("discard", "demote".into())));
 
         let (init, mut results) = self.resources(subject, &inputs);
         results.extend(subject.probes.iter().cloned());
-        let mut target = Vec::new();
+        let mut target = Keys::new();
         if is_draw {
-            step.extend(varyings(subject, &inputs).map(|inputs| ("inputs", inputs)));
-            step.push(("z", "0.25".into()));
-            target.extend([("size", format!("[{0}, {0}]", recipe.target_side)), ("clear", CLEAR.to_string())]);
+            step.extend([("inputs", varyings(subject, &inputs)), ("z", 0.25.into())]);
+            target.extend([("size", Tree::list([recipe.target_side; 2])), ("clear", CLEAR.into())]);
             results.extend(subject.compiled.outputs.iter().map(|output| format!("target.color{}", output.location)));
-            results.dedup();
             if subject.writes_depth() {
-                target.push(("depth", "{ clear = 0.77, compare = \"always\" }".into()));
+                target.push(("depth", Tree::table([("clear", Tree::from(0.77)), ("compare", "always".into())])));
                 results.push("target.depth".into());
             }
         }
-        let expect: Entries = results.into_iter().map(|key| (key, quoted("reference"))).collect();
-        let tables = [table("[lowering]", &lowering), table("[target]", &target), table("[[step]]", &step)];
-        text + &tables.concat() + &table("[expect]", &expect) + &table("[init]", &init)
+        without_empty_tables(vec![
+            ("lowering", Tree::table(lowering)),
+            ("target", Tree::table(target)),
+            ("step", Tree::list([Tree::table(without_empty_tables(step))])),
+            ("expect", Tree::table(results.into_iter().map(|key| (key, "reference")))),
+            ("init", Tree::table(init)),
+        ])
     }
 
     /// The entries of `[init]`, and the keys of what the shader may write.
@@ -109,20 +103,20 @@ impl Outline {
 fn key_of(variable: &Variable, all: &[Variable]) -> Option<String> {
     let is_unique = all.iter().filter(|other| other.name == variable.name).count() == 1;
     match variable.slot {
-        _ if is_plain(&variable.name) && is_unique && variable.name != "target" => Some(variable.name.clone()),
+        _ if is_plain_name(&variable.name) && is_unique && variable.name != "target" => Some(variable.name.clone()),
         Some((set, binding)) => Some(format!("{set}:{binding}")),
-        None => variable.block_name.clone().filter(|name| is_plain(name)),
+        None => variable.block_name.clone().filter(|name| is_plain_name(name)),
     }
 }
 
 /// Inputs that share a location get one number, which fills each of them.
-fn varyings(subject: &Subject, inputs: &Inputs) -> Option<String> {
+fn varyings(subject: &Subject, inputs: &Inputs) -> Tree {
     let locations = subject.compiled.inputs.chunk_by(|one, next| one.location == next.location);
-    inline(locations.map(|shared| {
+    Tree::table(locations.map(|shared| {
         let input = shared[0];
-        let component = |index| number(inputs.number([u32::MAX, 1, input.location, index], input.scalar));
+        let component = |index| Tree::from(inputs.number([u32::MAX, 1, input.location, index], input.scalar));
         let is_one = shared.len() > 1 || input.components == 1;
-        let value = if is_one { component(0) } else { list((0..input.components).map(component)) };
+        let value = if is_one { component(0) } else { Tree::list((0..input.components).map(component)) };
         (format!("location{}", input.location), value)
     }))
 }

@@ -29,6 +29,17 @@ pub struct Variable {
     pub kind: VariableKind,
 }
 
+impl Variable {
+    /// The type of a buffer or of push constants.
+    pub fn layout(&self) -> Option<&Layout> {
+        use VariableKind::{PushConstants, StorageBuffer, UniformBuffer};
+        match &self.kind {
+            StorageBuffer(layout) | UniformBuffer(layout) | PushConstants(layout) => Some(layout),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum VariableKind {
     StorageBuffer(Layout),

@@ -42,7 +42,8 @@ fn add_part(key: String, layout: &Layout, depth: usize, mut values: &[Value], en
         return;
     }
     let Some(error) = values.iter().filter_map(|&(want, error)| want.map(|_| error)).reduce(f64::max) else { return };
-    let data = tree(layout, &mut values.iter().map(|value| value.0));
+    let mut wanted = values.iter().map(|value| value.0);
+    let data = Tree::of_layout(layout, &mut |leaf| scalar(leaf, wanted.next().flatten()));
     let mut elements = vec![&data];
     for _ in 0..depth {
         elements =
@@ -57,10 +58,7 @@ fn add_part(key: String, layout: &Layout, depth: usize, mut values: &[Value], en
     };
     let mut rules = IndexMap::from([(rule.to_owned(), operand)]);
     if error > 0.0 {
-        rules.insert(
-            "near".into(),
-            Tree::Table([("abs".into(), Tree::Number(Number::Float(rounded_up(error))))].into()),
-        );
+        rules.insert("near".into(), Tree::table([("abs", rounded_up(error))]));
     }
     entries.insert(key, Tree::Table(rules));
 }
@@ -70,26 +68,12 @@ fn rounded_up(error: f64) -> f64 {
     format!("{:.1e}", error * 1.06).parse().unwrap_or(error)
 }
 
-fn tree(layout: &Layout, values: &mut dyn Iterator<Item = Option<Number>>) -> Tree {
-    match layout {
-        Layout::Scalar(leaf) => scalar(leaf, values.next().flatten()),
-        Layout::Vector(leaves) => Tree::List(leaves.iter().map(|leaf| scalar(leaf, values.next().flatten())).collect()),
-        Layout::Array { element, len, .. } => {
-            Tree::List((0..len.unwrap_or(0)).map(|_| tree(element, values)).collect())
-        }
-        Layout::Struct(members) => {
-            Tree::Table(members.iter().map(|member| (member.name.clone(), tree(&member.layout, values))).collect())
-        }
-    }
-}
-
 fn scalar(leaf: &Leaf, value: Option<Number>) -> Tree {
     match value {
-        None => Tree::String("none".into()),
         // With only the digits that tell it from other f32s.
         Some(number) if leaf.scalar == Scalar::F32 => {
             Tree::Number(number.to_string().parse().map_or(number, Number::Float))
         }
-        Some(number) => Tree::Number(number),
+        _ => value.into(),
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{FREE, Said, literal, quoted};
-use crate::case::toml::buffers::declared_layout;
-use crate::case::toml::print::list;
+use super::Said;
+use crate::case::toml::{Tree, member_path};
 use crate::plan::{
     Check, Descriptor, Layout, Leaf, Margin, Measure, Number, Plan, Probe, Relation, Rule, Source, Window,
 };
@@ -19,7 +18,7 @@ struct Bound<'p> {
     /// Each byte that must have one value.
     exact: BTreeMap<usize, u8>,
     /// The other rules, by the offset of their scalar.
-    inexact: BTreeMap<usize, (Leaf, String)>,
+    inexact: BTreeMap<usize, (Leaf, Tree)>,
 }
 
 pub(super) struct Buffers<'p> {
@@ -31,7 +30,7 @@ impl<'p> Buffers<'p> {
     pub fn new(plan: &'p Plan, shader: &Compiled) -> Said<Self> {
         let (pipeline, mut bound) = (&plan.pipelines[0], Vec::<Bound>::new());
         for variable in shader.variables.iter().filter(|variable| variable.used) {
-            let layout = declared_layout(variable).ok_or("an image, a sampler or a texel buffer")?;
+            let layout = variable.layout().ok_or("an image, a sampler or a texel buffer")?;
             let binding = pipeline.bindings.iter().find(|it| Some((it.set, it.binding)) == variable.slot);
             let (buffer, name) = match binding.map(|it| (it, Vec::from_iter(it.elements()))) {
                 None => {
@@ -63,8 +62,8 @@ impl<'p> Buffers<'p> {
         Ok(Self { plan, bound })
     }
 
-    pub fn init(&self) -> Said<String> {
-        let mut lines = String::new();
+    pub fn init(&self) -> Said<Tree> {
+        let mut entries = Vec::new();
         for Bound { name, layout, bytes, .. } in &self.bound {
             for (path, offset, part) in parts(name, 0, layout) {
                 let values: Vec<_> = part.leaves().iter().map(|leaf| leaf.read(&bytes[offset..])).collect();
@@ -73,14 +72,14 @@ impl<'p> Buffers<'p> {
                 }
                 let value = match part {
                     Layout::Array { len: Some(len), .. } if values.iter().all(|&value| value == values[0]) => {
-                        format!("{{ len = {len}, all = {} }}", literal(values[0]))
+                        Tree::table([("len", Number::Int(*len as i128)), ("all", values[0])])
                     }
-                    _ => nested(part, &mut values.into_iter().map(Some)),
+                    _ => literal(part, values.into_iter().map(Some)),
                 };
-                lines += &format!("{} = {value}\n", quoted(&path));
+                entries.push((path, value));
             }
         }
-        Ok(if lines.is_empty() { lines } else { format!("\n[init]\n{lines}") })
+        Ok(Tree::table(entries))
     }
 
     pub fn expect(&mut self, check: &Check, sources: &[Source]) -> Said<()> {
@@ -102,8 +101,8 @@ impl<'p> Buffers<'p> {
         }
     }
 
-    pub fn expectations(self) -> Said<String> {
-        let mut lines = String::new();
+    pub fn expectations(self) -> Said<Vec<(String, Tree)>> {
+        let mut entries = Vec::new();
         for Bound { name, layout, bytes, mut exact, mut inexact, .. } in self.bound {
             for (path, offset, part) in parts(&name, 0, &layout) {
                 let mut values = Vec::new();
@@ -116,15 +115,11 @@ impl<'p> Buffers<'p> {
                     {
                         return Err("an expectation that does not fit the shader's types");
                     }
-                    lines.extend(
-                        rule.map(|(_, rule)| {
-                            format!("{} = {rule}\n", quoted(&(path.clone() + &part.leaf_path(index))))
-                        }),
-                    );
+                    entries.extend(rule.map(|(_, rule)| (path.clone() + &part.leaf_path(index), rule)));
                     values.push((!given.is_empty()).then(|| Leaf::new(0, leaf.scalar).read(&given)));
                 }
                 if values.iter().any(Option::is_some) {
-                    lines += &format!("{} = {}\n", quoted(&path), nested(part, &mut values.into_iter()));
+                    entries.push((path, literal(part, values.into_iter())));
                 }
             }
             // No shader writes the padding, so it is right if it starts so.
@@ -132,7 +127,7 @@ impl<'p> Buffers<'p> {
                 return Err("an expectation of bytes outside the shader's types");
             }
         }
-        Ok(lines)
+        Ok(entries)
     }
 }
 
@@ -147,7 +142,7 @@ impl Bound<'_> {
         let leaves = check.view.element.leaves();
         for (index, want) in probe.wanted.iter().enumerate() {
             let (member, Some(want)) = (index % leaves.len(), *want) else { continue };
-            let (leaf, value) = (leaves[member], literal(want));
+            let leaf = leaves[member];
             let offset = check.view.element_offset(index / leaves.len()) + leaf.offset;
             let is_integer = leaf.scalar.is_integer();
             let rule = match (probe.relation, probe.margin(member), want) {
@@ -157,18 +152,20 @@ impl Bound<'_> {
                     continue;
                 }
                 (Relation::Equal, Some(Margin::Absolute(abs)), _) if !is_integer => {
-                    format!("near = {value}, abs = {abs:?}")
+                    vec![("near", want), ("abs", Number::Float(abs))]
                 }
-                (Relation::Equal, Some(Margin::PercentOfWanted(percent)), Number::Float(want)) if want.is_finite() => {
-                    format!("near = {value}, abs = {:?}", want.abs() * percent / 100.0)
+                (Relation::Equal, Some(Margin::PercentOfWanted(percent)), Number::Float(float))
+                    if float.is_finite() =>
+                {
+                    vec![("near", want), ("abs", Number::Float(float.abs() * percent / 100.0))]
                 }
-                (Relation::AtLeast, ..) => format!("min = {value}"),
-                (Relation::AtMost, ..) => format!("max = {value}"),
-                (Relation::Greater, _, Number::Int(int)) => format!("min = {}", int + 1),
-                (Relation::Less, _, Number::Int(int)) => format!("max = {}", int - 1),
+                (Relation::AtLeast, ..) => vec![("min", want)],
+                (Relation::AtMost, ..) => vec![("max", want)],
+                (Relation::Greater, _, Number::Int(int)) => vec![("min", Number::Int(int + 1))],
+                (Relation::Less, _, Number::Int(int)) => vec![("max", Number::Int(int - 1))],
                 _ => return Err("an inequality, or an integer's tolerance"),
             };
-            if self.inexact.insert(offset, (leaf, format!("{{ {rule} }}"))).is_some() {
+            if self.inexact.insert(offset, (leaf, Tree::table(rule))).is_some() {
                 return Err("two expectations of one value");
             }
         }
@@ -176,25 +173,13 @@ impl Bound<'_> {
     }
 }
 
-/// The path, offset and type of each member that is no struct. A member goes by its index if its name is no word.
+/// The path, offset and type of each member that is not a struct.
 fn parts<'l>(path: &str, offset: usize, layout: &'l Layout) -> Vec<(String, usize, &'l Layout)> {
     let Layout::Struct(members) = layout else { return vec![(path.into(), offset, layout)] };
-    let each = members.iter().enumerate().flat_map(|(index, member)| {
-        let is_word = !member.name.is_empty() && member.name.chars().all(|it| it.is_alphanumeric() || it == '_');
-        let name = if is_word { member.name.clone() } else { index.to_string() };
-        parts(&if path.is_empty() { name } else { format!("{path}.{name}") }, offset + member.offset, &member.layout)
-    });
-    each.collect()
+    let each = members.iter().enumerate();
+    each.flat_map(|(index, it)| parts(&member_path(path, index, members), offset + it.offset, &it.layout)).collect()
 }
 
-fn nested(layout: &Layout, values: &mut dyn Iterator<Item = Option<Number>>) -> String {
-    match layout {
-        Layout::Scalar(_) => values.next().flatten().map_or(FREE.into(), literal),
-        Layout::Vector(leaves) => list(leaves.iter().map(|&leaf| nested(&Layout::Scalar(leaf), values)).collect()),
-        Layout::Array { element, len, .. } => list((0..len.unwrap_or(0)).map(|_| nested(element, values)).collect()),
-        Layout::Struct(members) => {
-            let each = members.iter().map(|it| format!("{} = {}", quoted(&it.name), nested(&it.layout, values)));
-            format!("{{ {} }}", each.collect::<Vec<_>>().join(", "))
-        }
-    }
+fn literal(layout: &Layout, mut values: impl Iterator<Item = Option<Number>>) -> Tree {
+    Tree::of_layout(layout, &mut |_| values.next().flatten().into())
 }

@@ -1,12 +1,11 @@
-//! Says a script's job again as a TOML case, where that format can: one shader, on buffers or on a whole target.
+//! Converts a script's job to a TOML case, if it has one shader, which works on buffers or on a whole target.
 
 mod buffers;
 mod target;
 
-use std::fmt::Write;
-
 use super::script::{Code, Script};
 use super::{Case, lower};
+use crate::case::toml::{Keys, Tree, without_empty_tables};
 use crate::case::{Problem, ProblemKind, Standalone};
 use crate::plan::{Feature, Job, Number, Place, Program, Source, Stage, Step, SubgroupSize, Work};
 use crate::shader::{self, Compiled, Entry, Language, Request, Shader};
@@ -33,36 +32,37 @@ fn convert(script: &Script, job: &Job, timeout: Option<f64>) -> Said<Standalone>
     let (stage, program) = *pipeline.programs().last().ok_or("no shader")?;
     let (compiled, constants) = reflect(program, stage).ok_or("a shader that needs the script's settings")?;
 
-    let mut case = format!("shader = \"{SHADER_FILE}\"\n");
-    case.extend(timeout.map(|seconds| format!("timeout = {seconds:?}\n")));
-    case.extend(plan.robust_buffer_access.then_some("robust = true\n"));
-    let known = Feature::listed();
-    let asked = plan.needs.features.difference(&compiled.needs.features).filter(|name| known.contains(*name));
-    let asked: Vec<_> = asked.map(|name| quoted(name)).collect();
-    case.extend((!asked.is_empty()).then(|| format!("requires = [{}]\n", asked.join(", "))));
+    let mut case = vec![("shader", SHADER_FILE.into())];
+    case.extend(timeout.map(|seconds| ("timeout", seconds.into())));
+    case.extend(plan.robust_buffer_access.then_some(("robust", Tree::Bool(true))));
+    let asked = plan.needs.features.difference(&compiled.needs.features).map(String::as_str);
+    let asked: Vec<_> = asked.filter(|name| Feature::listed().contains(*name)).collect();
+    case.extend((!asked.is_empty()).then(|| ("requires", Tree::list(asked))));
 
     let mut buffers = buffers::Buffers::new(plan, &compiled)?;
-    case += &buffers.init()?;
+    case.extend(without_empty_tables(vec![("init", buffers.init()?)]));
     let mut target = None;
     if let Work::Graphics(graphics) = &pipeline.work {
         let is_passthrough = |it: &super::script::Attached| matches!(script.shaders[it.shader].code, Code::Passthrough);
         if !script.pipelines.iter().filter_map(|pipeline| pipeline.shader(Stage::Vertex)).all(is_passthrough) {
             return Err("a vertex shader of its own");
         }
-        case += &target.insert(target::Target::new(plan, graphics, &compiled)?).table();
+        case.push(("target", target.insert(target::Target::new(plan, graphics, &compiled)?).table()));
     }
-    case += &steps(job, program, &constants)?;
+    case.extend(steps(job, program, &constants)?.map(|steps| ("step", steps)));
 
-    let (sources, mut pixels): (Vec<_>, _) = (plan.snapshots().collect(), String::new());
+    let sources: Vec<_> = plan.snapshots().collect();
     for check in &job.checks {
         match (sources[check.snapshot], &mut target) {
-            (Source::Image(_), Some(target)) => pixels += &target.expect(check)?,
+            (Source::Image(_), Some(target)) => target.expect(check)?,
             _ => buffers.expect(check, &sources)?,
         }
     }
-    let expect = buffers.expectations()? + &pixels;
+    let mut expect = buffers.expectations()?;
+    expect.extend(target.into_iter().flat_map(|target| target.regions));
     // Only a sweep may expect nothing.
-    case += &if expect.is_empty() { "\n[sweep]\n".into() } else { format!("\n[expect]\n{expect}") };
+    case.push((if expect.is_empty() { "sweep" } else { "expect" }, Tree::table(expect)));
+    let case = Tree::table(case).print();
     Ok(Standalone { case, files: vec![(SHADER_FILE.into(), shader::disassemble(&program.words).into_bytes())] })
 }
 
@@ -75,24 +75,20 @@ fn reflect(program: &Program, stage: Stage) -> Option<(Compiled, Vec<(String, Nu
     Some((compiled.ok()?, constants))
 }
 
-fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<String> {
-    let mut settings = String::new();
-    if !constants.is_empty() {
-        let each: Vec<_> = constants.iter().map(|(name, it)| format!("{} = {}", quoted(name), literal(*it))).collect();
-        let _ = writeln!(settings, "constants = {{ {} }}", each.join(", "));
-    }
+fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<Option<Tree>> {
+    let mut settings = without_empty_tables(vec![("constants", Tree::table(constants.iter().cloned()))]);
     match program.subgroups.size {
         SubgroupSize::Default => {}
-        SubgroupSize::Exactly(size) => settings += &format!("subgroup_size = {size}\n"),
+        SubgroupSize::Exactly(size) => settings.push(("subgroup_size", size.into())),
         SubgroupSize::Varying | SubgroupSize::Min | SubgroupSize::Max => {
             return Err("a subgroup size that is no number");
         }
     }
-    settings.extend(program.subgroups.full.then_some("full_subgroups = true\n"));
+    settings.extend(program.subgroups.full.then_some(("full_subgroups", Tree::Bool(true))));
 
-    let (mut runs, mut is_checked) = (Vec::<(String, usize)>::new(), false);
+    let (mut runs, mut is_checked) = (Vec::<(Keys, u32)>::new(), false);
     for step in job.plan.unrolled() {
-        let entry = quoted(&program.entry);
+        let entry = program.entry.as_str().into();
         let run = match step {
             Step::Snapshot(_) => {
                 is_checked = true;
@@ -100,9 +96,9 @@ fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<S
             }
             _ if is_checked => return Err("a command after an expectation"),
             Step::Dispatch { groups, .. } if !groups.contains(&0) => {
-                format!("dispatch = {entry}\ngroups = {groups:?}\n")
+                vec![("dispatch", entry), ("groups", Tree::list(*groups))]
             }
-            Step::Draw { .. } => format!("draw = {entry}\n"),
+            Step::Draw { .. } => vec![("draw", entry)],
             Step::Clear { .. } if runs.is_empty() => continue,
             Step::Write { .. } if target::is_whole_rectangle(&job.plan, step) => continue,
             _ => return Err("a copy, a write, a late clear, an empty dispatch or a draw of part of the target"),
@@ -112,24 +108,11 @@ fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<S
             None => runs.push((run, 1)),
         }
     }
-    if runs.iter().map(|(_, times)| times).sum::<usize>() > crate::case::limits::STEPS as usize {
+    if runs.iter().map(|(_, times)| times).sum::<u32>() > crate::case::limits::STEPS {
         return Err("too many commands");
     }
-    let repeat = |times| if times > 1 { format!("repeat = {times}\n") } else { String::new() };
-    Ok(runs.iter().map(|(run, times)| format!("\n[[step]]\n{run}{settings}{}", repeat(*times))).collect())
+    let step = |(run, times): (Keys, u32)| {
+        Tree::table(run.into_iter().chain(settings.clone()).chain((times > 1).then(|| ("repeat", times.into()))))
+    };
+    Ok((!runs.is_empty()).then(|| Tree::list(runs.into_iter().map(step))))
 }
-
-fn quoted(text: &str) -> String {
-    toml_edit::Value::from(text).to_string()
-}
-
-fn literal(number: Number) -> String {
-    match number {
-        Number::Float(float) if float.is_nan() => "nan".into(),
-        Number::Float(float) => format!("{float:?}"),
-        Number::Int(int) => int.to_string(),
-    }
-}
-
-/// The expression that leaves a value free.
-const FREE: &str = "\"none\"";

@@ -1,14 +1,15 @@
 //! A script's framebuffer and pixel probes, as a case's `[target]` and what it expects of that.
 
-use super::{FREE, Said, literal};
+use super::Said;
+use crate::case::Tree;
 use crate::plan::{Check, DrawState, Graphics, Margin, Number, Plan, Probe, Rule, Step, Topology};
 use crate::shader::Compiled;
 
 pub(super) struct Target {
     size: [u32; 2],
     clear: [Number; 4],
-    /// The keys so far, since a table holds each once.
-    regions: Vec<String>,
+    /// Entries of `[expect]`.
+    pub regions: Vec<(String, Tree)>,
 }
 
 /// Whether the step gives a draw the corners of the whole target.
@@ -48,27 +49,24 @@ impl Target {
         Ok(Self { size: graphics.size, clear, regions: Vec::new() })
     }
 
-    pub fn table(&self) -> String {
-        format!("\n[target]\nsize = {:?}\nclear = [{}]\n", self.size, self.clear.map(literal).join(", "))
+    pub fn table(&self) -> Tree {
+        Tree::table([("size", Tree::list(self.size)), ("clear", Tree::list(self.clear))])
     }
 
     /// A case's target holds floats, so each channel is bounded by the values that round to a code that passes.
-    pub fn expect(&mut self, check: &Check) -> Said<String> {
+    pub fn expect(&mut self, check: &Check) -> Said<()> {
         let (Rule::Probe(probe), [rows, columns]) = (&check.rule, &check.view.axes[..]) else {
             return Err("an expectation of the framebuffer that is no colour");
         };
         let [rows, columns] = [rows, columns].map(|axis| format!("[{}..{}]", axis.first, axis.first + axis.len));
-        let key = format!("\"target.color0{rows}{columns}\"");
-        if self.regions.contains(&key) {
+        let key = format!("target.color0{rows}{columns}");
+        if self.regions.iter().any(|(known, _)| *known == key) {
             return Err("two expectations of one region");
         }
-        self.regions.push(key.clone());
         let bounds = (0..4).map(|channel| bounds(probe, channel)).collect::<Said<Vec<_>>>()?;
-        let side = |side: usize| {
-            let each = bounds.iter().map(|bounds| bounds[side].map_or(FREE.into(), |it| literal(Number::Float(it))));
-            each.collect::<Vec<_>>().join(", ")
-        };
-        Ok(format!("{key} = {{ min = [{}], max = [{}] }}\n", side(0), side(1)))
+        let side = |side: usize| Tree::list(bounds.iter().map(|bounds| bounds[side].map(Number::Float)));
+        self.regions.push((key, Tree::table([("min", side(0)), ("max", side(1))])));
+        Ok(())
     }
 }
 

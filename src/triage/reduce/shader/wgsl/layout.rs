@@ -1,6 +1,6 @@
 //! Lays WGSL out afresh, a statement to a line.
 
-use super::tokens::{Class, Token, tokens};
+use crate::shader::lexer::{Class, Token, tokens};
 
 const INDENT: &str = "    ";
 /// Keeps the result linear in the text.

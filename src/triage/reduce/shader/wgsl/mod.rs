@@ -7,15 +7,15 @@ mod inline;
 mod layout;
 mod literals;
 mod parse;
+mod size;
 mod statements;
-mod tokens;
 mod tree;
 mod values;
 
 use super::{Edit, Pass, Propose};
 
 pub(super) use layout::tidy;
-pub(super) use tokens::size;
+pub(super) use size::size;
 pub(super) use tree::Tree;
 
 const fn pass(name: &'static str, propose: fn(&Tree<'_>) -> Vec<Edit>) -> Pass {

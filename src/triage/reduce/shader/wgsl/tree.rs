@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Index, Range};
 
 use super::super::Edit;
-use super::tokens::Token;
+use crate::shader::lexer::Token;
 
 pub(super) type Id = usize;
 

@@ -64,7 +64,7 @@ impl Types {
 fn short(ty: &str) -> String {
     static LONG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(vec\d|mat\dx\d)<([iuf])32>").expect("the pattern is valid"));
-    let tokens = super::tokens::tokens(ty);
+    let tokens = crate::shader::lexer::tokens(ty);
     LONG.replace_all(&tokens.iter().map(|token| token.text).collect::<String>(), "$1$2").into_owned()
 }
 

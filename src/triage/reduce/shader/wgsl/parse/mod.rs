@@ -5,8 +5,8 @@ mod statement;
 
 use std::collections::HashMap;
 
-use super::tokens::{Class, Token, tokens};
 use super::tree::{Id, Kind, Node, Tree};
+use crate::shader::lexer::{Class, Token, tokens};
 
 /// Bounds the recursion. naga's limits are lower.
 const MAX_NESTING: usize = 400;

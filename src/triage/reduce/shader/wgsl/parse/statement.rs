@@ -1,7 +1,7 @@
 //! Reads declarations and statements.
 
-use super::super::tokens::is_assignment;
 use super::{Kind, Mark, Parser};
+use crate::shader::lexer::is_assignment;
 
 impl Parser<'_> {
     pub(super) fn global(&mut self) -> Option<()> {

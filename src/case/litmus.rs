@@ -1,0 +1,3 @@
+//! The threads of a litmus test.
+
+pub use super::toml::litmus::*;

@@ -41,16 +41,13 @@ pub use instance::Instance;
 pub use physical::{DeviceInfo, DeviceKind};
 pub use session::{Session, Stepper};
 
-/// Starts the reason of a skip that says nothing about the device.
-pub const OLD_LAYERS: &str = "the validation layers are too old for";
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     #[error("the device lacks {}", .0.join(", "))]
     Lacks(Vec<String>),
-    #[error("{OLD_LAYERS} {0}")]
+    #[error("the validation layers are too old for {0}")]
     OldLayers(String),
     #[error("{0}")]
     Invalid(crate::plan::Flaw),

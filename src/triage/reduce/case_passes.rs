@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::candidate::{Candidate, EXPECT};
-use super::oracle::Specimen;
+use super::interestingness::Specimen;
 use crate::case::Tree;
 use crate::plan::Number;
 

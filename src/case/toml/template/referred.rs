@@ -22,16 +22,7 @@ static LOAD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Case {
-    /// A name that finds no file is left out.
-    pub fn referred_files(&self) -> Vec<Location> {
-        self.files_by_name(self.shader_names()).into_values().collect()
-    }
-
-    pub fn read_ahead(&self) {
-        self.read_all();
-    }
-
-    /// Returns the referred files. It also reads the other translations of a shader, which blame tries.
+    /// A name that finds no file is left out. This also reads the other translations of a shader, which blame tries.
     pub fn read_all(&self) -> Vec<Location> {
         let files = self.files_by_name(self.shader_names());
         let shaders = files.keys().filter(|name| Language::of_file(name).is_some());

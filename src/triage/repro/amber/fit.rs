@@ -9,8 +9,8 @@ use crate::plan::{
     Axis, AxisKind, Check, Compare, Descriptor, Job, Launch, Layout, Litmus, Number, Place, Plan, Rule, Scalar, Side,
     Source, Step, Stress, Tolerance, View, Window, Work,
 };
-use crate::run::sampler;
 use crate::spirv::raw_instructions;
+use crate::worker::litmus;
 
 /// The largest alignment that a device may ask of a descriptor's offset.
 const GUARD_BYTES: usize = 256;
@@ -48,8 +48,8 @@ fn litmus_rounds(job: &Job, litmus: &Litmus, stress: Option<Stress>, export: &mu
     let mut effort = "one small round".to_owned();
     if let Some(stress) = stress {
         let (litmus, invocations) =
-            (sampler::resized(litmus, stress.workgroup_size)?, stress.workgroups * stress.workgroup_size);
-        let span = (invocations * stress.stride).min(sampler::SPAN);
+            (litmus::resized(litmus, stress.workgroup_size)?, stress.workgroups * stress.workgroup_size);
+        let span = (invocations * stress.stride).min(litmus::SPAN);
         let launch = Launch::new(litmus.shape, &stress, litmus.lockstep.is_some(), span);
         job.plan = litmus.plan(stress.workgroup_size, invocations, span);
         Litmus::aim(&mut job.plan, &launch, litmus.modes().iter().map(|&lockstep| (Side::Test, lockstep)));

@@ -9,7 +9,6 @@ mod format;
 mod globs;
 mod includes;
 pub mod limits;
-pub mod litmus;
 mod problem;
 mod select;
 mod source;
@@ -32,7 +31,7 @@ pub use problem::{Problem, ProblemKind};
 pub use select::{SelectError, Selection, id_root, list, select};
 pub use source::CaseSource;
 pub use standalone::Standalone;
-pub use toml::Tree;
+pub use toml::{Tree, litmus};
 
 /// The JSON Schema of a TOML case.
 pub const SCHEMA: &str = include_str!("../../schemas/case.schema.json");

@@ -50,7 +50,7 @@ impl BaselineRule {
     }
 }
 
-/// Part of the reason of a skip that a lane accepts.
+/// Part of the reason of a skip that a CI job accepts.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub(super) struct AllowedSkip(String);

@@ -6,8 +6,8 @@ mod completions;
 mod config;
 mod destination;
 mod devices;
-mod examples;
 mod expectations;
+mod help;
 mod list;
 mod merge;
 mod options;
@@ -49,7 +49,7 @@ enum Command {
     /// Run cases on a Vulkan device and judge what comes back
     #[command(after_help = EXIT_STATUS)]
     Run(Box<run::Arguments>),
-    /// Run bare WGSL and SPIR-V shaders on made-up inputs, and hold the device against the reference
+    /// Run bare WGSL and SPIR-V shaders on generated inputs, and hold the device against the reference
     #[command(after_help = EXIT_STATUS)]
     Sweep(Box<sweep::Arguments>),
     /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
@@ -93,7 +93,7 @@ enum Exit {
 
 pub fn main() -> ExitCode {
     let destination = Destination::of(std::env::args_os().skip(1));
-    let matches = examples::add_to(Arguments::command()).try_get_matches();
+    let matches = help::add_to(Arguments::command()).try_get_matches();
     let command = match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => arguments.command,
         Err(error) if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|word| word == bisect::NAME) => {

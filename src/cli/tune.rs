@@ -57,7 +57,7 @@ pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: A
     let ranking = tune(target, &schedule, time, |variant, record, sampling| {
         unexpected += usize::from(record.unexpected);
         let rerun = request.rerun.under(sampling).command(variant, &record.outcome);
-        // The search outlasts its reader, as a run does.
+        // The search continues if its reader has gone, as a run does.
         let _ = print(&(evidence(&Record { rerun, ..record }) + "\n"));
     })?;
     ensure!(!interruption.has_come(), "the search was interrupted, so nothing was saved");

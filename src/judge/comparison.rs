@@ -1,4 +1,4 @@
-//! The rules that hold one snapshot against another.
+//! The rules that compare one snapshot with another.
 
 use super::values::Values;
 use super::{Judged, Mismatch, Pixel, picture, words};

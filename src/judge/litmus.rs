@@ -1,4 +1,4 @@
-//! Holds a litmus test's histogram against its forbidden outcome.
+//! Looks for the forbidden outcome in a litmus test's histogram.
 
 use super::Mismatch;
 use crate::plan::Litmus;

@@ -1,4 +1,4 @@
-//! The texels round a wrong one.
+//! The texels around a wrong one.
 
 use std::ops::Range;
 

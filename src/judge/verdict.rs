@@ -1,4 +1,4 @@
-//! What the judge says of a readback, as data for reports to word.
+//! What the judge says of a readback, as data that reports turn into text.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! Says whose fault a failure is, by running the same SPIR-V on the reference.
 //!
-//! `Driver` is the one accusation that costs someone else time, so every doubt is settled against it.
+//! `Driver` is the one accusation that costs someone else time, so it is given only when nothing else can explain the failure.
 
 use std::time::Duration;
 
@@ -63,7 +63,7 @@ pub fn blame(job: &Job, symptom: &Symptom, seed: u64, device: DeviceTraits, orig
         }
         Symptom::Hung { .. } => inquiry.of_no_result(Freedoms::excuse_for_hang).unwrap_or_else(unknown),
     };
-    // An assumption bears on the expected values alone, not on whether a driver may die or write astray.
+    // An assumption bears on the expected values alone, not on whether a driver may crash or write out of bounds.
     if let Symptom::Wrong(mismatches) = symptom
         && !job.assumes.is_empty()
         && !mismatches.iter().any(|it| it.kind == MismatchKind::StrayWrite)
@@ -81,7 +81,7 @@ pub fn try_on_reference(job: &Job, seed: u64, origin: &mut dyn JobOrigin) -> Res
     let mut mismatches = survey.misses().next().map_or_else(Vec::new, |(_, missed)| missed.clone());
     let mut relied_on = Vec::new();
     let failure = if !survey.faults.is_empty() {
-        // Values that are in doubt are no evidence.
+        // Tainted values are no evidence.
         mismatches.clear();
         Some(inquiry.of_findings(&survey.faults))
     } else if !mismatches.is_empty() {

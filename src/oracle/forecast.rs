@@ -33,7 +33,7 @@ pub struct Pairing {
     cell: Cell,
     pub device: Option<Number>,
     pub reference: Option<Number>,
-    /// How far a correct device may be from `reference`. `None` where that is in doubt.
+    /// How far a correct device may be from `reference`. `None` where that is tainted.
     pub error: Option<f64>,
     pub differs: bool,
 }

@@ -62,7 +62,7 @@ pub(super) struct Excuse {
 
 pub(super) struct Freedoms {
     strict: Execution,
-    /// In the smallest subgroups, and with whatever the order of atomics decides in doubt.
+    /// In the smallest subgroups, and with whatever the order of atomics decides tainted.
     narrow: Option<Execution>,
     delayed: Vec<Execution>,
     variations: Vec<Variation>,
@@ -254,7 +254,7 @@ impl Freedoms {
     }
 }
 
-/// Whose fault it is if a doubt of this kind reaches a value that the case states.
+/// Whose fault it is if a taint of this kind reaches a value that the case states.
 fn blame_for(kind: FindingKind) -> Blame {
     use FindingKind::*;
     match kind {
@@ -281,7 +281,7 @@ pub(super) fn checks_of<'j>(job: &'j Job, mismatch: &Mismatch) -> impl Iterator<
     job.checks.iter().filter(move |check| mismatch.place.as_ref() == Some(&check.place))
 }
 
-/// The findings that put the check in doubt, or only the value of it that a mismatch names.
+/// The findings that taint the check, or only the value of it that a mismatch names.
 fn reaching<'e>(
     execution: &'e Execution,
     check: &Check,

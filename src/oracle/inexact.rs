@@ -1,4 +1,4 @@
-//! Holds expectations against the error that Vulkan allows in floating-point results.
+//! Compares expectations with the error that Vulkan allows in floating-point results.
 
 use super::knowledge::Knowledge;
 use crate::judge::{Cell, Mismatch, Pair, Values, judge};

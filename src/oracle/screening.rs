@@ -1,4 +1,4 @@
-//! Runs a job with made-up inputs on the reference, to learn whether a device may have it and what can be compared.
+//! Runs a job with generated inputs on the reference, to learn whether a device may have it and what can be compared.
 
 use super::expectation::{NoValue, fill_each};
 use super::knowledge::Knowledge;

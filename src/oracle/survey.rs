@@ -73,12 +73,12 @@ fn is_same(one: &Finding, other: &Finding) -> bool {
     one.kind == other.kind && one.sites.iter().all(|site| other.sites.contains(site))
 }
 
-/// Whether it puts every result in doubt.
+/// Whether it taints every result.
 pub(super) fn spoils_all(finding: &Finding) -> bool {
     finding.steers || matches!(finding.kind, FindingKind::Endless | FindingKind::DivergentBarrier)
 }
 
-/// Gives up where all that is in doubt is whether two buffers, which the same rounding decides, come out alike.
+/// Gives up where all that is unknown is whether two buffers, which the same rounding decides, come out alike.
 fn reaching(job: &Job, execution: &Execution) -> Result<BTreeSet<usize>, Unmodelled> {
     let findings = execution.findings.iter().enumerate();
     let mut reaching: BTreeSet<_> = findings.filter(|(_, finding)| spoils_all(finding)).map(|(at, _)| at).collect();

@@ -1,4 +1,4 @@
-//! Holds two translations of one WGSL shader against each other, both as the reference ran them.
+//! Compares two translations of one WGSL shader, both as the reference ran them.
 
 use super::knowledge::Knowledge;
 use super::screening::{Screening, is_watched_variable, screen};

@@ -52,7 +52,7 @@ pub(super) fn setup_work(plan: &Plan) -> u64 {
     (words + bytes / 16) as u64
 }
 
-/// For worlds that doubt whatever the order of atomics decides, so that only the other choices need sampling.
+/// For worlds that taint whatever the order of atomics decides, so that only the other choices need sampling.
 pub(super) fn for_proof(plan: &Plan) -> impl Iterator<Item = World> {
     let may_fail_spuriously = has_instruction(plan, |opcode, _| opcode == Op::AtomicCompareExchange as u32);
     (0..if may_fail_spuriously || varies_in_any_order(plan) { 12 } else { 1 }).map(|n| World::nth(n, plan))

@@ -1,4 +1,4 @@
-//! Words an unexpected result as a compiler would.
+//! Formats an unexpected result as a compiler formats an error.
 //!
 //! ```text
 //! fail: atomics/ticket

@@ -28,7 +28,7 @@ pub(super) struct Group {
     pub members: Vec<usize>,
     /// How much of `shared` they are, such as `all 12, and no others`.
     pub extent: String,
-    /// What befell them.
+    /// What happened to them.
     pub kind: String,
 }
 

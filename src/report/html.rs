@@ -117,7 +117,7 @@ fn row(record: &Record, room: usize, texts: &mut Texts) -> Row {
         let evidence = evidence(record, texts);
         texts.add_json(&evidence)
     });
-    // Commands differ in little but the id, so what is round it is shared.
+    // Commands differ in little but the id, so what is around it is shared.
     let rerun: Vec<_> = record.rerun.split(&record.id).map(|part| texts.add(part)).collect();
     (
         inert_lines(&record.id),

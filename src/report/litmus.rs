@@ -1,4 +1,4 @@
-//! Words how hard the litmus tests looked.
+//! Reports how thoroughly the litmus tests searched.
 
 use super::inert_line;
 use crate::plan::Evidence;

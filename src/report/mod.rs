@@ -1,4 +1,4 @@
-//! Puts a run's records into words.
+//! Turns a run's results into reports for people and for other tools.
 
 mod comparison;
 mod deqp;

@@ -1,4 +1,4 @@
-//! Draws the pixels round a wrong texel as grids of values.
+//! Draws the pixels around a wrong texel as grids of values.
 
 use console::style;
 

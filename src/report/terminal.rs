@@ -131,7 +131,7 @@ impl Terminal {
         }
     }
 
-    /// A run outlasts its reader: the journal and the exit status are still wanted.
+    /// A run continues if its reader has gone: the journal and the exit status are still wanted.
     fn print(&self, text: &str) {
         let _ = self.bar.suspend(|| io::stdout().write_all(text.as_bytes()));
     }

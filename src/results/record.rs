@@ -135,7 +135,7 @@ pub struct Unchecked {
     pub of: usize,
 }
 
-/// What one attempt at a variant came to, with its evidence.
+/// The result of one attempt at a variant, with its evidence.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     /// In a record, this is the status before any expectation of the run is applied.

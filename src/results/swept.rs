@@ -15,15 +15,15 @@ pub struct Swept {
     pub probed: usize,
     /// The scalars of buffers, images and attachments that have no one right value.
     pub unchecked: usize,
-    /// The translations that it was held against.
+    /// The translations that it was compared with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub translations: Vec<String>,
-    /// Those that it could not be held against.
+    /// Those that it could not be compared with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unpaired: Vec<String>,
 }
 
-/// What a device was held to.
+/// What was checked on a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Results,

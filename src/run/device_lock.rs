@@ -1,4 +1,4 @@
-//! How lanes share the device: who may use it when, and whose trouble could have come from whom.
+//! The lock by which worker slots share the device: who may use it when, and which variant may have caused another's fault.
 //!
 //! An incident is an attempt that lost the device, exhausted memory or hung. Any of these can take
 //! other processes' work with it, so its variant is not known to be the cause until it does so alone.
@@ -10,13 +10,13 @@ use std::time::Instant;
 
 use crate::case::Variant;
 
-/// A lane looks back no further than its worker's last good variant.
+/// A slot looks back no further than its worker's last good variant.
 const KEPT_INCIDENTS: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Access {
     Shared,
-    /// Every other lane is paused.
+    /// Every other slot is paused.
     Alone,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct DeviceLock {
     incidents: Mutex<VecDeque<Arc<Entry>>>,
 }
 
-/// A lane's leave to use the device.
+/// A slot's permission to use the device.
 pub(super) struct DeviceGuard<'s> {
     device_lock: &'s DeviceLock,
     ended_before: usize,
@@ -105,7 +105,7 @@ impl DeviceGuard<'_> {
         self.device_lock.guards_begun.load(SeqCst) > self.ended_before + 1
     }
 
-    /// Takes a turn so that whoever gets the device alone afterwards finds the incident.
+    /// Needs the guard, so that whoever gets the device alone afterwards finds the incident.
     pub fn report(&self, variant: &Variant, span: Span) -> Incident {
         let is_cause = if self.alone.is_some() { true.into() } else { OnceLock::new() };
         let entry = Arc::new(Entry { id: variant.id.clone(), span, is_cause });

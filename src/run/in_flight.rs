@@ -1,6 +1,6 @@
-//! Keeps on disk which variants are in flight, so that a resumed run knows what the last one died of.
+//! Keeps on disk which variants are in flight, so that a resumed run knows what may have killed the last one.
 //!
-//! The file's first line is the [`History`]. Then each lane has two lines, for its flight and its last failure.
+//! The file's first line is the [`History`]. Then each slot has two lines, for its variant in flight and its last failure.
 //! It overwrites them in place, so the file never grows during a run.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +17,7 @@ use crate::os;
 use crate::results::folder::{IN_FLIGHT, cannot_write, replace};
 use crate::vulkan::DeviceKind;
 
-/// Of a lane's line: `shared`, `alone` or `failed`, and the hash of the id.
+/// Of a slot's line: `shared`, `alone` or `failed`, and the hash of the id.
 const LINE_BYTES: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub(super) enum Suspicion {
 }
 
 impl History {
-    /// Takes in the lanes' lines, as the last supervisor left them.
+    /// Takes in the slots' lines, as the last supervisor left them.
     fn strike(&mut self, lines: &str, boot: Option<String>) {
         let has_rebooted = self.boot.is_some() && boot.is_some() && self.boot != boot;
         let mut died = false;
@@ -112,7 +112,7 @@ impl InFlight {
         self.history.suspicion(variant.stable_hash())
     }
 
-    /// Records what a lane is about to run, or that it runs nothing.
+    /// Records what a slot is about to run, or that it runs nothing.
     pub fn note(&self, slot: usize, flight: Option<(&Variant, Access)>) -> Result<()> {
         let text = flight.map(|(variant, access)| format!("{access:?} {:x}", variant.stable_hash()).to_lowercase());
         let must_last = flight.is_some_and(|(_, access)| self.is_durable || access == Access::Alone);
@@ -143,7 +143,7 @@ fn line(text: &str) -> String {
 mod tests {
     use super::*;
 
-    /// Of variant 1, after deaths that are each the lanes' lines and the next boot's id.
+    /// Of variant 1, after deaths that are each the slots' lines and the next boot's id.
     fn suspicion(deaths: &[(&str, &str)]) -> Suspicion {
         let mut history = History { boot: Some("a".into()), ..History::default() };
         deaths.iter().for_each(|&(lines, boot)| history.strike(lines, Some(boot.into())));

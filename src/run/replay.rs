@@ -17,7 +17,7 @@ const MAX_REPLAYS: u32 = 64;
 const MIN_HANG: Duration = Duration::from_secs(1);
 const HANG_FACTOR: f64 = 20.0;
 /// Replays with and without the culprits. The order is irregular, so that neither a failure that comes at
-/// random nor one that comes every few runs is laid to a bystander.
+/// random nor one that comes every few runs is attributed to an innocent variant.
 const CONFIRMATIONS: [bool; 8] = [true, true, false, true, false, false, false, true];
 
 pub(super) enum Needs<'s> {

@@ -1,4 +1,4 @@
-//! Decides how often, and in whose company, a variant runs before its outcome is believed.
+//! Decides how often, and whether alone, a variant runs before its outcome is believed.
 //!
 //! A failure is only ever forgotten when something else explains it. Otherwise a later pass makes a flake,
 //! except of a litmus test's forbidden outcome, which one sighting proves.
@@ -77,7 +77,7 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
         self.conclude(cut_short)
     }
 
-    /// Whether it has failed unexpectedly in a way that neither another lane nor a signal can have caused.
+    /// Whether it has failed unexpectedly in a way that neither another slot nor a signal can have caused.
     fn has_sure_failure(&self) -> bool {
         self.evidence.as_ref().is_some_and(|Attempt { outcome, .. }| {
             outcome.status == Status::Fail && outcome.fault.is_none() && self.is_unexpected(outcome)
@@ -88,7 +88,7 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
         self.schedule.baseline.judge(&self.variant.id, outcome).unexpected
     }
 
-    /// One attempt, and one more alone if its trouble may be another lane's doing.
+    /// One attempt, and one more alone if another slot may have caused its fault.
     fn run(&mut self, is_fresh: bool) -> Result<(), Halt> {
         if is_fresh {
             self.slot.refresh();
@@ -132,7 +132,7 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
         Ok(())
     }
 
-    /// Whether sharing the device accounts for trouble that the variant did not have alone.
+    /// Whether sharing the device accounts for a fault that the variant did not have alone.
     fn is_explained(&self, shared: &Attempt, alone: &Outcome) -> bool {
         let fault = shared.outcome.fault;
         let is_slow = alone.driver_ms * self.schedule.jobs as f64 >= self.timeout.as_secs_f64() * 1000.0;
@@ -142,7 +142,7 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
             // A hang nearby lasts long, and must not excuse every crash during it.
             others.retain(|other| other.span.to <= shared.span.to + RESET_LAG);
         }
-        // This wait ends: a lane decides its own incident before it waits for any other.
+        // This wait ends: a slot decides its own incident before it waits for any other.
         shared.had_company && is_crowding || others.iter().any(|other| *other.is_cause.wait())
     }
 

@@ -1,4 +1,4 @@
-//! Makes one attempt after another, replacing the worker whenever it is lost.
+//! One place in the pool of workers: it makes one attempt after another, and replaces its worker whenever that is lost.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -40,7 +40,7 @@ pub(super) struct Attempt<'s> {
     /// From when the worker's device was last known to be sound. A reset reaches an idle worker too.
     pub span: Span,
     pub had_company: bool,
-    /// Present if the outcome may have harmed other lanes, or come from them.
+    /// Present if the outcome may have harmed other slots, or come from them.
     pub incident: Option<Incident>,
     /// If it failed, what the worker had run before, oldest first.
     pub earlier: Vec<&'s Variant>,
@@ -57,7 +57,7 @@ struct Occupant<'s> {
 pub(super) struct WorkerSlot<'r, 's> {
     pub target: &'r Target,
     pub device_lock: &'r DeviceLock,
-    /// For the next attempts. It starts as the bench's.
+    /// For the next attempts. It starts as the target's.
     pub sampling: SamplingOptions,
     in_flight: Option<&'r InFlight>,
     number: usize,
@@ -109,7 +109,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
         self.in_flight.is_some_and(|in_flight| in_flight.has_failed(variant))
     }
 
-    /// Sets [`DeviceLock::device_failure`] if no worker opens. Only for when no other lane is running.
+    /// Sets [`DeviceLock::device_failure`] if no worker opens. Only for when no other slot is running.
     pub fn check_alive(mut self) {
         self.worker = self.take_worker(Access::Alone).ok().flatten();
         self.dismiss();
@@ -181,7 +181,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
         }
     }
 
-    /// `None` if the device did not open while other lanes could be the reason.
+    /// `None` if the device did not open while other slots could be the reason.
     fn take_worker(&mut self, access: Access) -> Result<Option<Occupant<'s>>, Halt> {
         let patience = Instant::now() + RECOVERY;
         loop {

@@ -1,4 +1,4 @@
-//! Shares the variants of a run among lanes, one thread each, and funnels their events to the caller.
+//! Shares the variants of a run among slots, one thread each, and funnels their events to the caller.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, SyncSender};
@@ -16,7 +16,7 @@ use crate::case::Variant;
 use crate::oracle::Blame;
 use crate::results::{Outcome, Record, Status};
 
-/// Lanes wait for a slow reader of the events, so that results do not pile up in memory.
+/// Slots wait for a slow reader of the events, so that results do not pile up in memory.
 const WAITING_EVENTS: usize = 256;
 
 pub enum Event<'s> {
@@ -24,7 +24,7 @@ pub enum Event<'s> {
     Finished(&'s Variant, Box<Record>),
 }
 
-/// The variants that no lane has taken yet.
+/// The variants that no slot has taken yet.
 struct Queue<'s> {
     variants: Vec<(&'s Variant, Suspicion)>,
     next: AtomicUsize,
@@ -46,7 +46,7 @@ impl<'s> Queue<'s> {
 }
 
 /// Runs the schedule, calling `observe` on this thread. The stop flag, a dead device, or an error from
-/// `observe` or from a lane ends the run early; variants that were under way then get no result.
+/// `observe` or from a slot ends the run early; variants that were under way then get no result.
 pub(super) fn supervise<'s>(
     target: &mut Target,
     schedule: &'s Schedule,
@@ -71,7 +71,7 @@ pub(super) fn supervise<'s>(
         let started = (0..schedule.jobs.min(schedule.variants.len())).try_for_each(start_slot);
         drop(sender);
 
-        // Results that finished before the lanes saw the flag are still observed.
+        // Results that finished before the slots saw the flag are still observed.
         let mut first_error = None;
         for result in [started].into_iter().chain(events.iter().map(|event| observe(event?))) {
             if let Err(error) = result {
@@ -110,7 +110,7 @@ fn drive<'s>(
     queue: &Queue<'s>,
     events: &SyncSender<Result<Event<'s>>>,
 ) -> Result<(), Halt> {
-    // The receiver outlives every lane.
+    // The receiver outlives every slot.
     let emit = |event| drop(events.send(Ok(event)));
     let mut blame_client = BlameClient::new(slot.target);
     while !slot.target.launcher.is_stopped()

@@ -1,4 +1,4 @@
-//! Collects how a run's results stand to its baseline.
+//! Collects how a run's results differ from its baseline.
 
 use std::collections::{BTreeMap, BTreeSet};
 

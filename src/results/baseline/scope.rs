@@ -1,4 +1,4 @@
-//! Says which lines of a baseline a selection can speak for.
+//! Says which lines of a baseline a selection covers completely.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -77,7 +77,7 @@ impl Scope {
         }
         if !selection.exclude.is_empty() {
             scope.excluded = IdGlobs::new(&selection.exclude)?;
-            // Cases that clash are excluded for that very reason; then the selection speaks for no line.
+            // Cases that clash are excluded for that very reason; then the selection covers no line.
             let Ok(unexcluded) = case::select(&Selection { exclude: Vec::new(), ..selection.clone() }) else {
                 return Ok(scope);
             };

@@ -28,7 +28,7 @@ const MEASUREMENT_SHARE: f64 = 1.0 / 500.0;
 const MEASUREMENT_SECONDS: [f64; 2] = [0.02, 0.5];
 
 /// Ends within `time`, or at the stop flag. `report` gets each result that is neither a pass nor a skip, and
-/// the options that it came under. The bench's own stress parameters are the first candidate.
+/// the options that it came under. The target's own stress parameters are the first candidate.
 pub fn tune(
     mut target: Target,
     schedule: &Schedule,

@@ -24,7 +24,7 @@ use crate::worker::Inspector;
 /// For one answer of the reference, whose work has a limit of its own.
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// What a candidate is held to. It follows the best case so far.
+/// What a candidate must meet. It follows the best case so far.
 #[derive(Clone)]
 pub struct Terms {
     pub failure: Failure,
@@ -103,7 +103,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
         standalone.write(self.folder).context("cannot write a candidate to the temporary folder")
     }
 
-    /// Drops each key that has lost its meaning, until the reference has a word on the rest.
+    /// Drops each key that has lost its meaning, until the reference can judge the rest.
     fn prove(&mut self, candidate: &mut Candidate, terms: &Terms) -> Result<Result<(Standalone, Proof), String>> {
         loop {
             if terms.failure == Failure::WrongValues && candidate.expected().is_empty() {

@@ -33,7 +33,6 @@ use crate::worker::Inspector;
 use best::Keeper;
 use candidate::Candidate;
 use failure::Failure;
-use interestingness as oracle;
 use interestingness::QUERY_TIMEOUT;
 use pool::Pool;
 use progress::Progress;

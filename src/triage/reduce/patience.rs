@@ -6,7 +6,7 @@ use std::time::Duration;
 /// The chance of giving up a candidate that fails as often as the best one.
 const MISS: f64 = 0.05;
 const MAX_TRIES: u32 = 100;
-/// A hang is silence for this many times the slowest of the latest passes.
+/// A hang is no answer for this many times the slowest of the latest passes.
 const SLOWNESS: u32 = 4;
 const REMEMBERED_PASSES: usize = 8;
 const MIN_TIMEOUT: Duration = Duration::from_millis(200);

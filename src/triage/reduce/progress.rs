@@ -28,7 +28,7 @@ impl Progress {
         Self { bar, started: Instant::now(), pass, tested, lines, has_shrunk }
     }
 
-    /// A reduction outlasts its reader.
+    /// A reduction continues if its reader has gone.
     pub fn say(&self, line: &str) {
         self.bar.suspend(|| drop(writeln!(io::stdout(), "{}", inert_line(line))));
     }

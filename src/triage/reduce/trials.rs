@@ -1,4 +1,4 @@
-//! Holds candidates against the best case so far, and keeps those that take its place.
+//! Compares candidates with the best case so far, and keeps those that take its place.
 
 use std::collections::HashSet;
 use std::time::Duration;

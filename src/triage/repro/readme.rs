@@ -21,7 +21,7 @@ const BLOCK_BYTES: usize = 12_000;
 pub(super) struct Readme<'a> {
     pub source: &'a ReproSource<'a>,
     pub bundle: &'a Bundle,
-    /// What the folder's own cases came to, by file.
+    /// The results of the folder's own cases, by file.
     pub checked: &'a [(&'a str, Record)],
     pub scrubber: Scrubber,
 }

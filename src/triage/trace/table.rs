@@ -1,4 +1,4 @@
-//! Sets a device's values beside the reference's, in tables of bounded length.
+//! Shows a device's values beside the reference's, in tables of bounded length.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -8,7 +8,7 @@ use console::{Alignment, measure_text_width, pad_str};
 use crate::oracle::{Forecast, Pairing};
 use crate::plan::{Number, StrayWrite};
 
-/// The rows on each side of a table's first difference, and the doubted ones that a table is sure to have.
+/// The rows on each side of a table's first difference, and the tainted ones that a table is sure to have.
 const CONTEXT: usize = 2;
 
 pub(super) struct Tables {

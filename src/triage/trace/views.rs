@@ -47,7 +47,7 @@ fn layouts(pipeline: &Pipeline) -> HashMap<(u32, u32), (Layout, Option<String>)>
     typed.collect()
 }
 
-/// Without the block that a compiler puts round a variable, whose one member has only its index for a name.
+/// Without the block that a compiler puts around a variable, whose one member has only its index for a name.
 fn unwrapped(layout: Layout) -> Layout {
     match layout {
         Layout::Struct(mut members) if matches!(&members[..], [only] if only.name == "0" && only.offset == 0) => {

@@ -105,7 +105,7 @@ impl<'a> Evaluation<'a> {
         Outcome { notes: run.notes, driver_ms: milliseconds(started.elapsed()), ..outcome }
     }
 
-    /// Of a readback that meets the checks. A sweep says by itself how much that is worth.
+    /// For a readback that meets the checks. A sweep has its own report of how much was compared.
     pub fn passed(&self, job: &Job, readback: &Readback) -> Outcome {
         if self.is_swept || oracle::covers_a_write(job, readback) {
             return Outcome::new(Status::Pass, None, "");

@@ -15,7 +15,7 @@ pub struct SweepPrecheck {
     swept: Swept,
     /// Of buffers, images and attachments.
     scalars: usize,
-    /// Why a device's pass would say nothing.
+    /// Why a device's pass would be inconclusive.
     incomparable: Option<Outcome>,
     /// The failure, if translations differ.
     dispute: Option<Outcome>,
@@ -26,7 +26,7 @@ pub struct SweepPrecheck {
     is_final: bool,
 }
 
-/// Tries each set of made-up inputs until one will do, and leaves the best chosen. `first` has the first set.
+/// Tries each set of generated inputs until one will do, and leaves the best chosen. `first` has the first set.
 /// Translations that agree get every set, since one invocation sees few of a set's values.
 pub(super) fn precheck(evaluation: &mut Evaluation, first: Prepared) -> Answer<(Prepared, SweepPrecheck)> {
     let Evaluation { variant, .. } = *evaluation;
@@ -90,7 +90,7 @@ fn examine(evaluation: &mut Evaluation, mut prepared: Prepared) -> Answer<(Prepa
     Ok((Prepared { job: ours.job, ..prepared }, precheck))
 }
 
-/// A difference counts only if it outlives the two things that may excuse it.
+/// A difference counts only if it outlives the two checks that may explain it.
 fn arbitrate(evaluation: &mut Evaluation, job: &Job, ours: &Screening, theirs: Plan, index: usize) -> Agreement {
     let first = match screen_translation(job, theirs) {
         Ok(theirs) => compare_translations(ours, &theirs),
@@ -105,7 +105,7 @@ fn arbitrate(evaluation: &mut Evaluation, job: &Job, ours: &Screening, theirs: P
         let ours = screen(job).ok()?;
         Some((compare_translations(&ours, &theirs), ours.has_access_out_of_bounds()))
     };
-    // The compilers' loops need not turn equally often.
+    // The compilers' loops need not iterate equally often.
     match again(Relaxed::Loops) {
         Some((Agreement::Differ(_), _)) => {}
         Some((Agreement::Agree, _)) => return Agreement::Agree,

@@ -1,8 +1,19 @@
-//! The examples at the end of each `--help`.
+//! The layout of the help: `-h` has the common options, and `--help` has them all in groups, with examples.
 
-use std::fmt::Write;
+use clap::{Arg, Command};
 
-use clap::Command;
+/// The options that several commands share, by their ids. Any other is a command's own, and comes first.
+const GROUPS: &[(&str, &[&str])] = &[
+    ("Selection", &["only", "exclude", "sample", "shard", "include_dir"]),
+    ("Device", &["device", "driver", "validate", "expect_driver"]),
+    ("Output", &["out", "no_out", "resume"]),
+    ("Running", &["jobs", "timeout", "repeat", "seed", "fail_fast"]),
+    ("Litmus tests", &["litmus_seconds", "litmus_instances", "stress"]),
+    ("Known failures", &["baseline", "update_baseline", "skips", "flakes", "pin_skips"]),
+    ("Configuration", &["profile", "config"]),
+];
+/// Of the shared options, those that `-h` shows.
+const COMMON: &[&str] = &["only", "device", "driver", "out", "profile"];
 
 /// A purpose, and the arguments for it.
 type Example = (&'static str, &'static str);
@@ -52,20 +63,26 @@ const OF_COMMANDS: &[Example] = &[
 pub(super) fn add_to(program: Command) -> Command {
     with_examples(program, FIRST_STEPS.iter()).mut_subcommands(|command| {
         let name = command.get_name().to_owned();
-        with_examples(command, OF_COMMANDS.iter().filter(|(_, line)| line.split(' ').next() == Some(&name)))
+        let examples = OF_COMMANDS.iter().filter(|(_, line)| line.split(' ').next() == Some(&name));
+        with_examples(command.mut_args(grouped), examples)
     })
 }
 
+fn grouped(option: Arg) -> Arg {
+    let id = option.get_id().as_str();
+    let Some((heading, _)) = GROUPS.iter().find(|(_, ids)| ids.contains(&id)) else { return option };
+    let is_common = COMMON.contains(&id);
+    option.help_heading(heading).hide_short_help(!is_common).hide_possible_values(true)
+}
+
+/// `-h` gets only the first.
 fn with_examples<'e>(command: Command, examples: impl Iterator<Item = &'e Example>) -> Command {
-    let heading = command.get_styles().get_header();
-    let mut text = format!("{heading}Examples:{heading:#}");
-    for (purpose, line) in examples {
-        let _ = write!(text, "\n  # {purpose}\n  vkassay {line}");
-    }
-    if let Some(rest) = command.get_after_help() {
-        let _ = write!(text, "\n\n{rest}");
-    }
-    command.after_help(text)
+    let style = command.get_styles().get_header();
+    let heading = format!("{style}Examples:{style:#}");
+    let examples: Vec<_> = examples.map(|(purpose, line)| format!("\n  # {purpose}\n  vkassay {line}")).collect();
+    let rest = command.get_after_help().map(|rest| format!("\n\n{rest}")).unwrap_or_default();
+    let short = format!("{heading}{}\n\nUse --help to see more.", examples.first().map_or("", String::as_str));
+    command.after_help(short).after_long_help(heading + &examples.concat() + &rest)
 }
 
 #[cfg(test)]
@@ -76,10 +93,22 @@ mod tests {
     use crate::cli::Arguments;
 
     #[test]
+    fn every_option_of_run_has_a_group_and_the_short_help_has_only_the_common_ones() {
+        let mut run = add_to(Arguments::command()).find_subcommand("run").unwrap().clone();
+        let ungrouped: Vec<_> = run.get_opts().filter(|it| it.get_help_heading().is_none()).map(Arg::get_id).collect();
+        assert!(ungrouped.is_empty(), "{ungrouped:?}");
+        let helps = [run.render_help(), run.render_long_help()].map(|help| help.to_string());
+        assert_eq!(
+            helps.each_ref().map(|help| [help.contains("--device"), help.contains("--shard")]),
+            [[true, false], [true, true]]
+        );
+    }
+
+    #[test]
     fn every_commands_help_has_examples_and_each_parses() {
         let program = add_to(Arguments::command());
         for command in program.get_subcommands().filter(|command| !command.is_hide_set()).chain([&program]) {
-            let help = command.clone().render_help().to_string();
+            let help = command.clone().render_long_help().to_string();
             let lines: Vec<_> = help.lines().filter(|line| line.starts_with("  vkassay ")).collect();
             assert!(!lines.is_empty(), "{help}");
             for line in lines {

@@ -1,3 +1,0 @@
-//! The threads of a litmus test.
-
-pub use super::toml::litmus::*;

@@ -9,7 +9,7 @@ on:
 
 permissions:
   contents: read
-  actions: read # Last night's results.
+  actions: read # To download last night's results.
 
 concurrency: vkassay-nightly
 
@@ -81,7 +81,7 @@ jobs:
   report:
     name: report ${{ matrix.device.label }}
     needs: test
-    if: ${{ !cancelled() }} # One device's dead machine must not cost another its report.
+    if: ${{ !cancelled() }} # Report on the other devices even if one machine is down.
     strategy:
       fail-fast: false
       matrix:
@@ -123,7 +123,7 @@ jobs:
             --json databaseId --jq '.[].databaseId')
           for run in $runs; do
             if gh run download "$run" --name "results.$DEVICE" --dir last-night; then
-              # The baseline decides the job's colour. To `compare`, even a known flake is a regression.
+              # Only the baseline can fail the job, because `compare` counts even a known flake as a regression.
               bin/vkassay compare last-night results || echo "::warning::$DEVICE does not match run $run."
               exit
             fi

@@ -55,10 +55,10 @@ vkassay-report:
   needs: [vkassay-build, vkassay-test]
   rules:
     - if: *nightly
-      when: always # One device's dead machine must not cost another its report.
+      when: always # Report on the other devices even if one machine is down.
   parallel:
     matrix:
-      - DEVICE: [radv, nvidia] # Every DEVICE above: one that is left out is never judged.
+      - DEVICE: [radv, nvidia] # List every DEVICE above. Otherwise its results are never checked.
   cache:
     key: vkassay-nights-$DEVICE
     paths: [nights]
@@ -74,7 +74,7 @@ vkassay-report:
       mkdir -p nights
       last=$(find nights -mindepth 1 -maxdepth 1 ! -name "$CI_PIPELINE_ID" | sort --version-sort | tail -n 1)
       if [ -n "$last" ]; then
-        # The baseline decides the job's colour. To `compare`, even a known flake is a regression.
+        # Only the baseline can fail the job, because `compare` counts even a known flake as a regression.
         bin/vkassay compare "$last" results || echo "Warning: $DEVICE does not match pipeline ${last#nights/}."
       else
         echo "No earlier results of $DEVICE to compare with."

@@ -240,7 +240,8 @@ fn text_from_a_case_cannot_act_on_the_terminal() {
 fn the_readmes_case_fails_as_the_readme_shows() {
     let block =
         |start: &str| include_str!("../../../README.md").split_once(start).unwrap().1.split_once("```").unwrap().0;
-    let shown = block("$ vkassay run count.toml\n…\n");
-    let (diagnostic, _) = shown.split_once("rerun:").unwrap();
-    Scratch::new().write("count.toml", block("```toml\n")).run(&["count.toml"]).exits(1).says(diagnostic);
+    let (case, shown) = (block("```toml\n"), block("$ vkassay run count.toml\n…\nfail: count\n"));
+    Scratch::new().write("count.toml", case).run(&["count.toml"]).exits(0);
+    let failed = Scratch::new().write("count.toml", case.replace("total = 64", "total = 65")).run(&["count.toml"]);
+    failed.exits(1).says(shown.split_once("rerun:").unwrap().0);
 }

@@ -14,7 +14,7 @@
 //! | `FAULTY_DRIVER_SUBPIXEL_BITS` | the subpixel precision that the device claims |
 //! | `FAULTY_DRIVER_MINOR_VERSION` | the device has only Vulkan 1.N |
 //! | `FAULTY_DRIVER_LATENCY` | milliseconds that every submission takes more. Each is a line of `faults.log`, with its process |
-//! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have made-up statistics and code; `abort` and `refuse` fail when asked |
+//! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have invented statistics and code; `abort` and `refuse` fail when asked |
 //! | `FAULTY_DRIVER_LOG_NAMES` | if set, debug names and labels go to `faults.log` |
 //! | `FAULTY_DRIVER_FATAL_LABEL` | abort at a debug label that starts so, such as `step 2:` |
 //! | `FAULTY_DRIVER_DISCRETE` | if set, the device is a discrete GPU |
@@ -117,7 +117,7 @@ unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: *mut
     type Negotiate = unsafe extern "system" fn(*mut u32) -> vk::Result;
     // SAFETY: the loader passes a valid pointer, and every driver exports this function with this type.
     unsafe {
-        // Later versions add entry points that would lead round the hooks.
+        // Later versions add entry points that would lead around the hooks.
         *version = (*version).min(5);
         LIBRARY.get::<Negotiate>(b"vk_icdNegotiateLoaderICDInterfaceVersion").unwrap()(version)
     }

@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-}
+use crate::common::repository;
 
 fn pages() -> Vec<PathBuf> {
-    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    docs.chain([root().join("CHANGELOG.md")]).collect()
+    let docs = repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    docs.chain([repository("CHANGELOG.md")]).collect()
 }
 
 /// Without its code blocks, where `#` starts a comment.
@@ -31,7 +29,7 @@ fn anchors(page: &Path) -> Vec<String> {
 fn every_link_within_the_repository_leads_somewhere() {
     let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
     let mut dead = Vec::new();
-    for page in pages().into_iter().chain([root().join("README.md")]) {
+    for page in pages().into_iter().chain([repository("README.md")]) {
         for found in link.captures_iter(&prose(&page)) {
             let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
             if !target.exists() || found.get(2).is_some_and(|it| !anchors(&target).contains(&it.as_str().into())) {
@@ -44,9 +42,13 @@ fn every_link_within_the_repository_leads_somewhere() {
 
 #[test]
 fn the_readme_lists_every_page() {
-    let readme = prose(&root().join("README.md"));
+    let readme = prose(&repository("README.md"));
     let index = readme.split_once("## Manual").unwrap().1;
     for page in pages() {
-        assert!(index.contains(&format!("({})", page.strip_prefix(root()).unwrap().display())), "{}", page.display());
+        assert!(
+            index.contains(&format!("({})", page.strip_prefix(repository("")).unwrap().display())),
+            "{}",
+            page.display()
+        );
     }
 }

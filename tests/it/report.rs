@@ -1,7 +1,8 @@
 //! The reports of a run, and the comparison of two.
 
-use crate::common::{Finished, Scratch, answer_case};
 use serde_json::{Value, json};
+
+use crate::common::{Finished, Scratch, answer_case, text};
 
 const HOSTILE: &str = "</script><img src=x onerror=alert(1)><!-- a|b ``` \u{1b}[2J\u{7}\u{ffff}]]> javascript:alert(1)";
 
@@ -22,7 +23,7 @@ fn with(mut record: Value, field: &str, value: impl Into<Value>) -> Value {
     record
 }
 
-/// A scratch folder with a real run in `out`, whose manifest describes made-up ones too.
+/// A scratch folder with a real run in `out`, whose manifest describes fabricated ones too.
 fn scratch() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("answer.toml", answer_case(42)).run(&["answer.toml"]).exits(0);
@@ -120,7 +121,7 @@ fn hostile_text_stays_text() {
         [failure, with(record("known", "xfail"), "known", HOSTILE), with(record("s", "skip"), "message", HOSTILE)];
     let scratch = reported(&records, &[("driver", json!(HOSTILE)), ("problems", json!([HOSTILE]))]);
 
-    for name in vkassay::report::FILES {
+    for name in vkassay::results::folder::REPORTS {
         assert!(!scratch.read(&format!("made/{name}")).contains(['\u{1b}', '\u{7}', '\u{ffff}']), "{name}");
     }
     holds(&scratch.read("made/failures.csv"), &["\n\"'=1+1,\"\"</script>"]);
@@ -186,7 +187,7 @@ fn compare_judges_outcomes_whatever_the_baselines_said() {
             [before, after].map(|status| Vec::from_iter((status != "absent").then(|| record("a", status))));
         let printed = compare(&scratch, &old, &new, &["--json"]).exits(code).stdout;
         let lines = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-        let found: String = lines.map(|line| crate::common::text(&line["change"]).to_owned()).collect();
+        let found: String = lines.map(|line| text(&line["change"]).to_owned()).collect();
         assert_eq!(found, change, "{before} -> {after}");
         let allowed = compare(&scratch, &old, &new, &["--allow", "new-failures,new-skips,missing"]);
         allowed.exits((change == "regression").into());
@@ -212,7 +213,7 @@ fn compare_shows_a_failure_whose_value_changed_and_what_regressions_share() {
 }
 
 #[test]
-fn compare_refuses_runs_that_say_nothing() {
+fn compare_refuses_inconclusive_runs() {
     let scratch = scratch();
     fabricate(&scratch, "short", &[record("answer", "pass")], &[("selected", json!(2))]);
     fabricate(&scratch, "other", &[record("other", "pass")], &[]);

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use crate::common::{Finished, Scratch, answer_case, lavapipe, text};
 use serde_json::json;
+
+use crate::common::{Finish, Scratch, answer_case, lavapipe, text};
 
 fn with_passing_case() -> Scratch {
     let scratch = Scratch::new();
@@ -54,7 +55,7 @@ fn the_rerun_command_runs_just_that_variant_through_a_shell_and_spares_the_resul
     scratch.vkassay(&["run", "it's $a [case]", "--device", "software"]).exits(1);
     let rerun = text(&scratch.record("b*d/n=1")["rerun"]).to_owned();
     assert!(rerun.contains("--device software"), "{rerun}");
-    let again = Finished::from(scratch.program("sh").args(["-c", &rerun]).output().unwrap());
+    let again = scratch.program("sh").args(["-c", &rerun]).finish();
     again.exits(1).says("running 1 variant ").says("fail: b*d/n=1\n");
     assert_eq!(scratch.records().len(), 2);
 }
@@ -101,7 +102,7 @@ fn a_skip_names_what_is_lacking_and_only_skips_is_exit_2() {
 }
 
 #[test]
-fn a_run_that_can_say_nothing_is_exit_2_with_the_reason() {
+fn an_inconclusive_run_is_exit_2_with_the_reason() {
     let scratch = with_passing_case();
     scratch.write("other/good.toml", answer_case(42)).write("junk.json", "{}");
     for (arguments, reason) in [
@@ -127,9 +128,7 @@ fn validation_needs_its_layer() {
     let scratch = with_passing_case();
     scratch.run(&["good.toml", "--validate"]).exits(0);
     let mut without_layers = scratch.command(&["run", "good.toml", "--validate"]);
-    Finished::from(without_layers.env("VK_LAYER_PATH", scratch.path("")).output().unwrap())
-        .exits(2)
-        .says("validationlayers");
+    without_layers.env("VK_LAYER_PATH", scratch.path("")).finish().exits(2).says("validationlayers");
 }
 
 #[test]
@@ -211,7 +210,7 @@ fn list_and_show_need_no_device() {
 fn devices_lists_the_driver_that_is_named() {
     let scratch = Scratch::new();
     let mut command = scratch.command(&["devices", "--features", "--driver", lavapipe().to_str().unwrap()]);
-    let listed = Finished::from(command.env("VK_DRIVER_FILES", "missing.json").output().unwrap());
+    let listed = command.env("VK_DRIVER_FILES", "missing.json").finish();
     listed.exits(0).says("0: llvmpipe").says("fragmentStoresAndAtomics");
 }
 
@@ -220,7 +219,7 @@ fn a_closed_stdout_changes_neither_the_exit_status_nor_the_journal() {
     let scratch = with_passing_case();
     for arguments in [&["run", "good.toml", "--out", "out"][..], &["list", "."], &["show", "."], &["devices"]] {
         let (_, closed) = std::io::pipe().unwrap();
-        let finished = Finished::from(scratch.command(arguments).stdout(closed).output().unwrap());
+        let finished = scratch.command(arguments).stdout(closed).finish();
         assert_eq!(finished.exits(0).stderr, "");
     }
     assert_eq!(scratch.statuses(), ["good pass"]);

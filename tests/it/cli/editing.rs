@@ -1,11 +1,11 @@
 //! What vkassay gives editors and shells: the JSON Schemas, and completions.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::common::{Finished, Scratch, answer_case, shared};
 use serde_json::{Value, json};
-use walkdir::WalkDir;
+
+use crate::common::{Finish, Finished, Scratch, answer_case, files, outside, repository};
 
 /// Prints the first complaint about each document, or null.
 const VALIDATE: &str = "
@@ -15,10 +15,6 @@ jsonschema.Draft7Validator.check_schema(schema)
 validator = jsonschema.Draft7Validator(schema)
 print(json.dumps([next((error.message for error in validator.iter_errors(it)), None) for it in documents]))
 ";
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-}
 
 #[track_caller]
 fn check(kind: &str, valid: &[String], invalid: &[String]) {
@@ -37,8 +33,7 @@ fn check(kind: &str, valid: &[String], invalid: &[String]) {
 }
 
 fn toml_texts(folder: PathBuf) -> impl Iterator<Item = String> {
-    let paths = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
-    paths.filter(|path| path.extension().is_some_and(|it| it == "toml")).map(|path| fs::read_to_string(path).unwrap())
+    files(&folder, ".toml").into_iter().map(|path| fs::read_to_string(path).unwrap())
 }
 
 #[test]
@@ -46,7 +41,7 @@ fn the_files_in_schemas_are_what_the_binary_prints() {
     for kind in ["case", "runner"] {
         let file = format!("schemas/{kind}.schema.json");
         let printed = Scratch::new().vkassay(&["schema", kind]).exits(0).stdout;
-        assert!(printed == fs::read_to_string(root().join(&file)).unwrap(), "run: vkassay schema {kind} > {file}");
+        assert!(printed == fs::read_to_string(repository(&file)).unwrap(), "run: vkassay schema {kind} > {file}");
     }
 }
 
@@ -58,12 +53,17 @@ fn every_known_case_and_a_saved_sweep_fit_the_schema() {
         "@group(0) @binding(0) var<storage, read_write> n: u32;\n@compute @workgroup_size(1) fn main() { n += 1; }",
     );
     scratch.vkassay(&["sweep", "bare.wgsl", "--device", "reference", "--save", "saved"]).exits(0);
-    let ours = ["cts-cases", "tests/it/case/format", "tests/it/run/sweep/naga_faults", "tests/it/spirv/passes"]
-        .map(|it| root().join(it));
-    let folders = ours.into_iter().chain(["seeds", "examples"].into_iter().filter_map(shared));
-    let cases: Vec<_> = folders.chain([scratch.path("saved")]).flat_map(toml_texts).collect();
+    let ours = ["cts-cases", "tests/it/case/format", "tests/it/run/sweep/naga_faults", "tests/it/spirv/passes"];
+    let cases: Vec<_> = ours.map(repository).into_iter().chain([scratch.path("saved")]).flat_map(toml_texts).collect();
     assert!(["[litmus]", "[sweep]", "{{"].iter().all(|mark| cases.iter().any(|case| case.contains(mark))));
     check("case", &cases, &[]);
+}
+
+#[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_EXAMPLES"]
+fn the_seeds_and_examples_fit_the_schema() {
+    let folders = ["VKASSAY_TEST_SEEDS", "VKASSAY_TEST_EXAMPLES"].map(outside);
+    check("case", &folders.into_iter().flat_map(toml_texts).collect::<Vec<_>>(), &[]);
 }
 
 #[test]
@@ -98,8 +98,7 @@ fn the_case_schema_and_the_parser_refuse_the_same_mistakes() {
         scratch.write(&format!("cases/{index:02}.toml"), case);
     }
     scratch.run(&["cases", "--device", "reference"]).exits(1);
-    let mut statuses = scratch.statuses();
-    statuses.sort();
+    let statuses = scratch.sorted_statuses();
     let (passes, errors) = statuses.split_at(valid.len());
     assert!(
         passes.iter().all(|it| it.ends_with("pass")) && errors.iter().all(|it| it.ends_with("error")),
@@ -111,7 +110,7 @@ fn the_case_schema_and_the_parser_refuse_the_same_mistakes() {
 fn the_runner_schema_and_the_parser_agree() {
     let profile = |lines: &str| format!("[profile.mine]\n{lines}");
     let valid = [
-        fs::read_to_string(root().join("runner.toml")).unwrap(),
+        fs::read_to_string(repository("runner.toml")).unwrap(),
         profile(
             "device = '1'\njobs = 256\ntimeout = 0.5\nshard = '1/2'\nstress = 'varied'\nallowed_skips = ['shaderInt64']",
         ),
@@ -134,8 +133,7 @@ fn bash_completes_commands_and_their_flags_but_not_the_workers() {
     scratch.write("script", scratch.vkassay(&["completions", "bash"]).exits(0).stdout);
     let complete = |words: &str| {
         let ask = r#"source ./script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _vkassay "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}""#;
-        let output = scratch.program("bash").args(["-c", ask, "bash"]).args(words.split(' ')).output();
-        Finished::from(output.unwrap()).exits(0).stdout
+        scratch.program("bash").args(["-c", ask, "bash"]).args(words.split(' ')).finish().exits(0).stdout
     };
     assert_eq!(complete("vkassay sw"), "sweep\n");
     assert_eq!(complete("vkassay run --resu"), "--resume\n");

@@ -1,8 +1,8 @@
 //! Gives a test the Vulkan engine itself.
 
-use std::process::Command;
-
 use vkassay::vulkan::{Engine, Instance};
+
+use super::{Finish, drivers, rerun};
 
 /// The loader takes its driver from the environment, so the calling test runs again in a child for each.
 pub fn with_engines(validate: bool, test: impl Fn(&mut Engine)) {
@@ -12,11 +12,9 @@ pub fn with_engines(validate: bool, test: impl Fn(&mut Engine)) {
         return test(&mut Engine::new(&instance, 0).unwrap());
     }
     let thread = std::thread::current();
-    for driver in super::drivers() {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", thread.name().unwrap(), "--nocapture"]).env(CHILD, "1");
-        child.env("VK_DRIVER_FILES", &driver).env("VK_ICD_FILENAMES", &driver);
-        let finished = super::Finished::from(child.output().unwrap());
-        println!("{}\n{}", driver.display(), finished.exits(0).says("1 passed").stdout);
+    for driver in drivers() {
+        let mut child = rerun(&["--exact", thread.name().unwrap(), "--nocapture"]);
+        child.env(CHILD, "1").env("VK_DRIVER_FILES", &driver).env("VK_ICD_FILENAMES", &driver);
+        println!("{}\n{}", driver.display(), child.finish().exits(0).says("ok. 1 passed").stdout);
     }
 }

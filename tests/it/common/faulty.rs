@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use super::{Scratch, answer_case};
+use super::{Finish, Finished, Scratch, answer_case, repository};
 
 /// The faulty driver's manifest.
 pub fn faulty_driver() -> PathBuf {
@@ -17,7 +17,7 @@ pub fn faulty_driver() -> PathBuf {
         let library = folder.join("libfaulty_driver.so");
         build_if_stale(&library);
         let icd = json!({ "file_format_version": "1.0.0", "ICD": { "api_version": "1.3.0", "library_path": library } });
-        // Renamed into place, as another test program may be reading it.
+        // Renamed into place, as another test process may be reading it.
         let (draft, manifest) = (NamedTempFile::new_in(&folder).unwrap(), folder.join("faulty_driver.json"));
         fs::write(&draft, icd.to_string()).unwrap();
         draft.persist(&manifest).unwrap();
@@ -28,15 +28,14 @@ pub fn faulty_driver() -> PathBuf {
 
 /// A plain `cargo test` builds the examples, but `cargo test --test NAME` does not.
 fn build_if_stale(library: &Path) {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     let folders = ["examples/faulty_driver", "examples/mutation/faults"];
-    let mut sources = folders.iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
+    let mut sources = folders.iter().flat_map(|folder| repository(folder).read_dir().unwrap());
     if sources.all(|source| modified(&source.unwrap().path()) <= modified(library)) {
         return;
     }
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(root).args(["build", "--quiet", "--example", "faulty_driver"]);
+    cargo.current_dir(repository("")).args(["build", "--quiet", "--example", "faulty_driver"]);
     cargo.args((!cfg!(debug_assertions)).then_some("--release"));
     // Cargo set these for the test. Build scripts watch some of them, and would compile the C++ again.
     for (name, _) in std::env::vars_os() {
@@ -60,5 +59,9 @@ impl Scratch {
         command.env("VK_DRIVER_FILES", faulty_driver()).env("VK_ICD_FILENAMES", faulty_driver());
         command.env("FAULTY_DRIVER_STATE", self.path("state"));
         command
+    }
+
+    pub fn on_faulty(&self, arguments: &[&str]) -> Finished {
+        self.faulty_command(arguments).finish()
     }
 }

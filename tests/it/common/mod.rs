@@ -1,46 +1,21 @@
 //! Runs the real binary in a scratch folder, on lavapipe.
 
-pub mod engine;
+mod engine;
 mod faulty;
+mod inputs;
+mod processes;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use engine::with_engines;
 pub use faulty::{faulty_case, faulty_driver};
-
-/// The system's lavapipe.
-pub fn lavapipe() -> PathBuf {
-    let names = [format!("lvp_icd.{}.json", std::env::consts::ARCH), "lvp_icd.json".into()];
-    let mut manifests = names.iter().map(|name| Path::new("/usr/share/vulkan/icd.d").join(name));
-    manifests.find(|path| path.is_file()).expect("the tests need lavapipe: run scripts/setup")
-}
-
-/// The system's lavapipe, then each manifest in `VKASSAY_TEST_DRIVERS`, a list like `PATH`.
-pub fn drivers() -> Vec<PathBuf> {
-    let more = std::env::var_os("VKASSAY_TEST_DRIVERS").unwrap_or_default();
-    [lavapipe()].into_iter().chain(std::env::split_paths(&more).filter(|path| path != Path::new(""))).collect()
-}
-
-/// What `vkassay devices` says of a driver.
-pub fn description(driver: &Path) -> String {
-    Scratch::new().vkassay(&["devices", "--driver", driver.to_str().unwrap()]).exits(0).stdout
-}
-
-/// A folder of `../shared`, which is no part of the repository. Says so when it is absent.
-pub fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
-    if !path.exists() {
-        // Past the test harness's capture, so that it shows in a passing run.
-        let note = format!("note: {} is absent, so a test of it did nothing\n", path.display());
-        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
-        return None;
-    }
-    Some(path)
-}
+pub use inputs::{description, driver_named, drivers, files, lavapipe, outside, repository, variants};
+pub use processes::{rerun, wait_until, workers_of};
 
 /// A case whose shader writes 42 to `answer`, and which expects `want` on its last line, the 8th.
 pub fn answer_case(want: u32) -> String {
@@ -63,6 +38,14 @@ pub struct Scratch(TempDir);
 impl Scratch {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
+    }
+
+    pub fn with(files: &[(&str, impl AsRef<[u8]>)]) -> Self {
+        let scratch = Self::new();
+        for (name, contents) in files {
+            scratch.write(name, contents);
+        }
+        scratch
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -95,7 +78,7 @@ impl Scratch {
     }
 
     pub fn vkassay(&self, arguments: &[&str]) -> Finished {
-        self.command(arguments).output().unwrap().into()
+        self.command(arguments).finish()
     }
 
     /// `vkassay run ARGUMENTS --out out`.
@@ -103,9 +86,13 @@ impl Scratch {
         self.vkassay(&[&["run"], arguments, &["--out", "out"]].concat())
     }
 
-    /// The lines of `out/results.jsonl`, in order.
     pub fn records(&self) -> Vec<Value> {
-        self.read("out/results.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.records_in("out")
+    }
+
+    /// The lines of `results.jsonl`, in order.
+    pub fn records_in(&self, folder: &str) -> Vec<Value> {
+        self.read(&format!("{folder}/results.jsonl")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     pub fn record(&self, id: &str) -> Value {
@@ -117,17 +104,16 @@ impl Scratch {
         self.records().iter().map(|record| format!("{} {}", text(&record["id"]), text(&record["status"]))).collect()
     }
 
+    pub fn sorted_statuses(&self) -> Vec<String> {
+        let mut statuses = self.statuses();
+        statuses.sort();
+        statuses
+    }
+
     /// The body that Chromium makes of a page.
     pub fn rendered(&self, page: &str) -> String {
         let mut chromium = self.program("chromium");
-        chromium.args([
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-sync",
-            "--dump-dom",
-        ]);
+        chromium.args(words("--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom"));
         chromium.args(["--disable-background-networking", "--disable-component-update", "--user-data-dir=profile"]);
         // As root, it does not start otherwise.
         chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
@@ -139,12 +125,38 @@ impl Scratch {
     }
 
     pub fn manifest(&self) -> Value {
-        serde_json::from_str(&self.read("out/run.json")).unwrap()
+        self.manifest_in("out")
+    }
+
+    pub fn manifest_in(&self, folder: &str) -> Value {
+        serde_json::from_str(&self.read(&format!("{folder}/run.json"))).unwrap()
     }
 }
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
+}
+
+pub fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+pub trait Finish {
+    /// Runs the command to its end.
+    fn finish(&mut self) -> Finished;
+}
+
+impl Finish for Command {
+    fn finish(&mut self) -> Finished {
+        self.output().unwrap_or_else(|error| panic!("{}: {error}", self.get_program().display())).into()
+    }
 }
 
 pub struct Finished {

@@ -3,12 +3,12 @@
 use std::fs;
 
 use super::*;
-use crate::common::{Finished, answer_case, faulty_case, shared};
+use crate::common::{Scratch, answer_case, faulty_case, outside};
 
 #[test]
 fn the_reference_needs_no_driver_and_is_never_picked_unasked() {
     is(&on_reference(&answer_case(42)), "pass", "", "");
-    let scratch = folder(&[("case.toml", &answer_case(42)), ("junk.json", "{}")]);
+    let scratch = Scratch::with(&[("case.toml", &*answer_case(42)), ("junk.json", "{}")]);
     scratch.vkassay(&["devices"]).exits(0).says("0: llvmpipe").says("reference [");
     scratch.vkassay(&["devices", "--driver", "junk.json"]).says("reference [");
     for choice in [&[][..], &["--device", "software"], &["--device", "hardware"]] {
@@ -20,7 +20,7 @@ fn the_reference_needs_no_driver_and_is_never_picked_unasked() {
 fn a_wrong_expected_value_is_the_cases_fault_and_every_report_says_so() {
     let reason = "the SPIR-V itself computes this value (answer = 42)";
     is(&on_reference(&answer_case(41)), "fail", "case", reason);
-    let scratch = folder(&[("case.toml", &answer_case(41))]);
+    let scratch = Scratch::with(&[("case.toml", &answer_case(41))]);
     scratch.run(&["case.toml"]).exits(1).says(&format!("blame: case: {reason}"));
     is(&scratch.record("case"), "fail", "case", reason);
     for report in ["junit.xml", "summary.md", "index.html"] {
@@ -111,8 +111,7 @@ fn each_fault_of_a_driver_is_blamed_on_it() {
     for fault in faults {
         scratch.write(&format!("{fault}.toml"), faulty_case(&format!("fault_{fault}")));
     }
-    let mut command = scratch.faulty_command(&["run", ".", "--out", "out", "--timeout", "2", "--jobs", "1"]);
-    Finished::from(command.output().unwrap()).exits(1);
+    scratch.on_faulty(&["run", ".", "--out", "out", "--timeout", "2", "--jobs", "1"]).exits(1);
     for fault in faults {
         assert_eq!(scratch.record(fault)["blame"], "driver", "{:#}", scratch.record(fault));
     }
@@ -126,7 +125,7 @@ fn a_failure_under_an_assumption_is_nobodys() {
 
 #[test]
 fn a_validation_layers_error_is_not_the_drivers_fault() {
-    let scratch = folder(&[("case.toml", &answer_case(42))]);
+    let scratch = Scratch::with(&[("case.toml", &answer_case(42))]);
     let mut command = scratch.faulty_command(&["run", "case.toml", "--validate", "--out", "out"]);
     command.env("FAULTY_DRIVER_ALIGNMENT", "1024").output().unwrap();
     is(&scratch.record("case"), "fail", "unknown", "the validation layers object");
@@ -189,8 +188,9 @@ fn a_finding_names_its_line_through_templates_lowerings_and_every_language() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS"]
 fn the_endless_seed_is_reported_as_endless() {
-    let Some(seeds) = shared("seeds") else { return };
+    let seeds = outside("VKASSAY_TEST_SEEDS");
     let read = |ending| fs::read_to_string(seeds.join(format!("discard_atomic_in_continuing.{ending}"))).unwrap();
     let case = read("toml").replace("loop_limit = 64", "");
     let files = [("case.toml", &*case), ("discard_atomic_in_continuing.spvasm", &read("spvasm"))];
@@ -225,7 +225,7 @@ fn a_race_that_only_one_translation_has_is_the_compilers() {
             finds(&record, status, blame, "race", 1);
         }
     }
-    let scratch = super::folder(&[("a.spvasm", &twice), ("a.wgsl", &source(1))]);
+    let scratch = Scratch::with(&[("a.spvasm", &twice), ("a.wgsl", &source(1))]);
     scratch.vkassay(&["sweep", "a.wgsl", "--device", "reference", "--out", "out"]).exits(1);
     is(&scratch.record("a.wgsl/entry=main"), "fail", "compiler", "a.spvasm has a race");
 }
@@ -237,9 +237,8 @@ fn reduce_repro_and_bisect_accuse_no_driver_of_using_a_freedom() {
 @fragment fn fault_corrupt() { atomicAdd(&cell, 1u); }'''
 [expect]
 cell = 16";
-    let scratch = super::folder(&[("case.toml", case)]);
-    let vkassay =
-        |arguments: &[&str]| crate::common::Finished::from(scratch.faulty_command(arguments).output().unwrap());
+    let scratch = Scratch::with(&[("case.toml", case)]);
+    let vkassay = |arguments: &[&str]| scratch.on_faulty(arguments);
     vkassay(&["reduce", "case.toml", "--out", "small"]).exits(2).says("more than once");
     vkassay(&["repro", "case.toml", "--out", "report", "--repeat", "1"]).says("does not point at the driver");
     vkassay(&["bisect", "case.toml", "--repeat", "1"]).exits(125);

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{folder, is, on_driver, on_reference};
+use super::{is, on_driver, on_reference};
+use crate::common::Scratch;
 
 /// On a driver and on the reference. `cells` starts as eight fives, and `spare` as zero.
 fn records(entry: &str, body: &str, expect: &str) -> [Value; 2] {
@@ -108,7 +109,7 @@ RUN pipeline 1 1 1
         ("COPY copy TO sum\nEXPECT sum IDX 0 EQ 1", "error"),
         ("COPY sum TO copy\nEXPECT copy IDX 0 EQ 2", "pass"),
     ] {
-        let scratch = folder(&[("case.amber", &format!("{script}{end}\n"))]);
+        let scratch = Scratch::with(&[("case.amber", &format!("{script}{end}\n"))]);
         scratch.run(&["case.amber"]);
         assert_eq!(scratch.records()[0]["status"], status, "{end}");
     }

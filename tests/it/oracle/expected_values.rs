@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{RACE, SINE, TICKETS, is, on_driver};
-use crate::common::answer_case;
+use crate::common::{answer_case, files, repository};
 
 #[test]
 fn reference_values_hold_a_driver_to_each_kind_of_result() {
@@ -36,11 +36,7 @@ fn a_reference_value_that_is_not_one_value_is_an_error_or_is_left_unchecked() {
 #[test]
 fn no_built_in_case_takes_its_values_from_the_reference() {
     let asks = regex::Regex::new(r#"["']reference["']"#).unwrap();
-    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/cts-cases")).into_iter();
-    let cases: Vec<_> =
-        files.map(Result::unwrap).filter(|file| file.path().extension() == Some("toml".as_ref())).collect();
-    assert!(!cases.is_empty());
-    for case in cases {
-        assert!(!asks.is_match(&fs::read_to_string(case.path()).unwrap()), "{}", case.path().display());
+    for case in files(&repository("cts-cases"), ".toml") {
+        assert!(!asks.is_match(&fs::read_to_string(&case).unwrap()), "{}", case.display());
     }
 }

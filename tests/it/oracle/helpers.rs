@@ -1,6 +1,7 @@
 //! Any quad may have helper invocations, and an atomic gives them no value.
 
-use super::{finds, folder, glsl, is, is_sound, on_driver, on_reference};
+use super::{finds, glsl, is, is_sound, on_driver, on_reference};
+use crate::common::Scratch;
 
 #[test]
 fn a_loop_that_needs_a_helpers_atomic_to_end_may_never_end() {
@@ -42,7 +43,7 @@ fn lookup(entry: &str, index: &str) -> String {
 
 #[test]
 fn an_address_from_an_atomic_reaches_no_device_even_where_every_quad_is_covered() {
-    let scratch = folder(&[("in/wild.wgsl", &lookup("main", "atomicOr(&flags[pixel], 0u) % 4"))]);
+    let scratch = Scratch::with(&[("in/wild.wgsl", &lookup("main", "atomicOr(&flags[pixel], 0u) % 4"))]);
     scratch.write("in/tame.wgsl", lookup("main", "pixel % 4")).vkassay(&["sweep", "in", "--out", "out"]).exits(0);
     is(&scratch.record("wild.wgsl/entry=main"), "skip", "", "no device ran it");
     is(&scratch.record("tame.wgsl/entry=main"), "pass", "", "");

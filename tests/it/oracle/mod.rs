@@ -11,8 +11,9 @@ mod random_floats;
 mod rasterization;
 mod tangles;
 
-use crate::common::{Scratch, text};
 use serde_json::Value;
+
+use crate::common::{Scratch, text};
 
 const RACE: &str = "source = '''
 @group(0) @binding(0) var<storage, read_write> out: array<u32, 2>;
@@ -83,17 +84,9 @@ OpReturn
 OpFunctionEnd
 ";
 
-fn folder(files: &[(&str, &str)]) -> Scratch {
-    let scratch = Scratch::new();
-    for (name, contents) in files {
-        scratch.write(name, contents);
-    }
-    scratch
-}
-
 /// The record of one case on the reference, with no driver to be found.
 fn interpreted(files: &[(&str, &str)], more: &[&str]) -> Value {
-    let scratch = folder(files);
+    let scratch = Scratch::with(files);
     let mut command = scratch.command(&[&["run", files[0].0, "--device", "reference", "--out", "out"], more].concat());
     command.env("VK_DRIVER_FILES", "missing.json").env("VK_ICD_FILENAMES", "missing.json").output().unwrap();
     scratch.records().remove(0)
@@ -105,7 +98,7 @@ fn on_reference(case: &str) -> Value {
 
 /// The faulty driver is lavapipe, unless a shader asks for a fault.
 fn on_driver(case: &str) -> Value {
-    let scratch = folder(&[("case.toml", case)]);
+    let scratch = Scratch::with(&[("case.toml", case)]);
     scratch.faulty_command(&["run", "case.toml", "--out", "out", "--timeout", "5"]).output().unwrap();
     scratch.record("case")
 }

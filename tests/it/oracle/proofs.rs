@@ -1,7 +1,7 @@
 //! What the reference lets a candidate expect, and what it keeps from a device.
 
 use vkassay::case::{Preparer, Variant};
-use vkassay::judge::{DeviceTraits, Proof, prove};
+use vkassay::oracle::{DeviceTraits, Proof, prove};
 use vkassay::plan::Rule;
 use vkassay::reference::FindingKind;
 

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::common::{Finished, Scratch, drivers, text};
+use crate::common::{Scratch, drivers, text};
 
 const CONSTANTS: [&str; 10] = ["1.0", "2.0", "0.5", "3.0", "0.1", "1e-5", "1000.0", "-1.0", "0.0", "0.3333"];
 
@@ -57,7 +57,7 @@ fn check(count: usize) {
         println!("{}: {passed} of {count} pass, and the rest are not comparable", driver.display());
         assert!(passed * 10 >= count * 8);
     }
-    Finished::from(scratch.faulty_command(&["run", "cases", "--out", "out"]).output().unwrap()).exits(1);
+    scratch.on_faulty(&["run", "cases", "--out", "out"]).exits(1);
     let records = scratch.records();
     assert!(records.iter().all(|record| record["status"] != "fail" || record["blame"] == "driver"));
     let (caught, multiplying) = (with_status("fail").len(), expressions.iter().filter(|it| it.contains('*')).count());
@@ -71,7 +71,7 @@ fn some_expressions_fail_only_where_products_are_wrong() {
 }
 
 #[test]
-#[ignore = "slow; .ci/run has it"]
+#[ignore = "slow"]
 fn two_thousand_expressions_fail_only_where_products_are_wrong() {
     check(2000);
 }

@@ -1,6 +1,7 @@
-//! Coverage is held to the precision that the device itself states.
+//! Coverage is judged by the precision that the device itself states.
 
-use super::{finds, folder, is, is_sound, on_reference};
+use super::{finds, is, is_sound, on_reference};
+use crate::common::Scratch;
 
 /// The left edge lies 1/64 pixel before the centres of column 60. A wrong product moves it 1/35 pixel to the right.
 const SCRIPT: &str = "#!amber
@@ -35,7 +36,7 @@ EXPECT target IDX 60 1 SIZE 1 1 EQ_RGBA 255 255 255 255
 #[test]
 fn an_edge_that_moves_is_the_drivers_fault_only_beyond_its_subpixel_precision() {
     let record = |bits| {
-        let scratch = folder(&[("case.amber", SCRIPT)]);
+        let scratch = Scratch::with(&[("case.amber", SCRIPT)]);
         let mut command = scratch.faulty_command(&["run", "case.amber", "--out", "out"]);
         command.env("FAULTY_DRIVER_SUBPIXEL_BITS", bits).output().unwrap();
         scratch.record("case")

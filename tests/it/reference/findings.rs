@@ -7,7 +7,7 @@ use vkassay::reference::FindingKind::*;
 use vkassay::reference::{self, World};
 
 use super::{found, glsl, job_with, passes, run, wgsl};
-use crate::common::shared;
+use crate::common::outside;
 
 const ANY: &str = "[expect]\n'b.data[7]' = 0";
 const TWO_GROUPS: &str = "[[step]]\ndispatch = 'main'\ngroups = [2, 1, 1]\n[expect]\n'b.data[7]' = 0";
@@ -129,8 +129,9 @@ fn a_loop_that_never_repeats_itself_is_endless_by_the_budget() {
 }
 
 #[test]
-fn a_discarded_fragment_that_waits_for_a_ticket_is_found_endless_at_once() {
-    let Some(seeds) = shared("seeds") else { return };
+#[ignore = "needs VKASSAY_TEST_SEEDS"]
+fn the_seed_whose_discarded_fragment_waits_for_a_ticket_is_found_endless_at_once() {
+    let seeds = outside("VKASSAY_TEST_SEEDS");
     let shader = fs::read_to_string(seeds.join("discard_atomic_in_continuing.spvasm")).unwrap();
     let case = "shader = 'seed.spvasm'\n[[step]]\ndraw = 'foo'\ninputs = { location0 = 0.0, location1 = 0.25 }\n[expect]\na = 0";
     let (job, start) = (job_with(case, &[("seed.spvasm", &shader)]), Instant::now());

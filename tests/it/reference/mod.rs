@@ -7,22 +7,21 @@ mod preflight;
 mod scripts;
 mod worlds;
 
-use crate::common::Scratch;
-use vkassay::case::{Preparer, Selection, select};
+use vkassay::case::Preparer;
 use vkassay::judge::{Verdict, judge};
 use vkassay::plan::Job;
 use vkassay::reference::{self, Execution, FindingKind, World};
 
-/// The job of a case's first variant. `files` lie beside it.
+use crate::common::{Scratch, variants};
+
+/// The job of the first variant of the first file.
+fn first_job(files: &[(&str, &str)]) -> Job {
+    Preparer::default().prepare(&variants(Scratch::with(files).path(files[0].0))[0]).unwrap().job
+}
+
+/// `files` lie beside the case.
 fn job_with(case: &str, files: &[(&str, &str)]) -> Job {
-    let scratch = Scratch::new();
-    for (name, text) in files {
-        scratch.write(name, text);
-    }
-    scratch.write("case.toml", case);
-    let path = scratch.path("case.toml").to_str().unwrap().to_owned();
-    let variants = select(&Selection { select: vec![path], ..Selection::default() }).unwrap();
-    Preparer::default().prepare(&variants[0]).unwrap().job
+    first_job(&[&[("case.toml", case)], files].concat())
 }
 
 /// `out` is eight `u32`s, and `count` an atomic.

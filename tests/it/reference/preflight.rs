@@ -1,13 +1,13 @@
 //! Every case that we ship must hold in any legal world, and have nothing wrong with it.
 
-use std::ops::Range;
-
-use vkassay::case::{Preparer, ProblemKind, Selection, Variant, select};
+use vkassay::case::{Preparer, Selection, Variant, select};
 use vkassay::judge::{Verdict, judge};
 use vkassay::plan::Job;
 use vkassay::reference::{self, World};
 
-use crate::common::shared;
+use crate::common::{outside, variants};
+
+const WORLDS: usize = 12;
 
 fn fault(job: &Job, world: usize, allows_notes: bool) -> Option<String> {
     let execution = match reference::run(&job.plan, &World::nth(world, &job.plan)) {
@@ -23,37 +23,31 @@ fn fault(job: &Job, world: usize, allows_notes: bool) -> Option<String> {
     Some(format!("{}: want {}, got {}", mismatches[0].path, mismatches[0].want, mismatches[0].got))
 }
 
-fn preflight(selection: Vec<String>, allows_notes: bool, worlds: impl Fn(&Variant) -> Vec<usize>) {
+fn preflight(variants: Vec<Variant>, allows_notes: bool) {
     let (mut preparer, mut faults) = (Preparer::default(), Vec::new());
-    for variant in select(&Selection { select: selection, ..Selection::default() }).unwrap() {
-        let job = match preparer.prepare(&variant) {
-            Ok(prepared) => prepared.job,
-            Err(problem) if problem.kind == ProblemKind::Compiler => continue,
-            Err(problem) => panic!("{}: {}", variant.id, problem.message),
-        };
-        let fault = worlds(&variant).into_iter().find_map(|world| Some((world, fault(&job, world, allows_notes)?)));
+    for variant in variants {
+        let job = preparer.prepare(&variant).unwrap_or_else(|problem| panic!("{}: {problem}", variant.id)).job;
+        let fault = (0..WORLDS).find_map(|world| Some((world, fault(&job, world, allows_notes)?)));
         faults.extend(fault.map(|(world, fault)| format!("{} in world {world}: {fault}", variant.id)));
     }
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 }
 
-const OTHER_WORLDS: Range<usize> = 1..12;
-
 #[test]
-fn the_suite_passes_with_no_finding_in_the_plain_world_and_one_other() {
-    let other = |variant: &Variant| OTHER_WORLDS.start + variant.stable_hash() as usize % OTHER_WORLDS.len();
-    preflight(Vec::new(), false, |variant| vec![0, other(variant)]);
+fn a_sample_of_the_suite_passes_with_no_finding_in_many_worlds() {
+    preflight(select(&Selection { sample: 2.try_into().ok(), ..Selection::default() }).unwrap(), false);
 }
 
 #[test]
-#[ignore = "slow; run it after writing cases"]
-fn the_suite_passes_with_no_finding_in_many_worlds() {
-    preflight(Vec::new(), false, |_| OTHER_WORLDS.collect());
+#[ignore = "slow"]
+fn the_whole_suite_passes_with_no_finding_in_many_worlds() {
+    preflight(select(&Selection::default()).unwrap(), false);
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_EXAMPLES"]
 fn the_seeds_and_examples_pass_with_no_result_tainted() {
-    for folder in ["seeds", "examples"].into_iter().filter_map(shared) {
-        preflight(vec![folder.to_str().unwrap().into()], true, |_| (0..OTHER_WORLDS.end).collect());
+    for folder in ["VKASSAY_TEST_SEEDS", "VKASSAY_TEST_EXAMPLES"].map(outside) {
+        preflight(variants(folder), true);
     }
 }

@@ -1,26 +1,16 @@
 //! What only AmberScript files reach: Khronos's own, and a few for what they leave out.
 
-use std::path::Path;
-
-use vkassay::case::{Preparer, Selection, select};
+use vkassay::case::Preparer;
 use vkassay::plan::Job;
 use vkassay::reference::FindingKind;
 
-use super::{found, passes};
-use crate::common::{Scratch, text};
-
-fn jobs(path: &Path) -> Vec<(String, Job)> {
-    let variants = select(&Selection { select: vec![path.to_str().unwrap().into()], ..Selection::default() }).unwrap();
-    let prepared = variants.iter().map(|variant| Preparer::default().prepare(variant).map(|it| it.job));
-    prepared.enumerate().map(|(at, job)| (format!("file {at} of {}", path.display()), job.unwrap())).collect()
-}
+use super::{first_job, found, passes};
+use crate::common::{Scratch, outside, text, variants};
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_KHRONOS"]
 fn khronos_files_on_pointers_depths_and_helpers_pass() {
-    let root = Path::new("../shared/khronos");
-    if !root.exists() {
-        return println!("not run: {} is absent", root.display());
-    }
+    let root = outside("VKASSAY_TEST_KHRONOS");
     for part in [
         "depth",
         "draw/shader_invocation",
@@ -29,8 +19,8 @@ fn khronos_files_on_pointers_depths_and_helpers_pass() {
         "compute/workgroup_memory_explicit_layout/copy_memory_basic.amber",
         "texture/multisample/invalidsampleindex/sample_count_2.amber",
     ] {
-        if root.join(part).exists() {
-            jobs(&root.join(part)).iter().for_each(|(name, job)| assert!(passes(job, 0), "{name}"));
+        for variant in variants(root.join(part)) {
+            assert!(passes(&Preparer::default().prepare(&variant).unwrap().job, 0), "{part}: {}", variant.id);
         }
     }
 }
@@ -59,9 +49,7 @@ RUN it DRAW_ARRAY AS {topology}
 EXPECT frame IDX {expect}
 "
     );
-    let scratch = Scratch::new();
-    scratch.write("case.amber", &script);
-    jobs(&scratch.path("case.amber")).remove(0).1
+    first_job(&[("case.amber", &script)])
 }
 
 #[test]

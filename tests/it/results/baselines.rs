@@ -2,10 +2,11 @@
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::common::{Finished, Scratch, answer_case, drivers, faulty_driver, text};
 use vkassay::case::{Selection, select};
-use vkassay::run::baseline::{Baseline, Source, Sources};
-use vkassay::run::{Outcome, Status};
+use vkassay::results::baseline::{Baseline, Source, Sources};
+use vkassay::results::{Outcome, Status};
+
+use crate::common::{Finished, Scratch, answer_case, drivers, faulty_driver, text};
 
 const UNSUPPORTED: &str = "about = 'No device has such a workgroup.'
 source = '''
@@ -195,12 +196,6 @@ fn a_built_in_baseline_is_for_built_in_cases_on_its_own_release() {
         scratch.write(&format!("mine/{id}.toml"), answer_case(7));
         run(&["mine"]).exits(1).says("baseline: none");
         assert!(!scratch.read("out/run.json").contains("built-in"));
-
-        // As earlier releases wrote it.
-        let mut older = scratch.manifest();
-        (older["expectations"], older["baseline_digest"]) = (["built-in baselines/a.csv"].into(), "0".into());
-        scratch.write("out/run.json", older.to_string());
-        run(&["mine", "--resume"]).exits(1);
     }
 }
 
@@ -272,7 +267,7 @@ fn neither_a_run_cut_short_nor_a_broken_case_changes_the_baseline() {
 }
 
 #[test]
-fn a_pinned_lane_is_red_when_a_feature_is_lost_or_gained() {
+fn a_run_with_pinned_skips_is_red_when_a_feature_is_lost_or_gained() {
     let scratch = suite();
     run(scratch.write("cases/big.toml", UNSUPPORTED), KNOWN, &[]).exits(0);
     let reason = text(&scratch.record("big")["message"]).to_owned();

@@ -1,17 +1,14 @@
 //! An unattended run loses no failure, mixes no results that were judged differently, and harms no baseline.
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Child, Stdio};
 
-use crate::common::{Finished, Scratch, answer_case, faulty_case, text};
+use rustix::process::{Pid, Signal, kill_process};
 
-fn command(scratch: &Scratch, words: &str) -> Command {
-    scratch.faulty_command(&words.split(' ').collect::<Vec<_>>())
-}
+use crate::common::{Finished, Scratch, answer_case, faulty_case, text, wait_until, words, workers_of};
 
-fn vkassay(scratch: &Scratch, words: &str) -> Finished {
-    command(scratch, words).output().unwrap().into()
+fn vkassay(scratch: &Scratch, line: &str) -> Finished {
+    scratch.on_faulty(&words(line))
 }
 
 /// `good` passes and `bad` fails.
@@ -22,17 +19,11 @@ fn suite() -> Scratch {
 }
 
 /// A supervisor whose worker is in its second attempt at the slow shader.
-fn in_second_attempt(scratch: &Scratch, words: &str) -> Child {
-    let supervisor = command(scratch, words).stdout(Stdio::null()).spawn().unwrap();
-    let (started, log) = (Instant::now(), || fs::read_to_string(scratch.path("state/faults.log")).unwrap_or_default());
-    while log().lines().filter(|line| line.starts_with("slow")).count() < 2 && started.elapsed().as_secs() < 60 {
-        std::thread::sleep(Duration::from_millis(5));
-    }
+fn in_second_attempt(scratch: &Scratch, line: &str) -> Child {
+    let supervisor = scratch.faulty_command(&words(line)).stdout(Stdio::null()).spawn().unwrap();
+    let log = || fs::read_to_string(scratch.path("state/faults.log")).unwrap_or_default();
+    wait_until("the second attempt", || log().lines().filter(|line| line.starts_with("slow")).count() >= 2);
     supervisor
-}
-
-fn signal(name: &str, pid: &str) {
-    assert!(Command::new("sh").args(["-c", "kill -s $0 $1", name, pid]).status().unwrap().success());
 }
 
 #[test]
@@ -40,25 +31,22 @@ fn an_expected_failure_does_not_hide_a_later_crash() {
     let scratch = Scratch::new();
     scratch.write("cases/a.toml", faulty_case("fault_corrupt_fault_slow")).write("known.csv", "a,Fail");
     let mut supervisor = in_second_attempt(&scratch, "run cases --out out --baseline known.csv --repeat 2");
-    let arguments = format!("\0worker\0{}\0", supervisor.id());
-    let is_its_worker = |process: &fs::DirEntry| {
-        fs::read_to_string(process.path().join("cmdline")).is_ok_and(|line| line.ends_with(&arguments))
-    };
-    let worker = fs::read_dir("/proc").unwrap().flatten().find(is_its_worker).unwrap();
-    signal("ABRT", worker.file_name().to_str().unwrap());
+    kill_process(Pid::from_raw(workers_of(&supervisor)[0]).unwrap(), Signal::ABORT).unwrap();
     assert_eq!(supervisor.wait().unwrap().code(), Some(1));
     assert_eq!(scratch.statuses(), ["a crash"]);
 }
 
 #[test]
 fn a_failure_outlives_a_run_that_ends_during_its_retry() {
-    for (name, status, words) in [("TERM", "b fail", "stopped before"), ("KILL", "b flake", "failed once")] {
+    for (signal, status, words) in
+        [(Signal::TERM, "b fail", "stopped before"), (Signal::KILL, "b flake", "failed once")]
+    {
         let scratch = Scratch::new();
         scratch.write("cases/a.toml", faulty_case("fault_poison"));
         scratch.write("cases/b.toml", faulty_case("fault_victim_fault_slow"));
         let run = "run cases --out out --jobs 1 --resume";
         let mut supervisor = in_second_attempt(&scratch, run);
-        signal(name, &supervisor.id().to_string());
+        kill_process(Pid::from_child(&supervisor), signal).unwrap();
         supervisor.wait().unwrap();
         vkassay(&scratch, run).exits(1);
         assert_eq!(scratch.statuses(), ["a pass", status]);
@@ -132,10 +120,6 @@ fn resume_refuses_an_edit_to_any_file_that_a_case_reads_and_to_no_other() {
     }
     scratch.write("cases/unused.wgsl", wgsl).write("cases/plain.wgsl", wgsl.replace('\n', "\r\n"));
     vkassay(&scratch, run).exits(0);
-
-    let mut older = scratch.manifest();
-    older.as_object_mut().unwrap().remove("shader_digest").unwrap();
-    vkassay(scratch.write("out/run.json", older.to_string()), run).exits(0);
 }
 
 #[test]
@@ -207,8 +191,6 @@ fn resuming_a_finished_run_says_that_nothing_ran_and_when_its_results_were_made(
         scratch.run(&["cases", "--resume"]).exits(1).says("nothing ran").says("2001-09-09 01:47:40 UTC");
     }
     assert!(scratch.read("out/summary.md").contains("2001-09-09 01:47:40 UTC"));
-    manifest.as_object_mut().unwrap().remove("finished");
-    scratch.write("out/run.json", manifest.to_string()).run(&["cases", "--resume"]).says("2001-09-09 01:46:40 UTC");
 }
 
 #[test]

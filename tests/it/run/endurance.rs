@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::common::{Finished, Scratch, drivers, text};
+use crate::common::{Finish, Scratch, drivers, text, wait_until, workers_of};
 
 fn size(small: usize, full: usize) -> usize {
     if std::env::var_os("VKASSAY_TEST_ALL").is_some() { full } else { small }
@@ -40,8 +39,7 @@ fn all_passing(count: usize) -> BTreeMap<String, String> {
 /// The status of each id in the folder `out`. None may be there twice.
 fn statuses(scratch: &Scratch, out: &str) -> BTreeMap<String, String> {
     let mut statuses = BTreeMap::new();
-    for line in scratch.read(&format!("{out}/results.jsonl")).lines() {
-        let record: serde_json::Value = serde_json::from_str(line).unwrap();
+    for record in scratch.records_in(out) {
         let earlier = statuses.insert(text(&record["id"]).into(), text(&record["status"]).into());
         assert_eq!(earlier, None, "a second result: {record}");
     }
@@ -67,15 +65,6 @@ impl Running {
     fn is_over(&mut self) -> bool {
         self.0.try_wait().unwrap().is_some()
     }
-
-    /// The `/proc` folders of its live workers, which have its pid as their argument even once they are orphans.
-    fn workers(&self) -> Vec<PathBuf> {
-        let arguments = format!("\0worker\0{}\0", self.0.id());
-        let processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-        processes
-            .filter(|path| fs::read_to_string(path.join("cmdline")).is_ok_and(|line| line.ends_with(&arguments)))
-            .collect()
-    }
 }
 
 impl Drop for Running {
@@ -85,22 +74,13 @@ impl Drop for Running {
     }
 }
 
-#[track_caller]
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "waited in vain until {what}");
-        sleep(Duration::from_millis(5));
-    }
-}
-
 #[test]
 fn among_crashes_hangs_and_lost_devices_every_variant_gets_its_own_status() {
     let (count, percent) = (size(60, 2000), size(20, 5));
     let scratch = many(count, "variant_{{ n }}_main");
     let mut command = scratch.faulty_command(&["run", "cases", "--out", "out", "--jobs", "4", "--timeout", "3"]);
     command.env("FAULTY_DRIVER_SHARE", format!("{percent}:segfault,abort,lose_device,hang_compile,hang_queue"));
-    Finished::from(command.output().unwrap()).exits(1);
+    command.finish().exits(1);
 
     // The driver's own log says what it did to which shader.
     let mut want = all_passing(count);
@@ -130,12 +110,12 @@ fn a_run_killed_at_random_moments_resumes_to_each_variant_exactly_once() {
         if kill % 3 != 0 {
             let goal = before + random.usize(1..count / kills);
             wait_until("results arrive", || finished() >= goal || run.is_over());
-            workers_seen += run.workers().len();
+            workers_seen += workers_of(&run.0).len();
         }
         sleep(Duration::from_micros(random.u64(0..60_000)));
         run.0.kill().unwrap();
         assert_eq!(run.0.wait().unwrap().signal(), Some(9), "run {kill} ended by itself");
-        wait_until("no worker is left", || run.workers().is_empty());
+        wait_until("no worker is left", || workers_of(&run.0).is_empty());
         assert!(finished() >= before, "kill {kill} lost results");
     }
     assert!(workers_seen > 0);
@@ -150,9 +130,7 @@ fn a_run_killed_at_random_moments_resumes_to_each_variant_exactly_once() {
 fn four_merged_shards_equal_one_whole_run() {
     let count = size(60, 2000);
     let scratch = many(count, "variant_{{ n }}_main{{ \"_fault_refuse\" if n % 29 == 3 else \"\" }}");
-    let run = |arguments: &[&str]| {
-        Finished::from(scratch.faulty_command(&["run", "cases"]).args(arguments).output().unwrap())
-    };
+    let run = |arguments: &[&str]| scratch.faulty_command(&["run", "cases"]).args(arguments).finish();
     run(&["--out", "whole"]).exits(1);
     let shards = ["1", "2", "3", "4"];
     for shard in shards {
@@ -164,7 +142,7 @@ fn four_merged_shards_equal_one_whole_run() {
     want.extend((3..count).step_by(29).map(|n| (format!("many/n={n}"), "fail".into())));
     assert_same(&statuses(&scratch, "whole"), &want);
     assert_same(&statuses(&scratch, "out"), &want);
-    let whole: serde_json::Value = serde_json::from_str(&scratch.read("whole/run.json")).unwrap();
+    let whole = scratch.manifest_in("whole");
     for field in ["complete", "selected", "counts", "shard", "device", "driver"] {
         assert_eq!(scratch.manifest()[field], whole[field], "{field}");
     }
@@ -175,7 +153,7 @@ fn four_merged_shards_equal_one_whole_run() {
 #[test]
 fn a_worker_whose_driver_leaks_is_replaced_before_a_variant_pays_for_it() {
     let scratch = many(6, "fault_leak");
-    Finished::from(scratch.faulty_command(&["run", "cases", "--out", "out", "--jobs", "1"]).output().unwrap()).exits(0);
+    scratch.on_faulty(&["run", "cases", "--out", "out", "--jobs", "1"]).exits(0);
     assert_same(&statuses(&scratch, "out"), &all_passing(6));
 }
 
@@ -189,8 +167,8 @@ fn a_workers_memory_stays_flat() {
     let mut samples = Vec::new();
     while !run.is_over() {
         let has_begun = scratch.path("out/results.jsonl").metadata().is_ok_and(|file| file.len() > 0);
-        for worker in run.workers().iter().filter(|_| has_begun) {
-            let status = fs::read_to_string(worker.join("status")).unwrap_or_default();
+        for worker in workers_of(&run.0).iter().filter(|_| has_begun) {
+            let status = fs::read_to_string(format!("/proc/{worker}/status")).unwrap_or_default();
             let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
             samples.extend(resident.map(|kib| kib.trim().parse::<usize>().unwrap()));
         }

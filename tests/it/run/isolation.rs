@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::common::{Finished, Scratch, answer_case, faulty_case, text};
+use crate::common::{Finish, Finished, Scratch, answer_case, faulty_case, text, words};
 
 /// A folder `cases` with a file for each name and its faults.
 fn cases(cases: &[(&str, &str)]) -> Scratch {
@@ -21,18 +21,11 @@ fn many(case: &str, variants: usize) -> String {
 }
 
 fn run(scratch: &Scratch, flags: &str) -> Finished {
-    let arguments: Vec<_> = "run cases --out out".split(' ').chain(flags.split_whitespace()).collect();
-    scratch.faulty_command(&arguments).output().unwrap().into()
+    scratch.on_faulty(&words(&format!("run cases --out out {flags}")))
 }
 
 fn vkassay(scratch: &Scratch, arguments: &str) -> Finished {
-    scratch.vkassay(&arguments.split(' ').collect::<Vec<_>>())
-}
-
-fn sorted_statuses(scratch: &Scratch) -> Vec<String> {
-    let mut statuses = scratch.statuses();
-    statuses.sort();
-    statuses
+    scratch.vkassay(&words(arguments))
 }
 
 /// How often the driver was given a shader with this fault.
@@ -41,7 +34,7 @@ fn runs_of(scratch: &Scratch, fault: &str) -> usize {
 }
 
 #[test]
-fn each_fault_is_laid_to_its_variant_with_phase_signal_and_last_words() {
+fn each_fault_is_attributed_to_its_variant_with_phase_signal_and_last_output() {
     let faults = [
         ("segfault", "crash", "pipelines", Some("SIGSEGV"), "about to segfault"),
         ("abort", "crash", "pipelines", Some("SIGABRT"), "shader is sane"),
@@ -71,7 +64,7 @@ fn each_fault_is_laid_to_its_variant_with_phase_signal_and_last_words() {
 fn a_variant_that_another_ones_reset_took_along_passes() {
     let scratch = cases(&[("innocent", "fault_slow"), ("resetter", "fault_reset_all")]);
     run(&scratch, "--jobs 2").exits(1);
-    assert_eq!(sorted_statuses(&scratch), ["innocent pass", "resetter crash"]);
+    assert_eq!(scratch.sorted_statuses(), ["innocent pass", "resetter crash"]);
     assert_eq!(runs_of(&scratch, "slow"), 2);
 }
 
@@ -137,7 +130,7 @@ fn a_variant_that_twice_kills_the_supervisor_is_a_crash_and_its_neighbour_is_not
         assert_eq!(run(&scratch, "--jobs 2 --resume").code, None);
     }
     run(&scratch, "--jobs 2 --resume").exits(1).says("died twice");
-    assert_eq!(sorted_statuses(&scratch), ["a pass", "b crash", "c pass"]);
+    assert_eq!(scratch.sorted_statuses(), ["a pass", "b crash", "c pass"]);
     assert!(!scratch.path("out/in-flight.txt").exists());
 }
 
@@ -163,7 +156,7 @@ fn after_twenty_kills_each_variant_has_passed_exactly_once() {
     scratch.run(&["cases", "--resume"]).exits(0).says("400 pass");
     let mut want: Vec<_> = (0..400).map(|n| format!("a/n={n} pass")).collect();
     want.sort();
-    assert_eq!(sorted_statuses(&scratch), want);
+    assert_eq!(scratch.sorted_statuses(), want);
 }
 
 #[test]
@@ -177,7 +170,7 @@ fn resume_repairs_a_torn_line_remembers_failures_and_refuses_another_run() {
         run(&scratch, &format!("--resume {flags}")).exits(2).says(&format!("differ in {what}"));
     }
     let mut newer = scratch.faulty_command(&["run", "cases", "--out", "out", "--resume"]);
-    Finished::from(newer.env("FAULTY_DRIVER_VERSION", "Mesa 99").output().unwrap()).exits(2).says("differ in driver");
+    newer.env("FAULTY_DRIVER_VERSION", "Mesa 99").finish().exits(2).says("differ in driver");
     assert_eq!(scratch.read("out/results.jsonl"), torn);
 
     run(&scratch, "--resume").exits(1).says("2 pass, 1 fail");
@@ -191,7 +184,7 @@ fn four_merged_shards_equal_one_whole_run_and_nothing_less_merges() {
     let scratch = Scratch::new();
     scratch.write("cases/a.toml", many(&answer_case(42), 9)).write("cases/b.toml", answer_case(0));
     scratch.run(&["cases"]).exits(1);
-    let (statuses, manifest) = (sorted_statuses(&scratch), scratch.manifest());
+    let (statuses, manifest) = (scratch.sorted_statuses(), scratch.manifest());
     for shard in 1..=4 {
         vkassay(&scratch, &format!("run cases --shard {shard}/4 --out {shard}"));
         assert!((2..=3).contains(&scratch.read(&format!("{shard}/results.jsonl")).lines().count()));
@@ -218,7 +211,7 @@ fn four_merged_shards_equal_one_whole_run_and_nothing_less_merges() {
     vkassay(&scratch, "merge 1 2 3 4 --out ./4").exits(2).says("another folder");
 
     vkassay(&scratch, "merge 4 2 3 1 --out out").exits(1).says("9 pass, 1 fail");
-    assert_eq!(sorted_statuses(&scratch), statuses);
+    assert_eq!(scratch.sorted_statuses(), statuses);
     for field in ["complete", "shard", "selected", "counts", "digest"] {
         assert_eq!(scratch.manifest()[field], manifest[field], "{field}");
     }
@@ -243,8 +236,8 @@ fn a_full_disk_is_exit_2_and_what_was_written_can_be_resumed() {
     scratch.write("cases/a.toml", many(&answer_case(42), 100));
     // In blocks of 512 bytes: room for run.json, and for part of the results.
     let script = "ulimit -f 24; exec \"$0\" run cases --out out";
-    let full = scratch.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_vkassay")]).output().unwrap();
-    Finished::from(full).exits(2).says("cannot write results to out");
+    let full = scratch.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_vkassay")]).finish();
+    full.exits(2).says("cannot write results to out");
     let kept = scratch.statuses();
     assert!((1..100).contains(&kept.len()));
     assert_eq!(scratch.manifest()["complete"], false);

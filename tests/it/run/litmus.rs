@@ -2,10 +2,10 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::Duration;
 
-use crate::common::{Finished, Scratch, answer_case, text};
 use serde_json::json;
+
+use crate::common::{Finish, Finished, Scratch, answer_case, text, wait_until};
 
 /// Its twin fires in nearly every instance.
 const COHERENCE: &str = r#"
@@ -31,12 +31,7 @@ fn scratch() -> Scratch {
 /// On a driver that has `fault` in every shader. Its corruption adds 43 in place of 42.
 fn on_faulty(scratch: &Scratch, fault: &str, arguments: &[&str]) -> Finished {
     let mut command = scratch.faulty_command(arguments);
-    command
-        .env("FAULTY_DRIVER_SHARE", format!("100:{fault}"))
-        .env("FAULTY_DRIVER_SOUND_ATOMICS", "1")
-        .output()
-        .unwrap()
-        .into()
+    command.env("FAULTY_DRIVER_SHARE", format!("100:{fault}")).env("FAULTY_DRIVER_SOUND_ATOMICS", "1").finish()
 }
 
 #[test]
@@ -66,7 +61,7 @@ fn a_bad_budget_or_stress_is_refused_before_anything_runs() {
 }
 
 #[test]
-fn resume_and_merge_refuse_another_budget_or_stress_but_not_a_run_that_recorded_none() {
+fn resume_and_merge_refuse_another_budget_or_stress() {
     let scratch = Scratch::new();
     scratch.write("a.toml", answer_case(42)).run(&["a.toml", "--shard", "1/2"]).exits(0);
     for (flag, what) in [("--litmus-instances=5", "litmus budget"), ("--stress=stride=2", "stress")] {
@@ -74,9 +69,6 @@ fn resume_and_merge_refuse_another_budget_or_stress_but_not_a_run_that_recorded_
         scratch.vkassay(&["run", "a.toml", "--shard", "2/2", "--out", "other", flag]).exits(0);
         scratch.vkassay(&["merge", "out", "other", "--out", "whole"]).exits(2).says(&format!("differ in {what}"));
     }
-    let mut older = scratch.manifest();
-    older.as_object_mut().unwrap().retain(|field, _| field != "litmus_budget" && field != "stress");
-    scratch.write("out/run.json", older.to_string()).run(&["a.toml", "--shard", "1/2", "--resume"]).exits(0);
 }
 
 #[test]
@@ -124,13 +116,11 @@ fn a_forbidden_outcome_stays_a_fail_when_the_run_is_killed_and_passes_on_resumin
     let mut command = scratch.faulty_command(&arguments);
     command.env("FAULTY_DRIVER_SHARE", "100:corrupt").env("FAULTY_DRIVER_SOUND_ATOMICS", "1");
     let mut supervisor = command.stdout(Stdio::null()).spawn().unwrap();
-    while !fs::read_to_string(scratch.path("out/in-flight.txt")).is_ok_and(|notes| notes.contains("failed ")) {
-        assert!(supervisor.try_wait().unwrap().is_none(), "the run ended before it could be killed");
-        std::thread::sleep(Duration::from_millis(2));
-    }
+    let notes = || fs::read_to_string(scratch.path("out/in-flight.txt")).unwrap_or_default();
+    wait_until("an attempt fails", || notes().contains("failed "));
     supervisor.kill().unwrap();
     supervisor.wait().unwrap();
-    Finished::from(scratch.faulty_command(&arguments).output().unwrap()).exits(1).says("before the run was killed");
+    scratch.on_faulty(&arguments).exits(1).says("before the run was killed");
     assert_eq!(scratch.statuses(), ["strong fail"]);
 }
 

@@ -1,19 +1,14 @@
-//! Compiles the Tint shaders and the seeds in `../shared`, where that folder exists.
-
-use std::path::Path;
+//! Compiles Tint's shaders and the seeds.
 
 use vkassay::shader::{Entry, ErrorKind, Language, Lowering, Request, Shader};
 
+use crate::common::{files, outside};
+
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn assembly_that_another_compiler_made_is_accepted_or_unsupported_and_no_wgsl_panics() {
-    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
-    if !shared.join("tint").exists() {
-        eprintln!("not run: {} is absent", shared.display());
-        return;
-    }
     let (mut compiled, mut wrong) = (0, Vec::new());
-    let files = ["seeds", "tint"].into_iter().flat_map(|folder| walkdir::WalkDir::new(shared.join(folder)));
-    for path in files.map(|file| file.unwrap().into_path()) {
+    for path in ["VKASSAY_TEST_SEEDS", "VKASSAY_TEST_TINT"].into_iter().flat_map(|it| files(&outside(it), "")) {
         let Some(language) = Language::of_file(&path.to_string_lossy()) else { continue };
         // Tint prints one module for each entry point, all into one file.
         let text = std::fs::read_to_string(&path).unwrap();

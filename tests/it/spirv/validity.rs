@@ -1,4 +1,4 @@
-//! Each pass leaves a module that spirv-val accepts for Vulkan, over the modules in `../shared`.
+//! Each pass leaves a module that spirv-val accepts for Vulkan, over the seeds and Tint's modules.
 //!
 //! A seeded sample runs by default. `VKASSAY_TEST_ALL=1` takes every module.
 
@@ -19,6 +19,8 @@ use vkassay::spirv::edit::{Editor, statement};
 use vkassay::spirv::passes::{self, Discard, LoopGuard};
 use vkassay::spirv::{id_operand, parse, string_operand};
 
+use crate::common::{files, outside};
+
 const DISCARDS: [Discard; 4] = [Discard::Demote, Discard::Flag, Discard::Kill, Discard::Terminate];
 
 const TO_SSA: [Passes; 9] = [
@@ -38,13 +40,12 @@ static CORPUS: LazyLock<Vec<(String, Module)>> = LazyLock::new(|| {
     let assembler = assembler::compiled::CompiledAssembler::with_env(TargetEnv::Universal_1_6);
     let mut random = fastrand::Rng::with_seed(1);
     let mut corpus = Vec::new();
-    for folder in ["seeds", "tint"].into_iter().filter_map(crate::common::shared) {
-        let paths = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().map(|it| it.unwrap().into_path());
-        for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "spvasm")) {
+    let takes_all = std::env::var_os("VKASSAY_TEST_ALL").is_some();
+    for (variable, takes_all) in [("VKASSAY_TEST_SEEDS", true), ("VKASSAY_TEST_TINT", takes_all)] {
+        for path in files(&outside(variable), ".spvasm") {
             let text = fs::read_to_string(&path).unwrap();
             let one_in = if text.contains("OpLoopMerge") || text.contains("OpDemote") { 5 } else { 40 };
-            if random.u32(..one_in) > 0 && !folder.ends_with("seeds") && std::env::var_os("VKASSAY_TEST_ALL").is_none()
-            {
+            if random.u32(..one_in) > 0 && !takes_all {
                 continue;
             }
             // A file holds one module for each entry point.
@@ -111,6 +112,7 @@ fn with_random_discards(module: &Module, random: &mut fastrand::Rng) -> Option<M
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn any_discard_lowers_to_any_other_and_declares_only_what_it_needs() {
     let mut random = fastrand::Rng::with_seed(2);
     let mut lowered = 0;
@@ -136,6 +138,7 @@ fn any_discard_lowers_to_any_other_and_declares_only_what_it_needs() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn a_module_without_the_construct_stays_word_for_word() {
     for (name, module) in CORPUS.iter() {
         let mut changed = module.clone();
@@ -150,6 +153,7 @@ fn a_module_without_the_construct_stays_word_for_word() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn loop_guards_stack() {
     for (name, module) in CORPUS.iter().filter(|(_, module)| count(module, Op::LoopMerge) > 0) {
         let guards = [LoopGuard::Limit(5), LoopGuard::CountUp, LoopGuard::CountDown];
@@ -160,6 +164,7 @@ fn loop_guards_stack() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn coherent_is_added_once() {
     for (name, module) in CORPUS.iter() {
         let mut bare = module.clone();
@@ -172,6 +177,7 @@ fn coherent_is_added_once() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn any_function_of_a_compute_shader_without_parameters_can_be_called() {
     let is_compute = |module: &Module| module.entry_points[0].operands[0] == Operand::from(ExecutionModel::GLCompute);
     for (name, module) in CORPUS.iter().filter(|(_, module)| is_compute(module)) {
@@ -185,6 +191,7 @@ fn any_function_of_a_compute_shader_without_parameters_can_be_called() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_TINT"]
 fn any_private_or_workgroup_variable_can_be_probed() {
     let mut probed = 0;
     for (name, module) in CORPUS.iter() {
@@ -206,5 +213,5 @@ fn any_private_or_workgroup_variable_can_be_probed() {
             probed += names.len();
         }
     }
-    assert!(probed > 0 || CORPUS.is_empty());
+    assert!(probed > 0);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::Scratch;
+use crate::common::{Finish, Scratch};
 
 const TICKETS: &str = "about = 'Every invocation draws a different ticket.'
 source = '''
@@ -21,8 +21,8 @@ fn hunt(expect: &str, faults: &[&str]) -> (Option<i32>, String) {
     assert!(harness.is_file(), "a whole `cargo test` builds the harness, as does `cargo build --example mutation`");
     let scratch = Scratch::new();
     let mut command = scratch.write("tickets.toml", format!("{TICKETS}{expect}")).program(harness.to_str().unwrap());
-    let output = command.arg("tickets.toml").args(faults.iter().flat_map(|fault| ["--fault", fault])).output().unwrap();
-    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    let finished = command.arg("tickets.toml").args(faults.iter().flat_map(|fault| ["--fault", fault])).finish();
+    (finished.code, finished.stdout)
 }
 
 #[test]

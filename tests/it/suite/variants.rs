@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::common::{Scratch, drivers, text};
 use serde_json::json;
 use vkassay::case::{Preparer, Selection, select};
 use vkassay::plan::{Plan, Work};
+
+use crate::common::{Scratch, driver_named, drivers, text};
 
 /// What a driver gets, without the names that it ignores.
 fn as_the_driver_sees(mut plan: Plan) -> u128 {
@@ -63,9 +64,17 @@ fn of_a_sample_of_every_case_file_only_the_known_failures_fail() {
 }
 
 #[test]
-#[ignore = "runs every variant on every driver, which takes minutes; .ci/run does"]
+#[ignore = "slow"]
 fn of_the_whole_suite_only_the_known_failures_fail() {
     run_on_each_driver(&[]);
+}
+
+#[test]
+#[ignore = "needs SwiftShader and lavapipe 26.2 in VKASSAY_TEST_DRIVERS"]
+fn all_three_test_drivers_are_present() {
+    for name in ["Mesa 22.3.", "Mesa 26.2.", "SwiftShader"] {
+        driver_named(name);
+    }
 }
 
 /// From an empty folder, and under validation.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Finished, Scratch, answer_case, faulty_case, faulty_driver, lavapipe};
+use crate::common::{Finish, Finished, Scratch, answer_case, faulty_case, faulty_driver, lavapipe};
 
 const VKASSAY: &str = env!("CARGO_BIN_EXE_vkassay");
 
@@ -83,7 +83,7 @@ fn only_the_drivers_failure_is_bad_and_only_a_pass_is_good() {
         let scratch = Scratch::new();
         scratch.write("case.toml", case);
         let mut command = scratch.faulty_command(&[&["bisect", "case.toml", "--repeat", "2"], flags].concat());
-        Finished::from(command.env("FAULTY_DRIVER_HIDE", "shaderFloat64").output().unwrap())
+        command.env("FAULTY_DRIVER_HIDE", "shaderFloat64").finish()
     };
     judge(faulty_case("main"), &[]).exits(0);
     judge(faulty_case("fault_corrupt"), &[]).exits(1).says("expected 42, got 43");
@@ -101,9 +101,7 @@ fn only_the_drivers_failure_is_bad_and_only_a_pass_is_good() {
 fn a_first_pass_does_not_hide_a_flaky_failure() {
     let scratch = Scratch::new();
     scratch.write("case.toml", faulty_case("fault_flaky"));
-    let judge = |flags: &[&str]| {
-        Finished::from(scratch.faulty_command(&[&["bisect", "case.toml"], flags].concat()).output().unwrap())
-    };
+    let judge = |flags: &[&str]| scratch.on_faulty(&[&["bisect", "case.toml"], flags].concat());
     // The driver fails each odd compilation, so after these three its next one is right.
     judge(&["--repeat", "3"]).exits(1).says("2 of 3 runs");
     judge(&[]).exits(1).says("10 of 20 runs");

@@ -1,6 +1,6 @@
 //! `show` on a device, and what a debugger sees of a run.
 
-use crate::common::{Finished, Scratch, faulty_case, faulty_driver, lavapipe};
+use crate::common::{Finish, Finished, Scratch, faulty_case, faulty_driver, lavapipe};
 
 /// Three steps. Corrupted, the second writes 43 to `state.cells[700]`, and the third hides that again.
 fn three_steps(marker: &str) -> String {
@@ -32,7 +32,7 @@ fn show(case: &str, flags: &[&str], environment: &[(&str, &str)]) -> Finished {
     scratch.write("case.toml", case);
     let mut command =
         scratch.faulty_command(&[&["show", "case.toml", "--driver", driver.to_str().unwrap()], flags].concat());
-    command.envs(environment.iter().copied()).output().unwrap().into()
+    command.envs(environment.iter().copied()).finish()
 }
 
 /// Each line of the section, with single spaces.
@@ -152,7 +152,7 @@ fn trouble_in_the_driver_is_reported_where_it_came_and_the_next_variant_is_still
 
     let scratch = Scratch::new();
     scratch.write("cases/a.toml", faulty_case("fault_segfault")).write("cases/b.toml", faulty_case("main"));
-    let shown = Finished::from(scratch.faulty_command(&["show", "cases", "--device", "0"]).output().unwrap());
+    let shown = scratch.on_faulty(&["show", "cases", "--device", "0"]);
     shown.exits(1).says("crash: a").says("the driver was creating pipelines").says("about to segfault").says("pass: b");
 }
 

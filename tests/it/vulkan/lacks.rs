@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::common::{Finished, Scratch, drivers, faulty_driver, text};
+use crate::common::{Finish, Finished, Scratch, drivers, faulty_driver, text};
 
 /// Draws with `vertex` as the rest of its vertex shader's `main`, and `state` in its pipeline.
 fn drawing(vertex: &str, state: &str, topology: &str) -> String {
@@ -49,7 +49,7 @@ fn triangles(state: &str) -> String {
 fn run(scratch: &Scratch, settings: &[(&str, &str)]) {
     let mut command = scratch.faulty_command(&["run", "cases", "--validate", "--out", "out"]);
     command.envs(settings.iter().map(|(name, value)| (format!("FAULTY_DRIVER_{name}"), value)));
-    Finished::from(command.output().unwrap()).exits(0);
+    command.finish().exits(0);
 }
 
 #[track_caller]

@@ -10,7 +10,7 @@ use vkassay::shader::{Entry, Language, Lowering, Request, Shader};
 use vkassay::vulkan::Engine;
 
 fn on_each_driver(test: impl Fn(&mut Engine)) {
-    crate::common::engine::with_engines(true, test);
+    crate::common::with_engines(true, test);
 }
 
 fn run(engine: &mut Engine, plan: &Plan) -> Vec<Vec<u8>> {

@@ -6,7 +6,7 @@ use super::drawing::{draw, graphics, scene};
 use super::*;
 
 #[test]
-fn invalid_usage_is_laid_to_its_culprit() {
+fn invalid_usage_is_attributed_to_its_culprit() {
     let scene = scene();
     assert_eq!(scene.validate(), Ok(()));
     let flawed = |culprit, words: &str, change: &dyn Fn(&mut Plan)| {

@@ -1,12 +1,13 @@
 //! Each fault of a driver gets its status and its evidence.
 
-use crate::common::{Finished, Scratch, faulty_case, text};
 use serde_json::{Value, json};
+
+use crate::common::{Finish, Finished, Scratch, faulty_case, text};
 
 /// `vkassay run cases ARGUMENTS --out out` on the faulty driver.
 fn run(scratch: &Scratch, arguments: &[&str], environment: &[(&str, &str)]) -> Finished {
     let mut command = scratch.faulty_command(&["run", "cases", "--out", "out"]);
-    command.args(arguments).envs(environment.iter().copied()).output().unwrap().into()
+    command.args(arguments).envs(environment.iter().copied()).finish()
 }
 
 /// The record of a faulty case, which must leave the cases before and after it passing.
@@ -33,7 +34,7 @@ fn assert_mentions(value: &Value, words: &str) {
 }
 
 #[test]
-fn a_death_in_the_compiler_is_a_crash_with_its_signal_and_last_words() {
+fn a_crash_in_the_compiler_has_its_signal_and_last_output() {
     for (marker, signal, output) in [
         ("fault_segfault", "SIGSEGV", "faulty: about to segfault"),
         ("fault_abort", "SIGABRT", "faulty: assertion `shader is sane' failed"),

@@ -2,10 +2,10 @@
 
 use std::fs;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
-use crate::common::{Finished, Scratch, answer_case};
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::common::{Finished, Scratch, answer_case, wait_until, workers_of};
 
 /// Keeps lavapipe busy for minutes.
 const SLOW_CASE: &str = "about = 'Slow.'
@@ -26,27 +26,16 @@ fn slow_case_between_quick_ones(slow_case: &str) -> Scratch {
     scratch
 }
 
-fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
+/// The user time of a live process.
+fn cpu_ticks(process: i32) -> u64 {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).expect("the worker lives");
+    stat.rsplit_once(") ").unwrap().1.split(' ').nth(11).unwrap().parse().unwrap()
 }
 
-struct Stat {
-    is_alive: bool,
-    parent: u32,
-    cpu_ticks: u64,
-}
-
-fn stat(process: i32) -> Option<Stat> {
-    let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    Some(Stat { is_alive: fields[0] != "Z", parent: fields[1].parse().ok()?, cpu_ticks: fields[11].parse().ok()? })
+/// Nothing but the slow shader takes 0.3 s.
+fn wait_for_work(worker: i32) {
+    let before = cpu_ticks(worker);
+    wait_until("the slow case runs", || cpu_ticks(worker) > before + 30);
 }
 
 /// A run whose one worker is executing the slow case.
@@ -64,16 +53,9 @@ impl Busy {
         command.args(["run", ".", "--jobs", "1", "--out", "out"]);
         command.env_remove("MESA_SHADER_CACHE_DISABLE").envs(environment.iter().copied());
         let supervisor = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        wait_for("the first result", || {
-            fs::metadata(scratch.path("out/results.jsonl")).ok().filter(|file| file.len() > 0)
-        });
-        let mut processes =
-            fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        let worker =
-            processes.find(|&process| stat(process).is_some_and(|stat| stat.parent == supervisor.id())).unwrap();
-        // Nothing but the slow shader takes 0.3 s.
-        let before = stat(worker).unwrap().cpu_ticks;
-        wait_for("the slow case", || stat(worker).filter(|stat| stat.cpu_ticks > before + 30));
+        wait_until("a result comes", || scratch.path("out/results.jsonl").metadata().is_ok_and(|file| file.len() > 0));
+        let worker = workers_of(&supervisor)[0];
+        wait_for_work(worker);
         Self { supervisor, worker }
     }
 
@@ -83,7 +65,9 @@ impl Busy {
 
     fn finish(self) -> Finished {
         let finished = self.supervisor.wait_with_output().unwrap().into();
-        wait_for("the worker to end", || stat(self.worker).is_none_or(|stat| !stat.is_alive).then_some(()));
+        // A process that has ended, but was not waited for, has an empty command line.
+        let command_line = || fs::read(format!("/proc/{}/cmdline", self.worker)).unwrap_or_default();
+        wait_until("the worker ends", || command_line().is_empty());
         finished
     }
 }
@@ -122,10 +106,7 @@ fn a_run_under_nohup_outlives_sighup() {
     nohup.arg(env!("CARGO_BIN_EXE_vkassay"));
     let busy = Busy::start_with(&scratch, nohup, &[]);
     busy.signal_supervisor(Signal::HUP);
-    let before = stat(busy.worker).unwrap().cpu_ticks;
-    wait_for("more work", || {
-        Some(stat(busy.worker).expect("the worker lives")).filter(|it| it.cpu_ticks > before + 30)
-    });
+    wait_for_work(busy.worker);
     busy.signal_supervisor(Signal::TERM);
     busy.finish().exits(2);
 }
@@ -159,9 +140,9 @@ fn the_users_profile_outranks_the_environment_which_outranks_the_built_in_profil
 #[test]
 fn the_time_of_each_phase_is_kept_through_resume_and_added_up_by_merge() {
     let scratch = Scratch::new();
-    scratch.write("cases/a.toml", crate::common::answer_case(42)).write("cases/b.toml", crate::common::answer_case(42));
+    scratch.write("cases/a.toml", answer_case(42)).write("cases/b.toml", answer_case(42));
     let spent = |folder: &str| {
-        let manifest: serde_json::Value = serde_json::from_str(&scratch.read(&format!("{folder}/run.json"))).unwrap();
+        let manifest = scratch.manifest_in(folder);
         ["/opening", "/phases/prepare", "/phases/pipelines", "/phases/execution"]
             .map(|phase| manifest["spent"].pointer(phase).unwrap()["wall_us"].as_u64().unwrap())
     };

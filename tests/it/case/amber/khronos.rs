@@ -1,65 +1,18 @@
-//! Holds our verdicts on Khronos's files against those that Amber gave.
+//! Compares our verdicts on Khronos's files with those that Amber gave.
 
 use std::fs;
-use std::path::Path;
 
-use crate::common::{Scratch, description, drivers, shared, text};
-
-/// Some files read these two, which may not have come with them. They compare two instructions with
-/// each other, so any numbers serve, on a grid of 36 by 36 cells.
-fn own_data() -> [(&'static str, String); 2] {
-    let numbers = (0..1296).map(|index| format!("{}\n", ((index - 648) as f32 * 1.37).to_bits()));
-    let corners = (0..1296).flat_map(|cell| {
-        let at = move |(x, y): (i32, i32)| [cell % 36 + x, cell / 36 + y].map(|line| line as f32 / 18.0 - 1.0);
-        [(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)].map(at)
-    });
-    [
-        ("input.txt", numbers.collect()),
-        ("grid_vertices.txt", corners.map(|[x, y]| format!("{x:.7} {y:.7}\n")).collect()),
-    ]
-}
-
-fn with_copies<'f>(folder: &Path, files: impl Iterator<Item = &'f str>) -> Scratch {
-    let scratch = Scratch::new();
-    for file in files {
-        let script = fs::read_to_string(folder.join(file)).unwrap();
-        let copy = format!("khronos/{file}");
-        if script.contains("FILE TEXT") {
-            for (name, own) in own_data() {
-                let data = fs::read_to_string(folder.join(file).with_file_name(name)).unwrap_or(own);
-                scratch.write(&format!("{}/{name}", copy.rsplit_once('/').unwrap().0), data);
-            }
-        }
-        scratch.write(&copy, script);
-    }
-    scratch
-}
+use crate::common::{Scratch, driver_named, outside, text};
 
 #[test]
-fn in_a_sample_what_amber_passes_passes_and_every_other_difference_is_a_known_one() {
-    hold_against_amber(4);
-}
-
-#[test]
-#[ignore = "runs every file on every driver, which takes minutes"]
-fn in_all_files_what_amber_passes_passes_and_every_other_difference_is_a_known_one() {
-    hold_against_amber(1);
-}
-
-/// Each driver runs one file in `stride`, and starts at another.
-fn hold_against_amber(stride: usize) {
-    let Some(folder) = shared("khronos") else { return };
+#[ignore = "needs VKASSAY_TEST_KHRONOS, and both releases of lavapipe"]
+fn what_amber_passes_passes_and_every_other_difference_is_a_known_one() {
+    let folder = outside("VKASSAY_TEST_KHRONOS");
     let table = fs::read_to_string(folder.join("amber-verdicts.tsv")).unwrap();
     let rows: Vec<Vec<_>> = table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
-    for (nth, driver) in drivers().into_iter().enumerate() {
-        let device = description(&driver);
-        let Some(column) = ["22.3.6", "26.2.3"].iter().position(|version| device.contains(version)) else {
-            eprintln!("note: Amber's verdicts are for other drivers than {}", driver.display());
-            continue;
-        };
-        let rows: Vec<_> = rows.iter().skip(nth % stride).step_by(stride).collect();
-        let scratch = with_copies(&folder, rows.iter().map(|row| row[0]));
-        scratch.run(&["khronos", "--driver", driver.to_str().unwrap()]);
+    for (column, driver) in ["Mesa 22.3.", "Mesa 26.2."].map(driver_named).into_iter().enumerate() {
+        let scratch = Scratch::new();
+        scratch.run(&[folder.to_str().unwrap(), "--driver", driver.to_str().unwrap()]);
         let (records, mut unexplained, mut passed) = (scratch.records(), Vec::new(), 0);
         for row in &rows {
             let record = records.iter().find(|record| record["id"] == row[0].trim_end_matches(".amber")).unwrap();

@@ -1,6 +1,6 @@
 //! AmberScript, from the command line.
 
-use crate::common::{Scratch, text};
+use crate::common::{Scratch, answer_case, text};
 
 /// Adds `step` to each element of the buffer at binding 0.
 const ADD: &str = "#!amber
@@ -222,6 +222,6 @@ fn a_finding_points_into_the_script() {
 #[test]
 fn a_script_beside_a_case_of_the_same_stem_leaves_it_its_id() {
     let scratch = Scratch::new();
-    scratch.write("s/a.toml", crate::common::answer_case(42)).write("s/a.amber", ADD).write("s/b.amber", ADD);
+    scratch.write("s/a.toml", answer_case(42)).write("s/a.amber", ADD).write("s/b.amber", ADD);
     assert_eq!(scratch.vkassay(&["list", "s"]).exits(0).stdout, "a.amber\na\nb\n");
 }

@@ -6,9 +6,9 @@ mod folders;
 mod selecting;
 mod snapshots;
 
-use std::fs;
+use vkassay::case::{Preparer, Problem};
 
-use vkassay::case::{Preparer, Problem, Selection, select};
+use crate::common::{Scratch, variants};
 
 const SHADER: &str = "source = '''
 struct Data { count: u32, ratio: f32, items: array<i32> }
@@ -20,14 +20,12 @@ const INIT: &str = "[init]\ndata.items = { len = 4 }\n";
 
 /// Each variant's id, with its problem if it has one.
 fn prepare(files: &[(&str, &[u8])]) -> Vec<(String, Option<Problem>)> {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, bytes) in files {
-        fs::write(folder.path().join(name), bytes).unwrap();
-    }
-    let variants =
-        select(&Selection { select: vec![folder.path().display().to_string()], ..Selection::default() }).unwrap();
+    let scratch = Scratch::with(files);
     let mut preparer = Preparer::default();
-    variants.into_iter().map(|variant| (variant.id.clone(), preparer.prepare(&variant).err())).collect()
+    variants(scratch.path(""))
+        .into_iter()
+        .map(|variant| (variant.id.clone(), preparer.prepare(&variant).err()))
+        .collect()
 }
 
 /// `»` marks where the error must point, in whichever file has it.

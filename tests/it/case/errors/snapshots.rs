@@ -4,7 +4,7 @@ use std::fs;
 
 use vkassay::case::{Preparer, Selection, Variant, select};
 
-use crate::common::Scratch;
+use crate::common::{Scratch, variants};
 
 const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> answer: u32;
 @compute @workgroup_size(1) fn main() { answer = 42; }";
@@ -80,6 +80,5 @@ fn resume_refuses_an_edit_to_a_header_that_a_row_names_with_a_space_after_the_ha
 fn a_variant_does_not_carry_its_files() {
     let scratch = Scratch::new();
     scratch.write("a.wgsl", WGSL.to_owned() + &" ".repeat(1 << 20)).write("a.toml", "shader = 'a.wgsl'");
-    let selection = Selection { select: vec![scratch.path("a.toml").display().to_string()], ..Selection::default() };
-    assert!(serde_json::to_string(&select(&selection).unwrap()[0]).unwrap().len() < 2000);
+    assert!(serde_json::to_string(&variants(scratch.path("a.toml"))[0]).unwrap().len() < 2000);
 }

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::common::{Scratch, drivers, shared, text};
 use toml_edit::{DocumentMut, TableLike, Value, visit_mut::VisitMut};
 
+use crate::common::{Scratch, drivers, files, outside, repository, text};
+
 fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/case/format")
+    repository("tests/it/case/format")
 }
 
 #[test]
@@ -63,11 +64,21 @@ impl VisitMut for ChangeOne {
 
 #[test]
 fn changing_any_one_expected_value_fails_with_the_path_and_both_values() {
+    assert!(change_each_value(&fixtures()) > 60);
+}
+
+#[test]
+#[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_EXAMPLES"]
+fn changing_any_one_expected_value_of_a_seed_or_example_fails_too() {
+    for folder in ["VKASSAY_TEST_SEEDS", "VKASSAY_TEST_EXAMPLES"].map(outside) {
+        assert!(change_each_value(&folder) >= files(&folder, ".toml").len());
+    }
+}
+
+/// Returns how many variants failed, which all must.
+fn change_each_value(folder: &Path) -> usize {
     let scratch = Scratch::new();
-    let folders = [Some(fixtures()), shared("seeds"), shared("examples")];
-    for file in
-        folders.iter().flatten().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path())
-    {
+    for file in files(folder, "") {
         let (name, contents) = (file.file_name().unwrap().to_str().unwrap(), fs::read_to_string(&file).unwrap());
         let Some(stem) = name.strip_suffix(".toml") else {
             scratch.write(&format!("cases/{name}"), contents);
@@ -84,13 +95,14 @@ fn changing_any_one_expected_value_fails_with_the_path_and_both_values() {
         }
     }
     scratch.run(&["cases"]).exits(1);
-    assert!(scratch.records().len() > 80);
     for record in scratch.records() {
         assert_eq!(record["status"], "fail", "{record}");
+        assert_ne!(record["mismatches"][0]["want"], record["mismatches"][0]["got"], "{record}");
         for part in ["path", "want", "got"].map(|key| &record["mismatches"][0][key]) {
             assert!(text(&record["message"]).contains(part.to_string().trim_matches('"')), "{record}");
         }
     }
+    scratch.records().len()
 }
 
 #[test]

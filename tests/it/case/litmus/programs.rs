@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::common::{Finished, Scratch, drivers, text};
 use rspirv::dr::Operand;
 use rspirv::spirv::{MemorySemantics as Bit, Op, Scope};
 use serde_json::Value;
-use vkassay::case::{Preparer, Problem, Selection, select};
+use vkassay::case::{Preparer, Problem};
 use vkassay::plan::{Launch, Litmus, Side, Source, Step, Stress};
 use vkassay::reference::{self, World};
+
+use crate::common::{Finish, Scratch, drivers, text, variants};
 
 const ACROSS: (&str, &str) = ("storage", "across");
 const WITHIN: (&str, &str) = ("storage", "within");
@@ -27,16 +28,14 @@ fn atomicity(place: (&str, &str), update: &str) -> String {
 }
 
 fn prepare(case: &str) -> Result<Litmus, Problem> {
-    let scratch = Scratch::new();
-    let selectors = vec![scratch.write("t.toml", case).path("t.toml").to_str().unwrap().into()];
-    let variants = select(&Selection { select: selectors, ..Selection::default() }).unwrap();
-    Preparer::default().prepare(&variants[0]).map(|prepared| prepared.job.litmus.unwrap())
+    let scratch = Scratch::with(&[("t.toml", case)]);
+    Preparer::default().prepare(&variants(scratch.path("t.toml"))[0]).map(|prepared| prepared.job.litmus.unwrap())
 }
 
 /// Runs the folder `cases` on a driver that gives every shader the fault.
 fn run_with_fault(scratch: &Scratch, fault: &str, arguments: &[&str]) -> Vec<Value> {
     let mut command = scratch.faulty_command(&[&["run", "cases", "--out", "out"], arguments].concat());
-    Finished::from(command.env("FAULTY_DRIVER_SHARE", format!("100:{fault}")).output().unwrap()).exits(1);
+    command.env("FAULTY_DRIVER_SHARE", format!("100:{fault}")).finish().exits(1);
     scratch.records()
 }
 
@@ -199,7 +198,7 @@ fn a_slow_round_trip_does_not_keep_submissions_small() {
     scratch.write("message.toml", case(ACROSS, MESSAGE, STALE, ""));
     let arguments = ["--litmus-instances", "400000", "--stress", "lockstep=0", "--out", "out"];
     let mut command = scratch.faulty_command(&[&["run", "message.toml"], &arguments[..]].concat());
-    Finished::from(command.env("FAULTY_DRIVER_LATENCY", "20").output().unwrap()).exits(0);
+    command.env("FAULTY_DRIVER_LATENCY", "20").finish().exits(0);
     // The first submission has 2,048 instances.
     let evidence = &scratch.record("message")["litmus"];
     assert!(
@@ -218,7 +217,7 @@ fn on_a_gpu_no_other_submission_comes_between_those_of_a_litmus_test() {
     let mut command =
         scratch.faulty_command(&["run", "cases", "--jobs", "2", "--litmus-instances", "50", "--stress", &single]);
     command.env("FAULTY_DRIVER_DISCRETE", "1").env("FAULTY_DRIVER_LATENCY", "10");
-    Finished::from(command.output().unwrap()).exits(0);
+    command.finish().exits(0);
     let log = scratch.read("state/faults.log");
     let processes: Vec<_> = log.lines().collect();
     // A worker may also submit once, to show that its device works.

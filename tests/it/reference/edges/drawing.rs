@@ -168,7 +168,7 @@ fn random_plan(rng: &mut Rng, [vertex, fragment]: [Program; 2], needs: Needs) ->
     (plan, formats)
 }
 
-/// The reference's value and its error, unless it is in doubt.
+/// The reference's value and its error, unless it is tainted.
 fn known(execution: &Execution, snapshot: usize, leaf: Leaf) -> Option<(f64, f64)> {
     let errors = &execution.errors[snapshot];
     let errors = errors[errors.partition_point(|it| it.0 < leaf.offset)..].iter().take_while(|it| it.0 < leaf.end());

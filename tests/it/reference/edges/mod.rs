@@ -11,7 +11,7 @@ mod values;
 use vkassay::vulkan::Engine;
 
 fn on_each_driver(test: impl Fn(&mut Engine)) {
-    crate::common::engine::with_engines(false, test);
+    crate::common::with_engines(false, test);
 }
 
 /// SwiftShader lacks the scalars of other widths than 32 bits, geometry shaders and 24-bit depths.

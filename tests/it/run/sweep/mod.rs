@@ -1,7 +1,8 @@
 //! `vkassay sweep`, from the command line.
 
-use crate::common::{Finished, Scratch, shared, text};
 use serde_json::{Value, json};
+
+use crate::common::{Finished, Scratch, outside, text};
 
 const BUFFER: &str = "@group(0) @binding(0) var<storage, read_write> data: array<u32, 4>;";
 
@@ -132,8 +133,7 @@ fn what_could_hang_a_device_or_stray_never_reaches_it() {
     let scratch = Scratch::new();
     scratch.write("in/divergent.wgsl", divergent).write("in/stray.spvasm", stray);
     scratch.write("in/endless.wgsl", wgsl("loop { data[0]++; if data[1] == data[1] + 1 { break; } }"));
-    let command = scratch.faulty_command(&["sweep", "in", "--out", "out"]).output();
-    Finished::from(command.unwrap()).exits(0);
+    scratch.on_faulty(&["sweep", "in", "--out", "out"]).exits(0);
     for (file, kind) in [("divergent.wgsl", "divergent_barrier"), ("stray.spvasm", "out_of_bounds")] {
         let record = scratch.record(&format!("{file}/entry=fault_segfault"));
         assert_eq!([&record["status"], &record["findings"][0]["kind"]], ["skip", kind]);
@@ -360,7 +360,7 @@ fn a_helper_that_would_leave_its_buffer_reaches_no_device() {
 }
 
 #[test]
-fn made_up_work_stays_far_below_a_watchdog() {
+fn generated_work_stays_far_below_a_watchdog() {
     let limit = |depth| {
         let loops = "for (var i = 0u; i < 100; i++) {".repeat(depth);
         let record = swept(&wgsl(&format!("{loops} data[data[0] & 3] += 1u; {}", "}".repeat(depth))));
@@ -372,9 +372,9 @@ fn made_up_work_stays_far_below_a_watchdog() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_TINT"]
 fn a_sample_of_tints_tests_runs_and_only_naga_fails() {
-    let Some(tint) = shared("tint") else { return };
-    let scratch = Scratch::new();
+    let (scratch, tint) = (Scratch::new(), outside("VKASSAY_TEST_TINT"));
     sweep(&scratch, &[tint.to_str().unwrap(), "--shard", "1/40", "--validate"]);
     let records = scratch.records();
     for record in records.iter().filter(|record| record["unexpected"] == true) {

@@ -1,14 +1,14 @@
 //! What the passes make of a shader does, on each test driver, what they promise.
 
-use crate::common::Scratch;
+use crate::common::{Scratch, description, drivers, text};
 
 #[test]
 fn rewritten_shaders_give_the_promised_values() {
     let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/spirv/passes");
-    for driver in crate::common::drivers() {
+    for driver in drivers() {
         let scratch = Scratch::new();
         let (mut arguments, mut count) = (vec![cases, "--driver", driver.to_str().unwrap()], 52);
-        if crate::common::description(&driver).contains("SwiftShader") {
+        if description(&driver).contains("SwiftShader") {
             // It has two bugs in these discards (see docs/findings.md), and only 32-bit types.
             arguments.extend([
                 "--exclude",
@@ -51,7 +51,7 @@ groups = [2, 3, 4]
     for (id, owner) in [("own", "invocation 46"), ("ours", "workgroup 11")] {
         let mismatch = &scratch.record(id)["mismatches"][0];
         assert_eq!((&mismatch["got"], &mismatch["count"]), (&6.into(), &1.into()));
-        assert!(crate::common::text(&mismatch["path"]).contains(owner), "{mismatch}");
+        assert!(text(&mismatch["path"]).contains(owner), "{mismatch}");
     }
 }
 
@@ -73,6 +73,6 @@ void main() { set(1); }",
     {
         let record = scratch.record(id);
         assert_eq!(record["status"], "error");
-        assert!(crate::common::text(&record["message"]).contains(reason), "{record}");
+        assert!(text(&record["message"]).contains(reason), "{record}");
     }
 }

@@ -61,7 +61,7 @@ fn a_crash_comes_out_of_a_long_shader() {
 }
 
 #[test]
-#[ignore = "takes minutes, and needs an idle machine"]
+#[ignore = "slow, and needs an idle machine"]
 fn each_of_ten_faults_is_reduced_within_a_minute() {
     let slow: Vec<_> = FAULTS.into_iter().map(|it| (it.0, reduce(it))).filter(|it| it.1 > MAX_TIME).collect();
     assert_eq!(slow, []);

@@ -1,6 +1,6 @@
 //! Other languages, other kinds of failure, and the parts of a case beside its shader.
 
-use crate::common::{Scratch, drivers};
+use crate::common::{Scratch, driver_named};
 
 const GLSL: &str = "#version 450
 layout(local_size_x = 8) in;
@@ -87,7 +87,7 @@ fn a_flaky_failure_and_a_hang_keep_their_kind() {
 }
 
 #[test]
-#[ignore = "takes a minute; VKASSAY_TEST_DRIVERS adds other releases of lavapipe"]
+#[ignore = "slow, and needs both releases of lavapipe"]
 fn known_failures_of_lavapipe_reduce() {
     let known = [
         ("Mesa 22.", "control_flow/loops/*/form=entry/shape=body_value_in_continuing"),
@@ -95,14 +95,12 @@ fn known_failures_of_lavapipe_reduce() {
         ("Mesa 22.", "subgroups/counted/size=33"),
         ("Mesa 26.", "discard/helper_control_flow/way=loop/*"),
     ];
-    for driver in drivers() {
-        let (scratch, driver) = (Scratch::new(), driver.to_str().unwrap());
-        let devices = scratch.vkassay(&["devices", "--driver", driver]).stdout;
-        for (_, id) in known.iter().filter(|(release, _)| devices.contains(release)) {
-            scratch.vkassay(&["reduce", id, "--out", "small", "--driver", driver]).exits(0);
-            scratch.vkassay(&["run", "small/case.toml", "--driver", driver]).exits(1);
-            scratch.vkassay(&["run", "small/case.toml", "--device", "reference"]).exits(0);
-        }
+    for (release, id) in known {
+        let (scratch, driver) = (Scratch::new(), driver_named(release));
+        let driver = driver.to_str().unwrap();
+        scratch.vkassay(&["reduce", id, "--out", "small", "--driver", driver]).exits(0);
+        scratch.vkassay(&["run", "small/case.toml", "--driver", driver]).exits(1);
+        scratch.vkassay(&["run", "small/case.toml", "--device", "reference"]).exits(0);
     }
 }
 

@@ -6,12 +6,12 @@ mod haystack;
 mod refusals;
 mod shader;
 
-use crate::common::{Finished, Scratch};
+use crate::common::{Finish, Finished, Scratch};
 
 impl Scratch {
     /// vkassay on the faulty driver, which has this one fault.
     fn miscompiled(&self, fault: &str, arguments: &[&str]) -> Finished {
-        self.faulty_command(arguments).env("FAULTY_DRIVER_MISCOMPILE", fault).output().unwrap().into()
+        self.faulty_command(arguments).env("FAULTY_DRIVER_MISCOMPILE", fault).finish()
     }
 
     /// The case in `small` fails with the fault, and passes on lavapipe and on the reference.

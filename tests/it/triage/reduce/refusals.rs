@@ -30,7 +30,7 @@ fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
 fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
     let scratch = Scratch::new();
     scratch.write("bad.toml", faulty_case("fault_corrupt")).write("mine/case.toml", "notes");
-    let reduce = |case, out| Finished::from(scratch.faulty_command(&["reduce", case, "--out", out]).output().unwrap());
+    let reduce = |case, out| scratch.on_faulty(&["reduce", case, "--out", out]);
     reduce("bad.toml", "mine").exits(2).says("it holds other files");
     assert_eq!(scratch.read("mine/case.toml"), "notes");
     reduce("bad.toml", "small").exits(0);
@@ -43,7 +43,7 @@ fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
 fn a_case_that_shrinks_in_its_own_folder_is_packed_as_it_ends() {
     let scratch = Scratch::new();
     scratch.write("bad.toml", faulty_case("fault_abort"));
-    let vkassay = |arguments: &[&str]| Finished::from(scratch.faulty_command(arguments).output().unwrap());
+    let vkassay = |arguments: &[&str]| scratch.on_faulty(arguments);
     vkassay(&["repro", "bad.toml", "--out", "bug", "--repeat", "1"]).exits(0);
     assert!(!vkassay(&["reduce", "bug/case.toml", "--out", "bug"]).exits(0).stdout.contains("warning"));
     assert!(!scratch.read("bug/case.toml").contains("answer"));

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Finished, Scratch, answer_case, faulty_case};
+use crate::common::{Finish, Scratch, answer_case, assert_contains, faulty_case, files};
 
 /// On the faulty driver, it fails where `marker` is `fault_corrupt`.
 fn marked_case() -> String {
@@ -10,30 +10,22 @@ fn marked_case() -> String {
     head.to_owned() + &faulty_case("{{ marker }}") + "[matrix]\nmarker = ['sound', 'fault_corrupt']\n"
 }
 
-fn on_faulty(scratch: &Scratch, arguments: &[&str]) -> Finished {
-    scratch.faulty_command(arguments).output().unwrap().into()
-}
-
-#[track_caller]
-fn assert_has(readme: &str, all: &[&str]) {
-    all.iter().for_each(|words| assert!(readme.contains(words), "no `{words}` in:\n{readme}"));
-}
-
 #[test]
 fn it_picks_the_failing_variant_and_reports_all_that_a_vendor_needs() {
     let scratch = Scratch::new();
     scratch.write("a.toml", marked_case());
-    on_faulty(&scratch, &["repro", "a.toml", "--out", "bug", "--repeat", "3"])
+    scratch
+        .on_faulty(&["repro", "a.toml", "--out", "bug", "--repeat", "3"])
         .exits(0)
         .says("taking a/marker=fault_corrupt");
     let readme = scratch.read("bug/README.md");
-    assert_has(&readme, &["| device |", "| driver |", "answer: expected 42, got 43", "**driver**", "3 of 3 runs"]);
-    assert_has(&readme, &["<https://example.org/spec#answers>", "**pass**, 1 of 1:\n\n```text\nmarker=sound"]);
-    assert_has(&readme, &["`case.amber` gives `fail`", "`case.toml` gives `fail`", "fn fault_corrupt"]);
+    assert_contains(&readme, &["| device |", "| driver |", "answer: expected 42, got 43", "**driver**", "3 of 3 runs"]);
+    assert_contains(&readme, &["<https://example.org/spec#answers>", "**pass**, 1 of 1:\n\n```text\nmarker=sound"]);
+    assert_contains(&readme, &["`case.amber` gives `fail`", "`case.toml` gives `fail`", "fn fault_corrupt"]);
     assert!(!readme.contains("> **"), "nothing to warn of:\n{readme}");
     assert!(scratch.read("bug/spirv/pipeline0.compute.spvasm").contains("\"fault_corrupt\""));
     scratch.write("binary.toml", "shader = 'bug/spirv/pipeline0.compute.spv'\nexpect = { '0:0' = 42 }");
-    on_faulty(&scratch, &["run", "binary.toml"]).exits(1);
+    scratch.on_faulty(&["run", "binary.toml"]).exits(1);
     scratch.vkassay(&["run", "bug", "binary.toml"]).exits(0);
     scratch.vkassay(&["repro", "a.toml", "--out", "none"]).exits(2).says("none fails").says("a/marker=sound");
 }
@@ -45,13 +37,13 @@ fn a_results_folder_needs_no_driver_and_a_changed_shader_or_case_is_announced() 
         @compute @workgroup_size(1) fn fault_abort() { answer = 42; }";
     let case = "shader = 'a.wgsl'\nexpect = { answer = 42 }\n";
     scratch.write("a.toml", case).write("a.wgsl", shader);
-    on_faulty(&scratch, &["run", "a.toml", "--out", "night"]).exits(1);
+    scratch.on_faulty(&["run", "a.toml", "--out", "night"]).exits(1);
     let export = |arguments: &[&str]| {
         let mut command = scratch.command(&[&["repro", "--out", "bug"], arguments].concat());
-        Finished::from(command.env("VK_DRIVER_FILES", "none").env("VK_ICD_FILENAMES", "none").output().unwrap())
+        command.env("VK_DRIVER_FILES", "none").env("VK_ICD_FILENAMES", "none").finish()
     };
     assert_eq!(export(&["night", "--only", "a"]).exits(0).stdout, "wrote bug/README.md\n");
-    assert_has(&scratch.read("bug/README.md"), &["crash on", "SIGABRT", "2 of 2 runs"]);
+    assert_contains(&scratch.read("bug/README.md"), &["crash on", "SIGABRT", "2 of 2 runs"]);
     export(&["night", "--only", "b"]).exits(2).says("no result");
 
     scratch.write("a.wgsl", shader.replace("42", "41"));
@@ -60,7 +52,7 @@ fn a_results_folder_needs_no_driver_and_a_changed_shader_or_case_is_announced() 
     export(&["night"]).exits(2).says("name its file or folder");
     scratch.write("moved/a.toml", case.replace("42", "40")).write("moved/a.wgsl", shader);
     export(&["night", "moved"]).exits(0).says("THE CASE FILE HAS CHANGED");
-    assert_has(&scratch.read("bug/README.md"), &["> **THE CASE FILE HAS CHANGED"]);
+    assert_contains(&scratch.read("bug/README.md"), &["> **THE CASE FILE HAS CHANGED"]);
 }
 
 #[test]
@@ -70,16 +62,16 @@ fn a_failed_rule_that_amber_cannot_check_is_announced() {
     scratch.write("a.toml", format!("{source}[expect]\ntarget.color0 = {{ all = 1 }}\ntarget.samples_passed = 15"));
     let said = scratch.vkassay(&["repro", "a.toml", "--out", "bug", "--repeat", "1"]).exits(0);
     said.says("CANNOT CHECK A RULE THAT FAILED").says("`case.amber` DOES NOT REPEAT").says("not point at the driver");
-    assert_has(&scratch.read("bug/README.md"), &["target.samples_passed, since Amber has no occlusion query"]);
-    assert_has(&scratch.read("bug/case.amber"), &["# NOT CHECKED"]);
+    assert_contains(&scratch.read("bug/README.md"), &["target.samples_passed, since Amber has no occlusion query"]);
+    assert_contains(&scratch.read("bug/case.amber"), &["# NOT CHECKED"]);
 }
 
 #[test]
 fn a_write_outside_a_buffer_gets_guards_in_the_script() {
     let scratch = Scratch::new();
     scratch.write("a.toml", faulty_case("fault_stray_write"));
-    on_faulty(&scratch, &["repro", "a.toml", "--out", "bug", "--repeat", "1"]).exits(0);
-    on_faulty(&scratch, &["run", "bug/case.amber"]).exits(1).says("buffer0_answer[60]");
+    scratch.on_faulty(&["repro", "a.toml", "--out", "bug", "--repeat", "1"]).exits(0);
+    scratch.on_faulty(&["run", "bug/case.amber"]).exits(1).says("buffer0_answer[60]");
     scratch.vkassay(&["run", "bug/case.amber"]).exits(0);
 }
 
@@ -120,9 +112,8 @@ fn no_file_holds_a_user_a_host_or_an_absolute_path_and_markup_stays_text() {
     );
     let case = scratch.path("secret dir/a.toml");
     let mut command = scratch.faulty_command(&["repro", case.to_str().unwrap(), "--out", "bug", "--repeat", "1"]);
-    Finished::from(command.env("USER", "ada-l").env("HOSTNAME", "forge7.example.org").output().unwrap()).exits(0);
-    let files = walkdir::WalkDir::new(scratch.path("bug")).into_iter().map(|entry| entry.unwrap().into_path());
-    for file in files.filter(|path| path.is_file()) {
+    command.env("USER", "ada-l").env("HOSTNAME", "forge7.example.org").finish().exits(0);
+    for file in files(&scratch.path("bug"), "") {
         let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
         for private in
             ["ada-l", "forge7", "secret", "/home", scratch.path("").to_str().unwrap(), env!("CARGO_BIN_EXE_vkassay")]
@@ -131,11 +122,11 @@ fn no_file_holds_a_user_a_host_or_an_absolute_path_and_markup_stays_text() {
         }
     }
     let readme = scratch.read("bug/README.md");
-    assert_has(
+    assert_contains(
         &readme,
         &["````text\nPRIVATE saw it on PRIVATE.\n```\n<img src=x> see notes\n````", "` https://a>[b](c) `"],
     );
-    assert_has(&readme, &["output: ", "`case.amber` gives `fail`", "taken out of the SPIR-V's debug strings"]);
+    assert_contains(&readme, &["output: ", "`case.amber` gives `fail`", "taken out of the SPIR-V's debug strings"]);
 }
 
 #[test]

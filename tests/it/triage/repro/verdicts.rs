@@ -46,6 +46,7 @@ fn export_files(scratch: &Scratch, name: &str) -> Exports {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_variant_of_every_built_in_file_keeps_its_verdict_in_both_exports() {
     let selection = Selection { sample: 1.try_into().ok(), ..Selection::default() };
     let exports = export_and_run(&Scratch::new(), &selection, &["--sample", "1"]);

@@ -1,18 +1,18 @@
 //! Scripts with seeded damage are prepared or refused at a place, without a panic.
 //!
-//! `VKASSAY_FUZZ=SEED,ROUNDS` runs longer, and `VKASSAY_FUZZ_FOLDER` adds the scripts of a folder.
+//! `VKASSAY_FUZZ=SEED,ROUNDS` runs longer.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::common::{Scratch, shared};
 use fastrand::Rng;
-use vkassay::case::{Preparer, Problem, Selection, select};
+use vkassay::case::{Preparer, Problem};
 use vkassay::judge::judge;
 use vkassay::plan::Readback;
 
+use crate::common::{Scratch, files, outside, variants};
+
 fn ours() -> [String; 3] {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/case/amber/fuzz");
-    ["compute.amber", "graphics.amber", "both.vkscript"].map(|name| std::fs::read_to_string(folder.join(name)).unwrap())
+    [include_str!("compute.amber"), include_str!("graphics.amber"), include_str!("both.vkscript")].map(String::from)
 }
 
 const NUMBERS: &str = "0 1 2 3 4 5 7 8 16 31 32 33 64 255 256 4096 65535 65536 -1 2147483647 2147483648 4294967295 \
@@ -61,10 +61,9 @@ fn damage(script: &str, donor: &str, random: &mut Rng) -> String {
 
 /// Prepares it, and judges a readback in which every snapshot is zeros.
 fn prepare(scratch: &Scratch, script: &str) -> Result<(), Problem> {
-    let file = scratch.write("fuzzed.amber", script).path("fuzzed.amber").display().to_string();
+    let file = scratch.write("fuzzed.amber", script).path("fuzzed.amber");
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let variants = select(&Selection { select: vec![file], ..Selection::default() }).unwrap();
-        let job = Preparer::default().prepare(&variants[0])?.job;
+        let job = Preparer::default().prepare(&variants(file)[0])?.job;
         let snapshots = vec![vec![0; 1024]; job.plan.snapshots().count()];
         judge(&job, &Readback { snapshots, ..Readback::default() });
         Ok(())
@@ -100,16 +99,10 @@ fn damage_to_scripts_of_every_command_does_no_harm() {
 }
 
 #[test]
-fn damage_to_other_peoples_scripts_does_no_harm() {
-    let folders = shared("khronos").into_iter().chain(std::env::var_os("VKASSAY_FUZZ_FOLDER").map(Into::into));
-    let files = folders.flat_map(|folder| walkdir::WalkDir::new(folder).sort_by_file_name()).map(Result::unwrap);
-    let scripts: Vec<_> = files
-        .filter(|file| file.path().extension().is_some_and(|it| it == "amber" || it == "vkscript"))
-        .filter_map(|file| std::fs::read_to_string(file.path()).ok().filter(|script| script.len() < 12_000))
-        .collect();
-    if !scripts.is_empty() {
-        fuzz(&scripts, 300);
-    }
+#[ignore = "needs VKASSAY_TEST_KHRONOS"]
+fn damage_to_khronos_scripts_does_no_harm() {
+    let scripts = files(&outside("VKASSAY_TEST_KHRONOS"), ".amber").into_iter().map(std::fs::read_to_string);
+    fuzz(&scripts.map(Result::unwrap).filter(|script| script.len() < 12_000).collect::<Vec<_>>(), 300);
 }
 
 #[test]

@@ -1,15 +1,13 @@
 //! What cannot be checked or run is refused where it stands, and needs no device to be found.
 
-use vkassay::case::{Preparer, Problem, ProblemKind, Selection, select};
+use vkassay::case::{Preparer, Problem, ProblemKind};
 
 use super::vkscript::{COMPUTE, GRAPHICS};
-use crate::common::Scratch;
+use crate::common::{Scratch, variants};
 
 fn problem(script: &str) -> Option<Problem> {
     let scratch = Scratch::new();
-    let file = scratch.write("script.amber", script).path("script.amber").display().to_string();
-    let variants = select(&Selection { select: vec![file], ..Selection::default() }).unwrap();
-    Preparer::default().prepare(&variants[0]).err()
+    Preparer::default().prepare(&variants(scratch.write("script.amber", script).path("script.amber"))[0]).err()
 }
 
 /// `»` marks where the problem must point, whatever the line endings.

@@ -5,7 +5,7 @@ use std::fs;
 use regex::Regex;
 
 use super::{amber_passes, run};
-use crate::common::{shared, text};
+use crate::common::{outside, text};
 
 const SAMPLE: usize = 10;
 
@@ -31,8 +31,9 @@ fn changed(script: &str, random: &mut fastrand::Rng) -> Option<String> {
 }
 
 #[test]
-fn a_seeded_sample_fails_with_one_value_changed() {
-    let Some(folder) = shared("khronos") else { return };
+#[ignore = "needs VKASSAY_TEST_KHRONOS"]
+fn a_sample_fails_with_one_value_changed() {
+    let folder = outside("VKASSAY_TEST_KHRONOS");
     let verdicts = fs::read_to_string(folder.join("amber-verdicts.tsv")).unwrap();
     let mut rows: Vec<Vec<_>> = verdicts.lines().map(|line| line.split('\t').collect()).collect();
     rows.retain(|row| row[3..] == ["pass", "pass"] && !row[1].contains("geom") && !row[1].contains("tess"));
@@ -43,8 +44,9 @@ fn a_seeded_sample_fails_with_one_value_changed() {
     let small = Regex::new(r"FRAMEBUFFER_SIZE 1?\d 1?\d\b").unwrap();
     let sample = rows.iter().filter_map(|row| {
         // Blame runs the reference, which takes long over fuzzed shaders and large targets.
-        let script = fs::read_to_string(folder.join(row[0])).ok().filter(|script| script.len() < 8000)?;
-        if (row[1] != "compute" && !small.is_match(&script)) || row[0].contains("graphicsfuzz") {
+        let script = fs::read_to_string(folder.join(row[0])).unwrap();
+        if script.len() >= 8000 || (row[1] != "compute" && !small.is_match(&script)) || row[0].contains("graphicsfuzz")
+        {
             return None;
         }
         Some((row, changed(&script, &mut random)?, script))

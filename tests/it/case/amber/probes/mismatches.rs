@@ -58,7 +58,7 @@ fn a_taint_counts_on_either_side_of_a_comparison_and_only_where_it_is_checked() 
     for index in 0..3 {
         let record = scratch.record(&index.to_string());
         assert_eq!((text(&record["status"]), text(&record["blame"])), ("fail", "case"), "{record}");
-        assert!(record["mismatches"][0].is_null(), "a value in doubt is no evidence: {record}");
+        assert!(record["mismatches"][0].is_null(), "a tainted value is no evidence: {record}");
     }
     assert_eq!(scratch.record("3")["status"], "pass");
 }

@@ -1,6 +1,4 @@
 //! What each form of `EXPECT` and `probe` accepts, and VkScript's commands.
-//!
-//! With `VKASSAY_TEST_AMBER` set to Amber's program, each verdict that we share with Amber is asked of it too.
 
 mod errors;
 mod expect;
@@ -8,7 +6,7 @@ mod khronos;
 mod mismatches;
 mod vkscript;
 
-use crate::common::{Scratch, text};
+use crate::common::{Finish, Scratch, outside, rerun, text};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
@@ -66,7 +64,19 @@ fn assert_verdicts(frame: &str, lines: &[(Verdict, &str)]) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+/// Set for the tests that the last one here runs again.
+const ASK_AMBER: &str = "VKASSAY_TEST_CHILD_AMBER";
+
+/// None, unless this is such a second run.
 fn amber_passes(scratch: &Scratch, file: &str, target: &str) -> Option<bool> {
-    let amber = std::env::var("VKASSAY_TEST_AMBER").ok()?;
-    Some(scratch.program(&amber).args(["-d", "-v", "1.1", "-t", target, file]).output().unwrap().status.success())
+    let amber = std::env::var(ASK_AMBER).ok()?;
+    Some(scratch.program(&amber).args(["-d", "-v", "1.1", "-t", target, file]).finish().code == Some(0))
+}
+
+#[test]
+#[ignore = "needs VKASSAY_TEST_AMBER and VKASSAY_TEST_KHRONOS"]
+fn amber_itself_gives_each_verdict_that_we_share() {
+    let this_module = module_path!().split_once("::").unwrap().1;
+    let mut tests = rerun(&[this_module, "--include-ignored", "--skip", "amber_itself"]);
+    tests.env(ASK_AMBER, outside("VKASSAY_TEST_AMBER")).finish().exits(0).says("one_value_changed ... ok");
 }

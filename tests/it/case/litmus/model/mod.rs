@@ -6,9 +6,11 @@ use std::collections::BTreeSet;
 
 use axioms::{Ending, Event, Write};
 use vkassay::case::litmus::{Operation, Statement, Threads};
-use vkassay::case::{Preparer, Selection, Variant, select};
+use vkassay::case::{Preparer, Variant};
 use vkassay::plan::Litmus;
 use vkassay::shader::Order;
+
+use crate::common::variants;
 
 #[derive(Debug, PartialEq)]
 enum Flaw {
@@ -70,10 +72,6 @@ fn flaw(litmus: &Litmus, test: &[Event], twin: &[Event]) -> Option<Flaw> {
 fn prepare(variant: &Variant) -> (Litmus, [Threads; 2]) {
     let prepared = Preparer::default().prepare(variant).unwrap_or_else(|problem| panic!("{}: {problem}", variant.id));
     (prepared.job.litmus.unwrap(), prepared.threads.unwrap())
-}
-
-fn variants(selector: &str) -> Vec<Variant> {
-    select(&Selection { select: vec![selector.into()], ..Selection::default() }).unwrap()
 }
 
 /// `more` is further lines of the `[litmus]` table.

@@ -1,6 +1,7 @@
 //! What each pass proposes for WGSL.
 
 use super::{Language, PARTICLES, candidates, parse, reduce, tidy};
+use crate::common::{files, outside};
 
 const OUT: &str = "@group(0) @binding(0) var<storage, read_write> o: array<u32>;";
 
@@ -170,11 +171,10 @@ fn a_construct_deep_in_a_shader_ends_in_a_few_lines() {
 }
 
 #[test]
+#[ignore = "needs VKASSAY_TEST_TINT"]
 fn the_valid_shaders_of_tint_are_read_and_stay_valid_when_tidied() {
-    let Some(tint) = crate::common::shared("tint") else { return };
-    let files = walkdir::WalkDir::new(tint).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let mut checked = 0;
-    for path in files.filter(|path| path.extension().is_some_and(|it| it == "wgsl")) {
+    for path in files(&outside("VKASSAY_TEST_TINT"), ".wgsl") {
         let text = std::fs::read_to_string(&path).unwrap();
         if parse(Language::Wgsl, &text).is_ok() {
             parse(Language::Wgsl, &tidy(Language::Wgsl, &text)).unwrap_or_else(|error| panic!("{path:?}: {error}"));

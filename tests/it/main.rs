@@ -26,6 +26,7 @@ mod report;
 mod results {
     mod baselines;
     mod nightly;
+    mod released;
 }
 mod run {
     mod endurance;

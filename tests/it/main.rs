@@ -1,5 +1,6 @@
 //! The integration tests, in folders that mirror `src/`. They are one program, so that it is linked once.
 
+mod architecture;
 mod case {
     mod amber {
         mod fuzz;

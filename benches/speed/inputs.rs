@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use crate::lab::Lab;
+use crate::harness::Harness;
 
 /// Of one file of [`matrix`].
 pub const MATRIX_VARIANTS: usize = 100;
@@ -66,12 +66,12 @@ answer = {{ each = '{first} + n + (1 if n < {failing} else 0)' }}
 }
 
 /// Returns the new folder's name.
-pub fn folder(lab: &Lab, extension: &str, files: usize, text: impl Fn(usize) -> String) -> Result<String> {
+pub fn folder(harness: &Harness, extension: &str, files: usize, text: impl Fn(usize) -> String) -> Result<String> {
     let name = format!("{files}-{extension}");
-    if lab.path(&name).exists() {
-        fs::remove_dir_all(lab.path(&name))?;
+    if harness.path(&name).exists() {
+        fs::remove_dir_all(harness.path(&name))?;
     }
-    (0..files).try_for_each(|number| lab.write(&format!("{name}/case{number}.{extension}"), text(number)))?;
+    (0..files).try_for_each(|number| harness.write(&format!("{name}/case{number}.{extension}"), text(number)))?;
     Ok(name)
 }
 

@@ -2,17 +2,17 @@
 
 mod amber;
 mod commands;
+mod harness;
 #[path = "../../tests/it/triage/reduce/haystack.rs"]
 mod haystack;
 mod inputs;
-mod lab;
 mod latency;
 mod litmus;
 mod measure;
 mod reduce;
+mod report;
 mod results;
 mod scale;
-mod tables;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -20,8 +20,8 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
-use lab::Lab;
-use tables::Sheet;
+use harness::Harness;
+use report::Report;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --", about = "Time vkassay's commands, and print Markdown tables")]
@@ -37,12 +37,12 @@ struct Options {
     /// Amber's binary, for the section `amber`
     #[arg(long, value_name = "PATH")]
     amber: Option<PathBuf>,
-    /// Khronos's .amber files, with amber-verdicts.tsv
-    #[arg(long, value_name = "DIR", default_value = "../shared/khronos")]
-    khronos: PathBuf,
+    /// Khronos's .amber files, with amber-verdicts.tsv, for the section `amber`
+    #[arg(long, value_name = "DIR")]
+    khronos: Option<PathBuf>,
     /// Tint's WGSL tests, for the section `sweep`
-    #[arg(long, value_name = "DIR", default_value = "../shared/tint")]
-    tint: PathBuf,
+    #[arg(long, value_name = "DIR")]
+    tint: Option<PathBuf>,
     /// The faulty driver, for the section `reduce` [default: examples/libfaulty_driver.so beside this build]
     #[arg(long, value_name = "LIBRARY")]
     faulty_driver: Option<PathBuf>,
@@ -76,12 +76,12 @@ enum Section {
     Scale,
     /// Khronos's files, against Amber
     Amber,
-    /// Litmus instances a second
+    /// Litmus instances a second, and how many twins fire
     Litmus,
 }
 
 impl Section {
-    fn measure(self, lab: &Lab, sheet: &mut Sheet) -> Result<()> {
+    fn measure(self, harness: &Harness, report: &mut Report) -> Result<()> {
         let measure = match self {
             Self::Latency => latency::measure,
             Self::List => commands::list,
@@ -95,7 +95,7 @@ impl Section {
             Self::Amber => amber::measure,
             Self::Litmus => litmus::measure,
         };
-        measure(lab, sheet)
+        measure(harness, report)
     }
 }
 
@@ -107,19 +107,19 @@ fn main() -> Result<()> {
     }
     let options = Options::parse_from(words);
     let sections = if options.sections.is_empty() { Section::value_variants() } else { &options.sections }.to_vec();
-    let lab = Lab::new(options)?;
-    let (mut sheet, mut failures) = (Sheet::new(lab.heading()?, lab.options.quick), 0);
+    let harness = Harness::new(options)?;
+    let (mut report, mut failures) = (Report::new(harness.heading()?, harness.options.quick), 0);
     for section in sections {
         let (name, started) = (format!("{section:?}").to_lowercase(), Instant::now());
         // The other sections' figures took minutes, so they are printed all the same.
-        if let Err(error) = section.measure(&lab, &mut sheet) {
+        if let Err(error) = section.measure(&harness, &mut report) {
             eprintln!("{name}: {error:#}");
-            sheet.note(format!("The section `{name}` failed."));
+            report.note(format!("The section `{name}` failed."));
             failures += 1;
         }
         eprintln!("{name} took {:.0} s", started.elapsed().as_secs_f64());
     }
-    print!("{sheet}");
+    print!("{report}");
     ensure!(failures == 0, "{failures} of the sections failed");
     Ok(())
 }

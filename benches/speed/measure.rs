@@ -11,9 +11,9 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use wait4::Wait4;
 
-/// A young process is looked at more often, since it may not get old.
-const LOOK_EVERY: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(25)];
-const SHOWN_LINES: usize = 12;
+/// The shortest and the longest. A new process is polled more often, since it may end soon.
+const POLL_INTERVALS: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(25)];
+const MAX_SHOWN_LINES: usize = 12;
 
 #[derive(Clone, Copy)]
 pub enum Watch {
@@ -46,7 +46,7 @@ impl Cost {
         let (started, (running, ended)) = (Instant::now(), mpsc::channel());
         let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let pid = Pid::from_child(&child);
-        let watcher = thread::spawn(move || watch.keep(pid, &ended));
+        let watcher = thread::spawn(move || watch.run(pid, &ended));
         let (used, wall) = (child.wait4()?, started.elapsed().as_secs_f64());
         drop(running);
         let mut output = Vec::new();
@@ -64,14 +64,14 @@ impl Cost {
     /// A command that gave up early would look fast.
     pub fn exits(self, codes: &[i32]) -> Result<Self> {
         let lines: Vec<_> = self.output.lines().collect();
-        let tail = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
+        let tail = lines[lines.len().saturating_sub(MAX_SHOWN_LINES)..].join("\n");
         ensure!(self.status.code().is_some_and(|code| codes.contains(&code)), "{}:\n{tail}", self.status);
         Ok(self)
     }
 }
 
 impl Watch {
-    fn keep(self, pid: Pid, ended: &Receiver<()>) -> Peaks {
+    fn run(self, pid: Pid, ended: &Receiver<()>) -> Peaks {
         let outlasts = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
         let (mut peaks, started) = (Peaks::default(), Instant::now());
         match self {
@@ -79,7 +79,7 @@ impl Watch {
             Self::Deadline(_) => {}
             // `wait4` has a peak too, but only the largest among the process and its descendants.
             Self::Memory => {
-                while outlasts((started.elapsed() / 50).clamp(LOOK_EVERY[0], LOOK_EVERY[1])) {
+                while outlasts((started.elapsed() / 50).clamp(POLL_INTERVALS[0], POLL_INTERVALS[1])) {
                     let pid = pid.as_raw_nonzero().to_string();
                     peaks.supervisor = peaks.supervisor.max(peak(&pid));
                     let workers = children(&pid).into_iter().filter(|child| is_worker(child));
@@ -106,7 +106,7 @@ fn children(pid: &str) -> Vec<String> {
 /// Until a child has started its program, it shows its parent's memory.
 fn is_worker(pid: &str) -> bool {
     let words = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    words.split('\0').nth(1) == Some(vkassay::run::worker::SUBCOMMAND)
+    words.split('\0').nth(1) == Some(vkassay::worker::SUBCOMMAND)
 }
 
 /// The item in the middle, by the key. There is at least one.

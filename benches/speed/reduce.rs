@@ -6,10 +6,10 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::json;
 
+use crate::harness::{Harness, ONE_CASE, use_driver};
 use crate::haystack::{self, Stage};
-use crate::lab::{Lab, ONE_CASE, use_driver};
 use crate::measure::{Cost, Watch};
-use crate::tables::Sheet;
+use crate::report::Report;
 
 const FAULT: &str = "switch_falls_through@loop";
 /// Of a long shader in which that fault changes a result.
@@ -28,33 +28,33 @@ const SHORT_SHADER: &str = "\
 ";
 const SHORT_CASE: &str = "shader = 'haystack.wgsl'\n[expect]\nsum = 111\n";
 
-pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
+pub fn measure(harness: &Harness, report: &mut Report) -> Result<()> {
     let built = Path::new(env!("CARGO_BIN_EXE_vkassay")).with_file_name("examples/libfaulty_driver.so");
-    let library = lab.options.faulty_driver.clone().unwrap_or(built);
+    let library = harness.options.faulty_driver.clone().unwrap_or(built);
     if !library.is_file() {
-        sheet.note("`reduce` was not measured: first run `cargo build --release --example faulty_driver`.");
+        report.note("`reduce` was not measured: first run `cargo build --release --example faulty_driver`.");
         return Ok(());
     }
     let icd = json!({ "file_format_version": "1.0.0", "ICD": { "api_version": "1.3.0", "library_path": library } });
-    lab.write("faulty.json", icd.to_string())?;
+    harness.write("faulty.json", icd.to_string())?;
     let faulty = |words: &[&str]| {
-        let mut command = lab.vkassay(words);
-        use_driver(command.env("FAULTY_DRIVER_MISCOMPILE", FAULT), &lab.path("faulty.json"));
+        let mut command = harness.vkassay(words);
+        use_driver(command.env("FAULTY_DRIVER_MISCOMPILE", FAULT), &harness.path("faulty.json"));
         command
     };
     // It wraps the system's lavapipe, whatever `--driver` is.
-    let driver = lab.run_watching(&mut faulty(&["run", ONE_CASE]), Watch::Memory)?.manifest.driver;
-    let floor = Regex::new(r"([0-9.]+) s of CPU time in the driver")?;
+    let driver = harness.run_watching(&mut faulty(&["run", ONE_CASE]), Watch::Memory)?.manifest.driver;
+    let in_driver = Regex::new(r"([0-9.]+) s of CPU time in the driver")?;
 
-    let long = (!lab.options.quick).then(|| haystack::case(Stage::Compute, SEED));
+    let long = (!harness.options.quick).then(|| haystack::case(Stage::Compute, SEED));
     for (shader, case) in [(SHORT_SHADER.into(), SHORT_CASE.into())].into_iter().chain(long) {
         let lines = shader.lines().count();
-        lab.write("haystack.wgsl", shader)?;
-        lab.write("haystack.toml", case)?;
+        harness.write("haystack.wgsl", shader)?;
+        harness.write("haystack.toml", case)?;
         let mut command = faulty(&["reduce", "haystack.toml", "--out", &format!("reduced-{lines}")]);
         let cost = Cost::of(&mut command, Watch::Memory)?.exits(&[0])?;
-        let floor = floor.captures(&cost.output).and_then(|found| found[1].parse().ok());
-        sheet.command("reduce", &format!("a shader of {lines} lines, on {driver}"), 1, &cost, floor);
+        let in_driver = in_driver.captures(&cost.output).and_then(|found| found[1].parse().ok());
+        report.command("reduce", &format!("a shader of {lines} lines, on {driver}"), 1, &cost, in_driver);
     }
     Ok(())
 }

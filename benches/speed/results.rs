@@ -5,47 +5,47 @@ use std::fs;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::harness::{Harness, OUT};
 use crate::inputs::{self, MATRIX_VARIANTS};
-use crate::lab::{Lab, OUT};
 use crate::measure::{Cost, Watch};
-use crate::tables::Sheet;
+use crate::report::Report;
 
 const SHARDS: usize = 4;
 /// Of every [`MATRIX_VARIANTS`].
 const FAILING: usize = 5;
 
 /// A run on the reference, as JSON.
-struct Model {
+struct Template {
     manifest: Value,
     records: Vec<Value>,
 }
 
-pub fn measure(lab: &Lab, sheet: &mut Sheet) -> Result<()> {
-    let (before, after) = (Model::new(lab, FAILING - 1)?, Model::new(lab, FAILING)?);
+pub fn measure(harness: &Harness, report: &mut Report) -> Result<()> {
+    let (before, after) = (Template::new(harness, FAILING - 1)?, Template::new(harness, FAILING)?);
     let input = format!("results, {}% failing", 100 * FAILING / MATRIX_VARIANTS);
-    for results in [MATRIX_VARIANTS, lab.size(70_000, 1_000)] {
-        before.write(lab, "before", results, 1)?;
-        let shards = after.write(lab, "shard", results, SHARDS)?;
+    for results in [MATRIX_VARIANTS, harness.size(70_000, 1_000)] {
+        before.write(harness, "before", results, 1)?;
+        let shards = after.write(harness, "shard", results, SHARDS)?;
         let merge: Vec<_> = ["merge", "--out", "after"].into_iter().chain(shards.iter().map(String::as_str)).collect();
         for (words, code) in [(&merge[..], 1), (&["compare", "before1", "after"], 1), (&["report", "after"], 0)] {
-            let cost = Cost::of(&mut lab.vkassay(words), Watch::Memory)?.exits(&[code])?;
-            sheet.command(words[0], &input, results, &cost, Some(0.0));
+            let cost = Cost::of(&mut harness.vkassay(words), Watch::Memory)?.exits(&[code])?;
+            report.command(words[0], &input, results, &cost, Some(0.0));
         }
     }
     Ok(())
 }
 
-impl Model {
-    fn new(lab: &Lab, failing: usize) -> Result<Self> {
-        lab.write("model.toml", inputs::matrix(0, failing))?;
-        lab.run(&["run", "model.toml", "--device", "reference"])?;
-        let read = |name| fs::read_to_string(lab.path(OUT).join(name));
+impl Template {
+    fn new(harness: &Harness, failing: usize) -> Result<Self> {
+        harness.write("model.toml", inputs::matrix(0, failing))?;
+        harness.run(&["run", "model.toml", "--device", "reference"])?;
+        let read = |name| fs::read_to_string(harness.path(OUT).join(name));
         let records = read("results.jsonl")?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
         Ok(Self { manifest: serde_json::from_str(&read("run.json")?)?, records })
     }
 
     /// Returns each shard's folder: `stem`, then its number.
-    fn write(&self, lab: &Lab, stem: &str, results: usize, shards: usize) -> Result<Vec<String>> {
+    fn write(&self, harness: &Harness, stem: &str, results: usize, shards: usize) -> Result<Vec<String>> {
         let (mut ids, mut lines) = (Vec::new(), vec![String::new(); shards]);
         for (index, record) in self.records.iter().cycle().take(results).enumerate() {
             let id = format!("copy{}/{}", index / self.records.len(), record["id"].as_str().unwrap_or_default());
@@ -55,13 +55,13 @@ impl Model {
             ids.push(id);
         }
         let mut manifest = self.manifest.clone();
-        manifest["digest"] = json!(vkassay::run::digest(&ids));
+        manifest["digest"] = json!(vkassay::results::digest(&ids));
         let write = |(number, lines): (usize, String)| {
             let folder = format!("{stem}{number}");
             manifest["selected"] = json!(lines.lines().count());
             manifest["shard"] = json!((shards > 1).then(|| format!("{number}/{shards}")));
-            lab.write(&format!("{folder}/run.json"), manifest.to_string())?;
-            lab.write(&format!("{folder}/results.jsonl"), lines).map(|()| folder)
+            harness.write(&format!("{folder}/run.json"), manifest.to_string())?;
+            harness.write(&format!("{folder}/results.jsonl"), lines).map(|()| folder)
         };
         (1..).zip(lines).map(write).collect()
     }

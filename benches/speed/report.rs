@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use vkassay::run::Phase;
+use vkassay::results::Phase;
 
-use crate::lab::Run;
+use crate::harness::Run;
 use crate::measure::{Cost, seconds};
 
 const NONE: &str = "–";
@@ -75,7 +75,7 @@ impl fmt::Display for Table {
     }
 }
 
-pub struct Sheet {
+pub struct Report {
     heading: String,
     is_quick: bool,
     /// What was measured, and the verdict.
@@ -86,10 +86,10 @@ pub struct Sheet {
     notes: Vec<String>,
 }
 
-impl Sheet {
+impl Report {
     pub fn new(heading: String, is_quick: bool) -> Self {
         let what = ["command", "input", "variants"];
-        let costs = ["wall", "CPU", "floor", "supervisor", "largest worker"];
+        let costs = ["wall", "CPU", "CPU in the driver", "supervisor", "largest worker"];
         let commands = Table::new("Commands", &[&what[..], &costs].concat());
         let mut phases = Table::new("CPU time by phase", &[&what[..], &["opening"]].concat());
         phases.head.extend(PHASES.map(|phase| format!("{phase:?}").to_lowercase()).into_iter().chain(["rest".into()]));
@@ -105,26 +105,24 @@ impl Sheet {
         self.targets.insert(target, [measured, verdict.into()]);
     }
 
-    pub fn pass_over(&mut self, target: Target, why: &str) {
+    pub fn not_measured(&mut self, target: Target, why: &str) {
         self.targets.insert(target, [NONE.into(), format!("not measured: {why}")]);
     }
 
-    /// `floor` is in seconds.
-    pub fn command(&mut self, command: &str, input: &str, variants: usize, cost: &Cost, floor: Option<f64>) {
-        let times = [Some(cost.wall), Some(cost.cpu), floor].map(|it| it.map_or(NONE.into(), time));
+    /// `in_driver` is in seconds.
+    pub fn command(&mut self, command: &str, input: &str, variants: usize, cost: &Cost, in_driver: Option<f64>) {
+        let times = [Some(cost.wall), Some(cost.cpu), in_driver].map(|it| it.map_or(NONE.into(), time));
         let peaks = [cost.peaks.supervisor, cost.peaks.largest_worker].map(megabytes);
         self.commands.row(label(command, input, variants).into_iter().chain(times).chain(peaks));
     }
 
     pub fn run(&mut self, command: &str, input: &str, run: &Run) {
         let (variants, spent) = (run.manifest.selected, &run.manifest.spent);
-        self.command(command, input, variants, &run.cost, run.floor());
-        if run.floor().is_some() {
-            let phases = PHASES.map(|phase| spent.phases.get(&phase).copied().unwrap_or_default());
-            let mut times: Vec<_> = [spent.opening].iter().chain(&phases).map(|time| seconds(time.cpu_us)).collect();
-            times.push(run.cost.cpu - times.iter().sum::<f64>());
-            self.phases.row(label(command, input, variants).into_iter().chain(times.into_iter().map(time)));
-        }
+        self.command(command, input, variants, &run.cost, Some(run.driver_cpu()));
+        let phases = PHASES.map(|phase| spent.phases.get(&phase).copied().unwrap_or_default());
+        let mut times: Vec<_> = [spent.opening].iter().chain(&phases).map(|time| seconds(time.cpu_us)).collect();
+        times.push(run.cost.cpu - times.iter().sum::<f64>());
+        self.phases.row(label(command, input, variants).into_iter().chain(times.into_iter().map(time)));
     }
 
     pub fn add(&mut self, table: Table) {
@@ -136,7 +134,7 @@ impl Sheet {
     }
 }
 
-impl fmt::Display for Sheet {
+impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut targets = Table::new("Targets", &["measure", "target", "measured", "verdict"]);
         for (target, result) in &self.targets {

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
-use vkassay::run::{Manifest, Status};
+use vkassay::results::{Manifest, Status};
 
 use crate::measure::{Cost, Watch, seconds};
 use crate::{Options, inputs};
@@ -19,7 +19,7 @@ pub const OUT: &str = "out";
 /// A file with one small case.
 pub const ONE_CASE: &str = "one.toml";
 
-pub struct Lab {
+pub struct Harness {
     pub options: Options,
     pub cores: usize,
     folder: TempDir,
@@ -37,25 +37,24 @@ impl Run {
         Ok(self)
     }
 
-    /// The seconds of CPU time in the driver, if the binary says.
-    pub fn floor(&self) -> Option<f64> {
-        let spent = &self.manifest.spent;
-        (!spent.phases.is_empty()).then(|| seconds(spent.in_driver().cpu_us))
+    /// In seconds.
+    pub fn driver_cpu(&self) -> f64 {
+        seconds(self.manifest.spent.in_driver().cpu_us)
     }
 }
 
-impl Lab {
+impl Harness {
     pub fn new(mut options: Options) -> Result<Self> {
         let Options { vkassay, khronos, tint, driver, amber, faulty_driver, .. } = &mut options;
-        for path in [vkassay, khronos, tint].into_iter().chain([driver, amber, faulty_driver].into_iter().flatten()) {
+        for path in [khronos, tint, driver, amber, faulty_driver].into_iter().flatten().chain([vkassay]) {
             *path = path::absolute(&path)?;
         }
         // The system's temporary folder may be in memory, where writing results costs less.
         fs::create_dir_all(env!("CARGO_TARGET_TMPDIR"))?;
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-        let lab = Self { options, cores: std::thread::available_parallelism()?.get(), folder };
-        lab.write(ONE_CASE, inputs::case(0))?;
-        Ok(lab)
+        let harness = Self { options, cores: std::thread::available_parallelism()?.get(), folder };
+        harness.write(ONE_CASE, inputs::case(0))?;
+        Ok(harness)
     }
 
     pub fn size<T>(&self, full: T, quick: T) -> T {

@@ -1,4 +1,4 @@
-//! The sizes past which a case is refused. `docs/cases.md` and `docs/amber.md` state each.
+//! The size limits of a case. `docs/cases.md` and `docs/amber.md` state each.
 
 pub const FILE_BYTES: u64 = 32 << 20;
 pub const VARIANTS_PER_CASE: usize = 250_000;
@@ -18,7 +18,7 @@ pub const NESTING: usize = 64;
 pub const MAX_VALUES: usize = 1 << 22;
 /// The same for all definitions and filled-in strings of one variant.
 pub const MAX_VALUES_PER_VARIANT: usize = 4 * MAX_VALUES;
-/// The words and signs of one expression, but for the other items of its lists, plus the `elif`s before it.
+/// The tokens of one expression, except the other items of its lists, plus the `elif`s before it.
 pub const MAX_CHAIN: usize = 2000;
 /// GLSL's `#include` directives of one shader, nested ones included.
 pub const MAX_INCLUDES: usize = 4096;

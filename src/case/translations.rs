@@ -17,7 +17,7 @@ pub(super) fn stem<'n>(name: &'n str, endings: &[&str]) -> Option<&'n str> {
     })
 }
 
-/// For each of `endings`, what `find` gives for `stem` with that ending, in small letters or in capitals.
+/// For each of `endings`, what `find` gives for `stem` with that ending, in lower or upper case.
 pub(super) fn with_endings<T>(stem: &str, endings: &[&str], find: impl Fn(String) -> Option<T>) -> Vec<T> {
     let spell =
         |ending: &&str| find(format!("{stem}{ending}")).or_else(|| find(format!("{stem}{}", ending.to_uppercase())));

@@ -40,7 +40,7 @@ impl Walk<'_> {
             }
             if entry.file_type().is_dir() {
                 let is_left_out = is_hidden(path) || (self.is_left_out)(path);
-                // Passing over them in silence would be a run that is green without those cases.
+                // Ignoring them would give a green run without those cases.
                 if is_outside && !is_left_out && self.holds_any(path) {
                     return Err(SelectError::LinkedFolder(path.into()));
                 }

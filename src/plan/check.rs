@@ -1,10 +1,10 @@
-//! What must hold in a readback.
+//! The checks that a readback must pass.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Litmus, Number, Place, Plan, Probe, View};
 
-/// What to do with a plan: run it once, and hold its readback against the checks.
+/// What to do with a plan: run it once, and compare its readback with the checks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub plan: Plan,

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::{Litmus, Shape, Stress};
 
-/// `struct Parameters` in `case/litmus/shaders/common.wgsl`, which describes the fields.
+/// `struct Parameters` in `case/toml/litmus/shaders/common.wgsl`, which describes the fields.
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub instances: u32,

@@ -10,7 +10,7 @@ use super::Feature;
 pub struct Needs {
     /// Features, boolean properties, extensions and versions.
     pub features: BTreeSet<String>,
-    /// Sets of features, of each of which one is enough. None of them is switched on for the plan.
+    /// Sets of features, of which a device needs one each. None of them is enabled for the plan.
     #[serde(default)]
     pub alternatives: BTreeSet<Vec<String>>,
     /// The least value that each limit must have.

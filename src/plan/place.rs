@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// Generated files have lines of megabytes; a message quotes the part round the position.
+/// Generated files have lines of megabytes; a message quotes the part around the position.
 const QUOTED_CHARACTERS: usize = 160;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

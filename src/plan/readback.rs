@@ -1,4 +1,4 @@
-//! What an engine brings back from a plan.
+//! The data that an engine returns after it has run a plan.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! How hard to look for a litmus test's forbidden outcome, and what the looking came to.
+//! How long to sample a litmus test, and the results of the sampling.
 
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,7 @@ impl Evidence {
         self.histogram.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     }
 
-    /// Whether a pass says little, since the twin never fired.
+    /// Whether a pass is weak evidence, since the twin never showed its outcome.
     pub fn is_weak(&self) -> bool {
         self.twin_sightings == 0
     }

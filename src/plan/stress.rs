@@ -46,7 +46,7 @@ enum Range {
 
 type Parameter = (&'static str, Range, fn(&mut Stress) -> &mut u32);
 
-/// The first [`SEARCHED`] bear on what a device shows.
+/// The first [`SEARCHED`] affect what a device shows.
 const PARAMETERS: [Parameter; 13] = [
     ("workgroups", Range::PowerOfTwo(Stress::MIN_WORKGROUPS, Stress::MAX_WORKGROUPS), |it| &mut it.workgroups),
     ("stress_workgroups", Range::Any(0, 1024), |it| &mut it.stress_workgroups),

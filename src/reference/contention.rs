@@ -1,7 +1,7 @@
 //! Finds the atomics whose result, or whose effect on memory, depends on the order of invocations.
 //!
-//! Worlds only sample the orders, so a rare one may show in none. A value that no such atomic reaches is
-//! the same in every order. A first run finds them, and a second run of the same world doubts them. Each pair
+//! Each [`World`](super::World) tries one order, so a rare one may be missed. A value that no such atomic reaches is
+//! the same in every order. A first run finds them, and a second run of the same world taints them. Each pair
 //! also gives a [`Delay`], with which another run takes the two in the opposite order.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

@@ -1,4 +1,4 @@
-//! What the interpreter finds wrong with a case itself.
+//! The faults that the interpreter finds in a case itself.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ pub struct Finding {
     pub message: String,
     /// The cause first. A race names both accesses.
     pub sites: Vec<Site>,
-    /// It reached a live invocation's branch, address or barrier, so every result is in doubt.
+    /// It reached a live invocation's branch, address or barrier, so every result is tainted.
     pub steers: bool,
 }
 

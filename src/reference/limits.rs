@@ -1,4 +1,4 @@
-//! How much the interpreter takes on. Past the first it calls a loop endless; past the others it gives up.
+//! The interpreter's limits. Past the first it reports an endless loop; past the others it gives up.
 
 /// The instructions of one invocation, checked at each turn of a loop.
 pub const INVOCATION_BUDGET: u64 = 1 << 24;

@@ -17,7 +17,7 @@ const FIRST_CAUSE: u32 = Taint::FIRST_CAUSE;
 /// For what no instruction does.
 pub const NO_SITE: SiteId = SiteId::MAX;
 
-/// Past this many, further findings still count but only the first few tell the story.
+/// Past this many, further findings still count but are not kept.
 const MAX_DESCRIBED: usize = 256;
 
 struct Cause {
@@ -59,7 +59,7 @@ impl Log {
         self.sites as usize
     }
 
-    /// A doubt that is no finding until it is reported. The same kind at the same sites is one cause.
+    /// A taint that is not a finding until it is reported. The same kind at the same sites is one cause.
     pub fn taint(&mut self, kind: FindingKind, sites: &[SiteId], message: impl FnOnce() -> String) -> Taint {
         let ends = [sites.iter().min(), sites.iter().max()].map(|site| site.copied().unwrap_or(NO_SITE));
         *self.known.entry((kind, ends)).or_insert_with(|| {
@@ -68,7 +68,7 @@ impl Log {
         })
     }
 
-    /// A doubt that comes of no instruction.
+    /// A taint that no instruction caused.
     pub fn general(&mut self, kind: FindingKind, message: &'static str) -> Taint {
         *self.general.entry(message).or_insert_with(|| {
             self.causes.push(Cause { kind, message: message.into(), sites: Vec::new(), steers: false, finding: None });
@@ -120,7 +120,7 @@ impl Log {
                 .is_some_and(|cause| self.causes[cause as usize].kind == FindingKind::Inexact)
     }
 
-    /// Makes a settled doubt a finding, and returns the finding's index.
+    /// Makes a settled taint a finding, and returns the finding's index.
     pub fn report(&mut self, taint: Taint) -> usize {
         let cause = (taint.confirmed().0 - FIRST_CAUSE) as usize;
         *self.causes[cause].finding.get_or_insert_with(|| {
@@ -129,7 +129,7 @@ impl Log {
         })
     }
 
-    /// Notes that the doubt, if it is one, decides what runs from `site` on.
+    /// Notes that the taint, if it is one, decides what runs from `site` on.
     pub fn steer(&mut self, taint: Taint, site: Option<SiteId>) {
         if taint.is_some() {
             self.report(taint);
@@ -144,7 +144,7 @@ impl Log {
         self.reported.iter().enumerate().map(|(index, &cause)| self.finding(cause, index < MAX_DESCRIBED)).collect()
     }
 
-    /// A settled doubt as a finding, without making it one of [`findings`](Self::findings).
+    /// A settled taint as a finding, without making it one of [`findings`](Self::findings).
     pub fn describe(&self, taint: Taint) -> Finding {
         self.finding((taint.confirmed().0 - FIRST_CAUSE) as usize, true)
     }

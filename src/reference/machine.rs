@@ -186,7 +186,7 @@ impl<'p> Machine<'p> {
     }
 
     /// A store that no invocation makes is there to be left out, so a check of what it could reach checks the shader.
-    /// That is no longer its point where other stores have left values in doubt.
+    /// That is no longer its point where other stores have left tainted values.
     pub fn end_step(&mut self, shaders: &[Shader]) {
         self.census.end_step(self.races.step);
         for shader in shaders {

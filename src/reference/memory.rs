@@ -1,4 +1,4 @@
-//! The bytes of a buffer, an image or a workgroup's variables, with the doubt and error of each cell.
+//! The bytes of a buffer, an image or a workgroup's variables, with the taint and error of each cell.
 
 use std::ops::Range;
 
@@ -78,7 +78,7 @@ impl Region {
         self.mark(offset, size, word);
     }
 
-    /// A scalar's first cell keeps its error, and all of its cells its doubt.
+    /// A scalar's first cell keeps its error, and all of its cells its taint.
     pub fn mark(&mut self, offset: usize, size: usize, Word { taint, mut error, mut expression, .. }: Word) {
         if self.marks.is_empty() {
             if (Mark { taint, error, expression }) == Mark::default() {
@@ -114,7 +114,7 @@ impl Region {
         })
     }
 
-    /// The runs of bytes before `end` that share a doubt or a hint.
+    /// The runs of bytes before `end` that share a taint or a hint.
     pub fn taints(&self, end: usize) -> impl Iterator<Item = (Range<usize>, Taint)> {
         let mut at = 0;
         self.marks.chunk_by(|one, next| one.taint == next.taint).filter_map(move |run| {

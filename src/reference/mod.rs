@@ -55,9 +55,9 @@ impl Unmodelled {
 pub struct Execution {
     pub readback: Readback,
     pub findings: Vec<Finding>,
-    /// For each snapshot, the bytes in doubt and the index of the finding that says why, in order.
+    /// For each snapshot, the tainted bytes and the index of the finding that says why, in order.
     pub taints: Vec<Vec<(Range<usize>, usize)>>,
-    /// Likewise, the bytes that are not in doubt, but that came through an instruction where a device has a choice.
+    /// Likewise, the bytes that are not tainted, but that came through an instruction where a device has a choice.
     pub hints: Vec<Vec<(Range<usize>, usize)>>,
     /// For each snapshot, the bytes that a shader wrote, in order. A store or a draw that never took effect counts
     /// for all that it could have written.
@@ -76,7 +76,7 @@ pub struct Execution {
     pub helper_hazard: Option<Finding>,
     /// The quirks that could change this plan's results, each with what to say if it does.
     pub quirks: Vec<(Quirk, Finding)>,
-    /// In a world that doubts the order of atomics, the ways to change that order.
+    /// In a world that taints the order of atomics, the ways to change that order.
     pub delays: Vec<Delay>,
     /// Likewise, each atomic that has rivals at its own instruction, with all the invocations that ran it.
     pub crowds: Vec<Delay>,
@@ -185,7 +185,7 @@ fn run_step(machine: &mut Machine, shaders: &[Vec<Shader>], step: &Step, executi
     }
 }
 
-/// Where Vulkan promises more than the error bounds know, an inexact result is no fault of the case.
+/// Where Vulkan promises more than the error bounds know, an inexact result is not a fault of the case.
 fn admit_loose_bounds(plan: &Plan, shaders: &[Vec<Shader>], execution: &mut Execution) -> Result<(), Unmodelled> {
     let control = shaders.iter().flatten().find_map(|shader| shader.float_control);
     let is_biased = |it: &Pipeline| matches!(&it.work, Work::Graphics(it) if it.state.depth_bias.is_some_and(|bias| bias.constant != 0.0 || bias.slope != 0.0));

@@ -71,7 +71,7 @@ impl Pure {
     }
 }
 
-/// Whether two values are the same here, and in doubt alike for how a device rounds.
+/// Whether two values are the same here, and tainted alike by a device's rounding.
 fn are_twins(one: &[Word], other: &[Word], log: &Log) -> bool {
     let seen = |word: &Word| (word.bits, log.is_inexact(word.taint));
     one.iter().map(seen).eq(other.iter().map(seen))

@@ -1,4 +1,4 @@
-//! Says which [`Quirk`]s a plan could notice, from a strict run of it.
+//! Finds the [`Quirk`]s that could change a plan's results, from a strict run of it.
 
 use super::code::Shader;
 use super::machine::Machine;

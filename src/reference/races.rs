@@ -1,7 +1,7 @@
-//! Finds data races, by holding each access against the earlier ones to its cell.
+//! Finds data races, by comparing each access with the earlier ones to its cell.
 //!
-//! A racy value is in doubt. A read that comes before the write that it races with has already been
-//! used by then, so it is remembered, and a second run of the same world doubts it from the start.
+//! A racy value is tainted. A read that comes before the write that it races with has already been
+//! used by then, so it is remembered, and a second run of the same world taints it from the start.
 
 use std::collections::HashMap;
 
@@ -61,7 +61,7 @@ pub struct Races {
     pub late: HashMap<ReadKey, Access>,
     /// The same from the first run.
     pub foreseen: HashMap<ReadKey, Access>,
-    /// Used only in a world that doubts the order of atomics.
+    /// Used only in a world that taints the order of atomics.
     pub contention: Contention,
 }
 
@@ -89,7 +89,7 @@ fn place(region: &Region, offset: usize, class: Class) -> String {
 }
 
 impl Watch<'_> {
-    /// Records the access. Returns the doubt that a race casts on the value read or left behind.
+    /// Records the access. Returns the taint that a race gives the value read or left behind.
     pub fn access(&mut self, offset: usize, size: usize, access: Access) -> Taint {
         let mut taint = Taint::NONE;
         for cell in self.region.cells(offset, size) {
@@ -150,7 +150,7 @@ impl Watch<'_> {
                 if kind.writes() {
                     taint = taint.or(race);
                 }
-                // One racy write is enough to keep the cell in doubt for those who come later.
+                // One racy write is enough to keep the cell tainted for those who come later.
                 kind.writes() && !std::mem::replace(&mut raced, true)
             });
             self.order.records -= before - list.len();
@@ -169,7 +169,7 @@ impl Watch<'_> {
             || (!earlier.private && !later.private && self.order.precedes(earlier.at, other, earlier.class))
     }
 
-    /// Two accesses are ordered, and one writes. Returns the doubt if the later may still not see the earlier.
+    /// Two accesses are ordered, and one writes. Returns the taint if the later may still not see the earlier.
     fn unpromised(&mut self, offset: usize, earlier: Access, later: Access) -> Taint {
         let Some(visibility) = self.visibility else { return Taint::NONE };
         let sites = [earlier.site, later.site];

@@ -59,7 +59,7 @@ impl Machine<'_> {
         self.spend(16 + bytes.len() as u64 / 16)
     }
 
-    /// A doubt that reaches a snapshot is a finding.
+    /// A taint that reaches a snapshot is a finding.
     pub fn snapshot(&mut self, source: Source, execution: &mut Execution) -> Ran {
         let part = match source {
             Source::Buffer(buffer) => self.regions[buffer].part(0..self.regions[buffer].bytes.len()),

@@ -31,7 +31,7 @@ impl Word {
         f32::from_bits(self.bits as u32)
     }
 
-    /// The same value, in doubt for this reason too.
+    /// The same value, tainted for this reason too.
     #[must_use]
     pub fn tainted(self, taint: Taint) -> Self {
         Self { taint: self.taint.or(taint), ..self }
@@ -41,7 +41,7 @@ impl Word {
 /// Why a value cannot be relied on. It spreads to everything computed from the value.
 ///
 /// A *hint* spreads in the same way, but leaves the value reliable. It only remembers an instruction, so that a
-/// message can name the line at which a device may have gone another way. Any real doubt replaces it.
+/// message can name the line at which a device may have gone another way. Any real taint replaces it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Taint(pub u32);
 
@@ -79,7 +79,7 @@ impl Taint {
         Self(self.0 | Self::HINT)
     }
 
-    /// A hint as a real doubt with the same cause.
+    /// A hint as a real taint with the same cause.
     #[must_use]
     pub const fn confirmed(self) -> Self {
         Self(self.0 & !Self::HINT)

@@ -6,7 +6,7 @@ use crate::plan::Plan;
 /// What nearly all devices have.
 pub const USUAL_SUBPIXEL_BITS: u32 = 8;
 
-/// One legal device. A case must hold in all of them.
+/// One simulated device, with one legal schedule. A case must pass on all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct World {
     /// Decides the order of workgroups, fragments and shared accesses. With 0 everything runs in order.
@@ -17,9 +17,9 @@ pub struct World {
     pub spurious_failures: bool,
     /// Under early fragment tests, samples are counted before the shader can discard them.
     pub counts_samples_early: bool,
-    /// Whatever devices usually do, but Vulkan does not promise, is in doubt or has a wider error bound.
+    /// Whatever devices usually do, but Vulkan does not promise, is tainted or has a wider error bound.
     pub is_strict: bool,
-    /// Whatever the order of atomics decides is in doubt, as if by a race.
+    /// Whatever the order of atomics decides is tainted, as if by a race.
     pub taints_order: bool,
     pub quirk: Option<Quirk>,
     /// Vertices snap to a grid with this many bits after the point.
@@ -28,8 +28,8 @@ pub struct World {
     pub max_work: u64,
 }
 
-/// Something legal and unusual that a device does. It stands in for a doubt where many right shaders would be in
-/// doubt, because their result is the same whatever the device does.
+/// Something legal and unusual that a device does. It is simulated, and not a taint, since many correct shaders
+/// give the same result whatever the device does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quirk {
     Layout(Layout),
@@ -78,7 +78,7 @@ impl World {
         }
     }
 
-    /// The last invocation runs first and the first last, which a shuffle of many all but never gives.
+    /// The last invocation runs first and the first last, which a shuffle of many almost never gives.
     pub(super) fn runs_backwards(self) -> bool {
         self.seed % 12 == 5
     }

@@ -78,7 +78,7 @@ pub(super) fn instruction_spans(text: &str) -> impl Iterator<Item = Range<usize>
     TOKEN.captures_iter(text).filter_map(|token| token.get(1)).map(|start| start.range())
 }
 
-/// Text that assembles again to the same module, but for the numbers of its ids.
+/// Text that assembles again to the same module, except for the numbers of its ids.
 pub fn disassemble(words: &[u32]) -> String {
     let options = DisassembleOptions { comment: false, ..DisassembleOptions::default() };
     match ASSEMBLER.with(|assembler| assembler.disassemble(words, options)) {

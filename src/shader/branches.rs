@@ -1,4 +1,4 @@
-//! Refuses a function with too many branches. The time of naga and of spirv-val grows with the square of their number.
+//! Refuses a function with too many branches. The time to compile and validate it is quadratic in their number.
 
 use std::sync::LazyLock;
 
@@ -27,7 +27,7 @@ pub(super) fn are_too_many(words: &[u32]) -> bool {
     })
 }
 
-/// Before naga or glslang, which would overflow its stack, sees the text.
+/// Runs before the compiler, which would overflow its stack. It serves GLSL too, so it does not use the WGSL lexer.
 pub(super) fn check_source(text: &str) -> Result<(), Error> {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"//.*|[{}]|(?-u:\b)(?:if|switch|loop|for|while)(?-u:\b)").expect("the pattern is valid")

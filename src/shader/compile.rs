@@ -9,9 +9,9 @@ use rspirv::spirv::{MemoryModel, Op, StorageClass, Word};
 use super::constants::{self, Given};
 use super::optimizer::{self, Task};
 use super::validate::{Valid, validate};
-use super::{Compiled, Entry, Error, Loops, Lowering, Memory, Optimize, Probes, Request, Variable};
+use super::{Compiled, Entry, Error, Loops, Lowering, Memory, Optimize, Request, Variable, WatchBuffer};
 use crate::plan::{Constant, Feature, Layout, Number, Program, Stage, Subgroups};
-use crate::spirv::passes::{self, LoopGuard, ProbeRequest};
+use crate::spirv::passes::{self, LoopGuard, WatchRequest};
 use crate::spirv::reflect::{Reflection, declared_needs};
 
 /// What a language's front end hands over.
@@ -57,19 +57,20 @@ pub(super) fn finish(mut draft: Draft<'_>, request: &Request<'_>) -> Result<Comp
     }
     let inputs = reflection.varyings(&entry, StorageClass::Input).map_err(Error::unsupported)?;
     let outputs = reflection.varyings(&entry, StorageClass::Output).map_err(Error::unsupported)?;
-    let probed = Probed::find(&reflection, if stage == Stage::Compute { request.probes } else { &[] })?;
-    let probed_ids: Vec<_> = probed.variables.iter().map(|(id, _)| *id).collect();
-    let mut needs = reflection.needs(&entry, &probed_ids).map_err(Error::unsupported)?;
+    let watched = Watched::find(&reflection, if stage == Stage::Compute { request.watch } else { &[] })?;
+    let watched_ids: Vec<_> = watched.variables.iter().map(|(id, _)| *id).collect();
+    let mut needs = reflection.needs(&entry, &watched_ids).map_err(Error::unsupported)?;
 
-    let mut probes = None;
-    if !probed.variables.is_empty() {
+    let mut watch = None;
+    if !watched.variables.is_empty() {
         let taken: HashSet<_> = reflection.slots().chain(variables.iter().filter_map(|found| found.slot)).collect();
         let binding = (0..u32::MAX).find(|&binding| !taken.contains(&(0, binding))).unwrap_or(u32::MAX);
-        let (entry, variables, groups) = (entry_name.as_str(), &probed.variables[..], request.groups);
-        let probe = ProbeRequest { entry, variables, set: 0, binding, groups, workgroup_size };
-        let regions = draft.rewrite(|module| passes::probe(module, &probe))?;
-        let bytes = regions.iter().map(passes::ProbeRegion::end).max().unwrap_or(0);
-        probes = Some(Probes { slot: (0, binding), bytes, regions: probed.names.into_iter().zip(regions).collect() });
+        let (entry, variables, groups) = (entry_name.as_str(), &watched.variables[..], request.groups);
+        let request = WatchRequest { entry, variables, set: 0, binding, groups, workgroup_size };
+        let regions = draft.rewrite(|module| passes::watch(module, &request))?;
+        let bytes = regions.iter().map(passes::WatchRegion::end).max().unwrap_or(0);
+        watch =
+            Some(WatchBuffer { slot: (0, binding), bytes, regions: watched.names.into_iter().zip(regions).collect() });
     }
 
     let valid = draft.final_words()?;
@@ -79,7 +80,7 @@ pub(super) fn finish(mut draft: Draft<'_>, request: &Request<'_>) -> Result<Comp
     // Vulkan has cooperative matrices only in full subgroups.
     let subgroups = Subgroups { full: needs.has(Feature::cooperativeMatrix), ..Subgroups::default() };
     let program = Program { words: valid.words, entry: entry_name, constants, subgroups };
-    Ok(Compiled { program, needs, variables, local_names, workgroup_size, inputs, outputs, probes })
+    Ok(Compiled { program, needs, variables, local_names, workgroup_size, inputs, outputs, watch })
 }
 
 fn specialization(given: &Given<'_>) -> Option<Constant> {
@@ -88,23 +89,23 @@ fn specialization(given: &Given<'_>) -> Option<Constant> {
 }
 
 #[derive(Default)]
-struct Probed {
+struct Watched {
     names: Vec<String>,
     variables: Vec<(Word, Layout)>,
 }
 
-impl Probed {
+impl Watched {
     fn find(reflection: &Reflection<'_>, names: &[String]) -> Result<Self, Error> {
         let wanted: HashSet<_> = names.iter().map(String::as_str).collect();
-        let (mut probed, mut seen) = (Self::default(), HashSet::new());
+        let (mut watched, mut seen) = (Self::default(), HashSet::new());
         for (name, id) in reflection.locals().filter(|(name, _)| wanted.contains(name)) {
             if !seen.insert(name) {
                 return Err(Error::request(format!("the shader has more than one variable named `{name}`")));
             }
-            probed.names.push(name.into());
-            probed.variables.push((id, reflection.variable_layout(id).map_err(Error::unsupported)?));
+            watched.names.push(name.into());
+            watched.variables.push((id, reflection.variable_layout(id).map_err(Error::unsupported)?));
         }
-        Ok(probed)
+        Ok(watched)
     }
 }
 
@@ -185,7 +186,7 @@ impl Draft<'_> {
             return Ok(original.clone());
         }
         let mut valid =
-            validate(self.module.assemble()).map_err(|rejection| rejection.made_by("naga or a lowering"))?;
+            validate(self.module.assemble()).map_err(|rejection| rejection.made_by("the compiler or a lowering"))?;
         for task in tasks {
             let words = optimizer::run(task, &valid.words)
                 .map_err(|message| Error::compiler(format!("spirv-opt failed: {message}")))?;

@@ -26,7 +26,7 @@ use std::collections::BTreeMap;
 
 use crate::plan::{Needs, Number, Program, Stage};
 
-pub use crate::spirv::passes::{Discard, Order, ProbeRegion, Reach};
+pub use crate::spirv::passes::{Discard, Order, Reach, WatchRegion};
 pub use crate::spirv::reflect::{ImageType, Texel, Variable, VariableKind, Varying};
 pub use assembly::disassemble;
 pub use discard_axis::discard_lowerings;
@@ -34,7 +34,7 @@ pub use error::{Error, ErrorKind};
 pub use lowering::{Index, Loops, Lowering, Memory, Optimize, WorkgroupInit};
 pub use reconvergence::with_maximal_reconvergence;
 pub use triangle::covering_triangle;
-pub use wgsl::outline::Outline;
+pub use wgsl::{COMPILER as WGSL_COMPILER, outline::Outline};
 
 use native::Native;
 use wgsl::Wgsl;
@@ -85,7 +85,7 @@ pub struct Request<'a> {
     pub constants: &'a [(String, Number)],
     pub lowering: &'a Lowering,
     /// Private and workgroup variables to copy out of a compute shader. Other names are ignored.
-    pub probes: &'a [String],
+    pub watch: &'a [String],
     pub groups: [u32; 3],
 }
 
@@ -93,22 +93,22 @@ pub struct Request<'a> {
 pub struct Compiled {
     pub program: Program,
     pub needs: Needs,
-    /// Every declared resource, used or not. The probes' buffer is not among them.
+    /// Every declared resource, used or not. The buffer of watched variables is not among them.
     pub variables: Vec<Variable>,
     /// The private and workgroup variables.
     pub local_names: Vec<String>,
     pub workgroup_size: [u32; 3],
     pub inputs: Vec<Varying>,
     pub outputs: Vec<Varying>,
-    pub probes: Option<Probes>,
+    pub watch: Option<WatchBuffer>,
 }
 
-/// The storage buffer that probed variables are copied to.
+/// The storage buffer that watched variables are copied to.
 #[derive(Clone, Debug)]
-pub struct Probes {
+pub struct WatchBuffer {
     pub slot: (u32, u32),
     pub bytes: usize,
-    pub regions: Vec<(String, ProbeRegion)>,
+    pub regions: Vec<(String, WatchRegion)>,
 }
 
 /// A source that is valid in its language.

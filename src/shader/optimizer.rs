@@ -1,4 +1,4 @@
-//! The jobs that spirv-opt does for vkassay.
+//! Runs spirv-opt's passes.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! Swaps one promise about reconvergence for a stronger one.
+//! Replaces subgroup uniform control flow with maximal reconvergence.
 
 use rspirv::binary::Assemble;
 use rspirv::dr::Operand;

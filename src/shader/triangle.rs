@@ -40,7 +40,7 @@ fn generate(inputs: &[(Varying, Vec<Number>)], z: f32) -> Result<Compiled, Error
     let module = build(inputs, z).map_err(|error| Error::compiler(error.to_string()))?;
     let valid = validate(module.assemble()).map_err(|rejection| rejection.made_by("the triangle's generator"))?;
     let entry = Entry::Named(ENTRY.into(), Stage::Vertex);
-    let request = Request { entry, constants: &[], lowering: &Lowering::default(), probes: &[], groups: [1; 3] };
+    let request = Request { entry, constants: &[], lowering: &Lowering::default(), watch: &[], groups: [1; 3] };
     compile::finish(Native::new(valid)?.draft(&request)?, &request)
 }
 

@@ -1,4 +1,4 @@
-//! Runs spirv-val, and finds the least Vulkan under whose rules a module is valid.
+//! Runs spirv-val, and finds the lowest Vulkan version under whose rules a module is valid.
 
 use std::cell::OnceCell;
 

@@ -1,4 +1,4 @@
-//! What a driver says of the code that it compiled, through `VK_KHR_pipeline_executable_properties`.
+//! Reads a driver's compiled code and statistics, through `VK_KHR_pipeline_executable_properties`.
 
 use ash::khr::pipeline_executable_properties as extension;
 use ash::vk;

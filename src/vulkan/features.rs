@@ -56,7 +56,7 @@ macro_rules! features {
                     $($($part_field: self.$part.$part_field,)*)*
                     ..Default::default()
                 };
-                // A device cannot be created with both this structure and those that it took in.
+                // A device cannot be created with both this structure and those that were promoted into it.
                 if offer.minor_version >= 2 {
                     chain = chain.push_next(&mut vulkan12);
                 } else {

@@ -5,7 +5,7 @@
 //! Vulkan's other rules and the device.
 //!
 //! No object is destroyed while work is pending: a submission waits for its fence, and a wait ends
-//! only when the work is done or the device is lost. A hang is the supervisor's to end.
+//! only when the work is done or the device is lost. The supervisor ends a hang.
 
 #![allow(unsafe_code)]
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use super::features::{CORE_ON_REQUEST, EXTENSION_FIELDS, FEATURE_EXTENSIONS, vulkan_name};
 
 /// Extensions that plans can need and that have no feature structure, with the minor version of
-/// Vulkan that took each in.
+/// Vulkan that promoted each to the core.
 const PLAIN_EXTENSIONS: &[(&CStr, Option<u32>)] = &[
     (c"VK_KHR_shader_float_controls", Some(2)),
     (c"VK_KHR_spirv_1_4", Some(2)),

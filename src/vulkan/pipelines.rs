@@ -114,7 +114,7 @@ impl<'d> Module<'d> {
     }
 }
 
-/// The structures that hang from a stage's create info.
+/// The structures that are chained to a stage's create info.
 struct Extras<'a> {
     specialization: vk::SpecializationInfo<'a>,
     size: vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'a>,

@@ -1,4 +1,6 @@
-//! Creates the render pass and framebuffer of a graphics pipeline. Classic render passes, unlike
+//! Creates the render pass and framebuffer of a graphics pipeline.
+//!
+//! Classic render passes, unlike
 //! dynamic rendering, exist on every Vulkan 1.1 driver.
 
 use ash::vk;
@@ -62,7 +64,7 @@ impl<'d> RenderPass<'d> {
         let subpasses = [subpass];
 
         // The implicit external dependencies would leave the layout transitions unordered with the
-        // barriers round the pass.
+        // barriers around the pass.
         let any_access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
         let (outside, inside) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::ALL_GRAPHICS);
         let dependency =

@@ -1,4 +1,4 @@
-//! The one host-visible buffer through which a plan's data goes up and its results come down.
+//! The one host-visible buffer through which a plan's data is uploaded and its results are read back.
 //!
 //! gpu-allocator gives only `HOST_COHERENT` memory for the host, which every device has, so nothing
 //! needs flushing even where other memory types are not coherent.

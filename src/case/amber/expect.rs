@@ -1,4 +1,4 @@
-//! The checks that an expectation of either language comes to.
+//! Turns an expectation of AmberScript or VkScript into checks.
 
 use super::element::Element;
 use super::script::{Buffer, Comparator, Expectation, Region, Tolerance};

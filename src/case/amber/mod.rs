@@ -34,7 +34,7 @@ impl Case {
     }
 
     /// In seconds. A file's own fence timeout counts only where it asks for more than the default of a
-    /// run, since ours covers compiling too. Parsing would fill every buffer, which is no work for the supervisor.
+    /// run, since ours covers compiling too. Parsing would fill every buffer, which is too slow for the supervisor.
     pub fn timeout(&self) -> Option<f64> {
         const RUN_DEFAULT: f64 = 60.0;
         static SETTING: LazyLock<Regex> = LazyLock::new(|| {

@@ -18,7 +18,7 @@ pub struct Script {
     pub shaders: Vec<Shader>,
     pub pipelines: Vec<Pipeline>,
     pub commands: Vec<Command>,
-    /// Lines that do less than they seem to. The result repeats them.
+    /// Notes on lines that do less than they seem to. They go into the result.
     pub notes: Vec<(Span, String)>,
 }
 
@@ -95,7 +95,7 @@ impl Excerpt {
         Self { file, span, spliced: None }
     }
 
-    /// As GLSL that stands in the file at `location`.
+    /// As GLSL that is in the file at `location`.
     pub fn with_includes(self, location: &Location) -> Self {
         Self { spliced: Spliced::new(self.text(), location).map(Rc::new), ..self }
     }

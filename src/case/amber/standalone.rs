@@ -1,4 +1,4 @@
-//! A script as it was written, with the files that it reads brought beside it.
+//! Copies a script, and the files that it reads, into one folder.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -28,7 +28,7 @@ fn glsl(found: &Captures, file: &Location) -> Option<String> {
 }
 
 impl Case {
-    /// Parsing would fill every buffer, which is no work for the supervisor.
+    /// Parsing would fill every buffer, which is too slow for the supervisor.
     pub fn referred_files(&self) -> Vec<Location> {
         let (mut files, mut included, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         let mut visit = |file: &Location| seen.insert(file.name()).then(|| included.push(file.clone())).is_some();

@@ -153,7 +153,7 @@ impl<'t> Tokens<'t> {
         self.error(format!("expected {what}, found {found}"))
     }
 
-    /// The word that was read last is no `what`.
+    /// The word that was read last is not a known `what`.
     pub fn unknown<'k>(&self, what: &str, known: impl IntoIterator<Item = &'k str>) -> Problem {
         let word = &self.file.text[self.last()];
         let word = &word[..word.floor_char_boundary(80)];

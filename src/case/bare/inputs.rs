@@ -1,4 +1,4 @@
-//! Makes up the contents of a shader's resources, as entries of `[init]`.
+//! Generates the contents of a shader's resources, as entries of `[init]`.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -9,7 +9,7 @@ use crate::shader::{ImageType, Texel, Variable, VariableKind};
 /// A buffer is zero from here on, which keeps the case short.
 const FILLED_BYTES: usize = 16 << 10;
 
-/// How far the numbers reach.
+/// The range of the generated numbers.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Spread {
     /// Integers are mostly below 8, some below 48, and some of any size. Floats are within ±4.
@@ -182,7 +182,7 @@ fn filled_parts(path: String, offset: usize, layout: &Layout) -> Vec<(String, us
 }
 
 fn literal(layout: &Layout, bytes: &[u8]) -> Tree {
-    // Another type's bits may read as a NaN, of which a case keeps no more than that it is one.
+    // Another type's bits may read as a NaN. Its sign and payload are dropped.
     let read =
         |leaf: &Leaf| Some(leaf.read(bytes)).filter(|it| !it.as_f64().is_nan()).unwrap_or(Number::Float(f64::NAN));
     let mut values = layout.leaves().into_iter().map(|leaf| read(&leaf));

@@ -1,8 +1,8 @@
 //! Bare shaders as cases, which `docs/sweep.md` describes. Each entry point gets a generated TOML case.
 
+mod generate;
 mod inputs;
 mod reflection;
-mod text;
 
 use std::path::Path;
 
@@ -14,21 +14,21 @@ use super::{Prepared, Problem, ProblemKind, Translation, Variant, toml};
 use crate::plan::Place;
 use crate::shader::Language;
 use crate::shader::entries::{self, EntryPoint, counterpart};
+use generate::Generator;
 use inputs::Spread;
-use reflection::Subject;
-use text::Outline;
+use reflection::Reflected;
 
 const AXIS: &str = "entry";
 const SAVED_CASE: &str = "case.toml";
 
-/// One way to make up a case.
+/// One way to generate a case.
 struct Recipe {
     spread: Spread,
     loop_limit: u32,
     target_side: u32,
 }
 
-/// Each is tamer than the one before, for the shaders whose results that one leaves in doubt. The fifth
+/// Each is safer than the one before, for the shaders whose results are tainted under that one. The fifth
 /// instead reaches what small numbers do not: overflow, long shifts and high bits. The last is for deep nests of loops.
 const RECIPES: [Recipe; 6] = [
     Recipe { spread: Spread::Wide, loop_limit: 128, target_side: 4 },
@@ -43,7 +43,7 @@ pub(super) fn is_shader(path: &Path) -> bool {
     matches!(Language::of_file(&path.to_string_lossy()), Some(Language::Wgsl | Language::Assembly | Language::Binary))
 }
 
-/// The translations that lie beside a WGSL file.
+/// The translations in a WGSL file's folder.
 fn translations(file: &Location) -> Vec<Location> {
     let beside = |stem| translations::with_endings(stem, &TRANSLATIONS, |name| file.beside(&name));
     translations::stem(&file_name(file.path()), &[SOURCE]).map(beside).unwrap_or_default()
@@ -91,23 +91,23 @@ impl Bare {
                 Some(&all[entries::labels(&all).iter().position(|known| known == label).ok_or_else(changed)?])
             }
         };
-        let subject = entry.and_then(|entry| Subject::compile(file, entry));
+        let reflected = entry.and_then(|entry| Reflected::compile(file, entry));
         let model = entry.zip(source_of(file)).and_then(|(entry, source)| model(entry, &all, &source));
-        let is_comparable = subject.as_ref().is_some_and(|subject| !subject.has_made_up_constant);
+        let is_comparable = reflected.as_ref().is_some_and(|reflected| !reflected.has_generated_constant);
         let others: Vec<_> = translations(file).iter().map(|other| file_name(other.path())).collect();
         let (translations, unpaired) = if is_comparable { (others, Vec::new()) } else { (Vec::new(), others) };
-        let outline = Outline {
+        let generator = Generator {
             shader: file_name(file.path()),
             entry: entry.cloned(),
-            subject,
+            reflected,
             model: model.map(|model| model.compiled.variables).unwrap_or_default(),
             translations,
             may_discard: Language::of_file(&file.name()) == Some(Language::Wgsl)
                 && file.read_text()?.text.contains("discard"),
             seed,
         };
-        let texts: IndexSet<_> = RECIPES.iter().map(|recipe| outline.case(recipe).print()).collect();
-        let shaders = [vec![outline.shader], outline.translations].concat();
+        let texts: IndexSet<_> = RECIPES.iter().map(|recipe| generator.case(recipe).print()).collect();
+        let shaders = [vec![generator.shader], generator.translations].concat();
         Ok(Self { file: file.clone(), shaders, unpaired, texts, chosen: 0 })
     }
 
@@ -166,6 +166,6 @@ impl Bare {
     }
 }
 
-fn model(entry: &EntryPoint, all: &[EntryPoint], source: &Location) -> Option<Subject> {
-    Subject::compile(source, counterpart(entry, all, &entry_points(source).ok()?)?)
+fn model(entry: &EntryPoint, all: &[EntryPoint], source: &Location) -> Option<Reflected> {
+    Reflected::compile(source, counterpart(entry, all, &entry_points(source).ok()?)?)
 }

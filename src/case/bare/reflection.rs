@@ -1,4 +1,4 @@
-//! Compiles one entry point of a bare shader, to learn what its case must say.
+//! Compiles one entry point of a bare shader, to find the resources and constants that its case needs.
 
 use std::sync::LazyLock;
 
@@ -14,18 +14,18 @@ use crate::spirv::raw_instructions;
 use crate::spirv::reflect::Reflection;
 
 /// Of all copies of one private or workgroup variable.
-const MAX_PROBED_SCALARS: usize = 1 << 16;
+const MAX_WATCHED_SCALARS: usize = 1 << 16;
 
-pub(super) struct Subject {
+pub(super) struct Reflected {
     pub compiled: Compiled,
     pub constants: Vec<(String, Number)>,
     /// Another compiler cannot have known such a value.
-    pub has_made_up_constant: bool,
+    pub has_generated_constant: bool,
     /// Private and workgroup variables to compare, if the shader can write nothing else.
-    pub probes: Vec<String>,
+    pub watch: Vec<String>,
 }
 
-impl Subject {
+impl Reflected {
     /// `None` if it does not compile. Preparing its case then says why.
     pub fn compile(file: &Location, entry: &EntryPoint) -> Option<Self> {
         let language = Language::of_file(&file.name())?;
@@ -46,21 +46,21 @@ impl Subject {
         let stated = constants.len();
         for names in shader.constants_without_default() {
             if !constants.iter().any(|(given, _)| names.contains(given)) {
-                // Every type holds it, and it will do for a size.
+                // Every type can hold 1, and it is a valid size.
                 constants.extend(names.into_iter().next().map(|name| (name, Number::Int(1))));
             }
         }
 
-        let compile = |probes: &[String]| {
+        let compile = |watch: &[String]| {
             let (entry, lowering) = (Entry::Named(entry.name.clone(), entry.stage), &Lowering::default());
-            shader.compile(&Request { entry, constants: &constants, lowering, probes, groups: [1; 3] }).ok()
+            shader.compile(&Request { entry, constants: &constants, lowering, watch, groups: [1; 3] }).ok()
         };
         let compiled = compile(&[])?;
-        let mut probes = if entry.stage == Stage::Compute { worth_probing(&compiled)? } else { Vec::new() };
-        if !probes.is_empty() && compile(&probes).is_none() {
-            probes.clear();
+        let mut watch = if entry.stage == Stage::Compute { worth_watching(&compiled)? } else { Vec::new() };
+        if !watch.is_empty() && compile(&watch).is_none() {
+            watch.clear();
         }
-        Some(Self { compiled, has_made_up_constant: constants.len() > stated, constants, probes })
+        Some(Self { compiled, has_generated_constant: constants.len() > stated, constants, watch })
     }
 
     pub fn has_any(&self, ops: &[Op]) -> bool {
@@ -91,8 +91,8 @@ fn stated_overrides(text: &str) -> Vec<(String, Number)> {
     flag[1].split(',').filter_map(pair).collect()
 }
 
-/// A probe wraps the entry point, so a shader that has results of its own is spared it.
-fn worth_probing(compiled: &Compiled) -> Option<Vec<String>> {
+/// Watching a variable wraps the entry point, so it is done only for a shader that has no results of its own.
+fn worth_watching(compiled: &Compiled) -> Option<Vec<String>> {
     let module = crate::spirv::parse(&compiled.program.words).ok()?;
     let reflection = Reflection::new(&module);
     let entry = reflection.entry_point(&compiled.program.entry, Stage::Compute)?;
@@ -101,7 +101,7 @@ fn worth_probing(compiled: &Compiled) -> Option<Vec<String>> {
     }
     let is_small = |id| {
         let layout = reflection.variable_layout(id);
-        layout.is_ok_and(|layout| layout.leaf_count().saturating_mul(invocations(compiled)) <= MAX_PROBED_SCALARS)
+        layout.is_ok_and(|layout| layout.leaf_count().saturating_mul(invocations(compiled)) <= MAX_WATCHED_SCALARS)
     };
     let is_free = |name: &str| {
         compiled.local_names.iter().filter(|local| *local == name).count() == 1

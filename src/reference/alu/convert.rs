@@ -54,7 +54,7 @@ fn to_integer(op: &Operation, word: Word, is_signed: bool) -> Word {
     op.integer(fits.then_some(x.value as i128 as u64), x.taint.or(inexact_if(fits && x.error != 0.0)))
 }
 
-/// The bits of a float are sure only if it is exact, and a device may neither drop its sign nor assume it away.
+/// The bits of a float are reliable only if it is exact, and a device may neither drop its sign nor assume it away.
 fn as_bits(op: &Operation, word: Word, scalar: Scalar) -> Word {
     let has_loose_sign = op.rules.ignores_zero_sign && is_zero(word, scalar);
     let taint = match scalar.kind {

@@ -1,4 +1,4 @@
-//! The multiply-add of cooperative matrices, which lie row after row.
+//! The multiply-add of cooperative matrices, which are stored row by row.
 
 use super::{FloatRules, Kernel, Operation, Real, Shape, Word, first_taint, ulp};
 

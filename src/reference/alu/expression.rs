@@ -31,7 +31,7 @@ impl FloatRules {
 pub struct Expression {
     /// Its value if no term cancels another.
     magnitude: f32,
-    /// 0 for a value that is no sum or product.
+    /// 0 for a value that is not a sum or product.
     roundings: u16,
     /// Every term is a multiple of 2 to this power. It is the least `i8` if a term is inexact.
     grain: i8,

@@ -1,4 +1,4 @@
-//! Booleans and choices: the operations whose result can be sure although an operand is not.
+//! Booleans and choices: the operations whose result can be reliable although an operand is tainted.
 
 use super::Code::Core;
 use super::Kernel::{Component, Integer, Whole};

@@ -1,5 +1,5 @@
 //! The instructions that compute values from values. Each result says how far a conformant device may differ
-//! from it: a doubt where the specifications leave it open, and for a float a bound on the error.
+//! from it: a taint where the specifications leave it open, and for a float a bound on the error.
 //!
 //! The bounds hold for one instruction at a time, and for a multiplication fused with an addition. Under
 //! [`FloatRules`] that say so, they also cover a compiler that rearranges a longer expression.
@@ -62,7 +62,7 @@ pub struct Operation {
     operands: [Shape; 3],
     /// Whether it means the same with `f16` in place of each `f32`.
     has_half_form: bool,
-    /// Whether it says how its two operands differ, and passes their doubts on.
+    /// Whether it says how its two operands differ, and passes their taints on.
     pub seeks_difference: bool,
     /// Whether it makes new floats by arithmetic, and does not just move or convert them.
     computes_floats: bool,

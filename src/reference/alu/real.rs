@@ -109,7 +109,7 @@ impl Real {
         self.value.is_infinite() && self.error == 0.0
     }
 
-    /// A value of this type and doubt that is no sum or product.
+    /// A value of this type and taint that is not a sum or product.
     fn result(self, value: f64, error: f64) -> Self {
         Self { value, error, expression: Expression::NONE, ..self }.settled()
     }
@@ -118,7 +118,7 @@ impl Real {
         Self { error, ..self }.settled()
     }
 
-    /// The correctly rounded result of this type and doubt, where the precise one is within `spread` of `precise`.
+    /// The correctly rounded result of this type and taint, where the precise one is within `spread` of `precise`.
     pub fn rounded(self, precise: f64, spread: f64) -> Self {
         let value = nearest(precise, self.width);
         let step = ulp(precise.abs() + spread, self.width);

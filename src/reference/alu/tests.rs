@@ -1,4 +1,4 @@
-//! What no driver can show: which results are in doubt, and that bounds hold for any operand within its own.
+//! Tests which results are tainted, and that an error bound holds for all operands within their own bounds.
 
 use fastrand::Rng;
 

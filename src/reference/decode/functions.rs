@@ -18,7 +18,7 @@ struct Signature {
     result: Span,
 }
 
-/// What is known of the function in hand.
+/// What is known of the current function.
 struct Body<'a> {
     signatures: &'a HashMap<Id, Signature>,
     result: Register,

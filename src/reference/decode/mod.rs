@@ -54,7 +54,7 @@ struct Decoder<'a> {
     program: &'a Program,
     log: &'a mut Log,
     shader: Shader,
-    /// Of the instruction in hand.
+    /// Of the current instruction.
     site: SiteId,
     in_function: bool,
     is_strict: bool,

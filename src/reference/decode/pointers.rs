@@ -182,7 +182,7 @@ impl Decoder<'_> {
         })
     }
 
-    /// `ty` is that of the pointer or image that the instruction in hand writes through.
+    /// `ty` is that of the pointer or image that the current instruction writes through.
     pub(super) fn note_write(&mut self, ty: Id, reach: Reach) {
         if !matches!(self.ty(ty), Ok(Type::Pointer(StorageClass::Workgroup, _))) {
             self.shader.writes.push((self.site, reach));

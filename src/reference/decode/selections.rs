@@ -1,6 +1,6 @@
 //! Finds the selections that change nothing but an invocation's own registers.
 //!
-//! A doubt that decides one of those need not put every result in doubt, only what either arm writes.
+//! A tainted condition in one of those taints only what either arm writes, and not every result.
 //! Compilers count on that: they let a discarded fragment branch on an undefined value.
 
 use rspirv::dr;

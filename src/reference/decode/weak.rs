@@ -25,7 +25,7 @@ impl Decoder<'_> {
         let made_by = |operand: &Operand, op| defined.get(&operand.id_ref_any()?).filter(|it| it.class.opcode == op);
         for result in code().filter(|it| it.class.opcode == Op::CompositeConstruct && types.contains(&it.result_type)) {
             let [old, exchanged] = &result.operands[..] else { continue };
-            // The `flag` lowering of discard branches round the exchange.
+            // The `flag` lowering of discard branches around the exchange.
             let choices = made_by(old, Op::Phi).map_or(std::slice::from_ref(old), |phi| &phi.operands);
             let exchange = choices.iter().find_map(|choice| made_by(choice, Op::AtomicCompareExchange));
             if let Some((exchange, equal)) = exchange.zip(made_by(exchanged, Op::IEqual)) {

@@ -1,4 +1,4 @@
-//! The operations round a fragment shader, in their order: sample mask, tests, occlusion count and colour writes.
+//! The operations around a fragment shader, in their order: sample mask, tests, occlusion count and colour writes.
 
 use std::array;
 use std::cell::RefCell;
@@ -111,7 +111,7 @@ impl<'a> Attachments<'a> {
         }
     }
 
-    /// Writes the channels in the mask. Where the write is in doubt, so is each channel that it would change.
+    /// Writes the channels in the mask. Where the write is tainted, so is each channel that it would change.
     pub(super) fn store(
         &self,
         machine: &mut Machine,

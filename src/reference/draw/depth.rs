@@ -24,7 +24,7 @@ fn holds(compare: Compare, order: Option<Ordering>) -> bool {
     })
 }
 
-/// A comparison that always or never holds is in no doubt.
+/// A comparison that always or never holds is not tainted.
 fn compared(compare: Compare, order: Option<Ordering>, taint: Taint) -> Fate {
     let is_fixed = matches!(compare, Compare::Never | Compare::Always);
     Fate { happens: holds(compare, order), taint: if is_fixed { Taint::NONE } else { taint } }

@@ -59,7 +59,7 @@ impl Fragment {
         self.taint = fate.taint.or(self.taint);
     }
 
-    /// Drops the samples that it only may stand for, and returns the doubt that this leaves.
+    /// Drops the samples that it only may stand for, and returns the taint that this leaves.
     pub(super) fn settle(&mut self) -> Taint {
         let taint = if self.live & self.fates.unsure == 0 { Taint::NONE } else { self.taint };
         (self.live, self.fates.unsure) = (self.live & self.fates.covered, 0);

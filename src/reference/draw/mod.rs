@@ -40,7 +40,7 @@ struct Draw<'a> {
     graphics: &'a Graphics,
     shader: &'a Shader,
     attachments: Attachments<'a>,
-    /// Otherwise a fragment that may not exist can run anyway, and put only its own pixel in doubt.
+    /// Otherwise a fragment that may not exist can run anyway, and taint only its own pixel.
     has_side_effects: bool,
     /// Lanes of a team. Each team takes this many invocation ids.
     width: usize,

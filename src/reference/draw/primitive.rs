@@ -18,7 +18,7 @@ pub struct Primitive {
     /// Each vertex's weight on the screen, divided by its w.
     pub weights: [Plane; 3],
     pub edges: Vec<Edge>,
-    /// Two corners of a box round all that it may cover.
+    /// Two corners of a box around all that it may cover.
     pub extent: [Point; 2],
     /// In pixels: how far a device may move a vertex by snapping or clipping it.
     pub slack: f64,

@@ -1,4 +1,4 @@
-//! What lies between vertices and fragments: culling, clipping, the polygon mode and depths.
+//! Primitive setup: culling, clipping, the polygon mode and depths.
 
 use std::collections::HashMap;
 use std::rc::Rc;

@@ -143,7 +143,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    /// The doubt that a strict world has about a robust access out of bounds.
+    /// The taint that a strict world gives a robust access out of bounds.
     fn robustly(&mut self, lane: usize, writes: bool) -> Taint {
         if !self.machine.world.is_strict {
             return Taint::NONE;
@@ -176,7 +176,7 @@ impl Runner<'_, '_> {
         Access { at, site: self.site, kind, class: place.class, scope, variable, private: sharing.private, by_helper }
     }
 
-    /// Returns the doubt that a race casts on the value.
+    /// Returns the taint that a race gives the value.
     pub(super) fn watch(&mut self, place: Place, size: usize, access: Access) -> Taint {
         let machine = &mut *self.machine;
         let (region, region_index) = (&mut machine.regions[place.region], place.region);

@@ -86,7 +86,7 @@ impl Runner<'_, '_> {
         old.tainted(race).tainted(pointer.taint).tainted(in_result).tainted(stale)
     }
 
-    /// The doubts that the order of invocations casts on an atomic's result, and on what it leaves behind.
+    /// The taints that the order of invocations gives an atomic's result, and what it leaves behind.
     fn contend(&mut self, place: Place, access: Access, atomic: &Atomic, value: Word) -> (Taint, Taint) {
         let machine = &mut *self.machine;
         let (location, first) = ((machine.races.step, place.region, place.offset), self.team.first_invocation);
@@ -112,7 +112,7 @@ impl Runner<'_, '_> {
         (taint, if rival.stake == Stake::Memory { taint } else { Taint::NONE })
     }
 
-    /// The doubt that a weak memory model casts on an atomic's result.
+    /// The taint that a weak memory model gives an atomic's result.
     fn stale(&mut self, place: Place, access: Access, atomic: &Atomic) -> Taint {
         let Machine { world, reordering, order, log, .. } = &mut *self.machine;
         let write =

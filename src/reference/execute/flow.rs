@@ -1,4 +1,4 @@
-//! Control flow: where each lane of a team is, how they part and meet again, and whether a loop ends.
+//! Control flow: where each lane of a team is, how they diverge and reconverge, and whether a loop ends.
 
 use rspirv::spirv::BuiltIn;
 
@@ -88,7 +88,7 @@ impl Flow {
 
 impl Team {
     /// Tells one execution of the barrier just reached from another: by the calls that led to it, and
-    /// the turn of each loop round it. `None` if some lanes are elsewhere.
+    /// the turn of each loop around it. `None` if some lanes are elsewhere.
     pub fn barrier_instance(&self, shader: &Shader) -> Option<Vec<u64>> {
         let mut instance = Vec::new();
         for after in self.flow.calls.iter().map(|call| call.resume).chain([self.flow.next]) {

@@ -236,7 +236,7 @@ impl Runner<'_, '_> {
         self.team.has_waited
     }
 
-    /// A doubt that decides a branch or an address. A helper changes no result, but a device still has to run it.
+    /// A taint that decides a branch or an address. A helper changes no result, but a device still has to run it.
     #[inline]
     fn steer(&mut self, lane: usize, taint: Taint) {
         match taint.is_some() {
@@ -246,7 +246,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    /// Notes a doubt that decides what a helper does. Rounding keeps it among the ways that the reference has seen.
+    /// Notes a taint that decides what a helper does. Rounding alone leads only to paths that the reference has seen.
     fn endanger(&mut self, taint: Taint) {
         if !self.machine.log.is_inexact(taint) {
             self.machine.helper_hazard = self.machine.helper_hazard.or(taint);

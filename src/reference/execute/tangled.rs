@@ -1,4 +1,4 @@
-//! In a strict world, doubts the instructions that depend on who else runs them, where nothing promises that.
+//! In a strict world, taints the instructions that depend on an unspecified set of invocations running them together.
 
 use rspirv::spirv::{ExecutionMode, Op};
 
@@ -82,7 +82,7 @@ impl Runner<'_, '_> {
         });
     }
 
-    /// The doubt about who runs the subgroup operation in hand.
+    /// The taint for not knowing which invocations run the current subgroup operation.
     fn unsettled(&mut self, is_of_quads: bool) -> Taint {
         let (active, all, site) = (self.team.flow.active, self.team.lanes, self.site);
         let Some(tangles) = &mut self.team.tangles else { return Taint::NONE };
@@ -119,7 +119,7 @@ impl Runner<'_, '_> {
         self.team.flow.active = active;
     }
 
-    /// Counts the active lanes at a derivative, and returns the doubt if some of their derivative group stay away.
+    /// Counts the active lanes at a derivative, and returns the taint if some of their derivative group stay away.
     pub(super) fn non_uniform_derivative(&mut self) -> Taint {
         let Some(tangles) = &self.team.tangles else { return Taint::NONE };
         // One instruction may take several derivatives, and each is an instance of its own.
@@ -173,7 +173,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    /// An operand of the instruction in hand must be the same in the invocation group, or in the subgroup.
+    /// An operand of the current instruction must be the same in the invocation group, or in the subgroup.
     fn require_uniform(&mut self, lane: usize, operand: u32, value: usize, (kind, message): (FindingKind, &str)) {
         let Some(tangles) = &self.team.tangles else { return };
         // A shader that cannot tell its subgroup has no way to be uniform in that alone.

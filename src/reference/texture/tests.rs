@@ -1,4 +1,4 @@
-//! What a compute shader on lavapipe cannot show.
+//! Tests the parts of sampling that a compute shader on lavapipe cannot reach.
 
 use super::*;
 use crate::plan::Format;

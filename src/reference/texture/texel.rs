@@ -39,7 +39,7 @@ fn through_srgb(format: Format, mut texel: [Word; 4], convert: impl Fn(Real) -> 
     texel
 }
 
-/// By some 8-bit steps, but for the two ends.
+/// By some 8-bit steps, except for the two ends.
 fn loosened(x: Real, steps: f64) -> Real {
     if x.value.fract() == 0.0 { x } else { Real { error: x.error + steps / 255.0, ..x } }
 }
@@ -52,7 +52,7 @@ pub fn codes(format: Format, bytes: &[u8]) -> [Word; 4] {
         let number = channel.read(bytes);
         let value = number.as_f64();
         let error = match channel.scalar.kind {
-            // The precision of a division, but for the ends and zero.
+            // The precision of a division, except for the ends and zero.
             ScalarKind::Unorm | ScalarKind::Snorm if value.fract() != 0.0 => 3.0 * ulp(value, 32),
             ScalarKind::Float if channel.scalar.bits < 32 => Real::constant(value, 16).error,
             _ => 0.0,
@@ -61,7 +61,7 @@ pub fn codes(format: Format, bytes: &[u8]) -> [Word; 4] {
     })
 }
 
-/// Returns the texel as [`codes`] will read it back, with the doubts and errors that the conversion leaves.
+/// Returns the texel as [`codes`] will read it back, with the taints and errors that the conversion leaves.
 pub fn encode(format: Format, texel: [Word; 4], bytes: &mut [u8]) -> [Word; 4] {
     let mut slack = [(Taint::NONE, 0.0); 4];
     let encoded = |x: f64| {

@@ -30,9 +30,9 @@ pub(super) fn isolate(module: &mut Module, request: &Request<'_>) -> Result<(Str
     };
     module.entry_points.retain(|found| found.name == name);
     if let ([entry], Stage::Compute) = (&mut module.entry_points[..], stage) {
-        // `_ = &variable` keeps a probed variable, and its initial value, though no code touches it.
+        // `_ = &variable` keeps a watched variable, and its initial value, though no code touches it.
         for (handle, variable) in module.global_variables.iter() {
-            if let Some(name) = variable.name.as_ref().filter(|name| request.probes.contains(name))
+            if let Some(name) = variable.name.as_ref().filter(|name| request.watch.contains(name))
                 && matches!(variable.space, AddressSpace::Private | AddressSpace::WorkGroup)
             {
                 let pointer = entry.function.expressions.append(Expression::GlobalVariable(handle), Span::UNDEFINED);

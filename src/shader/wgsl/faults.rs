@@ -48,7 +48,7 @@ pub(super) fn of_parsing(error: &ParseError) -> Error {
 }
 
 pub(super) fn of_validation(error: &WithSpan<ValidationError>) -> Error {
-    // The spans run from the function round the fault to the fault itself.
+    // The spans run from the function around the fault to the fault itself.
     let narrowest = error.spans().filter_map(|(span, _)| span.to_range()).min_by_key(ExactSizeIterator::len);
     // An index into one of naga's arenas means nothing to the shader's author.
     static HANDLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" \[\d+\]").expect("the pattern is valid"));

@@ -26,6 +26,9 @@ use super::{Discard, Entry, Error, ErrorKind, Index, Lowering, Memory, Request, 
 use crate::plan::Stage;
 use crate::spirv::passes;
 
+/// For messages.
+pub const COMPILER: &str = "naga";
+
 #[derive(Debug)]
 pub(super) struct Wgsl {
     module: Module,
@@ -160,7 +163,7 @@ fn options(lowering: &Lowering) -> spv::Options<'static> {
     };
     spv::Options {
         lang_version: (1, 3),
-        // Probes and the discard marker are found by their debug names.
+        // Watched variables and the discard marker are found by their debug names.
         flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS | spv::WriterFlags::CLAMP_FRAG_DEPTH,
         fake_missing_bindings: true,
         binding_map: spv::BindingMap::default(),

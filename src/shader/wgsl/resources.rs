@@ -1,6 +1,6 @@
 //! Describes a WGSL module's variables by their WGSL types.
 //!
-//! naga's SPIR-V will not do for this: it wraps some types in a block, splits uniform two-row
+//! naga's SPIR-V is not enough for this: it wraps some types in a block, splits uniform two-row
 //! matrices into columns, and leaves out what the entry point does not use.
 
 use std::collections::HashSet;

@@ -161,7 +161,7 @@ impl Twins {
         Ok(())
     }
 
-    /// Makes a value of `type_id` from one of its twin, or the other way round.
+    /// Makes a value of `type_id` from one of its twin, or the reverse.
     fn rebuild(
         &mut self,
         value: Word,

@@ -1,4 +1,4 @@
-//! Makes each value available again where a new edge or a split has cut it off from a use.
+//! Repairs dominance where a new edge or a split block has separated a value from its use.
 //!
 //! Plain data goes through a variable, so the use sees the latest value, or zero if there was none.
 //! Pointers and opaque values cannot be stored, and are computed again at the use.

@@ -141,7 +141,7 @@ impl Counter {
         code.run(Op::Store, &[variable, next]);
     }
 
-    /// The high half steps too when the low half has come round to `wrapped`.
+    /// The high half steps too when the low half has wrapped to `wrapped`.
     fn step_wide(&self, code: &mut Code, count: Word, op: Op, wrapped: u32) -> Word {
         let (uint, boolean) = (code.u32_type(), code.bool_type());
         let [zero, one, wrapped] = [0, 1, wrapped].map(|value| code.u32(value));

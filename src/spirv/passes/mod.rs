@@ -8,9 +8,9 @@ mod dominance;
 mod flag;
 mod loops;
 mod order;
-mod probe;
 mod prune;
 mod resize;
+mod watch;
 
 pub use call::call;
 pub use coherent::make_coherent;
@@ -18,6 +18,6 @@ pub use discard::{Discard, lower_discard, mark_discards};
 pub use dominance::repair_dominance;
 pub use loops::{LoopGuard, guard_loops};
 pub use order::{Order, Reach, apply_marks};
-pub use probe::{ProbeRegion, ProbeRequest, probe};
 pub use prune::prune_dead_blocks;
 pub use resize::with_workgroup_size;
+pub use watch::{WatchRegion, WatchRequest, watch};

@@ -1,4 +1,4 @@
-//! Gives atomics the ordering that WGSL cannot say, where calls of empty functions mark it.
+//! Gives atomics the ordering that WGSL cannot express, where calls of empty functions mark it.
 //!
 //! ```text
 //! release(); atomicStore(p, v)  →  OpAtomicStore p Scope Release|MakeAvailable|Class v

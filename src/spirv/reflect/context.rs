@@ -77,7 +77,7 @@ impl Reflection<'_> {
 
     /// Whether it points to the variable, to that member of a block, or to the whole block.
     fn reaches_point_size(&self, pointer: Word) -> Option<bool> {
-        let is_size = |subject| self.built_in(subject) == Some(BuiltIn::PointSize);
+        let is_size = |target| self.built_in(target) == Some(BuiltIn::PointSize);
         let mut definition = self.definition(pointer).ok()?;
         while definition.class.opcode == Op::CopyObject {
             definition = self.operand(definition, 0).ok()?;

@@ -3,7 +3,7 @@
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, Word};
 
-use super::{Reflection, Subject, literal};
+use super::{Reflection, Target, literal};
 use crate::plan::{Layout, Member, Scalar, ScalarKind};
 use crate::spirv::id_operand;
 
@@ -56,8 +56,8 @@ impl Reflection<'_> {
         self.nested_layout(type_id, (type_id, None), 0)
     }
 
-    /// `member` is the nearest struct member round the type, which holds a matrix's decorations.
-    fn nested_layout(&self, type_id: Word, member: Subject, depth: usize) -> Result<Aligned, String> {
+    /// `member` is the nearest struct member around the type, which holds a matrix's decorations.
+    fn nested_layout(&self, type_id: Word, member: Target, depth: usize) -> Result<Aligned, String> {
         self.budget.borrow_mut().spend(depth)?;
         let definition = self.definition(type_id)?;
         let inner = id_operand(definition, 0).unwrap_or(0);
@@ -88,14 +88,14 @@ impl Reflection<'_> {
             Op::TypeStruct => {
                 let (mut members, mut end, mut alignment) = (Vec::new(), 0, 1);
                 for (index, member_type) in (0..).zip(definition.operands.iter().filter_map(Operand::id_ref_any)) {
-                    let subject = (type_id, Some(index));
-                    let member = self.nested_layout(member_type, subject, depth + 1)?;
-                    let given = self.decorated_with(subject, Decoration::Offset);
+                    let target = (type_id, Some(index));
+                    let member = self.nested_layout(member_type, target, depth + 1)?;
+                    let given = self.decorated_with(target, Decoration::Offset);
                     let offset = given.map_or_else(|| member.place_after(end), |offset| offset as usize);
                     let is_struct = matches!(member.layout, Layout::Struct(_));
                     end = offset.saturating_add(if is_struct { member.padded_size() } else { member.layout.size() });
                     alignment = member.alignment.max(alignment);
-                    let name = self.names.get(&subject).map_or_else(|| index.to_string(), |&name| name.into());
+                    let name = self.names.get(&target).map_or_else(|| index.to_string(), |&name| name.into());
                     members.push(Member { name, offset, layout: member.layout });
                 }
                 Aligned { layout: Layout::Struct(members), alignment }

@@ -30,15 +30,15 @@ pub use resources::{ImageType, Texel, Variable, VariableKind};
 pub use varyings::Varying;
 
 /// An id, or one member of a struct type.
-type Subject = (Word, Option<u32>);
+type Target = (Word, Option<u32>);
 
 /// A module, indexed by id.
 pub struct Reflection<'m> {
     module: &'m dr::Module,
     definitions: HashMap<Word, &'m Instruction>,
-    names: HashMap<Subject, &'m str>,
+    names: HashMap<Target, &'m str>,
     /// The operands that follow each decoration.
-    decorations: HashMap<Subject, HashMap<Decoration, &'m [Operand]>>,
+    decorations: HashMap<Target, HashMap<Decoration, &'m [Operand]>>,
     budget: RefCell<TypeBudget>,
 }
 
@@ -94,7 +94,7 @@ fn storage_class(variable_or_pointer: &Instruction) -> Option<StorageClass> {
 }
 
 /// What a name or a decoration applies to, and the operands that follow.
-fn subject(instruction: &Instruction) -> Option<(Subject, &[Operand])> {
+fn target(instruction: &Instruction) -> Option<(Target, &[Operand])> {
     let target = id_operand(instruction, 0)?;
     match instruction.class.opcode {
         Op::Name | Op::Decorate => Some(((target, None), &instruction.operands[1..])),
@@ -110,12 +110,12 @@ impl<'m> Reflection<'m> {
         let definitions = module.all_inst_iter().filter_map(|found| Some((found.result_id?, found))).collect();
         let mut names = HashMap::new();
         let mut decorations = HashMap::<_, HashMap<_, _>>::new();
-        for (subject, operands) in module.debug_names.iter().chain(&module.annotations).filter_map(subject) {
+        for (target, operands) in module.debug_names.iter().chain(&module.annotations).filter_map(target) {
             match operands {
                 // Tint names a variable again for each pointer to it, so the first name counts.
-                [Operand::LiteralString(name)] if !name.is_empty() => _ = names.entry(subject).or_insert(name.as_str()),
+                [Operand::LiteralString(name)] if !name.is_empty() => _ = names.entry(target).or_insert(name.as_str()),
                 [Operand::Decoration(kind), rest @ ..] => {
-                    _ = decorations.entry(subject).or_default().insert(*kind, rest)
+                    _ = decorations.entry(target).or_default().insert(*kind, rest)
                 }
                 _ => {}
             }
@@ -256,20 +256,20 @@ impl<'m> Reflection<'m> {
         self.names.get(&(id, None)).copied()
     }
 
-    fn decoration(&self, subject: Subject, decoration: Decoration) -> Option<&'m [Operand]> {
-        self.decorations.get(&subject)?.get(&decoration).copied()
+    fn decoration(&self, target: Target, decoration: Decoration) -> Option<&'m [Operand]> {
+        self.decorations.get(&target)?.get(&decoration).copied()
     }
 
-    fn has(&self, subject: Subject, decoration: Decoration) -> bool {
-        self.decoration(subject, decoration).is_some()
+    fn has(&self, target: Target, decoration: Decoration) -> bool {
+        self.decoration(target, decoration).is_some()
     }
 
-    fn decorated_with(&self, subject: Subject, decoration: Decoration) -> Option<u32> {
-        literal(self.decoration(subject, decoration)?, 0)
+    fn decorated_with(&self, target: Target, decoration: Decoration) -> Option<u32> {
+        literal(self.decoration(target, decoration)?, 0)
     }
 
-    fn built_in(&self, subject: Subject) -> Option<BuiltIn> {
-        match self.decoration(subject, Decoration::BuiltIn)? {
+    fn built_in(&self, target: Target) -> Option<BuiltIn> {
+        match self.decoration(target, Decoration::BuiltIn)? {
             [Operand::BuiltIn(built_in)] => Some(*built_in),
             _ => None,
         }

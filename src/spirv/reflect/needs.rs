@@ -160,8 +160,8 @@ impl Reflection<'_> {
             let Ok(pointee) = self.pointee(id) else { continue };
             let block = self.definition(pointee).ok().filter(|it| it.class.opcode == Op::TypeStruct);
             let members = (0..).zip(block.iter().flat_map(|block| &block.operands).filter_map(Operand::id_ref_any));
-            for (subject, type_id) in members.map(|(at, it)| ((pointee, Some(at)), it)).chain([((id, None), pointee)]) {
-                let limit = match self.built_in(subject) {
+            for (target, type_id) in members.map(|(at, it)| ((pointee, Some(at)), it)).chain([((id, None), pointee)]) {
+                let limit = match self.built_in(target) {
                     Some(BuiltIn::ClipDistance) => "maxClipDistances",
                     Some(BuiltIn::CullDistance) => "maxCullDistances",
                     Some(BuiltIn::SampleMask) => "maxSampleMaskWords",
@@ -170,7 +170,7 @@ impl Reflection<'_> {
                 // glslang declares both distances with one element, even in a shader that uses neither.
                 let len = Some(self.elements(type_id)).filter(|&len| len > 1).unwrap_or(0);
                 needs.limit(limit, len);
-                distances += if self.built_in(subject) == Some(BuiltIn::SampleMask) { 0 } else { len };
+                distances += if self.built_in(target) == Some(BuiltIn::SampleMask) { 0 } else { len };
             }
         }
         needs.limit("maxCombinedClipAndCullDistances", distances);

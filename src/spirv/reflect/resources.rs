@@ -94,7 +94,7 @@ impl<'m> Reflection<'m> {
     pub(super) fn writable_descriptors(&self, entry: &EntryPoint<'_>) -> u64 {
         let is_writable = |id, class| {
             let definition = self.descriptor_type(id).ok()?;
-            let writable = |subject| !self.has(subject, Decoration::NonWritable);
+            let writable = |target| !self.has(target, Decoration::NonWritable);
             let contents = match definition.class.opcode {
                 Op::TypeImage => is_storage_image(definition),
                 Op::TypeStruct => {

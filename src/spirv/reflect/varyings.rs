@@ -3,7 +3,7 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
-use super::{EntryPoint, Reflection, Subject, literal, storage_class};
+use super::{EntryPoint, Reflection, Target, literal, storage_class};
 use crate::plan::Scalar;
 use crate::spirv::id_operand;
 
@@ -41,12 +41,12 @@ impl Reflection<'_> {
         Ok(flattened.varyings)
     }
 
-    fn place(&self, subject: Subject, type_id: Word, depth: usize, into: &mut Flattened) -> Result<(), String> {
-        if self.built_in(subject).is_some() {
+    fn place(&self, target: Target, type_id: Word, depth: usize, into: &mut Flattened) -> Result<(), String> {
+        if self.built_in(target).is_some() {
             return Ok(());
         }
-        into.location = self.decorated_with(subject, Decoration::Location).unwrap_or(into.location);
-        into.component = self.decorated_with(subject, Decoration::Component).unwrap_or(0);
+        into.location = self.decorated_with(target, Decoration::Location).unwrap_or(into.location);
+        into.component = self.decorated_with(target, Decoration::Component).unwrap_or(0);
         self.flatten(type_id, depth, into)
     }
 

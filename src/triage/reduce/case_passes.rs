@@ -1,4 +1,4 @@
-//! Proposes smaller versions of all but a shader's code: steps, sizes, data, expectations and lowerings.
+//! Proposes smaller versions of everything except shader code: steps, sizes, data, expectations and lowerings.
 
 use std::ops::Range;
 use std::sync::LazyLock;

@@ -18,7 +18,7 @@ fn assembly_that_another_compiler_made_is_accepted_or_unsupported_and_no_wgsl_pa
             let result = Shader::parse(language, module.as_bytes()).and_then(|shader| {
                 shader.entry_points().into_iter().try_for_each(|(name, stage)| {
                     let (entry, lowering) = (Entry::Named(name, stage), &Lowering::default());
-                    shader.compile(&Request { entry, constants: &[], lowering, probes: &[], groups: [1; 3] }).map(drop)
+                    shader.compile(&Request { entry, constants: &[], lowering, watch: &[], groups: [1; 3] }).map(drop)
                 })
             });
             match result {

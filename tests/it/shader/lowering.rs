@@ -85,14 +85,14 @@ fn under_the_vulkan_model_barriers_still_order_plain_accesses() {
 #[test]
 fn probes_take_a_free_binding_and_keep_a_variable_that_no_code_touches() {
     let compiled =
-        Ask { probes: &["untouched", "pair", "out"], ..Ask::default() }.compile(Language::Wgsl, SHARES).unwrap();
+        Ask { watch: &["untouched", "pair", "out"], ..Ask::default() }.compile(Language::Wgsl, SHARES).unwrap();
     assert!(text(&compiled).contains("OpConstant %uint 77"));
     assert_eq!(compiled.variables.len(), 1);
-    let probes = compiled.probes.unwrap();
+    let watch = compiled.watch.unwrap();
     let copies: Vec<_> =
-        probes.regions.iter().map(|(name, region)| (name.as_str(), region.copies.indices.len())).collect();
-    assert_eq!((probes.slot, copies), ((0, 1), vec![("pair", 2), ("untouched", 8)]));
-    assert_eq!(probes.bytes, 2 * 20 + 8 * 4);
+        watch.regions.iter().map(|(name, region)| (name.as_str(), region.copies.indices.len())).collect();
+    assert_eq!((watch.slot, copies), ((0, 1), vec![("pair", 2), ("untouched", 8)]));
+    assert_eq!(watch.bytes, 2 * 20 + 8 * 4);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_binary_reaches_the_driver_word_for_word_with_its_constants_beside_it() {
         layout(binding = 0) buffer B { uint data[n * 2]; }; void main() { data[0] = 1; }";
     let mut words = compile(COMP, source).unwrap().program.words;
     words[2] = 0x1234_5678;
-    let ask = Ask { constants: &[("1", 32), ("n", 3)], probes: &["data"], ..Ask::default() };
+    let ask = Ask { constants: &[("1", 32), ("n", 3)], watch: &["data"], ..Ask::default() };
     let compiled = ask.compile(Language::Binary, bytemuck::cast_slice(&words)).unwrap();
     assert_eq!(compiled.program.words, words);
     let constants: Vec<_> = compiled.program.constants.iter().map(|found| (found.id, &found.bytes[..])).collect();
@@ -161,9 +161,9 @@ fn a_type_may_be_copied_whole_between_a_buffer_and_workgroup_memory() {
             cell = workgroupUniformLoad(&outer).cells[0];
         }";
     for init in ["shader", "native"] {
-        let ask = Ask { lowering: &[("workgroup_init", init)], probes: &["outer"], ..Ask::default() };
-        let probes = ask.compile(Language::Wgsl, source).unwrap().probes.unwrap();
-        assert_eq!(probes.regions[0].1.layout.leaf_path(13), ".cells[1].a[2]");
+        let ask = Ask { lowering: &[("workgroup_init", init)], watch: &["outer"], ..Ask::default() };
+        let watch = ask.compile(Language::Wgsl, source).unwrap().watch.unwrap();
+        assert_eq!(watch.regions[0].1.layout.leaf_path(13), ".cells[1].a[2]");
     }
 }
 

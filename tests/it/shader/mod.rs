@@ -18,7 +18,7 @@ struct Ask<'a> {
     call: Option<&'a str>,
     constants: &'a [(&'a str, i128)],
     lowering: &'a [(&'a str, &'a str)],
-    probes: &'a [&'a str],
+    watch: &'a [&'a str],
 }
 
 impl Ask<'_> {
@@ -31,14 +31,8 @@ impl Ask<'_> {
         let mut lowering = Lowering::default();
         self.lowering.iter().for_each(|(key, value)| lowering.set(key, value).unwrap());
         let constants: Vec<_> = self.constants.iter().map(|&(name, value)| (name.into(), Number::Int(value))).collect();
-        let probes: Vec<_> = self.probes.iter().map(|&name| name.into()).collect();
-        shader.compile(&Request {
-            entry,
-            constants: &constants,
-            lowering: &lowering,
-            probes: &probes,
-            groups: [2, 1, 1],
-        })
+        let watch: Vec<_> = self.watch.iter().map(|&name| name.into()).collect();
+        shader.compile(&Request { entry, constants: &constants, lowering: &lowering, watch: &watch, groups: [2, 1, 1] })
     }
 }
 

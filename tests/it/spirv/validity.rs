@@ -198,7 +198,7 @@ fn any_private_or_workgroup_variable_can_be_probed() {
         let shader = Shader::parse(Language::Binary, bytemuck::cast_slice(&module.assemble())).unwrap();
         for (entry, stage) in shader.entry_points().into_iter().filter(|(_, stage)| *stage == Stage::Compute) {
             let (entry, lowering) = (Entry::Named(entry, stage), &Lowering::default());
-            let request = Request { entry, constants: &[], lowering, probes: &[], groups: [2, 3, 1] };
+            let request = Request { entry, constants: &[], lowering, watch: &[], groups: [2, 3, 1] };
             let mut names = match shader.compile(&request) {
                 Err(error) if matches!(error.kind, ErrorKind::Unsupported) => continue,
                 compiled => compiled.unwrap().local_names,
@@ -206,8 +206,8 @@ fn any_private_or_workgroup_variable_can_be_probed() {
             let all = names.clone();
             names.retain(|name| all.iter().filter(|other| *other == name).count() == 1);
             // `compile` validates what it returns.
-            match shader.compile(&Request { probes: &names, ..request }) {
-                Ok(compiled) => assert_eq!(compiled.probes.map_or(0, |it| it.regions.len()), names.len(), "{name}"),
+            match shader.compile(&Request { watch: &names, ..request }) {
+                Ok(compiled) => assert_eq!(compiled.watch.map_or(0, |it| it.regions.len()), names.len(), "{name}"),
                 Err(error) => assert!(error.message.contains("128 MiB"), "{name}: {}", error.message),
             }
             probed += names.len();

@@ -21,7 +21,7 @@ fn run(engine: &mut Engine, plan: &Plan) -> Vec<Vec<u8>> {
 
 fn program(stage: Stage, source: &str) -> Program {
     let (entry, lowering) = (Entry::Named("main".into(), stage), Lowering::default());
-    let request = Request { entry, constants: &[], lowering: &lowering, probes: &[], groups: [1; 3] };
+    let request = Request { entry, constants: &[], lowering: &lowering, watch: &[], groups: [1; 3] };
     let shader = Shader::parse(Language::Glsl(stage), format!("#version 450\n{source}").as_bytes());
     shader.and_then(|shader| shader.compile(&request)).unwrap().program
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Said;
+use super::Converted;
 use crate::case::toml::{Tree, member_path};
 use crate::plan::{
     Check, Descriptor, Layout, Leaf, Margin, Measure, Number, Plan, Probe, Relation, Rule, Source, Window,
@@ -27,7 +27,7 @@ pub(super) struct Buffers<'p> {
 }
 
 impl<'p> Buffers<'p> {
-    pub fn new(plan: &'p Plan, shader: &Compiled) -> Said<Self> {
+    pub fn new(plan: &'p Plan, shader: &Compiled) -> Converted<Self> {
         let (pipeline, mut bound) = (&plan.pipelines[0], Vec::<Bound>::new());
         for variable in shader.variables.iter().filter(|variable| variable.used) {
             let layout = variable.layout().ok_or("an image, a sampler or a texel buffer")?;
@@ -62,7 +62,7 @@ impl<'p> Buffers<'p> {
         Ok(Self { plan, bound })
     }
 
-    pub fn init(&self) -> Said<Tree> {
+    pub fn init(&self) -> Converted<Tree> {
         let mut entries = Vec::new();
         for Bound { name, layout, bytes, .. } in &self.bound {
             for (path, offset, part) in parts(name, 0, layout) {
@@ -82,7 +82,7 @@ impl<'p> Buffers<'p> {
         Ok(Tree::table(entries))
     }
 
-    pub fn expect(&mut self, check: &Check, sources: &[Source]) -> Said<()> {
+    pub fn expect(&mut self, check: &Check, sources: &[Source]) -> Converted<()> {
         let is_bound =
             |check: &Check| self.bound.iter().any(|it| it.buffer.map(Source::Buffer) == Some(sources[check.snapshot]));
         let other = check.counterpart().filter(|_| !is_bound(check));
@@ -101,7 +101,7 @@ impl<'p> Buffers<'p> {
         }
     }
 
-    pub fn expectations(self) -> Said<Vec<(String, Tree)>> {
+    pub fn expectations(self) -> Converted<Vec<(String, Tree)>> {
         let mut entries = Vec::new();
         for Bound { name, layout, bytes, mut exact, mut inexact, .. } in self.bound {
             for (path, offset, part) in parts(&name, 0, &layout) {
@@ -132,13 +132,13 @@ impl<'p> Buffers<'p> {
 }
 
 impl Bound<'_> {
-    fn want_bytes(&mut self, offset: usize, bytes: &[u8]) -> Said<()> {
+    fn want_bytes(&mut self, offset: usize, bytes: &[u8]) -> Converted<()> {
         let mut each = (offset..).zip(bytes);
         let agree = each.all(|(at, &byte)| self.exact.insert(at, byte).is_none_or(|earlier| earlier == byte));
         if agree { Ok(()) } else { Err("two expectations of one value") }
     }
 
-    fn probe(&mut self, check: &Check, probe: &Probe) -> Said<()> {
+    fn probe(&mut self, check: &Check, probe: &Probe) -> Converted<()> {
         let leaves = check.view.element.leaves();
         for (index, want) in probe.wanted.iter().enumerate() {
             let (member, Some(want)) = (index % leaves.len(), *want) else { continue };

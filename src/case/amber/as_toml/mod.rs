@@ -3,8 +3,9 @@
 mod buffers;
 mod target;
 
+use super::Case;
+use super::lower::{self, Lowered};
 use super::script::{Code, Script};
-use super::{Case, lower};
 use crate::case::toml::{Keys, Tree, without_empty_tables};
 use crate::case::{Problem, ProblemKind, Standalone};
 use crate::plan::{Feature, Job, Number, Place, Program, Source, Stage, Step, SubgroupSize, Work};
@@ -12,22 +13,22 @@ use crate::shader::{self, Compiled, Entry, Language, Request, Shader};
 
 const SHADER_FILE: &str = "shader.spvasm";
 
-/// What the script has that a TOML case cannot, in words that follow "it has".
-type Said<T> = Result<T, &'static str>;
+/// The error names what a TOML case cannot express, in words that follow "the script has".
+type Converted<T> = Result<T, &'static str>;
 
 impl Case {
     pub fn standalone(&self) -> Result<Standalone, Problem> {
         let script = self.parse()?;
-        let job = lower::lower(&script, &self.file)?.job;
-        convert(&script, &job, self.timeout()).map_err(|what| {
+        let lowered = lower::lower(&script, &self.file)?;
+        convert(&script, &lowered, self.timeout()).map_err(|what| {
             let message = format!("the script has {what}, which a TOML case cannot say");
             Problem { kind: ProblemKind::Unsupported, ..Problem::new(Place::start_of(&self.file.name), message) }
         })
     }
 }
 
-fn convert(script: &Script, job: &Job, timeout: Option<f64>) -> Said<Standalone> {
-    let plan = &job.plan;
+fn convert(script: &Script, lowered: &Lowered, timeout: Option<f64>) -> Converted<Standalone> {
+    let Lowered { job: Job { plan, checks, .. }, corners, .. } = lowered;
     let [pipeline] = &plan.pipelines[..] else { return Err("more than one pipeline, or none") };
     let (stage, program) = *pipeline.programs().last().ok_or("no shader")?;
     let (compiled, constants) = reflect(program, stage).ok_or("a shader that needs the script's settings")?;
@@ -47,12 +48,12 @@ fn convert(script: &Script, job: &Job, timeout: Option<f64>) -> Said<Standalone>
         if !script.pipelines.iter().filter_map(|pipeline| pipeline.shader(Stage::Vertex)).all(is_passthrough) {
             return Err("a vertex shader of its own");
         }
-        case.push(("target", target.insert(target::Target::new(plan, graphics, &compiled)?).table()));
+        case.push(("target", target.insert(target::Target::new(plan, *corners, graphics, &compiled)?).table()));
     }
-    case.extend(steps(job, program, &constants)?.map(|steps| ("step", steps)));
+    case.extend(steps(lowered, program, &constants)?.map(|steps| ("step", steps)));
 
     let sources: Vec<_> = plan.snapshots().collect();
-    for check in &job.checks {
+    for check in checks {
         match (sources[check.snapshot], &mut target) {
             (Source::Image(_), Some(target)) => target.expect(check)?,
             _ => buffers.expect(check, &sources)?,
@@ -71,11 +72,11 @@ fn reflect(program: &Program, stage: Stage) -> Option<(Compiled, Vec<(String, Nu
     let bits = program.constants.iter().map(|it| Some((it.id, u32::from_le_bytes(it.bytes[..].try_into().ok()?))));
     let constants = shader.constants_of_bits(&bits.collect::<Option<_>>()?).ok()?;
     let (entry, lowering) = (Entry::Named(program.entry.clone(), stage), &Default::default());
-    let compiled = shader.compile(&Request { entry, constants: &constants, lowering, probes: &[], groups: [1; 3] });
+    let compiled = shader.compile(&Request { entry, constants: &constants, lowering, watch: &[], groups: [1; 3] });
     Some((compiled.ok()?, constants))
 }
 
-fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<Option<Tree>> {
+fn steps(lowered: &Lowered, program: &Program, constants: &[(String, Number)]) -> Converted<Option<Tree>> {
     let mut settings = without_empty_tables(vec![("constants", Tree::table(constants.iter().cloned()))]);
     match program.subgroups.size {
         SubgroupSize::Default => {}
@@ -87,7 +88,7 @@ fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<O
     settings.extend(program.subgroups.full.then_some(("full_subgroups", Tree::Bool(true))));
 
     let (mut runs, mut is_checked) = (Vec::<(Keys, u32)>::new(), false);
-    for step in job.plan.unrolled() {
+    for step in lowered.job.plan.unrolled() {
         let entry = program.entry.as_str().into();
         let run = match step {
             Step::Snapshot(_) => {
@@ -100,7 +101,7 @@ fn steps(job: &Job, program: &Program, constants: &[(String, Number)]) -> Said<O
             }
             Step::Draw { .. } => vec![("draw", entry)],
             Step::Clear { .. } if runs.is_empty() => continue,
-            Step::Write { .. } if target::is_whole_rectangle(&job.plan, step) => continue,
+            Step::Write { .. } if target::is_whole_rectangle(lowered.corners, step) => continue,
             _ => return Err("a copy, a write, a late clear, an empty dispatch or a draw of part of the target"),
         };
         match runs.last_mut().filter(|(last, _)| *last == run) {

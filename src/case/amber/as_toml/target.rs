@@ -1,6 +1,6 @@
 //! A script's framebuffer and pixel probes, as a case's `[target]` and what it expects of that.
 
-use super::Said;
+use super::Converted;
 use crate::case::Tree;
 use crate::plan::{Check, DrawState, Graphics, Margin, Number, Plan, Probe, Rule, Step, Topology};
 use crate::shader::Compiled;
@@ -13,18 +13,18 @@ pub(super) struct Target {
 }
 
 /// Whether the step gives a draw the corners of the whole target.
-pub(super) fn is_whole_rectangle(plan: &Plan, step: &Step) -> bool {
+pub(super) fn is_whole_rectangle(corners: Option<usize>, step: &Step) -> bool {
     const CORNERS: [f32; 8] = [-1.0, 1.0, -1.0, -1.0, 1.0, 1.0, 1.0, -1.0];
     let Step::Write { buffer, offset: 0, bytes } = step else { return false };
-    plan.buffers[*buffer].name == "corners" && bytes == bytemuck::cast_slice::<_, u8>(&CORNERS)
+    Some(*buffer) == corners && bytes == bytemuck::cast_slice::<_, u8>(&CORNERS)
 }
 
 impl Target {
-    pub fn new(plan: &Plan, graphics: &Graphics, fragment: &Compiled) -> Said<Self> {
+    pub fn new(plan: &Plan, corners: Option<usize>, graphics: &Graphics, fragment: &Compiled) -> Converted<Self> {
         let attributes = graphics.state.attributes.clone();
         let is_plain = graphics.state
             == DrawState { attributes, topology: Topology::TriangleStrip, ..DrawState::default() }
-            && plan.distinct_steps().any(|step| is_whole_rectangle(plan, step));
+            && plan.distinct_steps().any(|step| is_whole_rectangle(corners, step));
         if !is_plain || graphics.depth.is_some() || graphics.samples > 1 || !fragment.inputs.is_empty() {
             return Err("vertices, depths, samples or fixed-function state of its own");
         }
@@ -54,7 +54,7 @@ impl Target {
     }
 
     /// A case's target holds floats, so each channel is bounded by the values that round to a code that passes.
-    pub fn expect(&mut self, check: &Check) -> Said<()> {
+    pub fn expect(&mut self, check: &Check) -> Converted<()> {
         let (Rule::Probe(probe), [rows, columns]) = (&check.rule, &check.view.axes[..]) else {
             return Err("an expectation of the framebuffer that is no colour");
         };
@@ -63,15 +63,15 @@ impl Target {
         if self.regions.iter().any(|(known, _)| *known == key) {
             return Err("two expectations of one region");
         }
-        let bounds = (0..4).map(|channel| bounds(probe, channel)).collect::<Said<Vec<_>>>()?;
+        let bounds = (0..4).map(|channel| bounds(probe, channel)).collect::<Converted<Vec<_>>>()?;
         let side = |side: usize| Tree::list(bounds.iter().map(|bounds| bounds[side].map(Number::Float)));
         self.regions.push((key, Tree::table([("min", side(0)), ("max", side(1))])));
         Ok(())
     }
 }
 
-/// The first and last codes take all that lies beyond them.
-fn bounds(probe: &Probe, channel: usize) -> Said<[Option<f64>; 2]> {
+/// The first and last codes also stand for every value beyond them.
+fn bounds(probe: &Probe, channel: usize) -> Converted<[Option<f64>; 2]> {
     let Some(&Some(want)) = probe.wanted.get(channel) else { return Ok([None; 2]) };
     let Some(Margin::Absolute(margin)) = probe.margin(channel) else { return Err("a colour's tolerance in per cent") };
     let [least, most] = [((want.as_f64() - margin) * 255.0).ceil(), ((want.as_f64() + margin) * 255.0).floor()];

@@ -1,4 +1,4 @@
-//! A pipeline's descriptors and push constants, held against what its shaders declare.
+//! A pipeline's descriptors and push constants, compared with what its shaders declare.
 
 use std::collections::BTreeMap;
 

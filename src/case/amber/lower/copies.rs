@@ -1,6 +1,6 @@
-//! Keeps a script's buffer one thing, although a plan may hold it as a buffer and as several images.
+//! Keeps the copies of a script's buffer in sync: a plan may hold it as a buffer and as several images.
 //!
-//! Amber keeps each buffer's bytes on the host, and copies them to the device and back round every
+//! Amber keeps each buffer's bytes on the host, and copies them to the device and back around every
 //! command. Here a plan's buffer stands for the host, and a copy is made only when a stale one is used.
 //! As in Amber, every mip level starts at the first byte.
 

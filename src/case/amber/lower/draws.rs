@@ -1,4 +1,4 @@
-//! Draws: their vertices and indices.
+//! Turns a draw command into steps, with its vertices and indices.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ use crate::shader::Compiled;
 #[derive(Default)]
 pub(super) struct Shared {
     /// Every rectangle goes through this one, so that all can share a pipeline.
-    corners: Option<usize>,
+    pub corners: Option<usize>,
     zeros: Option<usize>,
     /// By the script's buffer, the count, the vertex offset and primitive restart.
     indices: HashMap<(usize, u32, u32, bool), Indices>,

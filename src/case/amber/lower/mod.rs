@@ -23,9 +23,11 @@ pub(super) struct Lowered {
     pub notes: Vec<(Span, String)>,
     /// For each pipeline of the plan, the script's.
     pub origins: Vec<usize>,
+    /// The buffer through which each rectangle is drawn.
+    pub corners: Option<usize>,
 }
 
-/// A pipeline of the plan, with what must be done round each use of it.
+/// A pipeline of the plan, with what must be done around each use of it.
 #[derive(Clone)]
 struct Planned {
     index: usize,
@@ -40,7 +42,7 @@ struct Lowering<'s> {
     plan: Plan,
     checks: Vec<Check>,
     notes: Vec<(Span, String)>,
-    /// Of the command in hand.
+    /// Of the current command.
     span: Span,
     /// Of each step of the plan.
     step_spans: Vec<Span>,
@@ -97,8 +99,8 @@ pub(super) fn lower(script: &Script, file: &Text) -> Result<Lowered, Problem> {
         let message = "the script gives the driver no work: it has no dispatch, draw or clear that does anything";
         return Err(lowering.error_at(&script.commands.first().map_or(0..0, |first| first.span.clone()), message));
     }
-    let Lowering { plan, checks, notes, origins, .. } = lowering;
-    Ok(Lowered { job: Job { plan, checks, assumes: Vec::new(), litmus: None }, notes, origins })
+    let Lowering { plan, checks, notes, origins, draws, .. } = lowering;
+    Ok(Lowered { job: Job { plan, checks, assumes: Vec::new(), litmus: None }, notes, origins, corners: draws.corners })
 }
 
 /// As opposed to moving data about, which Amber does on the host.
@@ -156,8 +158,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Once a round finds each buffer where the round before left it, all later rounds have its steps.
-    /// A round with an expectation is written out, since each needs its own snapshot.
+    /// Once an iteration starts with each buffer where the one before started, all later ones have the same steps.
+    /// An iteration with an expectation is written out, since each needs its own snapshot.
     fn repeat(&mut self, count: u32, commands: &[Command]) -> Result<(), Problem> {
         let expects = commands.iter().any(|command| matches!(command.action, Action::Expect(_)));
         let mut last_round = 0..0;

@@ -112,7 +112,7 @@ impl<'s> Programs<'s> {
             None => {
                 let compiled = shader.constants_of_bits(&key.2).and_then(|constants| {
                     let (entry, lowering) = (Entry::Named(key.1.clone(), key.0.1), &Default::default());
-                    shader.compile(&Request { entry, constants: &constants, lowering, probes: &[], groups: [1; 3] })
+                    shader.compile(&Request { entry, constants: &constants, lowering, watch: &[], groups: [1; 3] })
                 });
                 let compiled = compiled.map_err(|error| self.problem(error, attached))?;
                 self.compiled.insert(key, compiled.clone());

@@ -52,7 +52,7 @@ impl Parser<'_> {
         Ok(Some(Command { span: self.tokens.since(&start), action }))
     }
 
-    /// The first round is a command of its own, since it alone sees the clear values from before.
+    /// The first iteration is a command of its own, since it alone sees the clear values from before.
     pub(super) fn repeat(&mut self) -> Result<(), Problem> {
         let start = self.tokens.last();
         let count = self.tokens.positive("the count")?;

@@ -1,4 +1,4 @@
-//! Parses AmberScript. What vkassay lacks ends the parse at its first mention, as a skip.
+//! Parses AmberScript. The first thing that vkassay does not support ends the parse, as a skip.
 
 mod bindings;
 mod buffers;

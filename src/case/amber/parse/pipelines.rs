@@ -186,7 +186,7 @@ impl Parser<'_> {
         while let Some(word) = self.entry()? {
             match word {
                 "FULLY_POPULATED" => subgroups.full = self.tokens.choice("setting", &SWITCH)?,
-                // Vulkan forbids a required size that varies, and the required one is the stronger wish.
+                // Vulkan forbids a required size that varies, and the required one wins.
                 "VARYING_SIZE" => match (self.tokens.choice("setting", &SWITCH)?, subgroups.size) {
                     (true, SubgroupSize::Default) => subgroups.size = SubgroupSize::Varying,
                     (false, SubgroupSize::Varying) => subgroups.size = SubgroupSize::Default,

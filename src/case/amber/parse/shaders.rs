@@ -100,7 +100,7 @@ impl Parser<'_> {
         found.ok_or_else(|| self.tokens.unknown("target environment", TARGETS.map(|(known, _)| known)))
     }
 
-    /// With the file that it stands in.
+    /// With the file that it is in.
     fn shader_text(&mut self, name: &str) -> Result<(Excerpt, Location), Problem> {
         if self.tokens.take("FILE") {
             let location = self.other_file()?;

@@ -92,7 +92,7 @@ pub fn parse(file: &Rc<Text>, location: &Location) -> Result<Script, Problem> {
     commands::parse(Tokens::within(file, test.map_or(0..0, |test| test.body.clone())), script, pipeline)
 }
 
-/// A section runs from its header to the next. An indented line that is no header may be a shader's.
+/// A section runs from its header to the next. An indented line that is not a header may be a shader's.
 fn split(file: &Text) -> Result<Vec<Section<'_>>, Problem> {
     let mut sections: Vec<Section> = Vec::new();
     let mut end = 0;
@@ -153,7 +153,7 @@ fn shader(file: &Rc<Text>, location: &Location, section: &Section) -> Result<Sha
     Ok(Shader { name: section.name.into(), span: section.header.clone(), code, version: None })
 }
 
-/// Moves to the next line that says something, if there is one.
+/// Moves to the next line that is not blank or a comment, if there is one.
 fn has_line(tokens: &mut Tokens) -> bool {
     tokens.skip_line_ends();
     tokens.peek() != Kind::End

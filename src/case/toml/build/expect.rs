@@ -1,4 +1,4 @@
-//! Finds what each key of `[expect]` names, and has the plan bring it back.
+//! Finds what each key of `[expect]` names, and adds the steps that read it back.
 
 use std::collections::HashMap;
 
@@ -11,18 +11,18 @@ use crate::case::Problem;
 use crate::case::toml::syntax::Node;
 use crate::case::toml::template::{Index, Scope};
 use crate::plan::{Check, Copies, Layout, Owner, Scalar, Source, View};
-use crate::shader::Probes;
+use crate::shader::WatchBuffer;
 
 const TARGET: &str = "target";
 
 /// The buffer that a compute step copies its private and workgroup variables to.
-pub(super) struct Probed<'a> {
+pub(super) struct Watched<'a> {
     pub buffer: usize,
-    pub probes: &'a Probes,
+    pub watch: &'a WatchBuffer,
 }
 
 /// A whole variable or attachment in the readback.
-struct Subject {
+struct Output {
     source: Source,
     part: Part,
     copies: Option<Copies>,
@@ -32,7 +32,7 @@ pub(super) struct Expectations<'a, 'r> {
     scope: &'a Scope<'a>,
     resources: &'r mut Resources<'a>,
     target: Option<&'r Target>,
-    probed: Option<Probed<'a>>,
+    watched: Option<Watched<'a>>,
     local_names: Vec<String>,
     draft: &'r mut Draft,
     snapshots: HashMap<Source, usize>,
@@ -46,7 +46,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
         scope: &'a Scope<'a>,
         resources: &'r mut Resources<'a>,
         target: Option<&'r Target>,
-        probed: Option<Probed<'a>>,
+        watched: Option<Watched<'a>>,
         local_names: Vec<String>,
         draft: &'r mut Draft,
     ) -> Self {
@@ -54,7 +54,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
             scope,
             resources,
             target,
-            probed,
+            watched,
             local_names,
             draft,
             snapshots: HashMap::new(),
@@ -75,14 +75,14 @@ impl<'a, 'r> Expectations<'a, 'r> {
             } else if names_target {
                 self.attachment(&path[1..], key, value)?;
             } else if let Some(reference) = self.resources.find(key, value)? {
-                let subject = match self.resources.result(&reference, self.draft)? {
+                let output = match self.resources.result(&reference, self.draft)? {
                     (Source::Image(image), _) => self.image(&reference.name, image, 4, key)?,
-                    (source, part) => Subject { source, part, copies: None },
+                    (source, part) => Output { source, part, copies: None },
                 };
-                self.add(subject, &reference.path, key, value)?;
+                self.add(output, &reference.path, key, value)?;
             } else {
-                let subject = self.local(&path[0], key)?;
-                self.add(subject, &path[1..], key, value)?;
+                let output = self.local(&path[0], key)?;
+                self.add(output, &path[1..], key, value)?;
             }
         }
         *keys = self.keys.completed();
@@ -96,14 +96,14 @@ impl<'a, 'r> Expectations<'a, 'r> {
         Ok(self.checks)
     }
 
-    fn local(&self, root: &Segment, key: &Node) -> Result<Subject, Problem> {
+    fn local(&self, root: &Segment, key: &Node) -> Result<Output, Problem> {
         let is_root = |name: &String| matches!(root, Segment::Member(root) if root == name);
-        if let Some(probed) = &self.probed
-            && let Some((name, region)) = probed.probes.regions.iter().find(|(name, _)| is_root(name))
+        if let Some(watched) = &self.watched
+            && let Some((name, region)) = watched.watch.regions.iter().find(|(name, _)| is_root(name))
         {
             let view = View { offset: region.offset, ..View::whole(name, region.layout.clone()) };
-            return Ok(Subject {
-                source: Source::Buffer(probed.buffer),
+            return Ok(Output {
+                source: Source::Buffer(watched.buffer),
                 part: Part::new(view),
                 copies: Some(region.copies.clone()),
             });
@@ -125,9 +125,9 @@ impl<'a, 'r> Expectations<'a, 'r> {
             target.colors.iter().map(|(location, &color)| (format!("color{location}"), color)).collect();
         images.extend(target.depth.map(|depth| ("depth".into(), (depth.image, 1))));
         let full_name = format!("{TARGET}.{name}");
-        let subject = match images.iter().find(|(known, _)| known == name) {
+        let output = match images.iter().find(|(known, _)| known == name) {
             Some(&(_, (image, components))) => self.image(&full_name, image, components as usize, key)?,
-            None if name == "samples_passed" => Subject {
+            None if name == "samples_passed" => Output {
                 source: Source::SamplesPassed,
                 part: Part::new(View::whole(full_name, Layout::scalar(Scalar::U64))),
                 copies: None,
@@ -140,10 +140,10 @@ impl<'a, 'r> Expectations<'a, 'r> {
                 ));
             }
         };
-        self.add(subject, &path[1..], key, value)
+        self.add(output, &path[1..], key, value)
     }
 
-    fn image(&mut self, name: &str, image: usize, components: usize, key: &Node) -> Result<Subject, Problem> {
+    fn image(&mut self, name: &str, image: usize, components: usize, key: &Node) -> Result<Output, Problem> {
         let planned = &self.draft.plan.images[image];
         let (size, sample_count, mut format) = (planned.size, planned.samples as usize, planned.format);
         let (mut source, mut copies) = (Source::Image(image), None);
@@ -157,15 +157,15 @@ impl<'a, 'r> Expectations<'a, 'r> {
             let stride = self.draft.plan.buffers[buffer].bytes.len() / sample_count;
             (source, copies) = (Source::Buffer(buffer), Some(Copies::new(Owner::Sample, 0..sample_count, stride)));
         }
-        Ok(Subject {
+        Ok(Output {
             source,
             part: Part::new(View::image(name, size, format.texel(components), format.texel_bytes())),
             copies,
         })
     }
 
-    fn add(&mut self, subject: Subject, path: &[Segment], key: &Node, value: &Node) -> Result<(), Problem> {
-        let Subject { source, part, copies } = subject;
+    fn add(&mut self, output: Output, path: &[Segment], key: &Node, value: &Node) -> Result<(), Problem> {
+        let Output { source, part, copies } = output;
         let is_image = !part.view.axes.is_empty();
         let scope = self.scope;
         part.follow(path, key)?.walk(value, scope, &mut |part, value| {

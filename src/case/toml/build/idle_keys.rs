@@ -9,7 +9,7 @@ use crate::case::Problem;
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::{Case, Expressions, IdleKeys, Scope, matrix};
 
-/// That are built to look for a key's value. Each is compiled, and the variant that asks has a deadline.
+/// The most rows to build in search of a key's value. Each is compiled, and the variant that asks has a deadline.
 const MAX_ROWS: usize = 64;
 
 /// What became of the values of `[expect]` in one variant. Each is known by where it is written.
@@ -68,12 +68,12 @@ impl Case {
         let (count, expressions) = (matrix::combination_count(&self.matrix), Expressions::new(&self.environment));
         let is_kept = |scope: &Scope| self.root.get("where").is_none_or(|it| scope.holds(it) != Ok(false));
         let mut rows = Vec::from_iter(matrix::combinations(&self.matrix));
-        // Neighbours are alike, and all that is sought is one row that differs.
+        // Neighbouring rows are alike, and one row that differs is enough.
         fastrand::Rng::with_seed(count as u64).shuffle(&mut rows);
         let mut scopes = rows.iter().filter_map(|row| self.scope(&expressions, row).ok()).filter(is_kept);
         let mut idle: Option<HashSet<_>> = None;
         for scope in scopes.by_ref().take(MAX_ROWS) {
-            // A row that cannot be built may have been the one, and reports its own error.
+            // A row that cannot be built might have given the key a value. It reports its own error.
             let keys = self.lowering(&scope).and_then(|lowering| super::keys(self, &scope, &lowering));
             let own = keys.iter().flat_map(Keys::idle).map(|value| value.span.clone());
             let common = HashSet::from_iter(own.filter(|span| idle.as_ref().is_none_or(|idle| idle.contains(span))));

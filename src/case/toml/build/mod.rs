@@ -24,9 +24,9 @@ use crate::plan::{
     Binding, Descriptor, Draw, Feature, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
 };
 use crate::shader::Lowering;
-use expect::{Expectations, Probed};
+use expect::{Expectations, Watched};
 use idle_keys::Keys;
-use recompile::Take;
+use recompile::Recompile;
 use resources::{Draft, Resources};
 use steps::{CompiledStep, Parsed, StepCompiler, StepWork};
 use sweep::Translator;
@@ -39,11 +39,11 @@ impl Case {
     pub fn prepare(&self, choices: &[(&str, &str)]) -> Result<Prepared, Problem> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices)?;
-        prepare(self, &scope, &lowering, Take::default())
+        prepare(self, &scope, &lowering, Recompile::default())
     }
 }
 
-fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Result<Prepared, Problem> {
+fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, recompile: Recompile) -> Result<Prepared, Problem> {
     let root = &case.root;
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
     let string = |key| rendered(key)?.map(|node| node.string().map(String::from)).transpose();
@@ -52,7 +52,7 @@ fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Resul
         Some(table) => litmus::prepare(&table, lowering)?,
         None => {
             let mut keys = Keys::default();
-            let prepared = shader_job(case, scope, lowering, take, &mut keys)?;
+            let prepared = shader_job(case, scope, lowering, recompile, &mut keys)?;
             case.refuse_idle_keys(&keys)?;
             prepared
         }
@@ -63,7 +63,7 @@ fn prepare(case: &Case, scope: &Scope, lowering: &Lowering, take: Take) -> Resul
 /// Which keys of `[expect]` check something, even in a variant that is refused because too few do.
 pub(super) fn keys(case: &Case, scope: &Scope, lowering: &Lowering) -> Result<Keys, Problem> {
     let mut keys = Keys::default();
-    match shader_job(case, scope, lowering, Take::default(), &mut keys) {
+    match shader_job(case, scope, lowering, Recompile::default(), &mut keys) {
         Err(problem) if !keys.are_complete() => Err(problem),
         _ => Ok(keys),
     }
@@ -73,16 +73,16 @@ fn shader_job(
     case: &Case,
     scope: &Scope,
     lowering: &Lowering,
-    take: Take,
+    recompile: Recompile,
     keys: &mut Keys,
 ) -> Result<Prepared, Problem> {
     let root = &case.root;
     let rendered = |key| root.get(key).map(|node| scope.render(node)).transpose();
-    let source = match take.translation {
+    let source = match recompile.translation {
         Some(file) => Source::file(case, scope, &root.with(Value::String(file.into())))?,
         None => Source::main(case, scope)?,
     };
-    let parse = |source| Parsed::new(source, take.with_lines);
+    let parse = |source| Parsed::new(source, recompile.with_lines);
     let main = parse(source)?;
     let vertex = root.get("vertex_shader").map(|name| parse(Source::file(case, scope, name)?)).transpose()?;
     if case.is_swept() && main.shader.entry_points().iter().all(|(_, stage)| *stage == Stage::Vertex) {
@@ -133,20 +133,20 @@ fn shader_job(
     let init = rendered("init")?;
     let variables = steps.iter().flat_map(CompiledStep::shaders).flat_map(|shader| &shader.variables).collect();
     let mut resources = Resources::new(scope, variables, init.as_ref(), &steps[0].node, &mut draft)?;
-    let mut probed = None;
+    let mut watched = None;
     for step in &steps {
         let mut pipeline = pipeline(step, target.as_ref(), &mut resources, &mut draft)?;
-        if let Some(probes) = &step.main.probes {
-            draft.reserve(probes.bytes, "the copy of the private and workgroup variables", &step.node)?;
+        if let Some(watch) = &step.main.watch {
+            draft.reserve(watch.bytes, "the copy of the private and workgroup variables", &step.node)?;
             // Not zero, which is what an untouched variable is most often expected to hold.
-            let buffer = draft.add_buffer("probes", vec![0xcd; probes.bytes]);
+            let buffer = draft.add_buffer("probes", vec![0xcd; watch.bytes]);
             pipeline.bindings.push(Binding {
-                set: probes.slot.0,
-                binding: probes.slot.1,
+                set: watch.slot.0,
+                binding: watch.slot.1,
                 descriptors: vec![Descriptor::StorageBuffer(buffer)],
                 windows: Vec::new(),
             });
-            probed = Some(Probed { buffer, probes });
+            watched = Some(Watched { buffer, watch });
         }
         add_step(step, pipeline, &mut draft.plan);
     }
@@ -154,7 +154,7 @@ fn shader_job(
     let local_names = steps.iter().flat_map(|step| step.main.local_names.iter().cloned()).collect();
     let checks = match case.is_swept() && expect.is_empty_table() {
         true => Vec::new(),
-        false => Expectations::new(scope, &mut resources, target.as_ref(), probed, local_names, &mut draft)
+        false => Expectations::new(scope, &mut resources, target.as_ref(), watched, local_names, &mut draft)
             .read(&expect, keys)?,
     };
     let translations = rendered(SWEEP)?.map(|table| {

@@ -1,4 +1,4 @@
-//! Prepares a variant a second time, differently, to explain what the reference found in it.
+//! Recompiles a variant with other settings, to explain what the reference found in it.
 
 use crate::case::toml::template::{Case, Expressions, Scope, Source};
 use crate::case::{Instruction, Prepared, Relaxed, translations};
@@ -7,7 +7,7 @@ use crate::shader::{self, Discard, Index, Language, Loops, Lowering, Optimize, W
 
 /// How a variant's shaders are read.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Take<'a> {
+pub(super) struct Recompile<'a> {
     pub with_lines: bool,
     /// The file that takes the place of the case's `shader`.
     pub translation: Option<&'a str>,
@@ -17,8 +17,8 @@ impl Case {
     pub fn places(&self, choices: &[(&str, &str)], plan: &Plan, wanted: &[Instruction]) -> Option<Vec<Option<Place>>> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices).ok()?;
-        let take = Take { with_lines: true, ..Take::default() };
-        let lined = super::prepare(self, &scope, &lowering, take).ok()?.job.plan;
+        let recompile = Recompile { with_lines: true, ..Recompile::default() };
+        let lined = super::prepare(self, &scope, &lowering, recompile).ok()?.job.plan;
         let main = Source::main(self, &scope).ok()?;
         let vertex = self.root.get("vertex_shader").and_then(|name| Source::file(self, &scope, name).ok());
         let place = |&Instruction { pipeline, stage, ordinal }: &Instruction| {
@@ -38,7 +38,7 @@ impl Case {
         let (scope, lowering) = self.choose(&expressions, choices).ok()?;
         let is_wgsl = Source::main(self, &scope).ok()?.language == Language::Wgsl;
         let index = (is_wgsl && relaxed == Relaxed::LoopsAndIndices).then_some(Index::Unchecked).or(lowering.index);
-        super::prepare(self, &scope, &Lowering { loop_limit: None, index, ..lowering }, Take::default()).ok()
+        super::prepare(self, &scope, &Lowering { loop_limit: None, index, ..lowering }, Recompile::default()).ok()
     }
 
     /// Those that do not fit the case, or that come to the same SPIR-V, are left out.
@@ -46,8 +46,8 @@ impl Case {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices).ok()?;
         let prepare = |lowering: &Lowering, translation| {
-            let take = Take { translation, ..Take::default() };
-            let job = super::prepare(self, &scope, lowering, take).ok()?.job;
+            let recompile = Recompile { translation, ..Recompile::default() };
+            let job = super::prepare(self, &scope, lowering, recompile).ok()?.job;
             (job.plan.pipelines != plan.pipelines).then_some(job)
         };
         let lowerings = other_lowerings(&lowering, Source::main(self, &scope).ok()?.language);

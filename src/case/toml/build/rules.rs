@@ -19,7 +19,7 @@ pub(super) struct Expected {
     pub tolerance: Tolerance,
 }
 
-/// Rules that every value meets are dropped, so that they cannot pass for checks.
+/// Rules that every value meets are dropped, so that they do not count as checks.
 pub(super) fn read(whole: &Part, node: &Node, scope: &Scope) -> Result<Vec<Expected>, Problem> {
     if node.as_str() == Some(REFERENCE) {
         let (view, rule) =

@@ -1,4 +1,6 @@
-//! Reads a multisampled image back. Vulkan cannot copy one out, and a resolve would blend the very
+//! Reads a multisampled image back.
+//!
+//! Vulkan cannot copy one out, and a resolve would blend the
 //! samples that a case asks about, so a generated shader copies each sample to a buffer.
 
 use super::resources::Draft;
@@ -46,7 +48,7 @@ pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(us
             entry: Entry::Named("copy_samples".into(), Stage::Compute),
             constants: &[],
             lowering: &lowering,
-            probes: &[],
+            watch: &[],
             groups,
         };
         Shader::parse(Language::Wgsl, source.as_bytes())

@@ -1,4 +1,4 @@
-//! Holds `schemas/case.schema.json` to the keys and words that the parser takes.
+//! Compares `schemas/case.schema.json` with the keys and words that the parser takes.
 
 use std::collections::BTreeSet;
 

@@ -139,7 +139,7 @@ impl StepCompiler<'_> {
         parsed: &Parsed,
         step: &Node,
         entry: Entry,
-        probes: &[String],
+        watch: &[String],
         groups: [u32; 3],
     ) -> Result<Compiled, Problem> {
         let mut constants = Vec::new();
@@ -156,11 +156,11 @@ impl StepCompiler<'_> {
                 ));
             }
         }
-        let request = Request { entry, constants: &constants, lowering: self.lowering, probes, groups };
+        let request = Request { entry, constants: &constants, lowering: self.lowering, watch, groups };
         parsed.shader.compile(&request).map_err(|error| parsed.source.problem(error, Some(step)))
     }
 
-    fn dispatch(&self, step: &Node, repeat: u32, probes: &[String]) -> Result<(Compiled, StepWork), Problem> {
+    fn dispatch(&self, step: &Node, repeat: u32, watch: &[String]) -> Result<(Compiled, StepWork), Problem> {
         let entry = match (step.get("dispatch"), step.get("call")) {
             (Some(name), _) => self.main.entry(name, Stage::Compute)?,
             (None, function) => Entry::Call(function.unwrap_or(step).string()?.into()),
@@ -180,7 +180,7 @@ impl StepCompiler<'_> {
             Ok(())
         };
         refuse_past_limit([1; 3])?;
-        let compiled = self.compile(self.main, step, entry, probes, groups)?;
+        let compiled = self.compile(self.main, step, entry, watch, groups)?;
         refuse_past_limit(compiled.workgroup_size)?;
 
         let full_subgroups =

@@ -59,11 +59,11 @@ impl Translator<'_> {
         let groups = if let StepWork::Dispatch { groups, .. } = step.work { groups } else { [1; 3] };
         let lowering = &Lowering { loop_limit: self.lowering.loop_limit, ..Lowering::default() };
         let entry = Entry::Named(entry.name.clone(), entry.stage);
-        let request = Request { entry, constants: &constants, lowering, probes: &[], groups };
+        let request = Request { entry, constants: &constants, lowering, watch: &[], groups };
         shader.compile(&request).map_err(|error| error.message)
     }
 
-    /// The case's resources and steps, round another program.
+    /// The case's resources and steps, with another program.
     fn plan_with(&self, step: &CompiledStep, theirs: Compiled) -> Result<Plan, String> {
         if theirs.outputs != step.main.outputs || theirs.inputs.iter().any(|it| !step.main.inputs.contains(it)) {
             return Err("its inputs or outputs have other types or locations".into());

@@ -8,9 +8,9 @@ use crate::plan::{AxisKind, Layout, Number, Scalar, ScalarKind, View, Wanted};
 
 const ELEMENT_INDICES: [Index; 5] = [Index::I, Index::X, Index::Y, Index::Z, Index::J];
 
-/// How far one number reaches.
+/// How much a single number fills.
 #[derive(Clone, Copy, PartialEq)]
-enum Reach {
+enum Fills {
     /// A literal: a number fills a vector, and nothing larger.
     Vector,
     /// A rule's operand: a number fills the whole element.
@@ -21,7 +21,7 @@ enum Reach {
 #[derive(Clone, Copy)]
 pub(super) struct Values<'a> {
     scope: &'a Scope<'a>,
-    reach: Reach,
+    fills_up_to: Fills,
     /// A sum is not bound by its elements' range.
     is_total: bool,
     /// Floats for an image stay exact, since Vulkan may round them either way.
@@ -39,11 +39,11 @@ pub(super) fn depth(layout: &Layout) -> usize {
 
 impl<'a> Values<'a> {
     pub fn literals(scope: &'a Scope<'a>) -> Self {
-        Self { scope, reach: Reach::Vector, is_total: false, is_texel: false }
+        Self { scope, fills_up_to: Fills::Vector, is_total: false, is_texel: false }
     }
 
     pub fn operands(scope: &'a Scope<'a>) -> Self {
-        Self { reach: Reach::Element, ..Self::literals(scope) }
+        Self { fills_up_to: Fills::Element, ..Self::literals(scope) }
     }
 
     pub fn totals(scope: &'a Scope<'a>) -> Self {
@@ -150,7 +150,7 @@ impl<'a> Values<'a> {
     }
 
     fn push(self, layout: &Layout, node: &Node, values: &mut Wanted) -> Result<(), Problem> {
-        let fills = self.reach == Reach::Element;
+        let fills = self.fills_up_to == Fills::Element;
         match (layout, &node.value) {
             (_, Value::String(_)) => self.push(layout, &self.scope.evaluate(node)?, values)?,
             (_, Value::None) => values.extend(std::iter::repeat_n(None, layout.leaf_count())),

@@ -164,7 +164,7 @@ impl Compiler<'_> {
         };
         let text = text.map_err(|error| ours(error.to_string()))?;
         let entry = Entry::Named("main".into(), Stage::Compute);
-        let request = Request { entry, constants: &[], lowering, probes: &[], groups: [1; 3] };
+        let request = Request { entry, constants: &[], lowering, watch: &[], groups: [1; 3] };
         let compiled = Shader::parse(Language::Wgsl, text.as_bytes()).and_then(|shader| shader.compile(&request));
         let compiled = compiled.map_err(|error| ours(error.message))?;
         self.needs.extend(&compiled.needs);

@@ -7,7 +7,7 @@ use super::syntax::{Condition, Name, Operation, Threads};
 use crate::plan::Observed;
 
 pub(super) const MAX_BINS: usize = 1 << 16;
-/// Of one register or location. The tally nests a `select` for each, and naga bounds the depth.
+/// Of one register or location. The tally nests a `select` for each, and the WGSL compiler limits the depth.
 pub(super) const MAX_VALUES: usize = 64;
 
 type Values = BTreeMap<Name, BTreeSet<u32>>;

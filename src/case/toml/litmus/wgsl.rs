@@ -67,7 +67,7 @@ impl Writer<'_> {
             owns => owns(0),
             first => by_thread(0),
             end => by_thread(1),
-            // Enough for every interleaving, up to the coins that the shader has.
+            // Enough for every interleaving, up to the number of random bits that the shader has.
             ticks => threads.statements().count().min(16),
             body => if lockstep { statements::lockstep(threads) } else { statements::straight(threads, barrier) },
         };

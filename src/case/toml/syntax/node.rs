@@ -1,4 +1,4 @@
-//! TOML values that remember where they stand, so that every error has its line and column.
+//! TOML values with their place in the file, so that every error has its line and column.
 
 use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
@@ -78,7 +78,7 @@ impl Node {
         self.file.place(self.span.clone())
     }
 
-    /// Of the bytes `span` of a string. One with escapes or templates does not stand in the file as it
+    /// Of the bytes `span` of a string. One with escapes or templates is not written in the file as it
     /// reads, so the place is that of the whole.
     pub fn place_in_string(&self, span: Range<usize>) -> Place {
         match self.as_str().and_then(|text| self.file.text[self.span.clone()].rfind(text)) {

@@ -81,7 +81,7 @@ impl Tree {
         }
     }
 
-    /// The keys and indices that lead to what stands at `place` in `text`.
+    /// The keys and indices that lead to the value at `place` in `text`.
     pub fn path_at(text: &str, place: &Place) -> Option<Vec<String>> {
         let start: usize = text.split_inclusive('\n').take(place.line.checked_sub(1)?).map(str::len).sum();
         let (column, _) = text[start..].char_indices().nth(place.column.checked_sub(1)?)?;

@@ -1,6 +1,6 @@
 //! Refuses a comparison of an axis or a definition with a name that none of its values has, such as a misspelt one.
 //!
-//! Only the case's own text is held to this. A shader file may serve other cases, whose axes have other values.
+//! Only the case's own text is checked. A shader file may serve other cases, whose axes have other values.
 
 use indexmap::IndexSet;
 use minijinja::Value as Jinja;

@@ -188,7 +188,7 @@ impl Case {
         }
     }
 
-    /// A quick no, which spares rendering the shader of each row.
+    /// A cheap test, which mostly avoids rendering the shader of each row.
     fn may_have_discard_axis(&self) -> bool {
         let is_chosen = self.root.get("lowering").is_some_and(|table| table.get(DISCARD).is_some());
         let steps = self.root.get("step").and_then(Node::as_list);

@@ -136,7 +136,7 @@ impl<'a> Source<'a> {
         self.spliced.as_ref().map_or(&[], |spliced| &spliced.files)
     }
 
-    /// In small letters.
+    /// In lower case.
     pub fn extension(&self) -> String {
         self.template.rsplit_once('.').map_or("wgsl", |(_, extension)| extension).to_ascii_lowercase()
     }
@@ -153,16 +153,20 @@ impl<'a> Source<'a> {
 
     /// `asked_by` is the step that the shader was compiled for.
     pub fn problem(&self, error: shader::Error, asked_by: Option<&Node>) -> Problem {
-        // Whoever sweeps WGSL does not vouch for it, nor for naga.
+        // A swept shader is not known to be valid, and the WGSL compiler is not under test.
         if self.case.is_swept() && self.language == Language::Wgsl {
             let reason = match error.kind {
-                ErrorKind::Invalid | ErrorKind::Constant(_) => Some("naga rejects the shader"),
-                ErrorKind::Compiler => Some("naga cannot translate the shader"),
+                ErrorKind::Invalid | ErrorKind::Constant(_) => Some("rejects"),
+                ErrorKind::Compiler => Some("cannot translate"),
                 ErrorKind::Request | ErrorKind::Unsupported => None,
             };
             if let Some(reason) = reason {
-                let (place, message) = (self.place(error.span.unwrap_or(0..0)), format!("{reason}: {}", error.message));
-                return Problem { kind: ProblemKind::Unsupported, place, message };
+                let message = format!("{} {reason} the shader: {}", shader::WGSL_COMPILER, error.message);
+                return Problem {
+                    kind: ProblemKind::Unsupported,
+                    place: self.place(error.span.unwrap_or(0..0)),
+                    message,
+                };
             }
         }
         let (kind, culprit) = match &error.kind {

@@ -1,4 +1,4 @@
-//! Fills in one variant's templates and lowerings, so that it stands alone.
+//! Writes one variant as a case of its own, with its templates and lowerings filled in.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;

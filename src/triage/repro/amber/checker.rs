@@ -1,4 +1,4 @@
-//! Generated compute shaders, for the rules and data that Amber's commands cannot say.
+//! Generated compute shaders, for the rules and data that Amber's commands cannot express.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -1,4 +1,4 @@
-//! Writes each check as `EXPECT`s where those say just the same, and else hands it to a checker shader.
+//! Writes each check as `EXPECT`s where those are equivalent, and otherwise uses a checker shader.
 
 use std::cmp::Ordering;
 use std::fmt::Write;

@@ -1,4 +1,4 @@
-//! Changes a job into one that Amber can be told, and lists each change.
+//! Changes a job into one that AmberScript can express, and lists each change.
 
 use rspirv::spirv::{ExecutionMode, Op};
 use serde::{Deserialize, Serialize};

@@ -38,7 +38,7 @@ pub(super) fn number(scalar: Scalar, key: u64) -> Number {
     scalar.decode(code >> shift(scalar))
 }
 
-/// The keys of the values that `accepts` takes, which lie in one run round `want`. The judge's own
+/// The keys of the values that `accepts` takes, which form one range around `want`. The judge's own
 /// comparisons are searched, so that no rule of tolerance or rounding is written twice.
 pub(super) fn accepted(scalar: Scalar, want: Number, accepts: impl Fn(Number) -> bool) -> Keys {
     let shift = shift(scalar);

@@ -97,7 +97,7 @@ impl Script {
         name
     }
 
-    /// Amber wants a colour attachment at every location from 0 on, so those that the plan lacks are made up.
+    /// Amber wants a colour attachment at every location from 0 on, so those that the plan lacks are added.
     fn attachments(
         &mut self,
         plan: &Plan,

@@ -11,7 +11,7 @@ use vkassay::vulkan::Engine;
 pub fn dispatch(plan: &mut Plan, language: Language, source: &str, descriptors: &[Descriptor], invocations: usize) {
     let entry = Entry::Named("main".into(), Stage::Compute);
     let groups = [invocations as u32 / 64, 1, 1];
-    let request = Request { entry, constants: &[], lowering: &Lowering::default(), probes: &[], groups };
+    let request = Request { entry, constants: &[], lowering: &Lowering::default(), watch: &[], groups };
     let compiled = Shader::parse(language, source.as_bytes()).and_then(|shader| shader.compile(&request));
     let compiled = compiled.unwrap_or_else(|error| panic!("{error:?}"));
     let bindings = descriptors.iter().zip(0..).map(|(&it, binding)| Binding::new(0, binding, vec![it]));

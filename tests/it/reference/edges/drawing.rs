@@ -37,7 +37,7 @@ const FRAGMENT: &str = "#version 450
 
 fn program(stage: Stage, source: &str, needs: &mut Needs) -> Program {
     let entry = Entry::Named("main".into(), stage);
-    let request = Request { entry, constants: &[], lowering: &Lowering::default(), probes: &[], groups: [1; 3] };
+    let request = Request { entry, constants: &[], lowering: &Lowering::default(), watch: &[], groups: [1; 3] };
     let compiled = Shader::parse(Language::Glsl(stage), source.as_bytes()).unwrap().compile(&request).unwrap();
     needs.extend(&compiled.needs);
     compiled.program

@@ -28,7 +28,7 @@ impl Comparison<'_> {
         self.members.iter().try_fold(value.clone(), member)
     }
 
-    /// A number that no row has is no slip, any more than `n > 100` is: a matrix is often cut down for a while.
+    /// A number that no row has is not a mistake, just as `n > 100` is not: a matrix is often cut down for a while.
     pub fn fits(&self, operand: &Value) -> bool {
         if self.is_part {
             return operand.kind() != ValueKind::Map

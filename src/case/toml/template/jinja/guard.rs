@@ -96,7 +96,7 @@ impl<'s> Visitor<'s> for Editor<'s> {
         match target {
             // For a tuple without brackets, whose filter would apply to its last item.
             Expr::Var(_) => self.wrap(value, " (", ")"),
-            // A member of a namespace is held to the rules for an item of a list.
+            // A member of a namespace follows the rules for an item of a list.
             _ => self.wrap(value, &format!(" {}([(", size::GUARD), ")])[0]"),
         }
     }

@@ -56,7 +56,7 @@ fn reach<'t>(blocks: &[Block<'t>]) -> HashMap<&'t str, Vec<&'t str>> {
     predecessors
 }
 
-/// Removes the blocks that `new` no longer reaches, and mends each `OpPhi`. `None` if a loop would lose its exit.
+/// Removes the blocks that `new` no longer reaches, and fixes each `OpPhi`. `None` if a loop would lose its exit.
 pub(super) fn repair(listing: &Listing<'_>, old: &[Block<'_>], new: &[Block<'_>]) -> Option<Edit> {
     let (reached_before, reached) = (reach(old), reach(new));
     // SPIR-V has a header name its merge block and continue target even when nothing reaches them.

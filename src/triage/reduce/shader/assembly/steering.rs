@@ -1,4 +1,4 @@
-//! Finds the instructions that bring loops to their end. A loop without one is the slowest candidate to reject.
+//! Finds the instructions that a loop needs to end. A loop without one is the slowest candidate to reject.
 
 use std::collections::HashSet;
 

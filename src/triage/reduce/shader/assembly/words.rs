@@ -1,4 +1,4 @@
-//! The words of assembly text: finding, weighing and laying them out.
+//! The tokens of assembly text: splitting, size and formatting.
 
 use std::ops::Range;
 use std::sync::LazyLock;

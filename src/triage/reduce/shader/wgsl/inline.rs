@@ -1,4 +1,4 @@
-//! Moves what a name stands for to where it is used.
+//! Inlines values and functions.
 
 use super::super::Edit;
 use super::tree::{Id, Kind, Tree};

@@ -1,4 +1,4 @@
-//! Lays WGSL out afresh, a statement to a line.
+//! Formats WGSL, one statement a line.
 
 use crate::shader::lexer::{Class, Token, tokens};
 

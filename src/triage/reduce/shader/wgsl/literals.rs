@@ -48,7 +48,7 @@ impl<'t> Number<'t> {
     }
 }
 
-/// Each number's boldest change comes before any number's second.
+/// Each number's largest change comes before any number's second.
 pub(super) fn smaller(tree: &Tree<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for id in tree.all(&[Kind::Literal]).filter(|&id| !matches!(tree.text(id), "true" | "false")) {

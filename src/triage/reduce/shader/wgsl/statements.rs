@@ -52,7 +52,7 @@ fn is_removable(tree: &Tree<'_>, id: Id) -> bool {
     }
 }
 
-/// Whether the nearest loop round this statement, if it has no counter of its own, may need it to end.
+/// Whether the nearest loop around this statement, if it has no counter of its own, may need it to end.
 fn steers_loop(tree: &Tree<'_>, id: Id) -> bool {
     let Some(looped) = tree.outwards(id).skip(1).find(|&outer| tree[outer].kind == Kind::Loop) else { return false };
     if tree.child(looped, 1).is_some() && tree.child(looped, 2).is_some() {

@@ -24,10 +24,10 @@ impl Types {
                     // naga gives some calls the span of their name alone.
                     let callee =
                         tree.child(id, 0).filter(|_| tree[id].kind == Kind::Call).map(|it| tree[it].word.range());
-                    let from_naga = || {
+                    let from_compiler = || {
                         outline.types.get(&tree[id].range).or_else(|| outline.types.get(&callee?)).map(|ty| short(ty))
                     };
-                    types.of_nodes[id] = types.evident(tree, id).or_else(from_naga);
+                    types.of_nodes[id] = types.evident(tree, id).or_else(from_compiler);
                 }
             }
         }

@@ -16,7 +16,7 @@ fn parse(language: Language, text: &str) -> Result<Shader, shader::Error> {
 
 fn assembly_of(wgsl: &str) -> Option<String> {
     let entry = Entry::Named("main".into(), Stage::Compute);
-    let request = Request { entry, constants: &[], lowering: &Lowering::default(), probes: &[], groups: [1; 3] };
+    let request = Request { entry, constants: &[], lowering: &Lowering::default(), watch: &[], groups: [1; 3] };
     let compiled = parse(Language::Wgsl, wgsl).ok()?.compile(&request).ok()?;
     Some(shader::disassemble(&compiled.program.words))
 }

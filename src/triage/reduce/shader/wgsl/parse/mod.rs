@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::tree::{Id, Kind, Node, Tree};
 use crate::shader::lexer::{Class, Token, tokens};
 
-/// Bounds the recursion. naga's limits are lower.
+/// Bounds the recursion. The WGSL compiler's limits are lower.
 const MAX_NESTING: usize = 400;
 
 /// Where a node starts.

@@ -1,4 +1,4 @@
-//! Writes the TOML case of one entry point of a bare shader.
+//! Generates the TOML case of one entry point of a bare shader.
 
 use std::collections::HashSet;
 
@@ -6,23 +6,23 @@ use rspirv::spirv::Op;
 
 use super::Recipe;
 use super::inputs::{Entries, Inputs};
-use super::reflection::{Subject, invocations};
+use super::reflection::{Reflected, invocations};
 use crate::case::toml::{Keys, Tree, is_plain_name, without_empty_tables};
 use crate::plan::Stage;
 use crate::shader::entries::EntryPoint;
 use crate::shader::{Variable, VariableKind};
 
-/// No made-up number is this, so a pixel that has it was not written.
+/// No generated number is this, so a pixel that has it was not written.
 const CLEAR: u32 = 77;
 /// Of a descriptor array; the rest are zero, and are not compared.
 const MAX_DESCRIPTORS: u32 = 64;
 const MIN_OPEN_LENGTH: usize = 64;
 
-pub(super) struct Outline {
+pub(super) struct Generator {
     /// The shader's file name.
     pub shader: String,
     pub entry: Option<EntryPoint>,
-    pub subject: Option<Subject>,
+    pub reflected: Option<Reflected>,
     /// The resources of the WGSL that this shader is a translation of.
     pub model: Vec<Variable>,
     pub translations: Vec<String>,
@@ -31,7 +31,7 @@ pub(super) struct Outline {
     pub seed: u64,
 }
 
-impl Outline {
+impl Generator {
     pub fn case(&self, recipe: &Recipe) -> Tree {
         let about = "On made-up inputs, the shader computes what the reference does.";
         let translations = Tree::list(self.translations.iter().map(String::as_str));
@@ -40,8 +40,8 @@ impl Outline {
         if let Some(entry) = &self.entry {
             let is_draw = entry.stage == Stage::Fragment;
             let step = vec![(if is_draw { "draw" } else { "dispatch" }, entry.name.as_str().into())];
-            match &self.subject {
-                Some(subject) => case.extend(self.tables(subject, recipe, step, is_draw)),
+            match &self.reflected {
+                Some(reflected) => case.extend(self.tables(reflected, recipe, step, is_draw)),
                 None => case.push(("step", Tree::list([Tree::table(step)]))),
             }
         }
@@ -49,22 +49,22 @@ impl Outline {
     }
 
     /// The tables that depend on what the shader declares.
-    fn tables(&self, subject: &Subject, recipe: &Recipe, mut step: Keys, is_draw: bool) -> Keys {
-        let open_length = invocations(&subject.compiled).saturating_mul(4).max(MIN_OPEN_LENGTH);
+    fn tables(&self, reflected: &Reflected, recipe: &Recipe, mut step: Keys, is_draw: bool) -> Keys {
+        let open_length = invocations(&reflected.compiled).saturating_mul(4).max(MIN_OPEN_LENGTH);
         let inputs = Inputs { seed: self.seed, spread: recipe.spread, open_length };
-        step.push(("constants", Tree::table(subject.constants.iter().cloned())));
+        step.push(("constants", Tree::table(reflected.constants.iter().cloned())));
         let mut lowering = Keys::new();
-        lowering.extend(subject.has_any(&[Op::LoopMerge]).then(|| ("loop_limit", recipe.loop_limit.into())));
+        lowering.extend(reflected.has_any(&[Op::LoopMerge]).then(|| ("loop_limit", recipe.loop_limit.into())));
         lowering.extend((is_draw && self.may_discard).then(|| ("discard", "demote".into())));
 
-        let (init, mut results) = self.resources(subject, &inputs);
-        results.extend(subject.probes.iter().cloned());
+        let (init, mut results) = self.resources(reflected, &inputs);
+        results.extend(reflected.watch.iter().cloned());
         let mut target = Keys::new();
         if is_draw {
-            step.extend([("inputs", varyings(subject, &inputs)), ("z", 0.25.into())]);
+            step.extend([("inputs", varyings(reflected, &inputs)), ("z", 0.25.into())]);
             target.extend([("size", Tree::list([recipe.target_side; 2])), ("clear", CLEAR.into())]);
-            results.extend(subject.compiled.outputs.iter().map(|output| format!("target.color{}", output.location)));
-            if subject.writes_depth() {
+            results.extend(reflected.compiled.outputs.iter().map(|output| format!("target.color{}", output.location)));
+            if reflected.writes_depth() {
                 target.push(("depth", Tree::table([("clear", Tree::from(0.77)), ("compare", "always".into())])));
                 results.push("target.depth".into());
             }
@@ -79,9 +79,9 @@ impl Outline {
     }
 
     /// The entries of `[init]`, and the keys of what the shader may write.
-    fn resources(&self, subject: &Subject, inputs: &Inputs) -> (Entries, Vec<String>) {
+    fn resources(&self, reflected: &Reflected, inputs: &Inputs) -> (Entries, Vec<String>) {
         let (mut init, mut results, mut slots) = (Vec::new(), Vec::new(), HashSet::new());
-        let variables = &subject.compiled.variables;
+        let variables = &reflected.compiled.variables;
         for variable in variables.iter().filter(|variable| variable.used && slots.insert(variable.slot)) {
             let Some(key) = key_of(variable, variables) else { continue };
             let model = self.model.iter().find(|model| model.used && model.slot == variable.slot).unwrap_or(variable);
@@ -110,8 +110,8 @@ fn key_of(variable: &Variable, all: &[Variable]) -> Option<String> {
 }
 
 /// Inputs that share a location get one number, which fills each of them.
-fn varyings(subject: &Subject, inputs: &Inputs) -> Tree {
-    let locations = subject.compiled.inputs.chunk_by(|one, next| one.location == next.location);
+fn varyings(reflected: &Reflected, inputs: &Inputs) -> Tree {
+    let locations = reflected.compiled.inputs.chunk_by(|one, next| one.location == next.location);
     Tree::table(locations.map(|shared| {
         let input = shared[0];
         let component = |index| Tree::from(inputs.number([u32::MAX, 1, input.location, index], input.scalar));

@@ -1,10 +1,10 @@
-//! Wraps a compute entry point so that private and workgroup variables end up in a buffer.
+//! Watches private and workgroup variables: wraps a compute entry point, so that it copies them to a buffer.
 //!
 //! ```text
 //! old_entry();
-//! probes[region + invocation * size ..] = private_variable;
+//! buffer[region + invocation * size ..] = private_variable;
 //! workgroupBarrier();
-//! if local_index == 0 { probes[region + workgroup * size ..] = workgroup_variable; }
+//! if local_index == 0 { buffer[region + workgroup * size ..] = workgroup_variable; }
 //! ```
 
 use rspirv::dr::{self, Instruction, Operand};
@@ -19,7 +19,7 @@ use crate::spirv::{id_operand, string_operand};
 /// The largest storage buffer that every Vulkan device can bind.
 const MAX_BYTES: usize = 1 << 27;
 
-pub struct ProbeRequest<'a> {
+pub struct WatchRequest<'a> {
     pub entry: &'a str,
     /// Each layout gives names and specialised array lengths. Its offsets are ignored.
     pub variables: &'a [(Word, Layout)],
@@ -32,30 +32,30 @@ pub struct ProbeRequest<'a> {
 /// Where one variable's copies lie in the buffer. Workgroups count along x first, and invocations by
 /// workgroup, then by local index.
 #[derive(Clone, Debug)]
-pub struct ProbeRegion {
+pub struct WatchRegion {
     pub offset: usize,
     pub layout: Layout,
     pub copies: Copies,
 }
 
-impl ProbeRegion {
+impl WatchRegion {
     /// The offset just past the last copy.
     pub fn end(&self) -> usize {
         self.offset.saturating_add(self.copies.indices.end.saturating_mul(self.copies.stride))
     }
 }
 
-struct Probe {
+struct Watched {
     variable: Word,
     class: StorageClass,
     shape: Shape,
-    region: ProbeRegion,
+    region: WatchRegion,
 }
 
 /// Returns one region for each variable, in order. The entry point keeps its name.
-pub fn probe(module: &mut dr::Module, request: &ProbeRequest) -> Result<Vec<ProbeRegion>, String> {
+pub fn watch(module: &mut dr::Module, request: &WatchRequest) -> Result<Vec<WatchRegion>, String> {
     let mut editor = Editor::new(module);
-    let probes = lay_out(&editor, request)?;
+    let watched = lay_out(&editor, request)?;
     let (entry_point, old) = isolate_entry_point(editor.module, request.entry)?;
     let (buffer, buffer_class) = declare_buffer(&mut editor, request);
     let wrapper = editor.add_function("vkassay_probe", |code| {
@@ -65,14 +65,14 @@ pub fn probe(module: &mut dr::Module, request: &ProbeRequest) -> Result<Vec<Prob
         let workgroup = workgroup_index(code, entry_point, request.groups);
         let invocation = offset(code, local, workgroup, product(request.workgroup_size));
         let copy_all = |code: &mut Code, class, copy| {
-            for probe in probes.iter().filter(|probe| probe.class == class) {
-                let start = code.u32((probe.region.offset / WORD) as u32);
-                let at = offset(code, start, copy, probe.region.copies.stride / WORD);
-                CopyOut { class, buffer, buffer_class }.copy(code, probe.variable, &probe.shape, at);
+            for watch in watched.iter().filter(|watch| watch.class == class) {
+                let start = code.u32((watch.region.offset / WORD) as u32);
+                let at = offset(code, start, copy, watch.region.copies.stride / WORD);
+                CopyOut { class, buffer, buffer_class }.copy(code, watch.variable, &watch.shape, at);
             }
         };
         copy_all(code, StorageClass::Private, invocation);
-        if probes.iter().any(|probe| probe.class == StorageClass::Workgroup) {
+        if watched.iter().any(|watch| watch.class == StorageClass::Workgroup) {
             workgroup_barrier(code);
             let zero = code.u32(0);
             let is_first = code.compute(Op::IEqual, boolean, &[local, zero]);
@@ -84,19 +84,19 @@ pub fn probe(module: &mut dr::Module, request: &ProbeRequest) -> Result<Vec<Prob
     for mode in editor.module.execution_modes.iter_mut().filter(|mode| id_operand(mode, 0) == Some(old)) {
         mode.operands[0] = Operand::IdRef(wrapper);
     }
-    for variable in probes.iter().map(|probe| probe.variable).chain([buffer]) {
+    for variable in watched.iter().map(|watch| watch.variable).chain([buffer]) {
         editor.add_to_interface(entry_point, variable);
     }
-    Ok(probes.into_iter().map(|probe| probe.region).collect())
+    Ok(watched.into_iter().map(|watch| watch.region).collect())
 }
 
 fn product(size: [u32; 3]) -> usize {
     size.into_iter().fold(1, |product: usize, len| product.saturating_mul(len as usize))
 }
 
-fn lay_out(editor: &Editor, request: &ProbeRequest) -> Result<Vec<Probe>, String> {
+fn lay_out(editor: &Editor, request: &WatchRequest) -> Result<Vec<Watched>, String> {
     let workgroups = product(request.groups);
-    let mut probes: Vec<Probe> = Vec::new();
+    let mut watched: Vec<Watched> = Vec::new();
     for (variable, layout) in request.variables {
         let (class, ty) = editor.pointee(*variable).ok_or_else(|| format!("%{variable} is not a variable"))?;
         let (owner, count) = match class {
@@ -106,13 +106,13 @@ fn lay_out(editor: &Editor, request: &ProbeRequest) -> Result<Vec<Probe>, String
         };
         let (shape, layout) = Shape::of(editor, ty, layout).ok_or_else(|| format!("cannot copy out a {layout}"))?;
         let copies = Copies::new(owner, 0..count, shape.words.saturating_mul(WORD));
-        let region = ProbeRegion { offset: probes.last().map_or(0, |last| last.region.end()), layout, copies };
+        let region = WatchRegion { offset: watched.last().map_or(0, |last| last.region.end()), layout, copies };
         if region.end().max(region.copies.stride) > MAX_BYTES {
             return Err(format!("the private and workgroup variables expected take over {} MiB", MAX_BYTES >> 20));
         }
-        probes.push(Probe { variable: *variable, class, shape, region });
+        watched.push(Watched { variable: *variable, class, shape, region });
     }
-    Ok(probes)
+    Ok(watched)
 }
 
 /// The entry point's position and function. A function that is called may not be an entry point, so
@@ -126,7 +126,7 @@ fn isolate_entry_point(module: &mut dr::Module, name: &str) -> Result<(usize, Wo
     position.zip(function).ok_or_else(|| format!("the shader has no compute entry point named `{name}`"))
 }
 
-fn declare_buffer(editor: &mut Editor, request: &ProbeRequest) -> (Word, StorageClass) {
+fn declare_buffer(editor: &mut Editor, request: &WatchRequest) -> (Word, StorageClass) {
     let (class, block_kind) = match editor.version() >= (1, 3) {
         true => (StorageClass::StorageBuffer, Decoration::Block),
         false => (StorageClass::Uniform, Decoration::BufferBlock),

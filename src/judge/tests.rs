@@ -186,7 +186,7 @@ fn a_long_permutation_quotes_a_few_values() {
 
 #[test]
 fn every_listed_copy_must_match_on_its_own() {
-    let copies = Some(Copies::new(crate::plan::Owner::Invocation, 1..4, 8));
+    let copies = Some(Copies { owner: crate::plan::Owner::Invocation, indices: 1..4, stride: 8 });
     let copied = |rule| Check { copies: copies.clone(), ..check(Layout::scalar(Scalar::U32), 1, rule) };
     let words = [0u32, 0, 5, 0, 6, 0, 4];
     assert_eq!(facts(copied(Rule::Equal(ints(&[5]))), &words), json!(["out[0] (invocation 2)", 5, 6, 2, 3]));

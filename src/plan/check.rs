@@ -44,21 +44,9 @@ impl Check {
 /// The snapshot holds the view several times over, and the rule must hold in each copy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Copies {
-    pub owner: String,
+    pub owner: Owner,
     pub indices: std::ops::Range<usize>,
     pub stride: usize,
-}
-
-impl Copies {
-    pub fn new(owner: Owner, indices: std::ops::Range<usize>, stride: usize) -> Self {
-        Self { owner: owner.to_string(), indices, stride }
-    }
-}
-
-impl PartialEq<Owner> for String {
-    fn eq(&self, other: &Owner) -> bool {
-        *self == format!("{other}")
-    }
 }
 
 /// What each copy belongs to.

@@ -105,7 +105,7 @@ fn lay_out(editor: &Editor, request: &WatchRequest) -> Result<Vec<Watched>, Stri
             _ => return Err(format!("%{variable} is neither a private nor a workgroup variable")),
         };
         let (shape, layout) = Shape::of(editor, ty, layout).ok_or_else(|| format!("cannot copy out a {layout}"))?;
-        let copies = Copies::new(owner, 0..count, shape.words.saturating_mul(WORD));
+        let copies = Copies { owner, indices: 0..count, stride: shape.words.saturating_mul(WORD) };
         let region = WatchRegion { offset: watched.last().map_or(0, |last| last.region.end()), layout, copies };
         if region.end().max(region.copies.stride) > MAX_BYTES {
             return Err(format!("the private and workgroup variables expected take over {} MiB", MAX_BYTES >> 20));

@@ -155,7 +155,8 @@ impl<'a, 'r> Expectations<'a, 'r> {
             };
             self.sample_copies.insert(image, (buffer, format));
             let stride = self.draft.plan.buffers[buffer].bytes.len() / sample_count;
-            (source, copies) = (Source::Buffer(buffer), Some(Copies::new(Owner::Sample, 0..sample_count, stride)));
+            (source, copies) =
+                (Source::Buffer(buffer), Some(Copies { owner: Owner::Sample, indices: 0..sample_count, stride }));
         }
         Ok(Output {
             source,

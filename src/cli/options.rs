@@ -22,7 +22,7 @@ use crate::worker::{DeviceChoice, DeviceOptions, Launcher};
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Options {
     /// An index, part of a name, `hardware`, `software` or `reference` [default: the best present]
-    #[arg(long)]
+    #[arg(long, value_parser = from_text::<DeviceChoice>)]
     #[schemars(with = "Option<String>")]
     pub device: Option<DeviceChoice>,
     /// Use this driver alone
@@ -50,11 +50,11 @@ pub(super) struct Options {
     #[arg(long, value_name = "N", conflicts_with = "litmus_seconds")]
     pub litmus_instances: Option<NonZeroU64>,
     /// The litmus tests' stress parameters, or `varied` for others in each submission [default: varied]
-    #[arg(long, value_name = "KEY=VALUE,…")]
+    #[arg(long, value_name = "KEY=VALUE,…", value_parser = from_text::<StressChoice>)]
     #[schemars(with = "Option<String>")]
     pub stress: Option<StressChoice>,
     /// Run only the Kth of N equal parts of the selection; K counts from 1
-    #[arg(long, value_name = "K/N")]
+    #[arg(long, value_name = "K/N", value_parser = from_text::<Shard>)]
     #[schemars(with = "Option<String>", regex(pattern = "^[0-9]+/[0-9]+$"))]
     pub shard: Option<Shard>,
     /// Stop at the first unexpected result
@@ -76,7 +76,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub pin_skips: Option<bool>,
     /// Run nothing unless the driver's name and version match
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, value_name = "REGEX", value_parser = from_text::<Pattern>)]
     #[schemars(with = "Option<String>")]
     pub expect_driver: Option<Pattern>,
     /// Expect only the skips whose reason holds one of these, or that the baseline names
@@ -100,6 +100,11 @@ pub(super) struct Options {
     /// The workers' environment
     #[arg(skip)]
     pub env: BTreeMap<String, String>,
+}
+
+/// Reads a flag's value as `runner.toml`'s is read.
+pub(super) fn from_text<T: TryFrom<String>>(text: &str) -> Result<T, T::Error> {
+    text.to_owned().try_into()
 }
 
 impl Options {
@@ -205,19 +210,11 @@ impl FromStr for Seconds {
 #[serde(try_from = "String")]
 pub(super) struct StressChoice(pub Option<Stress>);
 
-impl FromStr for StressChoice {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Ok(Self(if text == VARIED_STRESS { None } else { Some(text.parse()?) }))
-    }
-}
-
 impl TryFrom<String> for StressChoice {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
+        Ok(Self(if text == VARIED_STRESS { None } else { Some(text.parse()?) }))
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::config::ProfileArguments;
-use super::options::{Options, Seconds};
+use super::options::{Options, Seconds, from_text};
 use super::selection::SelectionArguments;
 use super::{Exit, expectations, print};
 use crate::case;
@@ -30,7 +30,7 @@ pub(super) struct Arguments {
     #[command(flatten)]
     selection: SelectionArguments,
     /// Also run it a step at a time on this device: an index, part of a name, `hardware`, `software` or `reference`
-    #[arg(long)]
+    #[arg(long, value_parser = from_text::<DeviceChoice>)]
     device: Option<DeviceChoice>,
     /// The same, with this driver alone
     #[arg(long, value_name = "ICD.json")]

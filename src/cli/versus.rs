@@ -48,7 +48,7 @@ fn request(side: &str, mut setup: SetupArguments, sweep: bool) -> Result<Request
     if side.ends_with(".json") || side.contains('/') && Path::new(side).exists() {
         setup.flags.driver = Some(side.into());
     } else {
-        setup.flags.device = Some(side.parse().map_err(anyhow::Error::msg)?);
+        setup.flags.device = Some(side.to_owned().try_into().map_err(anyhow::Error::msg)?);
     }
     // A variant that one side never reached would count as missing.
     setup.flags.fail_fast = Some(false);

@@ -23,8 +23,6 @@ pub use scalars::{is_bounded, is_close, matches};
 pub use values::{Cell, Values};
 pub use verdict::{Mismatch, MismatchKind, Picture, Pixel, Verdict};
 
-#[doc(hidden)]
-pub use crate::oracle::{DeviceTraits, Proof, prove};
 use std::cell::LazyCell;
 
 use crate::plan::{Check, Job, Readback, Rule, StrayWrite};

@@ -23,7 +23,7 @@ const MAX_DELAYS: usize = 24;
 const WORK_FOR_CROWDS: u64 = 1 << 24;
 /// In the largest subgroup, any two invocations of most workgroups can meet. In the smallest, few move in step.
 const MAX_SUBGROUP: u32 = 128;
-pub(super) const SMALLEST_SUBGROUP: u32 = 4;
+pub(super) const MIN_SUBGROUP: u32 = 4;
 
 /// What a device says about the choices that it has made.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub struct DeviceTraits {
 
 impl Default for DeviceTraits {
     fn default() -> Self {
-        Self { subpixel_bits: USUAL_SUBPIXEL_BITS, smallest_subgroup: SMALLEST_SUBGROUP }
+        Self { subpixel_bits: USUAL_SUBPIXEL_BITS, smallest_subgroup: MIN_SUBGROUP }
     }
 }
 
@@ -46,7 +46,7 @@ impl From<&Support> for DeviceTraits {
         };
         Self {
             subpixel_bits: least(&["subPixelPrecisionBits"], USUAL_SUBPIXEL_BITS),
-            smallest_subgroup: least(&["subgroupSize", "minSubgroupSize"], SMALLEST_SUBGROUP),
+            smallest_subgroup: least(&["subgroupSize", "minSubgroupSize"], MIN_SUBGROUP),
         }
     }
 }
@@ -86,9 +86,9 @@ impl Freedoms {
         let strict = reference::run(plan, &world(MAX_SUBGROUP))?;
         let (mut narrow, mut delayed) = (None, Vec::new());
         if worlds::has_atomics(plan) || worlds::has_memory_scopes(plan) {
-            let execution = reference::run(plan, &World { taints_order: true, ..world(SMALLEST_SUBGROUP) })?;
+            let execution = reference::run(plan, &World { taints_order: true, ..world(MIN_SUBGROUP) })?;
             for delay in execution.delays.iter().take(MAX_DELAYS) {
-                delayed.push(reference::run_delayed(plan, &world(SMALLEST_SUBGROUP), Some(delay))?);
+                delayed.push(reference::run_delayed(plan, &world(MIN_SUBGROUP), Some(delay))?);
             }
             narrow = Some(execution);
         }
@@ -158,7 +158,7 @@ impl Freedoms {
 
     /// Whether the check misses when any one invocation is the first or the last at an atomic, as far as is tried.
     fn has_a_bad_order(&self, job: &Job, check: &Check) -> bool {
-        let world = World { subgroup_size: SMALLEST_SUBGROUP, ..World::nth(0, &job.plan) };
+        let world = World { subgroup_size: MIN_SUBGROUP, ..World::nth(0, &job.plan) };
         self.narrow.iter().any(|narrow| {
             let runs = WORK_FOR_CROWDS / (worlds::setup_work(&job.plan) + narrow.work);
             let mut delays = narrow.crowds.iter().flat_map(Delay::singling_out_each).take(runs as usize);

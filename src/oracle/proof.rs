@@ -36,7 +36,7 @@ pub fn prove(mut job: Job, max_work: u64, device: DeviceTraits) -> Result<Proof,
         }
     }
     if !job.checks.iter().all(Check::is_from_reference) {
-        hold_own_rules(&job)?;
+        check_own_rules(&job)?;
         if !covers_a_write(&job, &first.readback) {
             return Err("no value that the shader writes is compared".into());
         }
@@ -86,7 +86,7 @@ fn ends_in_bounds(execution: &Execution) -> Result<(), String> {
     }
 }
 
-fn hold_own_rules(job: &Job) -> Result<(), String> {
+fn check_own_rules(job: &Job) -> Result<(), String> {
     let mut job = job.clone();
     super::fill_expectations(&mut job).map_err(|_| "the reference has no values")?;
     for seed in 1..=SEEDS_FOR_RULES {

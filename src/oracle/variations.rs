@@ -1,7 +1,7 @@
 //! Runs a plan with each unusual behaviour of a device that it could notice.
 
 use super::Blame;
-use super::freedoms::{Excuse, SMALLEST_SUBGROUP, cells};
+use super::freedoms::{Excuse, MIN_SUBGROUP, cells};
 use super::knowledge::Knowledge;
 use super::survey::spoils_all;
 use crate::plan::{Check, Job};
@@ -43,7 +43,7 @@ impl Variation {
                 }
                 variations.push(Self { quirk: Some(quirk), finding: finding.clone(), execution });
             }
-            if quirk == Quirk::Layout(Layout::Reversed) && smallest_subgroup < SMALLEST_SUBGROUP {
+            if quirk == Quirk::Layout(Layout::Reversed) && smallest_subgroup < MIN_SUBGROUP {
                 let execution = reference::run(plan, &World { subgroup_size: smallest_subgroup, ..world })?;
                 variations.push(Self { quirk: None, finding: finding.clone(), execution });
             }

@@ -7,7 +7,7 @@ use crate::reference::{self, Execution, Unmodelled, World};
 use crate::spirv::raw_instructions;
 
 /// No purpose takes more, so the worlds of two seeds never overlap.
-const MAX: usize = 96;
+const MAX_WORLDS: usize = 96;
 
 #[derive(Clone, Copy)]
 pub(super) enum Purpose {
@@ -28,10 +28,10 @@ pub(super) fn executions(
         (Purpose::Verdict, false) => (1, 1, 0),
         (Purpose::Blame | Purpose::Expectation, false) => (2, 2, 0),
         (Purpose::Verdict, true) => (3, 12, 1 << 13),
-        (Purpose::Blame, true) => (6, MAX, 1 << 18),
-        (Purpose::Expectation, true) => (12, MAX, 1 << 18),
+        (Purpose::Blame, true) => (6, MAX_WORLDS, 1 << 18),
+        (Purpose::Expectation, true) => (12, MAX_WORLDS, 1 << 18),
     };
-    let first = (seed % (usize::MAX / MAX) as u64) as usize * MAX;
+    let first = (seed % (usize::MAX / MAX_WORLDS) as u64) as usize * MAX_WORLDS;
     let (setup, mut spent) = (setup_work(plan), 0);
     (0..most).map_while(move |n| {
         (n < least || spent < budget).then(|| {

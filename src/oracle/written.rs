@@ -57,12 +57,8 @@ fn without_invocations(plan: &Plan) -> Plan {
     let emptied = |step: &Step| match *step {
         Step::Dispatch { pipeline, .. } => Step::Dispatch { pipeline, groups: [0; 3] },
         Step::Draw { pipeline, .. } => Step::Draw { pipeline, draw: Draw::vertices(0) },
-        Step::Clear { .. }
-        | Step::Copy { .. }
-        | Step::Write { .. }
-        | Step::Push { .. }
-        | Step::Snapshot(_)
-        | Step::Repeat { .. } => step.clone(),
+        Step::Clear { .. } | Step::Copy { .. } | Step::Write { .. } => step.clone(),
+        Step::Push { .. } | Step::Snapshot(_) | Step::Repeat { .. } => step.clone(),
     };
     Plan { steps: plan.unrolled().map(emptied).collect(), ..plan.clone() }
 }

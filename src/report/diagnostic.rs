@@ -93,11 +93,7 @@ fn noted(label: &str, text: &str) -> String {
 }
 
 pub fn diagnostic(id: &str, status: Status, outcome: &Outcome) -> String {
-    let about =
-        [("about", Some(outcome.about.trim())), ("spec", outcome.spec.as_deref()), ("bug", outcome.bug.as_deref())];
-    let about = about
-        .into_iter()
-        .filter_map(|(label, text)| Some(noted(label, &inert_line(text.filter(|it| !it.is_empty())?))));
+    let about = outcome.description().map(|(label, text)| noted(label, &inert_line(text)));
     let body: String =
         details(outcome).into_iter().chain(about).map(|line| format!("  {}\n", line.trim_end())).collect();
     format!("{}: {}\n{body}", style(status).red().bold(), style(inert_line(id)).bold())

@@ -119,24 +119,16 @@ fn row(record: &Record, room: usize, texts: &mut Texts) -> Row {
     });
     // Commands differ in little but the id, so what is around it is shared.
     let rerun: Vec<_> = record.rerun.split(&record.id).map(|part| texts.add(part)).collect();
-    (
-        inert_lines(&record.id),
-        record.status,
-        record.outcome.ms.round() as u64,
-        texts.add(&gist(record)),
-        rerun,
-        evidence,
-    )
+    let (ms, gist) = (record.outcome.ms.round() as u64, texts.add(&gist(record)));
+    (inert_lines(&record.id), record.status, ms, gist, rerun, evidence)
 }
 
 fn evidence(record: &Record, texts: &mut Texts) -> Value {
     let outcome = &record.outcome;
     let sources: Vec<_> = outcome.source.iter().map(|(file, text)| [texts.add(file), texts.add(text)]).collect();
-    let of_case =
-        [("about", Some(outcome.about.trim())), ("spec", outcome.spec.as_deref()), ("bug", outcome.bug.as_deref())];
     let mut notes: Vec<_> =
         outcome.litmus.iter().flat_map(|it| litmus::facts(outcome.status, it)).chain(notes(record)).collect();
-    notes.extend(of_case.into_iter().filter_map(|(label, text)| Some((label, text?.to_owned()))));
+    notes.extend(outcome.description().map(|(label, text)| (label, text.to_owned())));
     notes.extend(outcome.phase.map(|phase| ("phase", phase.activity().to_owned())));
     notes.extend(outcome.signal.clone().map(|signal| ("signal", signal)));
     let mismatches = listed_mismatches(outcome);

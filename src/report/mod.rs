@@ -16,8 +16,6 @@ mod sweep;
 mod terminal;
 mod unchecked;
 
-#[doc(hidden)]
-pub use crate::results::folder::REPORTS as FILES;
 pub use crate::results::text::{inert_line, inert_lines};
 pub use comparison::{Change, Comparison};
 pub use diagnostic::{details, diagnostic, evidence};

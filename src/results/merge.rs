@@ -14,7 +14,7 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
         let (results, name) = (Results::load(folder)?, folder.display());
         let Results { manifest, records } = &results;
         manifest.ensure_not_refused(folder)?;
-        let shard = manifest.shard.as_deref().unwrap_or("1/1").parse::<Shard>();
+        let shard = Shard::try_from(manifest.shard.clone().unwrap_or("1/1".into()));
         let shard = shard.map_err(|problem| anyhow!("the shard of {name}: {problem}"))?;
         let (finished, selected) = (records.len(), manifest.selected);
         ensure!(manifest.complete, "{name} is incomplete: it has {finished} results for {selected} variants");

@@ -231,6 +231,12 @@ impl Outcome {
         matches!(self.blame, Some(Blame::Case | Blame::Compiler)) || !self.findings.is_empty()
     }
 
+    /// What the case says about itself, by label.
+    pub fn description(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let parts = [("about", Some(self.about.trim())), ("spec", self.spec.as_deref()), ("bug", self.bug.as_deref())];
+        parts.into_iter().filter_map(|(label, text)| Some((label, text.filter(|text| !text.is_empty())?)))
+    }
+
     pub fn is_hang(&self) -> bool {
         self.fault == Some(FaultKind::Hang)
     }

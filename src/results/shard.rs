@@ -4,7 +4,6 @@
 //! differ in size by one at most, and a new variant moves at most one other across each cut.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::Deserialize;
 
@@ -37,21 +36,13 @@ impl Shard {
     }
 }
 
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = |(number, of): (&str, &str)| Some(Self { number: number.parse().ok()?, of: of.parse().ok()? });
-        let shard = text.split_once('/').and_then(parse).filter(|shard| (1..=shard.of).contains(&shard.number));
-        shard.ok_or("expected K/N, with K from 1 to N, and N at most 65535")
-    }
-}
-
 impl TryFrom<String> for Shard {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
+        let parse = |(number, of): (&str, &str)| Some(Self { number: number.parse().ok()?, of: of.parse().ok()? });
+        let shard = text.split_once('/').and_then(parse).filter(|shard| (1..=shard.of).contains(&shard.number));
+        shard.ok_or("expected K/N, with K from 1 to N, and N at most 65535")
     }
 }
 

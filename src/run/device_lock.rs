@@ -68,14 +68,8 @@ pub(super) struct DeviceGuard<'s> {
 
 impl DeviceLock {
     pub fn new() -> Self {
-        Self {
-            began: Instant::now(),
-            device_failure: OnceLock::new(),
-            gate: RwLock::new(()),
-            guards_begun: AtomicUsize::new(0),
-            guards_ended: AtomicUsize::new(0),
-            incidents: Mutex::default(),
-        }
+        let (device_failure, gate, guards_begun, guards_ended, incidents) = Default::default();
+        Self { began: Instant::now(), device_failure, gate, guards_begun, guards_ended, incidents }
     }
 
     pub fn enter(&self, access: Access) -> DeviceGuard<'_> {

@@ -20,8 +20,6 @@ mod target;
 mod tester;
 mod tune;
 
-#[doc(hidden)]
-pub use crate::{oracle::Blame, results::*, worker, worker::Launcher, worker::litmus as sampler};
 pub use schedule::{MAX_JOBS, Schedule};
 pub use session::{Run, Settings};
 pub use supervisor::{Event, records_of};

@@ -36,18 +36,8 @@ pub(super) struct Retries<'l, 'r, 's> {
 impl<'l, 'r, 's> Retries<'l, 'r, 's> {
     pub fn new(slot: &'l mut WorkerSlot<'r, 's>, schedule: &'s Schedule, variant: &'s Variant, access: Access) -> Self {
         let timeout = schedule.timeout_of(variant);
-        Self {
-            slot,
-            schedule,
-            variant,
-            timeout,
-            access,
-            runs: 0,
-            failures: 0,
-            timeouts: 0,
-            evidence: None,
-            fresh: None,
-        }
+        let (runs, failures, timeouts, evidence, fresh) = Default::default();
+        Self { slot, schedule, variant, timeout, access, runs, failures, timeouts, evidence, fresh }
     }
 
     pub fn settle(mut self) -> Result<Record, Halt> {

@@ -1,7 +1,5 @@
 //! Finds and opens the device that `--device` names.
 
-use std::str::FromStr;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -81,14 +79,6 @@ impl TryFrom<String> for DeviceChoice {
     }
 }
 
-impl FromStr for DeviceChoice {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.to_owned().try_into()
-    }
-}
-
 /// It has no index, and no list of features: it skips what it does not model when it meets it.
 pub fn reference_device() -> DeviceInfo {
     DeviceInfo {
@@ -130,7 +120,7 @@ mod tests {
             driver_version: "1".into(),
             support: Default::default(),
         });
-        choose(choice.map(|text| text.parse().unwrap()).as_ref(), &devices.collect::<Vec<_>>())
+        choose(choice.map(|text| text.to_owned().try_into().unwrap()).as_ref(), &devices.collect::<Vec<_>>())
     }
 
     #[test]

@@ -1,7 +1,5 @@
 //! A regex given in a flag or in `runner.toml`.
 
-use std::str::FromStr;
-
 use regex::Regex;
 use serde::Deserialize;
 
@@ -9,22 +7,14 @@ use serde::Deserialize;
 #[serde(try_from = "String")]
 pub struct Pattern(pub Regex);
 
-impl FromStr for Pattern {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // What an unset variable in a CI script expands to.
-        if text.is_empty() {
-            return Err("an empty regex would match anything".into());
-        }
-        Regex::new(text).map(Self).map_err(|error| error.to_string())
-    }
-}
-
 impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
+        // What an unset variable in a CI script expands to.
+        if text.is_empty() {
+            return Err("an empty regex would match anything".into());
+        }
+        Regex::new(&text).map(Self).map_err(|error| error.to_string())
     }
 }

@@ -90,12 +90,8 @@ impl Bundle {
             Some((script, files)) => {
                 bundle.is_script = true;
                 bundle.add(AMBER_FILE, scrubber.file(AMBER_FILE, script.as_bytes()), role);
-                let minors = job
-                    .plan
-                    .pipelines
-                    .iter()
-                    .flat_map(|it| it.programs())
-                    .map(|(_, it)| amber::vulkan_minor(&it.words));
+                let programs = job.plan.pipelines.iter().flat_map(Pipeline::programs);
+                let minors = programs.map(|(_, program)| amber::vulkan_minor(&program.words));
                 bundle.amber = Ok(Export { vulkan_minor: minors.max().unwrap_or(1), ..Export::default() });
                 for (name, bytes) in files {
                     bundle.add(&name, scrubber.file(&name, &bytes), "a file that the script reads");

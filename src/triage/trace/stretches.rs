@@ -31,20 +31,13 @@ impl Numbered {
 }
 
 pub(super) fn cut(plan: &Plan, wanted: &RangeInclusive<usize>) -> Result<Vec<(Numbered, Stretch)>, String> {
-    let size = |step: &Step| match step {
-        Step::Write { bytes, .. } | Step::Push { bytes, .. } => size_of::<Step>() + bytes.len(),
-        Step::Dispatch { .. }
-        | Step::Draw { .. }
-        | Step::Clear { .. }
-        | Step::Copy { .. }
-        | Step::Snapshot(_)
-        | Step::Repeat { .. } => size_of::<Step>(),
+    let data_bytes = |step: &Step| match step {
+        Step::Write { bytes, .. } | Step::Push { bytes, .. } => bytes.len(),
+        Step::Dispatch { .. } | Step::Draw { .. } | Step::Clear { .. } | Step::Copy { .. } => 0,
+        Step::Snapshot(_) | Step::Repeat { .. } => 0,
     };
-    let sizes = plan
-        .steps
-        .iter()
-        .map(Step::body)
-        .map(|(body, times)| body.iter().map(size).sum::<usize>().saturating_mul(times));
+    let size = |body: &[Step]| size_of_val(body) + body.iter().map(data_bytes).sum::<usize>();
+    let sizes = plan.steps.iter().map(Step::body).map(|(body, times)| size(body).saturating_mul(times));
     if sizes.fold(0, usize::saturating_add) > MAX_BYTES {
         return Err(format!("written out, the steps take over {} MiB", MAX_BYTES >> 20));
     }

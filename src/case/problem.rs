@@ -1,13 +1,13 @@
 //! Why a variant has no job.
 
-use std::fmt;
-
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Place;
+use crate::shader::{self, ErrorKind};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{place}: {message}")]
 pub struct Problem {
     pub kind: ProblemKind,
     pub place: Place,
@@ -28,15 +28,21 @@ impl Problem {
     pub fn new(place: Place, message: impl Into<String>) -> Self {
         Self { kind: ProblemKind::Case, place, message: message.into() }
     }
-}
 
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.place, self.message)
+    /// The same, as something that vkassay lacks and not as the case's fault.
+    pub(super) fn unsupported(self) -> Self {
+        Self { kind: ProblemKind::Unsupported, ..self }
+    }
+
+    pub(super) fn of_shader(place: Place, error: shader::Error) -> Self {
+        let kind = match error.kind {
+            ErrorKind::Invalid | ErrorKind::Request | ErrorKind::Constant(_) => ProblemKind::Case,
+            ErrorKind::Compiler => ProblemKind::Compiler,
+            ErrorKind::Unsupported => ProblemKind::Unsupported,
+        };
+        Self { kind, place, message: error.message }
     }
 }
-
-impl std::error::Error for Problem {}
 
 /// The end of a message about the unknown name `given`: the nearest known one, or else the first few.
 pub(super) fn suggestion<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {

@@ -28,6 +28,10 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn exact(place: Place, snapshot: usize, view: View, rule: Rule) -> Self {
+        Self { place, snapshot, view, copies: None, rule, tolerance: Tolerance::default() }
+    }
+
     pub fn is_from_reference(&self) -> bool {
         matches!(self.rule, Rule::Reference { .. })
     }

@@ -261,18 +261,13 @@ impl Format {
     }
 
     /// In the order red, green, blue, alpha. Where there are depth and stencil, the depth alone.
-    pub fn channels(self) -> Vec<Leaf> {
-        self.description().channels.clone()
-    }
-
-    /// The same, borrowed.
     pub fn leaves(self) -> &'static [Leaf] {
         &self.description().channels
     }
 
     /// The type of a texel, cut to its first `components` channels.
     pub fn texel(self, components: usize) -> Layout {
-        let mut channels = self.channels();
+        let mut channels = self.leaves().to_vec();
         channels.truncate(components);
         match channels[..] {
             [only] => Layout::Scalar(only),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Axis, AxisKind, Binding, Buffer, Check, Descriptor, Launch, Layout, Needs, Number, Pipeline, Place, Plan, Program,
-    Rule, Scalar, Source, Step, Stress, Tolerance, View, Work,
+    Rule, Scalar, Source, Step, Stress, View, Work,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -142,14 +142,8 @@ impl Litmus {
     /// That the histogram holds every instance: work that never ran shows no forbidden outcome either.
     pub fn all_counted(&self, launched: u64) -> Check {
         let axis = Axis { kind: AxisKind::Index, first: 0, len: self.histogram_words(), stride: 4 };
-        Check {
-            place: self.place.clone(),
-            snapshot: 0,
-            view: View { axes: vec![axis], ..View::whole("histogram", Layout::scalar(Scalar::U32)) },
-            copies: None,
-            rule: Rule::Sum(vec![Some(Number::Int(launched.into()))]),
-            tolerance: Tolerance::default(),
-        }
+        let view = View { axes: vec![axis], ..View::whole("histogram", Layout::scalar(Scalar::U32)) };
+        Check::exact(self.place.clone(), 0, view, Rule::Sum(vec![Some(Number::Int(launched.into()))]))
     }
 
     /// For each bin, its total over the copies in a snapshot of the histogram.

@@ -68,6 +68,16 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn add_buffer(&mut self, name: &str, bytes: Vec<u8>) -> usize {
+        self.buffers.push(Buffer { name: name.into(), bytes });
+        self.buffers.len() - 1
+    }
+
+    pub fn add_image(&mut self, image: Image) -> usize {
+        self.images.push(image);
+        self.images.len() - 1
+    }
+
     /// Appends a snapshot step, and returns its index in the readback. It looks at every step, so
     /// whoever adds thousands should count them instead.
     pub fn snapshot(&mut self, source: Source) -> usize {

@@ -95,6 +95,20 @@ pub enum Compare {
     Always,
 }
 
+impl Compare {
+    /// By Vulkan's names, in lower case and without the prefix.
+    pub const NAMES: [(&str, Self); 8] = [
+        ("never", Self::Never),
+        ("less", Self::Less),
+        ("equal", Self::Equal),
+        ("less_or_equal", Self::LessEqual),
+        ("greater", Self::Greater),
+        ("not_equal", Self::NotEqual),
+        ("greater_or_equal", Self::GreaterEqual),
+        ("always", Self::Always),
+    ];
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Stage {
     Compute,

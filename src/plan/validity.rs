@@ -3,14 +3,14 @@
 //! It takes the plan's indices to be in range, and its bindings and attributes to be those that the shaders declare.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use super::{
     Address, Attribute, Descriptor, Dimension, Draw, Filter, Graphics, Image, Pipeline, Plan, Sampler, Source, Stage,
     Step, Store, Window, Work,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
 pub struct Flaw {
     pub culprit: Culprit,
     pub message: String,
@@ -23,12 +23,6 @@ pub enum Culprit {
     Sampler(usize),
     Pipeline(usize),
     Step(usize),
-}
-
-impl fmt::Display for Flaw {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
 }
 
 type Checked = Result<(), String>;
@@ -157,8 +151,7 @@ impl Plan {
         let mut locations = HashSet::new();
         for &Attribute { location, format, offset, stride, .. } in &graphics.state.attributes {
             require!(locations.insert(location), "location {location} has vertex data twice");
-            let unit =
-                if format.is_packed() { format.texel_bytes() } else { format.channels()[0].scalar.bytes() } as u32;
+            let unit = if format.is_packed() { format.texel_bytes() } else { format.leaves()[0].scalar.bytes() } as u32;
             require!(
                 offset.is_multiple_of(unit) && stride.is_multiple_of(unit),
                 "the offset and stride of {format} vertex data must be multiples of {unit}"

@@ -126,11 +126,7 @@ impl Shader {
         Self::parse_as(language, source, Version::Default, false)
     }
 
-    /// As [`parse`](Self::parse), but what it compiles to has `OpLine`s into `source`. See [`lines`].
-    pub fn parse_with_lines(language: Language, source: &[u8]) -> Result<Self, Error> {
-        Self::parse_as(language, source, Version::Default, true)
-    }
-
+    /// With `with_lines`, what it compiles to has `OpLine`s into `source`. See [`lines`].
     pub fn parse_as(language: Language, source: &[u8], version: Version, with_lines: bool) -> Result<Self, Error> {
         if with_lines { Self::lined(language, source, version) } else { Self::plain(language, source, version) }
     }

@@ -6,5 +6,5 @@ pub mod edit;
 mod module;
 pub mod passes;
 
-pub use module::{callee, id_operand, parse, raw_instructions, reachable_functions, string_operand};
+pub use module::{callee, id_operand, literal, parse, raw_instructions, reachable_functions, string_operand};
 pub mod reflect;

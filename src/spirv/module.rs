@@ -133,3 +133,10 @@ pub fn string_operand(instruction: &Instruction, index: usize) -> Option<&str> {
         _ => None,
     }
 }
+
+pub fn literal(operands: &[Operand], index: usize) -> Option<u32> {
+    match operands.get(index)? {
+        Operand::LiteralBit32(value) => Some(*value),
+        _ => None,
+    }
+}

@@ -23,7 +23,6 @@ pub(super) enum Chain {
 macro_rules! features {
     (
         core { $($core:ident)* }
-        on_request { $($asked:ident)* }
         vulkan12 { $($part:ident: $part_structure:ident, $part_extension:literal => { $($part_field:ident)* })* }
         $($group:ident: $structure:ident, $extension:literal, $since:expr => { $($field:ident)* })*
     ) => {
@@ -31,7 +30,7 @@ macro_rules! features {
             &[$(($part_extension, Some(2)),)* $(($extension, $since),)*];
         pub(super) const EXTENSION_FIELDS: &[(&CStr, &[&str])] =
             &[$(($part_extension, &[$(stringify!($part_field)),*]),)* $(($extension, &[$(stringify!($field)),*]),)*];
-        pub(super) const CORE_ON_REQUEST: &[&str] = &[$(stringify!($asked),)* "subgroup_broadcast_dynamic_id"];
+        pub(super) const CORE_FIELDS: &[&str] = &[$(stringify!($core),)* "subgroup_broadcast_dynamic_id"];
 
         /// Only the features in the table are ever true, and no `p_next` is ever set.
         #[derive(Clone, Copy, Default)]
@@ -70,7 +69,6 @@ macro_rules! features {
                 let result = call(&mut chain);
                 let mut values = Self::default();
                 $(values.core.$core = chain.features.$core;)*
-                $(values.core.$asked = chain.features.$asked;)*
                 values.subgroup_broadcast_dynamic_id = vulkan12.subgroup_broadcast_dynamic_id;
                 $($(values.$part.$part_field = vulkan12.$part_field | self.$part.$part_field;)*)*
                 $($(values.$group.$field = self.$group.$field;)*)*
@@ -81,7 +79,6 @@ macro_rules! features {
             pub fn fields(&mut self) -> impl Iterator<Item = (String, &mut vk::Bool32)> {
                 let fields = [
                     $((stringify!($core), &mut self.core.$core),)*
-                    $((stringify!($asked), &mut self.core.$asked),)*
                     ("subgroup_broadcast_dynamic_id", &mut self.subgroup_broadcast_dynamic_id),
                     $($((stringify!($part_field), &mut self.$part.$part_field),)*)*
                     $($((stringify!($field), &mut self.$group.$field),)*)*
@@ -103,8 +100,6 @@ features! {
         shader_storage_buffer_array_dynamic_indexing shader_storage_image_array_dynamic_indexing
         shader_clip_distance shader_cull_distance shader_float64 shader_int64 shader_int16
         shader_resource_min_lod
-    }
-    on_request {
         full_draw_index_uint32 logic_op multi_draw_indirect draw_indirect_first_instance depth_clamp depth_bias_clamp
         fill_mode_non_solid depth_bounds wide_lines large_points alpha_to_one sampler_anisotropy
         texture_compression_etc2 texture_compression_astc_ldr texture_compression_bc pipeline_statistics_query

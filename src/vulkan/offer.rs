@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
-use super::features::{CORE_ON_REQUEST, EXTENSION_FIELDS, FEATURE_EXTENSIONS, vulkan_name};
+use super::features::{CORE_FIELDS, EXTENSION_FIELDS, FEATURE_EXTENSIONS, vulkan_name};
+use crate::plan::Feature;
 
 /// Extensions that plans can need and that have no feature structure, with the minor version of
 /// Vulkan that promoted each to the core.
@@ -23,27 +24,6 @@ const PLAIN_EXTENSIONS: &[(&CStr, Option<u32>)] = &[
     (c"VK_GOOGLE_user_type", None),
 ];
 
-/// These and their features are on only for a plan that needs them, since some change what other plans would do.
-const EXTENSIONS_ON_REQUEST: &[&CStr] = &[
-    c"VK_AMD_shader_early_and_late_fragment_tests",
-    c"VK_EXT_blend_operation_advanced",
-    c"VK_EXT_depth_clamp_zero_one",
-    c"VK_EXT_depth_range_unrestricted",
-    c"VK_EXT_index_type_uint8",
-    c"VK_EXT_primitive_topology_list_restart",
-    c"VK_EXT_shader_stencil_export",
-    c"VK_GOOGLE_decorate_string",
-    c"VK_GOOGLE_hlsl_functionality1",
-    c"VK_GOOGLE_user_type",
-    c"VK_KHR_buffer_device_address",
-    c"VK_KHR_cooperative_matrix",
-    c"VK_KHR_maintenance5",
-    c"VK_KHR_pipeline_executable_properties",
-    c"VK_KHR_sampler_mirror_clamp_to_edge",
-    c"VK_KHR_shader_expect_assume",
-    c"VK_KHR_shader_float_controls2",
-];
-
 /// Extensions that bring nothing to enable once they are in the core, where a driver need not list them.
 const PROMOTED: &[(u32, &str)] = &[
     (
@@ -58,13 +38,16 @@ const PROMOTED: &[(u32, &str)] = &[
 ];
 
 /// The features and extensions that are on only where a plan needs them, each with what comes on with it.
+/// They are the unlisted ones: some of them change what other plans would do.
 static ON_REQUEST: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
-    let extensions = EXTENSIONS_ON_REQUEST.iter().map(|name| name.to_string_lossy().into_owned());
-    let mut switches: BTreeMap<_, _> = extensions.map(|name| (name.clone(), name)).collect();
-    switches.extend(CORE_ON_REQUEST.iter().map(|field| (vulkan_name(field), vulkan_name(field))));
-    for (extension, fields) in EXTENSION_FIELDS.iter().filter(|(name, _)| EXTENSIONS_ON_REQUEST.contains(name)) {
-        switches.extend(fields.iter().map(|field| (vulkan_name(field), extension.to_string_lossy().into_owned())));
+    let name = |extension: &CStr| extension.to_string_lossy().into_owned();
+    let extensions = FEATURE_EXTENSIONS.iter().chain(PLAIN_EXTENSIONS).map(|(extension, _)| name(extension));
+    let own = extensions.chain(CORE_FIELDS.iter().map(|field| vulkan_name(field)));
+    let mut switches: BTreeMap<_, _> = own.map(|name| (name.clone(), name)).collect();
+    for (extension, fields) in EXTENSION_FIELDS {
+        switches.extend(fields.iter().map(|field| (vulkan_name(field), name(extension))));
     }
+    switches.retain(|_, switch| !Feature::listed().contains(switch));
     switches
 });
 

@@ -90,9 +90,7 @@ pub(super) fn attachments(plan: &Plan, graphics: &Graphics) -> Vec<vk::PipelineC
     let attachment = |color: &Option<ColorTarget>| {
         let format = color.map(|color| plan.images[color.image].format);
         let written = match color.zip(format) {
-            Some((color, format)) if (color.components as usize) < format.channels().len() => {
-                (1 << color.components) - 1
-            }
+            Some((color, format)) if (color.components as usize) < format.leaves().len() => (1 << color.components) - 1,
             _ => 0b1111,
         };
         let masked = vk::PipelineColorBlendAttachmentState::default()

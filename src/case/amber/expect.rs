@@ -1,11 +1,11 @@
 //! Turns an expectation of AmberScript or VkScript into checks.
 
 use super::element::Element;
-use super::script::{Buffer, Comparator, Expectation, Region, Tolerance};
+use super::script::{Buffer, Expectation, Region, Tolerance};
 use crate::case::Problem;
 use crate::plan::{
-    self, Axis, AxisKind, Check, Comparison, Layout, Leaf, Margin, Measure, Number, Place, Probe, Relation, Rule,
-    ScalarKind, View,
+    Axis, AxisKind, Check, Comparison, Layout, Leaf, Margin, Measure, Number, Place, Probe, Relation, Rule, ScalarKind,
+    View,
 };
 
 /// Amber's epsilon is a percentage. It is less than the step between two 32-bit floats.
@@ -25,15 +25,15 @@ type Checked = Result<(View, Rule), String>;
 pub fn checks(expectation: &Expectation, seen: &[Seen], place: Place) -> Result<Vec<Check>, Problem> {
     let Seen { buffer, snapshot } = seen[0];
     let checked = match expectation {
-        Expectation::Values { element, offset, comparator, values, tolerances, .. } => {
+        Expectation::Values { element, offset, relation, is_near, values, tolerances, .. } => {
             run_of_values(buffer, element, *offset, values.len())
-                .map(|view| (view, Rule::Probe(value_probe(element, *comparator, values, tolerances))))
+                .map(|view| (view, Rule::Probe(value_probe(element, (*relation, *is_near), values, tolerances))))
         }
         Expectation::Pixels { region, color, tolerances, .. } => pixels(buffer, *region, color, tolerances),
         Expectation::Buffers { measure, .. } => comparison(buffer, &seen[1], *measure),
     };
     let (view, rule) = checked.map_err(|message| Problem::new(place.clone(), message))?;
-    Ok(vec![Check { place, snapshot, view, copies: None, rule, tolerance: plan::Tolerance::default() }])
+    Ok(vec![Check::exact(place, snapshot, view, rule)])
 }
 
 fn layout(leaves: impl IntoIterator<Item = Leaf>) -> Layout {
@@ -59,7 +59,12 @@ fn run_of_values(buffer: &Buffer, element: &Element, offset: usize, values: usiz
     Ok(View { offset, axes, ..View::whole(name, codes(element)) })
 }
 
-fn value_probe(element: &Element, comparator: Comparator, values: &[Number], tolerances: &[Tolerance]) -> Probe {
+fn value_probe(
+    element: &Element,
+    (relation, is_near): (Relation, bool),
+    values: &[Number],
+    tolerances: &[Tolerance],
+) -> Probe {
     let scalars = || element.fields.iter().map(|field| field.leaf.as_code().scalar);
     // An integer wraps to its type. A 16-bit float is compared as a 32-bit one.
     let typed = values.iter().zip(scalars().cycle()).map(|(&value, scalar)| match (scalar.kind, scalar.bits) {
@@ -68,18 +73,10 @@ fn value_probe(element: &Element, comparator: Comparator, values: &[Number], tol
     });
     let mut wanted: Vec<_> = typed.map(Some).collect();
     wanted.resize(values.len().next_multiple_of(element.fields.len()), None);
-    let relation = match comparator {
-        Comparator::Equal | Comparator::Near => Relation::Equal,
-        Comparator::NotEqual => Relation::Unequal,
-        Comparator::Less => Relation::Less,
-        Comparator::LessEqual => Relation::AtMost,
-        Comparator::Greater => Relation::Greater,
-        Comparator::GreaterEqual => Relation::AtLeast,
-    };
-    let margins = match comparator {
+    let margins = match relation {
         // Of several tolerances, Amber applies the first to every value.
-        Comparator::Near => vec![Some(tolerances.first().map_or(EPSILON, |it| margin(it, Margin::PercentOfWanted)))],
-        Comparator::Equal | Comparator::NotEqual => {
+        _ if is_near => vec![Some(tolerances.first().map_or(EPSILON, |it| margin(it, Margin::PercentOfWanted)))],
+        Relation::Equal | Relation::Unequal => {
             scalars().map(|scalar| (scalar.kind == ScalarKind::Float && scalar.bits == 64).then_some(EPSILON)).collect()
         }
         _ => Vec::new(),
@@ -93,7 +90,7 @@ fn margin(tolerance: &Tolerance, percent: fn(f64) -> Margin) -> Margin {
 
 /// In the order red, green, blue, alpha. Depth, stencil, matrices and structs have none.
 fn color_channels(element: &Element) -> Option<Vec<Leaf>> {
-    element.format.filter(|format| !format.is_depth() && !format.has_stencil()).map(|format| format.channels())
+    element.format.filter(|format| !format.is_depth() && !format.has_stencil()).map(|format| format.leaves().to_vec())
 }
 
 fn pixels(buffer: &Buffer, region: Region, color: &[f32], tolerances: &[Tolerance]) -> Checked {

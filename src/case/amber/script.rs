@@ -7,7 +7,7 @@ use super::element::Element;
 use super::tokens::Span;
 use crate::case::files::{Location, Text};
 use crate::case::includes::Spliced;
-use crate::plan::{self, Compare, Dimension, DrawState, Format, Measure, Number, Stage, Subgroups, Topology};
+use crate::plan::{self, Compare, Dimension, DrawState, Format, Measure, Number, Relation, Stage, Subgroups, Topology};
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -287,7 +287,9 @@ pub enum Expectation {
         buffer: usize,
         element: Rc<Element>,
         offset: usize,
-        comparator: Comparator,
+        relation: Relation,
+        /// Equal within the tolerances: `~=`, or `TOLERANCE … EQ`.
+        is_near: bool,
         values: Vec<Number>,
         tolerances: Vec<Tolerance>,
     },
@@ -302,18 +304,6 @@ pub enum Expectation {
         buffers: [usize; 2],
         measure: Measure,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Comparator {
-    Equal,
-    /// Within the tolerances: `~=`, or `TOLERANCE … EQ`.
-    Near,
-    NotEqual,
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

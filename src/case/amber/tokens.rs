@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::case::Problem;
 use crate::case::files::Text;
 use crate::case::problem::suggestion;
-use crate::case::{Problem, ProblemKind};
+use crate::plan::{Number, Scalar, ScalarKind};
 
 /// Bytes of the script's text.
 pub type Span = Range<usize>;
@@ -140,7 +141,7 @@ impl<'t> Tokens<'t> {
     }
 
     pub fn unsupported(&self, what: &str) -> Problem {
-        Problem { kind: ProblemKind::Unsupported, ..self.error(format!("vkassay does not support {what}")) }
+        self.error(format!("vkassay does not support {what}")).unsupported()
     }
 
     /// The token that was read last is not `what`.
@@ -210,6 +211,14 @@ impl<'t> Tokens<'t> {
             Kind::Int(int) => Ok(int as f64),
             Kind::Float(float) => Ok(float),
             _ => Err(self.expected(what)),
+        }
+    }
+
+    /// It must be an integer unless `scalar` is a float.
+    pub fn value(&mut self, scalar: Scalar) -> Result<Number, Problem> {
+        match scalar.kind {
+            ScalarKind::Float => self.float("a number").map(Number::Float),
+            _ => self.int("an integer").map(Number::Int),
         }
     }
 

@@ -106,8 +106,8 @@ impl Inputs {
     /// An EXPR in which neighbours differ, and that every format holds.
     fn texels(&self, texel: &Texel, is_depth: bool, position: &str, place: [u32; 4]) -> Tree {
         let format = texel.format.unwrap_or(Format::wide(texel.kind, if is_depth { 1 } else { 4 }));
-        let channel = if format.channels().len() > 1 { " + j * 11" } else { "" };
-        let is_narrow = format.channels().iter().any(|leaf| leaf.scalar.bits < 4);
+        let channel = if format.leaves().len() > 1 { " + j * 11" } else { "" };
+        let is_narrow = format.leaves().iter().any(|leaf| leaf.scalar.bits < 4);
         let period =
             if is_narrow || texel.kind != ScalarKind::Float && matches!(self.spread, Spread::Small | Spread::Least) {
                 3
@@ -119,7 +119,7 @@ impl Inputs {
     }
 
     fn buffer(&self, key: &str, own: &Layout, model: &Layout, [set, binding, element, _]: [u32; 4]) -> Entries {
-        let model = with_length(model, self.open_length);
+        let model = model.clone().with_length(self.open_length);
         let mut bytes = vec![0; FILLED_BYTES];
         for (_, offset, layout) in filled_parts(String::new(), 0, &model) {
             for leaf in layout.leaves() {
@@ -127,10 +127,10 @@ impl Inputs {
                 leaf.write(&mut bytes[offset..], self.number(place, leaf.scalar));
             }
         }
-        let [one, two] = [1, 2].map(|len| with_length(own, len).size());
+        let [one, two] = [1, 2].map(|len| own.clone().with_length(len).size());
         let len = 1 + model.size().saturating_sub(one) / (two - one).max(1);
         let mut entries = Entries::new();
-        for (path, offset, layout) in filled_parts(key.into(), 0, &with_length(own, len)) {
+        for (path, offset, layout) in filled_parts(key.into(), 0, &own.clone().with_length(len)) {
             entries.push((path, literal(&layout, &bytes[offset..])));
         }
         // Literal data for the whole array gives its length.
@@ -139,14 +139,6 @@ impl Inputs {
         }
         entries
     }
-}
-
-pub(super) fn with_length(layout: &Layout, len: usize) -> Layout {
-    let mut layout = layout.clone();
-    if let Some(open) = layout.open_length() {
-        *open = Some(len);
-    }
-    layout
 }
 
 fn open_path(path: String, layout: &Layout) -> Option<String> {

@@ -56,10 +56,7 @@ fn scalar(editor: &Editor, ty: Word) -> Option<(Word, Option<u32>)> {
 }
 
 fn literal(editor: &Editor, global: Word, operand: usize) -> Option<u32> {
-    match editor.global(global)?.operands.get(operand)? {
-        &Operand::LiteralBit32(value) => Some(value),
-        _ => None,
-    }
+    crate::spirv::literal(&editor.global(global)?.operands, operand)
 }
 
 fn is_constant_below(editor: &Editor, value: Word, limit: u32) -> bool {

@@ -20,7 +20,7 @@ use std::collections::{HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, Scope, StorageClass, Word};
 
-use super::{id_operand, reachable_functions, string_operand};
+use super::{id_operand, literal, reachable_functions, string_operand};
 use crate::plan::{Scalar, Stage};
 
 pub use capabilities::declared_needs;
@@ -77,13 +77,6 @@ pub fn entry_points(module: &dr::Module) -> impl Iterator<Item = (&str, Result<S
         };
         (string_operand(entry, 2).unwrap_or_default(), stage)
     })
-}
-
-fn literal(operands: &[Operand], index: usize) -> Option<u32> {
-    match operands.get(index)? {
-        Operand::LiteralBit32(value) => Some(*value),
-        _ => None,
-    }
 }
 
 fn storage_class(variable_or_pointer: &Instruction) -> Option<StorageClass> {

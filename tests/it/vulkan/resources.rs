@@ -14,7 +14,7 @@ fn every_format_has_the_number_that_vulkan_gives_its_name() {
 #[test]
 fn a_packed_format_names_its_high_bits_first_and_any_other_its_low_bytes() {
     let starts = |name| {
-        let channels = Format::from_vulkan_name(name).unwrap().channels();
+        let channels = Format::from_vulkan_name(name).unwrap().leaves();
         channels.iter().map(|it| it.offset * 8 + usize::from(it.shift)).collect::<Vec<_>>()
     };
     assert_eq!(starts("A1R5G5B5_UNORM_PACK16"), [10, 5, 0, 15]);

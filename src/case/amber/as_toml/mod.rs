@@ -7,7 +7,7 @@ use super::Case;
 use super::lower::{self, Lowered};
 use super::script::{Code, Script};
 use crate::case::toml::{Keys, Tree, without_empty_tables};
-use crate::case::{Problem, ProblemKind, Standalone};
+use crate::case::{Problem, Standalone};
 use crate::plan::{Feature, Job, Number, Place, Program, Source, Stage, Step, SubgroupSize, Work};
 use crate::shader::{self, Compiled, Entry, Language, Request, Shader};
 
@@ -22,7 +22,7 @@ impl Case {
         let lowered = lower::lower(&script, &self.file)?;
         convert(&script, &lowered, self.timeout()).map_err(|what| {
             let message = format!("the script has {what}, which a TOML case cannot say");
-            Problem { kind: ProblemKind::Unsupported, ..Problem::new(Place::start_of(&self.file.name), message) }
+            Problem::new(Place::start_of(&self.file.name), message).unsupported()
         })
     }
 }

@@ -28,7 +28,7 @@ fn describe(kind: &VariableKind) -> &'static str {
 }
 
 fn fit_texel(texel: Texel, format: Format) -> Result<(), String> {
-    let width = |format: Format| format.channels()[0].scalar.bits == 64;
+    let width = |format: Format| format.leaves()[0].scalar.bits == 64;
     if texel.kind != format.shader_kind() || texel.format.is_some_and(|declared| width(declared) != width(format)) {
         return Err(format!("texels of another type than those of {}", format.vulkan_name()));
     }

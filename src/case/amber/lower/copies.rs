@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Lowering;
 use crate::case::Problem;
-use crate::plan::{Aspect, Buffer, Format, Image, Number, Plane, Source, Step, Store};
+use crate::plan::{Aspect, Format, Image, Number, Plane, Source, Step, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Role {
@@ -53,11 +53,6 @@ impl Lowering<'_> {
         Ok(bytes)
     }
 
-    pub(super) fn add_buffer(&mut self, name: &str, bytes: Vec<u8>) -> usize {
-        self.plan.buffers.push(Buffer { name: name.into(), bytes });
-        self.plan.buffers.len() - 1
-    }
-
     /// The index of the plan's buffer or image.
     pub(super) fn copy_for(&mut self, buffer: usize, role: Role) -> Result<usize, Problem> {
         let (role, declared) = (self.shared_role(buffer, role), &self.script.buffers[buffer]);
@@ -69,7 +64,7 @@ impl Lowering<'_> {
         }
         let index = if role == Role::Bytes {
             let bytes = self.first_contents(buffer, self.host_len(buffer))?;
-            self.add_buffer(&declared.name, bytes)
+            self.plan.add_buffer(&declared.name, bytes)
         } else {
             self.add_image(buffer)?
         };

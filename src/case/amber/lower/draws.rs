@@ -73,7 +73,7 @@ impl Lowering<'_> {
     }
 
     fn corner_buffer(&mut self) -> usize {
-        let buffer = self.draws.corners.unwrap_or_else(|| self.add_buffer("corners", Vec::new()));
+        let buffer = self.draws.corners.unwrap_or_else(|| self.plan.add_buffer("corners", Vec::new()));
         *self.draws.corners.insert(buffer)
     }
 
@@ -110,7 +110,7 @@ impl Lowering<'_> {
             0 => (given, size as u8),
             _ => (moved.flat_map(|index| index.unwrap_or(u32::MAX).to_le_bytes()).collect(), 4),
         };
-        let indices = Indices { buffer: self.add_buffer(&declared.name, bytes), bytes: size };
+        let indices = Indices { buffer: self.plan.add_buffer(&declared.name, bytes), bytes: size };
         self.draws.indices.insert(key, indices);
         Ok(indices)
     }
@@ -178,7 +178,7 @@ impl Lowering<'_> {
                 Some(_) => {}
                 // Vulkan forbids an input without an attribute, and Amber leaves it to the driver.
                 None => {
-                    let zeros = self.draws.zeros.unwrap_or_else(|| self.add_buffer("zeros", vec![0; 4]));
+                    let zeros = self.draws.zeros.unwrap_or_else(|| self.plan.add_buffer("zeros", vec![0; 4]));
                     attributes.push(plain(
                         location,
                         *self.draws.zeros.insert(zeros),

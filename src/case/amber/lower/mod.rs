@@ -13,7 +13,7 @@ use super::expect::{self, Seen};
 use super::script::{Action, Command, Expectation, Geometry, Script};
 use super::tokens::Span;
 use crate::case::files::Text;
-use crate::case::{Problem, ProblemKind, limits};
+use crate::case::{Problem, limits};
 use crate::plan::{Check, Culprit, Job, Pipeline, Plan, Stage, Step, Work};
 use copies::Copies;
 pub(super) use programs::{Programs, excerpt};
@@ -124,7 +124,7 @@ impl Lowering<'_> {
     }
 
     fn unsupported(&self, what: &str) -> Problem {
-        Problem { kind: ProblemKind::Unsupported, ..self.error(format!("vkassay does not support {what}")) }
+        self.error(format!("vkassay does not support {what}")).unsupported()
     }
 
     fn reserve(&mut self, bytes: usize) -> Result<(), Problem> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::Lowering;
+use crate::case::Problem;
 use crate::case::amber::script::{Attached, Code, Excerpt, Script};
 use crate::case::files::Text;
-use crate::case::{Problem, ProblemKind};
 use crate::plan::{Place, Stage};
 use crate::shader::{self, Compiled, Entry, ErrorKind, Language, Request, Shader, Version};
 
@@ -59,12 +59,7 @@ impl<'s> Programs<'s> {
                 _ => self.file.place(shader.span.clone()),
             }
         });
-        let kind = match error.kind {
-            ErrorKind::Compiler => ProblemKind::Compiler,
-            ErrorKind::Unsupported => ProblemKind::Unsupported,
-            ErrorKind::Invalid | ErrorKind::Request | ErrorKind::Constant(_) => ProblemKind::Case,
-        };
-        Problem { kind, place, message: error.message }
+        Problem::of_shader(place, error)
     }
 
     fn parse(&mut self, attached: Option<&Attached>) -> Result<(Source, Rc<Shader>), Problem> {

@@ -7,14 +7,6 @@ use crate::case::amber::tokens::{Kind, Tokens};
 use crate::case::{Problem, limits};
 use crate::plan::{Dimension, Leaf, Number, ScalarKind};
 
-/// The next number, which must be an integer unless `leaf` holds a float.
-pub(super) fn value(tokens: &mut Tokens, leaf: Leaf) -> Result<Number, Problem> {
-    match leaf.scalar.kind {
-        ScalarKind::Float => tokens.float("a number").map(Number::Float),
-        _ => tokens.int("an integer").map(Number::Int),
-    }
-}
-
 /// Contents that are made only once the whole script is known to be within the limits.
 pub(super) struct Generated {
     buffer: usize,
@@ -219,7 +211,7 @@ fn read_values(tokens: &mut Tokens, buffer: &mut Buffer) -> Result<(), Problem> 
             break;
         }
         let leaf = element.leaf(count);
-        let value = value(tokens, leaf)?;
+        let value = tokens.value(leaf.scalar)?;
         let len = (count / element.fields.len() + 1) * element.stride;
         crate::case::amber::reserve(&mut 0, len).map_err(|message| tokens.error(message))?;
         buffer.bytes.resize(len, 0);

@@ -1,21 +1,21 @@
 //! The commands that run: `RUN`, `CLEAR`, `COPY`, `EXPECT` and `REPEAT`.
 
-use super::{Parser, buffers};
-use crate::case::amber::script::{Action, Command, Comparator, Expectation, Geometry, Region, Tolerance};
+use super::Parser;
+use crate::case::amber::script::{Action, Command, Expectation, Geometry, Region, Tolerance};
 use crate::case::amber::tokens::Kind;
 use crate::case::{Problem, limits};
-use crate::plan::{Measure, Topology};
+use crate::plan::{Measure, Relation, Topology};
 
 pub(super) const REPEATABLE: [&str; 7] =
     ["CLEAR", "CLEAR_COLOR", "CLEAR_DEPTH", "CLEAR_STENCIL", "COPY", "EXPECT", "RUN"];
 
-const COMPARATORS: [(&str, Comparator); 6] = [
-    ("EQ", Comparator::Equal),
-    ("NE", Comparator::NotEqual),
-    ("LT", Comparator::Less),
-    ("LE", Comparator::LessEqual),
-    ("GT", Comparator::Greater),
-    ("GE", Comparator::GreaterEqual),
+const COMPARATORS: [(&str, Relation); 6] = [
+    ("EQ", Relation::Equal),
+    ("NE", Relation::Unequal),
+    ("LT", Relation::Less),
+    ("LE", Relation::AtMost),
+    ("GT", Relation::Greater),
+    ("GE", Relation::AtLeast),
 ];
 
 impl Parser<'_> {
@@ -184,16 +184,16 @@ impl Parser<'_> {
             });
         }
         let tolerances = self.tolerances(4)?;
-        let comparator = if tolerances.is_empty() {
-            self.tokens.choice("comparison", &COMPARATORS)?
-        } else {
-            self.tokens.keyword("EQ").map(|()| Comparator::Near)?
+        let is_near = !tolerances.is_empty();
+        let relation = match is_near {
+            true => self.tokens.keyword("EQ").map(|()| Relation::Equal)?,
+            false => self.tokens.choice("comparison", &COMPARATORS)?,
         };
         let (element, mut values) = (self.script.buffers[buffer].element.clone(), Vec::new());
         while values.is_empty() || !self.tokens.at_line_end() {
-            values.push(buffers::value(&mut self.tokens, element.leaf(values.len()))?);
+            values.push(self.tokens.value(element.leaf(values.len()).scalar)?);
         }
-        Ok(Expectation::Values { buffer, element, offset: x as usize, comparator, values, tolerances })
+        Ok(Expectation::Values { buffer, element, offset: x as usize, relation, is_near, values, tolerances })
     }
 
     fn tolerances(&mut self, most: usize) -> Result<Vec<Tolerance>, Problem> {

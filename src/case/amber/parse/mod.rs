@@ -17,7 +17,7 @@ use super::script::{Excerpt, Script};
 use super::tokens::{Kind, Tokens};
 use crate::case::Problem;
 use crate::case::files::{Location, Text};
-use crate::plan::{Compare, Feature, Stage};
+use crate::plan::{Feature, Stage};
 
 const DECLARATIONS: [&str; 13] = [
     "BUFFER",
@@ -33,17 +33,6 @@ const DECLARATIONS: [&str; 13] = [
     "SET",
     "SHADER",
     "STRUCT",
-];
-
-const COMPARES: [(&str, Compare); 8] = [
-    ("never", Compare::Never),
-    ("less", Compare::Less),
-    ("equal", Compare::Equal),
-    ("less_or_equal", Compare::LessEqual),
-    ("greater", Compare::Greater),
-    ("not_equal", Compare::NotEqual),
-    ("greater_or_equal", Compare::GreaterEqual),
-    ("always", Compare::Always),
 ];
 
 const SWITCH: [(&str, bool); 2] = [("on", true), ("off", false)];

@@ -1,6 +1,6 @@
 //! `SAMPLER`.
 
-use super::{COMPARES, Parser, SWITCH};
+use super::{Parser, SWITCH};
 use crate::case::Problem;
 use crate::plan::{Address, Border, Compare, Filter, Sampler};
 
@@ -33,7 +33,7 @@ impl Parser<'_> {
                 "NORMALIZED_COORDS" => sampler.unnormalized = false,
                 "UNNORMALIZED_COORDS" => sampler.unnormalized = true,
                 "COMPARE" => compares = self.tokens.choice("setting", &SWITCH)?,
-                "COMPARE_OP" => compare = self.tokens.choice("comparison", &COMPARES)?,
+                "COMPARE_OP" => compare = self.tokens.choice("comparison", &Compare::NAMES)?,
                 _ => return Err(self.tokens.unknown("option of a sampler", [])),
             }
         }

@@ -1,10 +1,10 @@
 //! The fixed-function state within a `PIPELINE`.
 
 use super::pipelines::Settings;
-use super::{COMPARES, Parser, SWITCH};
+use super::{Parser, SWITCH};
 use crate::case::Problem;
 use crate::case::amber::script::Pipeline;
-use crate::plan::{BlendFactor, BlendOp, DepthBias, StencilOp, Viewport};
+use crate::plan::{BlendFactor, BlendOp, Compare, DepthBias, StencilOp, Viewport};
 
 impl Parser<'_> {
     pub(super) fn viewport(&mut self) -> Result<Viewport, Problem> {
@@ -34,7 +34,7 @@ impl Parser<'_> {
                 "TEST" => settings.depth_test = self.tokens.choice("setting", &SWITCH)?,
                 "WRITE" => settings.depth_write = self.tokens.choice("setting", &SWITCH)?,
                 "CLAMP" => pipeline.state.depth_clamp = self.tokens.choice("setting", &SWITCH)?,
-                "COMPARE_OP" => settings.depth_compare = self.tokens.choice("comparison", &COMPARES)?,
+                "COMPARE_OP" => settings.depth_compare = self.tokens.choice("comparison", &Compare::NAMES)?,
                 "BOUNDS" => {
                     self.script.note(self.tokens.last(), "as in Amber, BOUNDS does not turn the depth bounds test on");
                     self.labelled(["min", "max"])?;
@@ -65,7 +65,7 @@ impl Parser<'_> {
                     "FAIL_OP" => face.fail = self.named("stencil operation", StencilOp::from_name)?,
                     "PASS_OP" => face.pass = self.named("stencil operation", StencilOp::from_name)?,
                     "DEPTH_FAIL_OP" => face.depth_fail = self.named("stencil operation", StencilOp::from_name)?,
-                    "COMPARE_OP" => face.compare = self.tokens.choice("comparison", &COMPARES)?,
+                    "COMPARE_OP" => face.compare = self.tokens.choice("comparison", &Compare::NAMES)?,
                     "COMPARE_MASK" => face.compare_mask = self.tokens.int("a mask")?,
                     "WRITE_MASK" => face.write_mask = self.tokens.int("a mask")?,
                     "REFERENCE" => face.reference = self.tokens.int("a reference value")?,

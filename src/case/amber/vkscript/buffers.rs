@@ -81,19 +81,12 @@ pub fn element(tokens: &mut Tokens, std140: bool) -> Result<Element, Problem> {
     Element::new(declared, std140).map_err(|message| tokens.error(message))
 }
 
-pub fn value(tokens: &mut Tokens, scalar: Scalar) -> Result<Number, Problem> {
-    match scalar.kind {
-        ScalarKind::Float => tokens.float("a number").map(Number::Float),
-        _ => tokens.int("an integer").map(Number::Int),
-    }
-}
-
 /// The rest of the line: whole vectors, or whole columns of a matrix.
 pub fn values(tokens: &mut Tokens, element: &Element) -> Result<Vec<Number>, Problem> {
     let rows = if let Type::Numbers { rows, .. } = element.declared { rows } else { 1 };
     let mut values = Vec::new();
     while values.is_empty() || !values.len().is_multiple_of(rows) || !tokens.at_line_end() {
-        values.push(value(tokens, element.fields[0].leaf.scalar)?);
+        values.push(tokens.value(element.fields[0].leaf.scalar)?);
     }
     Ok(values)
 }

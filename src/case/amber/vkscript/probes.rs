@@ -2,20 +2,21 @@
 
 use std::rc::Rc;
 
-use super::super::script::{Action, Comparator, Expectation, Region, Tolerance};
-use super::super::tokens::Tokens;
+use super::super::script::{Action, Expectation, Region, Tolerance};
+use super::super::tokens::{Kind, Tokens};
 use super::commands::Test;
 use super::{FRAMEBUFFER, buffers};
 use crate::case::Problem;
+use crate::plan::Relation;
 
-const COMPARATORS: [(&str, Comparator); 7] = [
-    ("==", Comparator::Equal),
-    ("~=", Comparator::Near),
-    ("!=", Comparator::NotEqual),
-    ("<", Comparator::Less),
-    ("<=", Comparator::LessEqual),
-    (">", Comparator::Greater),
-    (">=", Comparator::GreaterEqual),
+const COMPARATORS: [(&str, Relation); 7] = [
+    ("==", Relation::Equal),
+    ("~=", Relation::Equal),
+    ("!=", Relation::Unequal),
+    ("<", Relation::Less),
+    ("<=", Relation::AtMost),
+    (">", Relation::Greater),
+    (">=", Relation::AtLeast),
 ];
 
 impl Test<'_> {
@@ -58,9 +59,10 @@ impl Test<'_> {
         let buffer = self.typed(at, element, &at_type)?.buffer;
         let (element, tolerances) = (Rc::clone(&self.script.buffers[buffer].element), self.tolerances.clone());
         let offset = self.tokens.int::<u32>("an offset")? as usize;
-        let comparator = self.tokens.choice("comparison", &COMPARATORS)?;
+        let is_near = self.tokens.peek() == Kind::Word("~=");
+        let relation = self.tokens.choice("comparison", &COMPARATORS)?;
         let values = buffers::values(&mut self.tokens, &element)?;
-        Ok(Action::Expect(Expectation::Values { buffer, element, offset, comparator, values, tolerances }))
+        Ok(Action::Expect(Expectation::Values { buffer, element, offset, relation, is_near, values, tolerances }))
     }
 }
 

@@ -190,17 +190,8 @@ fn stencil_op(tokens: &mut Tokens) -> Result<StencilOp, Problem> {
 }
 
 fn compare(tokens: &mut Tokens) -> Result<Compare, Problem> {
-    const NAMES: [(&str, Compare); 8] = [
-        ("VK_COMPARE_OP_NEVER", Compare::Never),
-        ("VK_COMPARE_OP_LESS", Compare::Less),
-        ("VK_COMPARE_OP_EQUAL", Compare::Equal),
-        ("VK_COMPARE_OP_LESS_OR_EQUAL", Compare::LessEqual),
-        ("VK_COMPARE_OP_GREATER", Compare::Greater),
-        ("VK_COMPARE_OP_NOT_EQUAL", Compare::NotEqual),
-        ("VK_COMPARE_OP_GREATER_OR_EQUAL", Compare::GreaterEqual),
-        ("VK_COMPARE_OP_ALWAYS", Compare::Always),
-    ];
-    tokens.choice("comparison", &NAMES)
+    let names = Compare::NAMES.map(|(name, compare)| (format!("VK_COMPARE_OP_{}", name.to_uppercase()), compare));
+    tokens.choice("comparison", &names.each_ref().map(|(name, compare)| (name.as_str(), *compare)))
 }
 
 /// The rest of the line: names, with `|` between them or not.

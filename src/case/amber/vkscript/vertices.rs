@@ -3,7 +3,7 @@
 use super::super::element::{Element, Type};
 use super::super::script::{Buffer, Pipeline, Script, VertexData};
 use super::super::tokens::Tokens;
-use super::buffers::{numbers_type, value};
+use super::buffers::numbers_type;
 use super::{has_line, texel};
 use crate::case::Problem;
 use crate::plan::{Format, Scalar, ScalarKind};
@@ -58,7 +58,7 @@ pub fn attributes(tokens: &mut Tokens, script: &mut Script, pipeline: &mut Pipel
     }
     while has_line(tokens) {
         for column in &mut script.buffers[first..] {
-            let values = column.element.fields.iter().map(|field| value(tokens, field.leaf.scalar));
+            let values = column.element.fields.iter().map(|field| tokens.value(field.leaf.scalar));
             column.bytes.extend(column.element.encode(values.collect::<Result<Vec<_>, _>>()?.into_iter()));
             column.len += 1;
         }

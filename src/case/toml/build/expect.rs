@@ -29,12 +29,18 @@ struct Output {
 }
 
 pub(super) struct Expectations<'a, 'r> {
-    scope: &'a Scope<'a>,
-    resources: &'r mut Resources<'a>,
-    target: Option<&'r Target>,
-    watched: Option<Watched<'a>>,
-    local_names: Vec<String>,
-    draft: &'r mut Draft,
+    pub scope: &'a Scope<'a>,
+    pub resources: &'r mut Resources<'a>,
+    pub target: Option<&'r Target>,
+    pub watched: Option<Watched<'a>>,
+    pub local_names: Vec<String>,
+    pub draft: &'r mut Draft,
+    pub found: Found,
+}
+
+/// What the keys so far have added.
+#[derive(Default)]
+pub(super) struct Found {
     snapshots: HashMap<Source, usize>,
     sample_copies: HashMap<usize, (usize, crate::plan::Format)>,
     checks: Vec<Check>,
@@ -42,28 +48,6 @@ pub(super) struct Expectations<'a, 'r> {
 }
 
 impl<'a, 'r> Expectations<'a, 'r> {
-    pub fn new(
-        scope: &'a Scope<'a>,
-        resources: &'r mut Resources<'a>,
-        target: Option<&'r Target>,
-        watched: Option<Watched<'a>>,
-        local_names: Vec<String>,
-        draft: &'r mut Draft,
-    ) -> Self {
-        Self {
-            scope,
-            resources,
-            target,
-            watched,
-            local_names,
-            draft,
-            snapshots: HashMap::new(),
-            sample_copies: HashMap::new(),
-            checks: Vec::new(),
-            keys: Keys::default(),
-        }
-    }
-
     pub fn read(mut self, table: &'a Node, keys: &mut Keys) -> Result<Vec<Check>, Problem> {
         for (name, key, value) in table.entries()? {
             let path = path::parse(key, self.scope)?;
@@ -85,15 +69,15 @@ impl<'a, 'r> Expectations<'a, 'r> {
                 self.add(output, &path[1..], key, value)?;
             }
         }
-        *keys = self.keys.completed();
-        if self.checks.is_empty() {
+        *keys = self.found.keys.completed();
+        if self.found.checks.is_empty() {
             return Err(table.error("the case expects nothing: `[expect]` checks no value"));
         }
-        if !self.snapshots.keys().any(|&source| self.draft.plan.can_change(source)) {
+        if !self.found.snapshots.keys().any(|&source| self.draft.plan.can_change(source)) {
             return Err(table
                 .error("the case expects nothing of the shader: no step can write to anything that `[expect]` names"));
         }
-        Ok(self.checks)
+        Ok(self.found.checks)
     }
 
     fn local(&self, root: &Segment, key: &Node) -> Result<Output, Problem> {
@@ -149,11 +133,11 @@ impl<'a, 'r> Expectations<'a, 'r> {
         let (mut source, mut copies) = (Source::Image(image), None);
         if sample_count > 1 {
             let buffer;
-            (buffer, format) = match self.sample_copies.get(&image) {
+            (buffer, format) = match self.found.sample_copies.get(&image) {
                 Some(copy) => *copy,
                 None => samples::copy_out(image, key, self.draft)?,
             };
-            self.sample_copies.insert(image, (buffer, format));
+            self.found.sample_copies.insert(image, (buffer, format));
             let stride = self.draft.plan.buffers[buffer].bytes.len() / sample_count;
             (source, copies) =
                 (Source::Buffer(buffer), Some(Copies { owner: Owner::Sample, indices: 0..sample_count, stride }));
@@ -185,10 +169,18 @@ impl<'a, 'r> Expectations<'a, 'r> {
             for copies in groups {
                 scope.bind(Index::Sample, is_image.then(|| copies.as_ref().map_or(0, |copies| copies.indices.start)));
                 let rules = rules::read(&part, value, scope)?;
-                self.keys.add(value, !rules.is_empty());
+                self.found.keys.add(value, !rules.is_empty());
                 for rules::Expected { at, view, rule, tolerance } in rules {
-                    let snapshot = *self.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source));
-                    self.checks.push(Check { place: at, snapshot, view, copies: copies.clone(), rule, tolerance });
+                    let snapshot =
+                        *self.found.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source));
+                    self.found.checks.push(Check {
+                        place: at,
+                        snapshot,
+                        view,
+                        copies: copies.clone(),
+                        rule,
+                        tolerance,
+                    });
                 }
                 scope.bind(Index::Sample, None);
             }

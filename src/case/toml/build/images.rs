@@ -15,11 +15,8 @@ pub(super) const IMAGE_KEYS: [&str; 4] = ["size", "format", "mips", "samples"];
 const DEFAULT_SAMPLES: u32 = 4;
 
 pub(super) fn compare(node: &Node) -> Result<Compare, Problem> {
-    use Compare::*;
-    let names = ["never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always"];
-    let options: Vec<_> =
-        names.into_iter().zip([Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always]).collect();
-    // WebGPU writes `less-equal`, Vulkan `less_or_equal`.
+    let names = Compare::NAMES.map(|(name, compare)| (name.replace("_or_", "_"), compare));
+    let options = names.each_ref().map(|(name, compare)| (name.as_str(), *compare));
     let spelling = node.string()?.replace('-', "_").replace("_or_", "_");
     node.with(Value::String(spelling)).choice("comparison", &options)
 }
@@ -172,7 +169,7 @@ pub(super) fn add(
     }
 
     if image.format.is_depth() {
-        let leaf = image.format.channels()[0];
+        let leaf = image.format.leaves()[0];
         let mut depths = texels
             .iter()
             .flat_map(|level| level.chunks(image.format.texel_bytes()))
@@ -183,7 +180,7 @@ pub(super) fn add(
     }
     if image.samples == 1 {
         image.levels = texels;
-        return Ok(draft.add_image(image));
+        return Ok(draft.plan.add_image(image));
     }
 
     // Vulkan cannot copy into a multisampled image, but can clear one.
@@ -192,10 +189,10 @@ pub(super) fn add(
         return Err(whole.error("a multisampled image starts with one value in every texel: use `all`"));
     }
     let mut value = [Number::Int(0); 4];
-    for (value, channel) in value.iter_mut().zip(image.format.channels()) {
+    for (value, channel) in value.iter_mut().zip(image.format.leaves()) {
         *value = channel.read(first);
     }
-    let image = draft.add_image(image);
+    let image = draft.plan.add_image(image);
     draft.plan.steps.insert(0, Step::Clear { image, level: 0, value });
     Ok(image)
 }

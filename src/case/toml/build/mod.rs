@@ -19,7 +19,7 @@ mod values;
 use super::litmus;
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::{Case, Expressions, SWEEP, Scope, Source};
-use crate::case::{Prepared, Problem, ProblemKind, limits};
+use crate::case::{Prepared, Problem, limits};
 use crate::plan::{
     Binding, Descriptor, Draw, Feature, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
 };
@@ -86,8 +86,9 @@ fn shader_job(
     let main = parse(source)?;
     let vertex = root.get("vertex_shader").map(|name| parse(Source::file(case, scope, name)?)).transpose()?;
     if case.is_swept() && main.shader.entry_points().iter().all(|(_, stage)| *stage == Stage::Vertex) {
-        let problem = Problem::new(main.source.place(0..0), "the shader has no compute or fragment entry point");
-        return Err(Problem { kind: ProblemKind::Unsupported, ..problem });
+        return Err(
+            Problem::new(main.source.place(0..0), "the shader has no compute or fragment entry point").unsupported()
+        );
     }
     // A sweep also runs shaders that write nothing, since a driver can still fail to compile them.
     let nothing = case.is_swept().then(|| root.with(Value::Table(Vec::new())));
@@ -139,13 +140,8 @@ fn shader_job(
         if let Some(watch) = &step.main.watch {
             draft.reserve(watch.bytes, "the copy of the private and workgroup variables", &step.node)?;
             // Not zero, which is what an untouched variable is most often expected to hold.
-            let buffer = draft.add_buffer("probes", vec![0xcd; watch.bytes]);
-            pipeline.bindings.push(Binding {
-                set: watch.slot.0,
-                binding: watch.slot.1,
-                descriptors: vec![Descriptor::StorageBuffer(buffer)],
-                windows: Vec::new(),
-            });
+            let buffer = draft.plan.add_buffer("probes", vec![0xcd; watch.bytes]);
+            pipeline.bindings.push(Binding::new(watch.slot.0, watch.slot.1, vec![Descriptor::StorageBuffer(buffer)]));
             watched = Some(Watched { buffer, watch });
         }
         add_step(step, pipeline, &mut draft.plan);
@@ -154,8 +150,10 @@ fn shader_job(
     let local_names = steps.iter().flat_map(|step| step.main.local_names.iter().cloned()).collect();
     let checks = match case.is_swept() && expect.is_empty_table() {
         true => Vec::new(),
-        false => Expectations::new(scope, &mut resources, target.as_ref(), watched, local_names, &mut draft)
-            .read(&expect, keys)?,
+        false => {
+            let (resources, target, draft, found) = (&mut resources, target.as_ref(), &mut draft, Default::default());
+            Expectations { scope, resources, target, watched, local_names, draft, found }.read(&expect, keys)?
+        }
     };
     let translations = rendered(SWEEP)?.map(|table| {
         let entry_points = main.shader.entry_points();

@@ -7,7 +7,7 @@ use super::{buffers, images};
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::Scope;
 use crate::case::{Problem, limits};
-use crate::plan::{Binding, Buffer, Descriptor, Image, Layout, Plan, Source, View};
+use crate::plan::{Binding, Descriptor, Layout, Plan, Source, View};
 use crate::shader::{Variable, VariableKind};
 
 /// A key of `[init]` or `[expect]`, split into the variable and the path within it.
@@ -70,16 +70,6 @@ impl Draft {
             )));
         }
         Ok(())
-    }
-
-    pub fn add_buffer(&mut self, name: &str, bytes: Vec<u8>) -> usize {
-        self.plan.buffers.push(Buffer { name: name.into(), bytes });
-        self.plan.buffers.len() - 1
-    }
-
-    pub fn add_image(&mut self, image: Image) -> usize {
-        self.plan.images.push(image);
-        self.plan.images.len() - 1
     }
 }
 
@@ -233,7 +223,7 @@ impl<'a> Resources<'a> {
             },
             _ => {
                 let bytes = self.buffer_bytes(variable, &storage, element, draft)?;
-                Made::Buffer(draft.add_buffer(&name, bytes))
+                Made::Buffer(draft.plan.add_buffer(&name, bytes))
             }
         };
         self.made.insert(storage, made);

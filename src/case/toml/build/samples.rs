@@ -7,7 +7,7 @@ use super::resources::Draft;
 use crate::case::toml::syntax::Node;
 use crate::case::{Problem, ProblemKind};
 use crate::plan::{Binding, Descriptor, Dimension, Format, Pipeline, ScalarKind, Stage, Step, Work};
-use crate::shader::{Entry, Language, Lowering, Request, Shader};
+use crate::shader::{Entry, Index, Language, Lowering, Request, Shader};
 
 const WORKGROUP_WIDTH: u32 = 16;
 
@@ -16,14 +16,11 @@ const WORKGROUP_WIDTH: u32 = 16;
 pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(usize, Format), Problem> {
     let planned = &draft.plan.images[image];
     if planned.dimension != Dimension::D2 {
-        return Err(Problem {
-            kind: ProblemKind::Unsupported,
-            ..at.error("vkassay cannot read back a layered multisampled image")
-        });
+        return Err(at.error("vkassay cannot read back a layered multisampled image").unsupported());
     }
     let ([width, height, _], samples) = (planned.size, planned.samples);
-    let format = Format::wide(planned.format.shader_kind(), planned.format.channels().len());
-    let channels = format.channels().len();
+    let format = Format::wide(planned.format.shader_kind(), planned.format.leaves().len());
+    let channels = format.leaves().len();
     let scalar = match format.shader_kind() {
         ScalarKind::Uint => "u32",
         ScalarKind::Sint => "i32",
@@ -42,26 +39,17 @@ pub(super) fn copy_out(image: usize, at: &Node, draft: &mut Draft) -> Result<(us
         }}"
     );
     let groups = [width.div_ceil(WORKGROUP_WIDTH), height, samples];
-    let mut lowering = Lowering::default();
-    let compiled = lowering.set("index", "unchecked").and_then(|()| {
-        let request = Request {
-            entry: Entry::Named("copy_samples".into(), Stage::Compute),
-            constants: &[],
-            lowering: &lowering,
-            watch: &[],
-            groups,
-        };
-        Shader::parse(Language::Wgsl, source.as_bytes())
-            .and_then(|shader| shader.compile(&request))
-            .map_err(|error| error.message)
-    });
-    let compiled = compiled.map_err(|message| Problem { kind: ProblemKind::Compiler, ..at.error(message) })?;
+    let lowering = &Lowering { index: Some(Index::Unchecked), ..Lowering::default() };
+    let entry = Entry::Named("copy_samples".into(), Stage::Compute);
+    let request = Request { entry, constants: &[], lowering, watch: &[], groups };
+    let compiled = Shader::parse(Language::Wgsl, source.as_bytes()).and_then(|shader| shader.compile(&request));
+    let compiled = compiled.map_err(|error| Problem { kind: ProblemKind::Compiler, ..at.error(error.message) })?;
 
     let bytes =
         [width, height, samples].iter().fold(format.texel_bytes(), |bytes, &len| bytes.saturating_mul(len as usize));
     draft.reserve(bytes, "the copy of these samples", at)?;
     // No clear value or colour that a case is likely to expect.
-    let buffer = draft.add_buffer("samples", vec![0xcd; bytes]);
+    let buffer = draft.plan.add_buffer("samples", vec![0xcd; bytes]);
     let plan = &mut draft.plan;
     let bindings = [Descriptor::SampledImage(image), Descriptor::StorageBuffer(buffer)];
     plan.needs.extend(&compiled.needs);

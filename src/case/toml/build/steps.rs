@@ -4,7 +4,7 @@ use super::target;
 use super::values::Values;
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::{Scope, Source};
-use crate::case::{Problem, ProblemKind, limits};
+use crate::case::{Problem, limits};
 use crate::plan::{Layout, Number, Stage};
 use crate::shader::{self, Compiled, Entry, Lowering, Request, Shader};
 
@@ -221,8 +221,9 @@ impl StepCompiler<'_> {
     fn own_vertex(&self, step: &Node, name: &Node, fragment: &Compiled) -> Result<Compiled, Problem> {
         let vertex = self.compile(self.vertex, step, self.vertex.entry(name, Stage::Vertex)?, &[], [1; 3])?;
         if !vertex.inputs.is_empty() {
-            let problem = name.error("vkassay has no vertex attributes; read a buffer by the vertex index");
-            return Err(Problem { kind: ProblemKind::Unsupported, ..problem });
+            return Err(name
+                .error("vkassay has no vertex attributes; read a buffer by the vertex index")
+                .unsupported());
         }
         for input in &fragment.inputs {
             let feeds = |output: &shader::Varying| {

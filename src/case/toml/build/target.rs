@@ -141,7 +141,7 @@ impl Target {
             &format!("`{}`", image.name),
             at.get("size").unwrap_or(at),
         )?;
-        let image = draft.add_image(image);
+        let image = draft.plan.add_image(image);
         draft.plan.steps.push(Step::Clear { image, level: 0, value });
         Ok(image)
     }

@@ -20,34 +20,22 @@ fn parse(text: &str) -> Result<Node, Problem> {
     Node::parse(Text::new(Standalone::CASE_FILE.into(), text.into()))
 }
 
-impl From<&str> for Tree {
-    fn from(text: &str) -> Self {
-        Self::String(text.into())
-    }
+macro_rules! conversions {
+    ($($from:ty => $convert:expr),*) => {$(
+        impl From<$from> for Tree {
+            fn from(value: $from) -> Self {
+                $convert(value)
+            }
+        }
+    )*};
 }
 
-impl From<Number> for Tree {
-    fn from(number: Number) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl From<Option<Number>> for Tree {
-    fn from(number: Option<Number>) -> Self {
-        number.map_or_else(Self::none, Self::Number)
-    }
-}
-
-impl From<u32> for Tree {
-    fn from(int: u32) -> Self {
-        Self::Number(Number::Int(int.into()))
-    }
-}
-
-impl From<f64> for Tree {
-    fn from(float: f64) -> Self {
-        Self::Number(Number::Float(float))
-    }
+conversions! {
+    &str => |text: &str| Tree::String(text.into()),
+    Number => Tree::Number,
+    Option<Number> => |number: Option<Number>| number.map_or_else(Tree::none, Tree::Number),
+    u32 => |int: u32| Tree::Number(Number::Int(int.into())),
+    f64 => |float| Tree::Number(Number::Float(float))
 }
 
 impl Tree {

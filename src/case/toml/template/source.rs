@@ -146,9 +146,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn parse(&self, with_lines: bool) -> Result<shader::Shader, Problem> {
-        let parse = if with_lines { shader::Shader::parse_with_lines } else { shader::Shader::parse };
         let explain = |error| self.spliced.iter().fold(error, |error, spliced| spliced.explain(error));
-        parse(self.language, self.bytes()).map_err(|error| self.problem(explain(error), None))
+        let parsed = shader::Shader::parse_as(self.language, self.bytes(), shader::Version::Default, with_lines);
+        parsed.map_err(|error| self.problem(explain(error), None))
     }
 
     /// `asked_by` is the step that the shader was compiled for.
@@ -169,18 +169,15 @@ impl<'a> Source<'a> {
                 };
             }
         }
-        let (kind, culprit) = match &error.kind {
-            ErrorKind::Invalid => (ProblemKind::Case, None),
-            ErrorKind::Compiler => (ProblemKind::Compiler, None),
-            ErrorKind::Unsupported => (ProblemKind::Unsupported, None),
-            ErrorKind::Request => (ProblemKind::Case, asked_by),
-            ErrorKind::Constant(name) => (
-                ProblemKind::Case,
-                asked_by.map(|step| step.get("constants").and_then(|table| table.get(name)).unwrap_or(step)),
-            ),
+        let culprit = match &error.kind {
+            ErrorKind::Invalid | ErrorKind::Compiler | ErrorKind::Unsupported => None,
+            ErrorKind::Request => asked_by,
+            ErrorKind::Constant(name) => {
+                asked_by.map(|step| step.get("constants").and_then(|it| it.get(name)).unwrap_or(step))
+            }
         };
-        let place = culprit.map_or_else(|| self.place(error.span.unwrap_or(0..0)), Node::place);
-        Problem { kind, place, message: error.message }
+        let place = culprit.map_or_else(|| self.place(error.span.clone().unwrap_or(0..0)), Node::place);
+        Problem::of_shader(place, error)
     }
 
     /// Where the bytes `span` of the compiled text were written.

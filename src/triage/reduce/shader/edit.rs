@@ -44,11 +44,6 @@ impl Edit {
         apply(&text[part.clone()], &[&Self { replacements: moved.collect() }])
     }
 
-    /// The first byte that this changes.
-    pub fn start(&self) -> usize {
-        self.replacements.first().map_or(0, |(range, _)| range.start)
-    }
-
     pub fn overlaps(&self, other: &Edit) -> bool {
         self.replacements.iter().any(|(ours, _)| other.replacements.iter().any(|(theirs, _)| collide(ours, theirs)))
     }

@@ -7,7 +7,7 @@ use super::checks::describe;
 use super::{Export, Refusal};
 use crate::plan::{
     Axis, AxisKind, Check, Compare, Descriptor, Job, Launch, Layout, Litmus, Number, Place, Plan, Rule, Scalar, Side,
-    Source, Step, Stress, Tolerance, View, Window, Work,
+    Source, Step, Stress, View, Window, Work,
 };
 use crate::spirv::raw_instructions;
 use crate::worker::litmus;
@@ -157,14 +157,8 @@ fn add_guards(Job { plan, checks, .. }: &mut Job) {
         for (side, offset) in [("before", 0), ("after", end)] {
             let axes = vec![Axis { kind: AxisKind::Index, first: 0, len: GUARD_BYTES / 4, stride: 4 }];
             let words = View::whole(format!("the guard {side} {}", buffer.name), Layout::scalar(Scalar::U32));
-            checks.push(Check {
-                place: Place::start_of(""),
-                snapshot,
-                view: View { offset, axes, ..words },
-                copies: None,
-                rule: Rule::Equal(vec![Some(Number::Int(u32::from_le_bytes([GUARD_BYTE; 4]).into()))]),
-                tolerance: Tolerance::default(),
-            });
+            let rule = Rule::Equal(vec![Some(Number::Int(u32::from_le_bytes([GUARD_BYTE; 4]).into()))]);
+            checks.push(Check::exact(Place::start_of(""), snapshot, View { offset, axes, ..words }, rule));
         }
     }
 }

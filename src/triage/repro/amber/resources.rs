@@ -21,12 +21,8 @@ pub(super) fn literal(number: Number) -> Option<String> {
     }
 }
 
-pub(super) fn compare(compare: Compare) -> String {
-    match compare {
-        Compare::LessEqual => "less_or_equal".into(),
-        Compare::GreaterEqual => "greater_or_equal".into(),
-        other => format!("{other:?}").to_snake_case(),
-    }
+pub(super) fn compare(compare: Compare) -> &'static str {
+    Compare::NAMES[compare as usize].0
 }
 
 pub(super) fn has_word_channels(format: Format) -> bool {

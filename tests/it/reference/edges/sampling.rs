@@ -51,7 +51,7 @@ fn image(rng: &mut Rng, &(dimension, _, size, _): &Kind, format: Format) -> Imag
     for level in 0..3 {
         let mut bytes = vec![0; image.level_bytes(level)];
         for texel in bytes.chunks_mut(format.texel_bytes()) {
-            for channel in format.channels() {
+            for channel in format.leaves() {
                 let value = match channel.scalar.kind {
                     ScalarKind::Uint => Number::Int(rng.i128(0..256)),
                     ScalarKind::Sint => Number::Int(rng.i128(-128..128)),

@@ -42,7 +42,6 @@ mod spirv {
 }
 mod suite {
     mod mutation;
-    mod seeds;
     mod variants;
 }
 mod triage {

@@ -17,19 +17,17 @@ pub use faulty::{faulty_case, faulty_driver};
 pub use inputs::{description, driver_named, drivers, files, lavapipe, outside, repository, variants};
 pub use processes::{rerun, wait_until, workers_of};
 
-/// A case whose shader writes 42 to `answer`, and which expects `want` on its last line, the 8th.
-pub fn answer_case(want: u32) -> String {
-    format!(
-        "about = 'The answer arrives.'
-source = '''
-@group(0) @binding(0) var<storage, read_write> answer: u32;
-@compute @workgroup_size(1) fn main() {{ answer = 42; }}
-'''
+pub const ANSWER_WGSL: &str = "@group(0) @binding(0) var<storage, read_write> answer: u32;
+@compute @workgroup_size(1) fn main() { answer = 42; }";
 
-[expect]
-answer = {want}
-"
-    )
+/// A case of that shader, which expects `want` on its last line, the 8th.
+pub fn answer_case(want: u32) -> String {
+    format!("about = 'The answer arrives.'\nsource = '''\n{ANSWER_WGSL}\n'''\n\n[expect]\nanswer = {want}\n")
+}
+
+/// The case with so many variants, `n=0` and up.
+pub fn with_variants(case: &str, count: usize) -> String {
+    format!("{case}[matrix]\nn = {:?}\n", Vec::from_iter(0..count))
 }
 
 /// An empty working folder.
@@ -40,12 +38,17 @@ impl Scratch {
         Self(TempDir::new().unwrap())
     }
 
-    pub fn with(files: &[(&str, impl AsRef<[u8]>)]) -> Self {
-        let scratch = Self::new();
-        for (name, contents) in files {
-            scratch.write(name, contents);
-        }
-        scratch
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        Self::new().and(name, contents)
+    }
+
+    pub fn and(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        self.write(name, contents);
+        self
+    }
+
+    pub fn with_all(files: &[(&str, impl AsRef<[u8]>)]) -> Self {
+        files.iter().fold(Self::new(), |scratch, (name, contents)| scratch.and(name, contents))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -108,6 +111,11 @@ impl Scratch {
         let mut statuses = self.statuses();
         statuses.sort();
         statuses
+    }
+
+    #[track_caller]
+    pub fn assert_all_pass(&self) {
+        assert!(self.records().iter().all(|record| record["status"] == "pass"), "{:#?}", self.statuses());
     }
 
     /// The body that Chromium makes of a page.

@@ -3,12 +3,12 @@
 use std::fs;
 
 use super::*;
-use crate::common::{Scratch, answer_case, faulty_case, outside};
+use crate::common::{ANSWER_WGSL, Scratch, answer_case, faulty_case, outside};
 
 #[test]
 fn the_reference_needs_no_driver_and_is_never_picked_unasked() {
     is(&on_reference(&answer_case(42)), "pass", "", "");
-    let scratch = Scratch::with(&[("case.toml", &*answer_case(42)), ("junk.json", "{}")]);
+    let scratch = Scratch::with_all(&[("case.toml", &*answer_case(42)), ("junk.json", "{}")]);
     scratch.vkassay(&["devices"]).exits(0).says("0: llvmpipe").says("reference [");
     scratch.vkassay(&["devices", "--driver", "junk.json"]).says("reference [");
     for choice in [&[][..], &["--device", "software"], &["--device", "hardware"]] {
@@ -20,7 +20,7 @@ fn the_reference_needs_no_driver_and_is_never_picked_unasked() {
 fn a_wrong_expected_value_is_the_cases_fault_and_every_report_says_so() {
     let reason = "the SPIR-V itself computes this value (answer = 42)";
     is(&on_reference(&answer_case(41)), "fail", "case", reason);
-    let scratch = Scratch::with(&[("case.toml", &answer_case(41))]);
+    let scratch = Scratch::with("case.toml", answer_case(41));
     scratch.run(&["case.toml"]).exits(1).says(&format!("blame: case: {reason}"));
     is(&scratch.record("case"), "fail", "case", reason);
     for report in ["junit.xml", "summary.md", "index.html"] {
@@ -124,14 +124,6 @@ fn a_failure_under_an_assumption_is_nobodys() {
 }
 
 #[test]
-fn a_validation_layers_error_is_not_the_drivers_fault() {
-    let scratch = Scratch::with(&[("case.toml", &answer_case(42))]);
-    let mut command = scratch.faulty_command(&["run", "case.toml", "--validate", "--out", "out"]);
-    command.env("FAULTY_DRIVER_ALIGNMENT", "1024").output().unwrap();
-    is(&scratch.record("case"), "fail", "unknown", "the validation layers object");
-}
-
-#[test]
 fn a_corrupting_driver_is_blamed_for_what_it_breaks_in_the_suite() {
     let scratch = Scratch::new();
     let mut command = scratch.faulty_command(&["run", "atomics/**", "barriers/**", "--sample", "1", "--out", "out"]);
@@ -145,8 +137,7 @@ fn a_corrupting_driver_is_blamed_for_what_it_breaks_in_the_suite() {
 
 #[test]
 fn the_compiler_is_blamed_where_another_translation_meets_the_expectation() {
-    let wgsl = "@group(0) @binding(0) var<storage, read_write> answer: u32;
-                @compute @workgroup_size(1) fn main() { answer = 41; }";
+    let wgsl = &ANSWER_WGSL.replace("42", "41");
     let case = ("case.toml", "shader = 'a.wgsl'\n[expect]\nanswer = 42");
     let with = |answer| {
         let translation = ASSEMBLY.replace("ANSWER", answer);
@@ -211,12 +202,7 @@ fn an_expectation_tighter_than_vulkans_precision_is_the_cases_fault() {
 
 #[test]
 fn a_race_that_only_one_translation_has_is_the_compilers() {
-    let source = |size| {
-        format!(
-            "@group(0) @binding(0) var<storage, read_write> answer: u32;
-            @compute @workgroup_size({size}) fn main() {{ answer = 42; }}"
-        )
-    };
+    let source = |size| ANSWER_WGSL.replace("size(1)", &format!("size({size})"));
     let twice = ASSEMBLY.replace("LocalSize 1", "LocalSize 2").replace("ANSWER", "%right");
     for (size, blame) in [(1, "compiler"), (2, "case")] {
         for (want, status) in [("42", "fail"), ("'reference'", "error")] {
@@ -225,7 +211,7 @@ fn a_race_that_only_one_translation_has_is_the_compilers() {
             finds(&record, status, blame, "race", 1);
         }
     }
-    let scratch = Scratch::with(&[("a.spvasm", &twice), ("a.wgsl", &source(1))]);
+    let scratch = Scratch::with_all(&[("a.spvasm", &twice), ("a.wgsl", &source(1))]);
     scratch.vkassay(&["sweep", "a.wgsl", "--device", "reference", "--out", "out"]).exits(1);
     is(&scratch.record("a.wgsl/entry=main"), "fail", "compiler", "a.spvasm has a race");
 }
@@ -237,9 +223,8 @@ fn reduce_repro_and_bisect_accuse_no_driver_of_using_a_freedom() {
 @fragment fn fault_corrupt() { atomicAdd(&cell, 1u); }'''
 [expect]
 cell = 16";
-    let scratch = Scratch::with(&[("case.toml", case)]);
-    let vkassay = |arguments: &[&str]| scratch.on_faulty(arguments);
-    vkassay(&["reduce", "case.toml", "--out", "small"]).exits(2).says("more than once");
-    vkassay(&["repro", "case.toml", "--out", "report", "--repeat", "1"]).says("does not point at the driver");
-    vkassay(&["bisect", "case.toml", "--repeat", "1"]).exits(125);
+    let scratch = Scratch::with("case.toml", case);
+    scratch.on_faulty(&["reduce", "case.toml", "--out", "small"]).exits(2).says("more than once");
+    scratch.on_faulty(&["repro", "case.toml", "--out", "report", "--repeat", "1"]).says("does not point at the driver");
+    scratch.on_faulty(&["bisect", "case.toml", "--repeat", "1"]).exits(125);
 }

@@ -109,7 +109,7 @@ RUN pipeline 1 1 1
         ("COPY copy TO sum\nEXPECT sum IDX 0 EQ 1", "error"),
         ("COPY sum TO copy\nEXPECT copy IDX 0 EQ 2", "pass"),
     ] {
-        let scratch = Scratch::with(&[("case.amber", &format!("{script}{end}\n"))]);
+        let scratch = Scratch::with("case.amber", format!("{script}{end}\n"));
         scratch.run(&["case.amber"]);
         assert_eq!(scratch.records()[0]["status"], status, "{end}");
     }

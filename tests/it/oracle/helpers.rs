@@ -43,7 +43,7 @@ fn lookup(entry: &str, index: &str) -> String {
 
 #[test]
 fn an_address_from_an_atomic_reaches_no_device_even_where_every_quad_is_covered() {
-    let scratch = Scratch::with(&[("in/wild.wgsl", &lookup("main", "atomicOr(&flags[pixel], 0u) % 4"))]);
+    let scratch = Scratch::with_all(&[("in/wild.wgsl", &lookup("main", "atomicOr(&flags[pixel], 0u) % 4"))]);
     scratch.write("in/tame.wgsl", lookup("main", "pixel % 4")).vkassay(&["sweep", "in", "--out", "out"]).exits(0);
     is(&scratch.record("wild.wgsl/entry=main"), "skip", "", "no device ran it");
     is(&scratch.record("tame.wgsl/entry=main"), "pass", "", "");

@@ -86,7 +86,7 @@ OpFunctionEnd
 
 /// The record of one case on the reference, with no driver to be found.
 fn interpreted(files: &[(&str, &str)], more: &[&str]) -> Value {
-    let scratch = Scratch::with(files);
+    let scratch = Scratch::with_all(files);
     let mut command = scratch.command(&[&["run", files[0].0, "--device", "reference", "--out", "out"], more].concat());
     command.env("VK_DRIVER_FILES", "missing.json").env("VK_ICD_FILENAMES", "missing.json").output().unwrap();
     scratch.records().remove(0)
@@ -98,7 +98,7 @@ fn on_reference(case: &str) -> Value {
 
 /// The faulty driver is lavapipe, unless a shader asks for a fault.
 fn on_driver(case: &str) -> Value {
-    let scratch = Scratch::with(&[("case.toml", case)]);
+    let scratch = Scratch::with("case.toml", case);
     scratch.faulty_command(&["run", "case.toml", "--out", "out", "--timeout", "5"]).output().unwrap();
     scratch.record("case")
 }

@@ -36,7 +36,7 @@ EXPECT target IDX 60 1 SIZE 1 1 EQ_RGBA 255 255 255 255
 #[test]
 fn an_edge_that_moves_is_the_drivers_fault_only_beyond_its_subpixel_precision() {
     let record = |bits| {
-        let scratch = Scratch::with(&[("case.amber", SCRIPT)]);
+        let scratch = Scratch::with("case.amber", SCRIPT);
         let mut command = scratch.faulty_command(&["run", "case.amber", "--out", "out"]);
         command.env("FAULTY_DRIVER_SUBPIXEL_BITS", bits).output().unwrap();
         scratch.record("case")

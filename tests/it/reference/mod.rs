@@ -16,7 +16,7 @@ use crate::common::{Scratch, variants};
 
 /// The job of the first variant of the first file.
 fn first_job(files: &[(&str, &str)]) -> Job {
-    Preparer::default().prepare(&variants(Scratch::with(files).path(files[0].0))[0]).unwrap().job
+    Preparer::default().prepare(&variants(Scratch::with_all(files).path(files[0].0))[0]).unwrap().job
 }
 
 /// `files` lie beside the case.

@@ -25,18 +25,20 @@ fn khronos_files_on_pointers_depths_and_helpers_pass() {
     }
 }
 
+const WHITE: &str = "SHADER fragment paint GLSL
+#version 450
+layout(location = 0) out vec4 color;
+void main() { color = vec4(1); }
+END
+BUFFER frame FORMAT B8G8R8A8_UNORM";
+
 /// Draws white on black in 8×8 pixels.
 fn drawing(topology: &str, positions: &str, expect: &str) -> Job {
     let script = format!(
         "#!amber
 SHADER vertex place PASSTHROUGH
-SHADER fragment paint GLSL
-#version 450
-layout(location = 0) out vec4 color;
-void main() {{ color = vec4(1); }}
-END
+{WHITE}
 BUFFER positions DATA_TYPE vec2<float> DATA {positions} END
-BUFFER frame FORMAT B8G8R8A8_UNORM
 PIPELINE graphics it
 ATTACH place
 ATTACH paint
@@ -106,12 +108,7 @@ SHADER vertex place GLSL
 #version 450
 void main() {{ gl_Position = vec4(0, 0, 0, 1); gl_PointSize = 1.0; }}
 END
-SHADER fragment paint GLSL
-#version 450
-layout(location = 0) out vec4 color;
-void main() {{ color = vec4(1); }}
-END
-BUFFER frame FORMAT B8G8R8A8_UNORM
+{WHITE}
 BUFFER first FORMAT B8G8R8A8_UNORM
 PIPELINE graphics it
 ATTACH place

@@ -6,20 +6,17 @@ use vkassay::case::{Selection, select};
 use vkassay::results::baseline::{Baseline, Source, Sources};
 use vkassay::results::{Outcome, Status};
 
-use crate::common::{Finished, Scratch, answer_case, drivers, faulty_driver, text};
+use crate::common::{Finished, Scratch, answer_case, drivers, faulty_driver, text, with_variants};
 
-const UNSUPPORTED: &str = "about = 'No device has such a workgroup.'
-source = '''
-@group(0) @binding(0) var<storage, read_write> answer: u32;
-@compute @workgroup_size(1, 1, 8192) fn main() { answer = 42; }
-'''
-expect.answer = 42";
+/// No device has such a workgroup.
+fn unsupported() -> String {
+    answer_case(42).replace("size(1)", "size(1, 1, 8192)")
+}
 
 /// `good` passes and `bad` fails; of `grid/n=1` to `grid/n=3`, the first passes.
 fn suite() -> Scratch {
-    let scratch = Scratch::new();
     let grid = answer_case(1).replace("answer = 42", "answer = {{ n }}") + "[matrix]\nn = [1, 2, 3]";
-    scratch.write("cases/good.toml", answer_case(42)).write("cases/bad.toml", answer_case(7));
+    let scratch = Scratch::with("cases/good.toml", answer_case(42)).and("cases/bad.toml", answer_case(7));
     scratch.write("cases/grid.toml", grid);
     scratch
 }
@@ -62,9 +59,8 @@ fn an_exact_id_outranks_a_glob_and_otherwise_the_latest_line_wins() {
 
 #[test]
 fn a_line_excuses_only_the_outcome_that_it_names() {
-    let scratch = Scratch::new();
-    scratch.write("cases/good.toml", answer_case(42)).write("cases/bad.toml", answer_case(7));
-    scratch.write("cases/big.toml", UNSUPPORTED).write("cases/broken.toml", "about = ");
+    let scratch = Scratch::with("cases/good.toml", answer_case(42)).and("cases/bad.toml", answer_case(7));
+    scratch.write("cases/big.toml", unsupported()).write("cases/broken.toml", "about = ");
     scratch.write("cases/dies.toml", answer_case(42).replace("answer", "fault_segfault"));
     let driver = faulty_driver();
     for (status, expected) in [
@@ -269,7 +265,7 @@ fn neither_a_run_cut_short_nor_a_broken_case_changes_the_baseline() {
 #[test]
 fn a_run_with_pinned_skips_is_red_when_a_feature_is_lost_or_gained() {
     let scratch = suite();
-    run(scratch.write("cases/big.toml", UNSUPPORTED), KNOWN, &[]).exits(0);
+    run(scratch.write("cases/big.toml", unsupported()), KNOWN, &[]).exits(0);
     let reason = text(&scratch.record("big")["message"]).to_owned();
     assert_eq!(scratch.manifest()["skips"][&reason], 1);
 
@@ -341,14 +337,13 @@ fn a_built_in_known_failure_that_passes_is_a_note_in_every_report() {
 
 #[test]
 fn the_nightly_profile_is_red_when_a_feature_is_lost_and_its_skips_do_not_crowd_out_failures() {
-    let scratch = Scratch::new();
-    let many = format!("{UNSUPPORTED}\n[matrix]\nn = {:?}", Vec::from_iter(0..55));
-    scratch.write("cases/big.toml", many).write("cases/wrong.toml", answer_case(7));
+    let many = with_variants(&unsupported(), 55);
+    let scratch = Scratch::with("cases/big.toml", many).and("cases/wrong.toml", answer_case(7));
     scratch.write("runner.toml", "[profile.nightly]\nrequire_hardware = false\n[[baseline]]\nfile = 'known.csv'");
     let nightly = |flags: &[&str]| scratch.run(&[&["cases", "--profile", "nightly", "-j1"], flags].concat());
     nightly(&["--update-baseline"]).exits(1).says("skips are pinned").says("about: The answer arrives.");
     nightly(&[]).exits(0);
-    scratch.write("cases/lost.toml", UNSUPPORTED);
+    scratch.write("cases/lost.toml", unsupported());
     nightly(&[]).exits(1).says("skip: lost");
     nightly(&["--pin-skips=false"]).exits(0);
 }

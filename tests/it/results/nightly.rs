@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::common::{Finished, Scratch, answer_case, faulty_case, text, wait_until, words, workers_of};
+use crate::common::{ANSWER_WGSL, Finished, Scratch, answer_case, faulty_case, text, wait_until, words, workers_of};
 
 fn vkassay(scratch: &Scratch, line: &str) -> Finished {
     scratch.on_faulty(&words(line))
@@ -13,9 +13,7 @@ fn vkassay(scratch: &Scratch, line: &str) -> Finished {
 
 /// `good` passes and `bad` fails.
 fn suite() -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write("cases/good.toml", answer_case(42)).write("cases/bad.toml", answer_case(7));
-    scratch
+    Scratch::with("cases/good.toml", answer_case(42)).and("cases/bad.toml", answer_case(7))
 }
 
 /// A supervisor whose worker is in its second attempt at the slow shader.
@@ -28,8 +26,7 @@ fn in_second_attempt(scratch: &Scratch, line: &str) -> Child {
 
 #[test]
 fn an_expected_failure_does_not_hide_a_later_crash() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", faulty_case("fault_corrupt_fault_slow")).write("known.csv", "a,Fail");
+    let scratch = Scratch::with("cases/a.toml", faulty_case("fault_corrupt_fault_slow")).and("known.csv", "a,Fail");
     let mut supervisor = in_second_attempt(&scratch, "run cases --out out --baseline known.csv --repeat 2");
     kill_process(Pid::from_raw(workers_of(&supervisor)[0]).unwrap(), Signal::ABORT).unwrap();
     assert_eq!(supervisor.wait().unwrap().code(), Some(1));
@@ -41,8 +38,7 @@ fn a_failure_outlives_a_run_that_ends_during_its_retry() {
     for (signal, status, words) in
         [(Signal::TERM, "b fail", "stopped before"), (Signal::KILL, "b flake", "failed once")]
     {
-        let scratch = Scratch::new();
-        scratch.write("cases/a.toml", faulty_case("fault_poison"));
+        let scratch = Scratch::with("cases/a.toml", faulty_case("fault_poison"));
         scratch.write("cases/b.toml", faulty_case("fault_victim_fault_slow"));
         let run = "run cases --out out --jobs 1 --resume";
         let mut supervisor = in_second_attempt(&scratch, run);
@@ -56,8 +52,7 @@ fn a_failure_outlives_a_run_that_ends_during_its_retry() {
 
 #[test]
 fn an_update_from_a_subfolder_keeps_the_lines_of_the_folder_above() {
-    let scratch = Scratch::new();
-    scratch.write("c/x/a.toml", answer_case(42)).write("known.csv", "x/a,Fail\na/n=9,Fail\ny/b,Fail\n");
+    let scratch = Scratch::with("c/x/a.toml", answer_case(42)).and("known.csv", "x/a,Fail\na/n=9,Fail\ny/b,Fail\n");
     vkassay(&scratch, "run c/x --baseline known.csv --update-baseline").exits(1).says("known.csv:2: kept `y/b`");
     assert_eq!(scratch.read("known.csv"), "x/a,Fail\ny/b,Fail\n");
 }
@@ -90,8 +85,7 @@ fn resume_refuses_other_expectations_and_edited_cases_but_not_its_own_update() {
 
 #[test]
 fn resume_refuses_an_edit_to_any_file_that_a_case_reads_and_to_no_other() {
-    let wgsl = "@group(0) @binding(0) var<storage, read_write> answer: u32;
-        @compute @workgroup_size(1) fn main() { answer = 42; }\n";
+    let wgsl = &format!("{ANSWER_WGSL}\n");
     let case = |head: &str| format!("{head}\n[expect]\nanswer = 42\n");
     let scratch = Scratch::new();
     scratch
@@ -148,9 +142,8 @@ fn a_listed_flake_that_passes_is_a_pass_whatever_its_line_says() {
 
 #[test]
 fn a_device_that_the_last_variant_kills_is_exit_2_and_no_update() {
-    let scratch = Scratch::new();
     let baseline = "a,Fail\nb,Crash\n";
-    scratch.write("cases/a.toml", answer_case(42)).write("cases/b.toml", faulty_case("fault_kill_device"));
+    let scratch = Scratch::with("cases/a.toml", answer_case(42)).and("cases/b.toml", faulty_case("fault_kill_device"));
     let finished =
         vkassay(scratch.write("known.csv", baseline), "run cases -j1 --baseline known.csv --update-baseline");
     finished.exits(2).says("stays dead").says("not updated");

@@ -15,7 +15,6 @@ fn size(small: usize, full: usize) -> usize {
 
 /// `count` variants, `many/n=0` and so on, that pass on a sound driver. Their entry point is the template `entry`.
 fn many(count: usize, entry: &str) -> Scratch {
-    let scratch = Scratch::new();
     let case = format!(
         "about = 'One is added.'
 source = '''
@@ -28,8 +27,7 @@ expect.value = 'n + 1'
 ",
         Vec::from_iter(0..count)
     );
-    scratch.write("cases/many.toml", case);
-    scratch
+    Scratch::with("cases/many.toml", case)
 }
 
 fn all_passing(count: usize) -> BTreeMap<String, String> {
@@ -96,7 +94,7 @@ fn among_crashes_hangs_and_lost_devices_every_variant_gets_its_own_status() {
 
 #[test]
 fn a_run_killed_at_random_moments_resumes_to_each_variant_exactly_once() {
-    let (count, kills) = (size(200, 2000), size(6, 20));
+    let (count, kills) = (size(800, 2000), 20);
     let scratch = many(count, "main");
     let arguments = ["run", "cases", "--out", "out", "--jobs", "2", "--resume"];
     let finished =
@@ -121,7 +119,8 @@ fn a_run_killed_at_random_moments_resumes_to_each_variant_exactly_once() {
     assert!(workers_seen > 0);
     println!("{kills} kills left {} of {count} results", finished());
 
-    scratch.vkassay(&arguments).exits(0);
+    assert_eq!(scratch.manifest()["complete"], false);
+    scratch.vkassay(&arguments).exits(0).says(&format!("{count} pass"));
     assert_same(&statuses(&scratch, "out"), &all_passing(count));
     assert_eq!(scratch.manifest()["complete"], true);
 }

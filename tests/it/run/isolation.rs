@@ -1,10 +1,8 @@
 //! Whatever the driver does, and whenever the supervisor is killed, each variant gets its own right result, once.
 
 use std::fs;
-use std::process::Stdio;
-use std::time::Duration;
 
-use crate::common::{Finish, Finished, Scratch, answer_case, faulty_case, text, words};
+use crate::common::{Finish, Finished, Scratch, answer_case, faulty_case, text, with_variants, words};
 
 /// A folder `cases` with a file for each name and its faults.
 fn cases(cases: &[(&str, &str)]) -> Scratch {
@@ -13,11 +11,6 @@ fn cases(cases: &[(&str, &str)]) -> Scratch {
         scratch.write(&format!("cases/{name}.toml"), faulty_case(markers));
     }
     scratch
-}
-
-/// A case of so many variants, `n=0` and up.
-fn many(case: &str, variants: usize) -> String {
-    format!("{case}[matrix]\nn = {:?}\n", (0..variants).collect::<Vec<_>>())
 }
 
 fn run(scratch: &Scratch, flags: &str) -> Finished {
@@ -47,7 +40,7 @@ fn each_fault_is_attributed_to_its_variant_with_phase_signal_and_last_output() {
     for (fault, status, ..) in faults {
         let timeout = if status == "timeout" { "timeout = 1.5\n" } else { "" };
         scratch.write(&format!("cases/{fault}.toml"), timeout.to_owned() + &faulty_case(&format!("fault_{fault}")));
-        scratch.write(&format!("cases/{fault}_bystander.toml"), many(&answer_case(42), 4));
+        scratch.write(&format!("cases/{fault}_bystander.toml"), with_variants(&answer_case(42), 4));
     }
     run(&scratch, "--jobs 3").exits(1);
     for (fault, status, phase, signal, words) in faults {
@@ -104,7 +97,9 @@ fn failing_and_then_passing_is_a_flake_with_the_failures_evidence() {
 #[test]
 fn a_failure_that_needs_an_earlier_variant_names_it() {
     let scratch = cases(&[("b", "fault_poison"), ("d", "fault_victim"), ("e", "main")]);
-    scratch.write("cases/a.toml", many(&answer_case(42), 3)).write("cases/c.toml", many(&answer_case(42), 6));
+    scratch
+        .write("cases/a.toml", with_variants(&answer_case(42), 3))
+        .write("cases/c.toml", with_variants(&answer_case(42), 6));
     run(&scratch, "--jobs 1").exits(1).says("only after: b");
     assert_eq!(scratch.record("d")["status"], "flake");
     assert!(text(&scratch.record("d")["message"]).contains("fails only after b"));
@@ -135,31 +130,6 @@ fn a_variant_that_twice_kills_the_supervisor_is_a_crash_and_its_neighbour_is_not
 }
 
 #[test]
-fn after_twenty_kills_each_variant_has_passed_exactly_once() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", many(&answer_case(42), 400));
-    let mut random = fastrand::Rng::with_seed(4);
-    let written = || fs::metadata(scratch.path("out/results.jsonl")).map_or(0, |file| file.len());
-    for _ in 0..20 {
-        let mut command = scratch.command(&["run", "cases", "--out", "out", "--jobs", "2", "--resume"]);
-        let (before, mut supervisor) = (written(), command.stdout(Stdio::null()).spawn().unwrap());
-        // However loaded the machine is, most kills must come while variants are in flight.
-        let awaits_result = random.u8(..4) > 0;
-        while awaits_result && written() == before && supervisor.try_wait().unwrap().is_none() {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        std::thread::sleep(Duration::from_millis(random.u64(..40)));
-        supervisor.kill().unwrap();
-        supervisor.wait().unwrap();
-    }
-    assert_eq!(scratch.manifest()["complete"], false);
-    scratch.run(&["cases", "--resume"]).exits(0).says("400 pass");
-    let mut want: Vec<_> = (0..400).map(|n| format!("a/n={n} pass")).collect();
-    want.sort();
-    assert_eq!(scratch.sorted_statuses(), want);
-}
-
-#[test]
 fn resume_repairs_a_torn_line_remembers_failures_and_refuses_another_run() {
     let scratch = cases(&[("a", "fault_corrupt"), ("b", "main"), ("c", "main")]);
     run(&scratch, "--jobs 1 --resume").exits(1);
@@ -181,8 +151,7 @@ fn resume_repairs_a_torn_line_remembers_failures_and_refuses_another_run() {
 
 #[test]
 fn four_merged_shards_equal_one_whole_run_and_nothing_less_merges() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", many(&answer_case(42), 9)).write("cases/b.toml", answer_case(0));
+    let scratch = Scratch::with("cases/a.toml", with_variants(&answer_case(42), 9)).and("cases/b.toml", answer_case(0));
     scratch.run(&["cases"]).exits(1);
     let (statuses, manifest) = (scratch.sorted_statuses(), scratch.manifest());
     for shard in 1..=4 {
@@ -232,8 +201,7 @@ fn an_empty_shard_merges_with_the_others() {
 
 #[test]
 fn a_full_disk_is_exit_2_and_what_was_written_can_be_resumed() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", many(&answer_case(42), 100));
+    let scratch = Scratch::with("cases/a.toml", with_variants(&answer_case(42), 100));
     // In blocks of 512 bytes: room for run.json, and for part of the results.
     let script = "ulimit -f 24; exec \"$0\" run cases --out out";
     let full = scratch.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_vkassay")]).finish();

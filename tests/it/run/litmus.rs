@@ -21,8 +21,7 @@ twin = ["add(x, 42); x = 1", "r0 = x"]
 
 /// With `strong.toml`, and `weak.toml`, whose twin cannot fire.
 fn scratch() -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write("cases/strong.toml", COHERENCE);
+    let scratch = Scratch::with("cases/strong.toml", COHERENCE);
     scratch.write("cases/weak.toml", COHERENCE.replace("add(x, 42); x = 1", "x = 1; x = 1; add(x, 42)"));
     scratch.write("runner.toml", "# Ours.\n[profile.default]\nlitmus_instances = 2000\n");
     scratch

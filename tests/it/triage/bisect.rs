@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Finish, Finished, Scratch, answer_case, faulty_case, faulty_driver, lavapipe};
+use crate::common::{ANSWER_WGSL, Finish, Finished, Scratch, answer_case, faulty_case, faulty_driver, lavapipe};
 
 const VKASSAY: &str = env!("CARGO_BIN_EXE_vkassay");
 
@@ -26,8 +26,7 @@ fn git(scratch: &Scratch, arguments: &[&str]) -> Finished {
 
 /// Bisects from the first commit to the last. Each has its number for a subject.
 fn bisect(commits: &[Commit], marker: &str, flags: &[&str]) -> (Scratch, Finished) {
-    let scratch = Scratch::new();
-    scratch.write("case.toml", faulty_case(marker));
+    let scratch = Scratch::with("case.toml", faulty_case(marker));
     // As on the night of the failure, once someone has filed it.
     scratch.write("known.csv", "case,Skip").write("runner.toml", "[profile.default]\nbaseline = ['known.csv']");
     git(&scratch, &["init", "--quiet"]).exits(0);
@@ -80,8 +79,7 @@ fn bad_usage_stops_git_with_no_commit_marked() {
 #[test]
 fn only_the_drivers_failure_is_bad_and_only_a_pass_is_good() {
     let judge = |case: String, flags: &[&str]| {
-        let scratch = Scratch::new();
-        scratch.write("case.toml", case);
+        let scratch = Scratch::with("case.toml", case);
         let mut command = scratch.faulty_command(&[&["bisect", "case.toml", "--repeat", "2"], flags].concat());
         command.env("FAULTY_DRIVER_HIDE", "shaderFloat64").finish()
     };
@@ -99,8 +97,7 @@ fn only_the_drivers_failure_is_bad_and_only_a_pass_is_good() {
 
 #[test]
 fn a_first_pass_does_not_hide_a_flaky_failure() {
-    let scratch = Scratch::new();
-    scratch.write("case.toml", faulty_case("fault_flaky"));
+    let scratch = Scratch::with("case.toml", faulty_case("fault_flaky"));
     let judge = |flags: &[&str]| scratch.on_faulty(&[&["bisect", "case.toml"], flags].concat());
     // The driver fails each odd compilation, so after these three its next one is right.
     judge(&["--repeat", "3"]).exits(1).says("2 of 3 runs");
@@ -109,10 +106,8 @@ fn a_first_pass_does_not_hide_a_flaky_failure() {
 
 #[test]
 fn bare_shaders_are_bisected_and_compared() {
-    let scratch = Scratch::new();
-    let shader = "@group(0) @binding(0) var<storage, read_write> answer: u32;
-        @compute @workgroup_size(1) fn fault_corrupt() { answer = 42; }";
-    scratch.write("shaders/a.wgsl", shader);
+    let shader = ANSWER_WGSL.replace("main", "fault_corrupt");
+    let scratch = Scratch::with("shaders/a.wgsl", shader);
     let [sound, faulty] = [lavapipe(), faulty_driver()].map(|path| path.to_str().unwrap().to_owned());
     for select in [&["--sweep", "shaders"][..], &["shaders/a.wgsl"]] {
         let vkassay = |command: &[&str]| scratch.vkassay(&[command, select, &["--repeat", "1"]].concat());

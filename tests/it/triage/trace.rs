@@ -28,11 +28,9 @@ dispatch = 'last'
 }
 
 fn show(case: &str, flags: &[&str], environment: &[(&str, &str)]) -> Finished {
-    let (scratch, driver) = (Scratch::new(), faulty_driver());
-    scratch.write("case.toml", case);
-    let mut command =
-        scratch.faulty_command(&[&["show", "case.toml", "--driver", driver.to_str().unwrap()], flags].concat());
-    command.envs(environment.iter().copied()).finish()
+    let (scratch, driver) = (Scratch::with("case.toml", case), faulty_driver());
+    let mut command = scratch.faulty_command(&["show", "case.toml", "--driver", driver.to_str().unwrap()]);
+    command.args(flags).envs(environment.iter().copied()).finish()
 }
 
 /// Each line of the section, with single spaces.
@@ -142,16 +140,12 @@ fn many_steps_are_shown_in_stretches() {
 
 #[test]
 fn trouble_in_the_driver_is_reported_where_it_came_and_the_next_variant_is_still_shown() {
-    show(&faulty_case("fault_lose_device"), &[], &[])
-        .exits(1)
-        .says("step 1: vkWaitForFences returned VK_ERROR_DEVICE_LOST");
-    show(&faulty_case("fault_hang_queue"), &["--timeout", "1"], &[]).exits(1).says("step 1: no answer after 1 s");
-    show(&faulty_case("fault_stray_write"), &[], &[])
-        .exits(0)
-        .says("bytes outside answer have changed, from offset -16");
+    let with = |fault, flags: &[&str]| show(&faulty_case(fault), flags, &[]);
+    with("fault_lose_device", &[]).exits(1).says("step 1: vkWaitForFences returned VK_ERROR_DEVICE_LOST");
+    with("fault_hang_queue", &["--timeout", "1"]).exits(1).says("step 1: no answer after 1 s");
+    with("fault_stray_write", &[]).exits(0).says("bytes outside answer have changed, from offset -16");
 
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", faulty_case("fault_segfault")).write("cases/b.toml", faulty_case("main"));
+    let scratch = Scratch::with("cases/a.toml", faulty_case("fault_segfault")).and("cases/b.toml", faulty_case("main"));
     let shown = scratch.on_faulty(&["show", "cases", "--device", "0"]);
     shown.exits(1).says("crash: a").says("the driver was creating pipelines").says("about to segfault").says("pass: b");
 }
@@ -183,18 +177,15 @@ fn the_drivers_statistics_and_representations_are_printed_as_plain_text() {
 
 #[test]
 fn the_reference_alone_shows_its_values() {
-    let scratch = Scratch::new();
-    scratch.write("case.toml", three_steps("main"));
+    let scratch = Scratch::with("case.toml", three_steps("main"));
     let shown = scratch.vkassay(&["show", "case.toml", "--device", "reference"]).exits(0).says("pass: case");
     has(&section(&shown, "step 1"), "state.cells[0] -7");
 }
 
 #[test]
 fn a_run_names_its_objects_and_steps_without_the_validation_layers() {
-    let scratch = Scratch::new();
-    scratch.write("case.toml", three_steps("middle"));
-    let output = scratch.faulty_command(&["run", "case.toml"]).env("FAULTY_DRIVER_LOG_NAMES", "1").output().unwrap();
-    Finished::from(output).exits(0);
+    let scratch = Scratch::with("case.toml", three_steps("middle"));
+    scratch.faulty_command(&["run", "case.toml"]).env("FAULTY_DRIVER_LOG_NAMES", "1").finish().exits(0);
     let log: Vec<_> = scratch.read("state/faults.log").lines().map(str::to_owned).collect();
     for line in [
         "BUFFER state",

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::common::{Finish, Finished, Scratch, drivers, faulty_driver, text};
+use crate::common::{Finish, Scratch, drivers, faulty_driver, text};
 
 /// Draws with `vertex` as the rest of its vertex shader's `main`, and `state` in its pipeline.
 fn drawing(vertex: &str, state: &str, topology: &str) -> String {
@@ -59,8 +59,7 @@ fn assert_lacks(record: &Value, name: &str) {
 
 #[test]
 fn points_without_a_size_run_only_with_maintenance5() {
-    let scratch = Scratch::new();
-    scratch.write("cases/unsized.amber", drawing("", "", "POINT_LIST"));
+    let scratch = Scratch::with("cases/unsized.amber", drawing("", "", "POINT_LIST"));
     scratch.write("cases/sized.amber", drawing("gl_PointSize = 1;", "", "POINT_LIST"));
     for driver in drivers() {
         scratch.run(&["cases", "--validate", "--driver", driver.to_str().unwrap()]).exits(0);
@@ -119,8 +118,7 @@ expect = { count = 4 }
 
 #[test]
 fn a_feature_that_no_capability_names_is_turned_on_or_skips_the_case() {
-    let scratch = Scratch::new();
-    scratch.write("cases/count.toml", COUNT);
+    let scratch = Scratch::with("cases/count.toml", COUNT);
     scratch.write("cases/vulkanMemoryModelDeviceScope.toml", format!("requires = ['vulkanMemoryModel']\n{COUNT}"));
     scratch.write("cases/subgroupBroadcastDynamicId.toml", "shader = 'broadcast.spvasm'\nexpect = { data.got = 7 }");
     scratch.write("cases/broadcast.spvasm", BROADCAST);
@@ -128,7 +126,7 @@ fn a_feature_that_no_capability_names_is_turned_on_or_skips_the_case() {
     let wider = triangles("").replace("out vec2 green", "out vec3 green").replace("green = vec2", "green = vec3");
     scratch.write("cases/maintenance4.amber", wider);
     run(&scratch, &[]);
-    assert!(scratch.records().iter().all(|record| record["status"] == "pass"), "{:?}", scratch.statuses());
+    scratch.assert_all_pass();
 
     let hidden = "vulkanMemoryModelDeviceScope,subgroupBroadcastDynamicId,largePoints,maintenance4";
     run(&scratch, &[("HIDE", hidden)]);
@@ -138,8 +136,7 @@ fn a_feature_that_no_capability_names_is_turned_on_or_skips_the_case() {
 
 #[test]
 fn vulkan_1_1_has_the_features_of_its_extensions() {
-    let scratch = Scratch::new();
-    scratch.write("cases/model.toml", format!("{COUNT}[lowering]\nmemory = 'vulkan'"));
+    let scratch = Scratch::with("cases/model.toml", format!("{COUNT}[lowering]\nmemory = 'vulkan'"));
     run(&scratch, &[("MINOR_VERSION", "1")]);
     assert_eq!(scratch.statuses(), ["model pass"]);
 }
@@ -151,8 +148,7 @@ fn a_portability_driver_is_listed() {
     (manifest["file_format_version"], manifest["ICD"]["is_portability_driver"]) = ("1.0.1".into(), true.into());
     scratch.write("subset.json", manifest.to_string());
     let mut command = scratch.command(&["devices", "--features", "--driver", "subset.json"]);
-    let listed = command.env("FAULTY_DRIVER_SUBSET", "all").output().unwrap();
-    Finished::from(listed).exits(0).says("VK_KHR_portability_subset").says("triangleFans");
+    command.env("FAULTY_DRIVER_SUBSET", "all").finish().exits(0).says("VK_KHR_portability_subset").says("triangleFans");
 }
 
 #[test]
@@ -185,7 +181,7 @@ fn what_a_portability_subset_leaves_out_is_skipped_by_name() {
     cases.iter().for_each(|(name, script)| _ = scratch.write(&format!("cases/{name}.amber"), script));
     scratch.write("cases/plain.amber", &plain);
     run(&scratch, &[("SUBSET", "all")]);
-    assert!(scratch.records().iter().all(|record| record["status"] == "pass"), "{:?}", scratch.statuses());
+    scratch.assert_all_pass();
 
     let bytes = plain.replace("corners LOCATION 0", "corners LOCATION 0 FORMAT R8G8_UNORM STRIDE 2");
     scratch.write("cases/stride.amber", bytes);

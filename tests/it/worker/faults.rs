@@ -12,8 +12,7 @@ fn run(scratch: &Scratch, arguments: &[&str], environment: &[(&str, &str)]) -> F
 
 /// The record of a faulty case, which must leave the cases before and after it passing.
 fn record_of(case: &str) -> Value {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", faulty_case("main")).write("cases/b.toml", case);
+    let scratch = Scratch::with("cases/a.toml", faulty_case("main")).and("cases/b.toml", case);
     scratch.write("cases/c.toml", faulty_case("main"));
     run(&scratch, &["--jobs", "1"], &[]).exits(1);
     assert_eq!(scratch.records().len(), 3);
@@ -34,37 +33,20 @@ fn assert_mentions(value: &Value, words: &str) {
 }
 
 #[test]
-fn a_crash_in_the_compiler_has_its_signal_and_last_output() {
-    for (marker, signal, output) in [
-        ("fault_segfault", "SIGSEGV", "faulty: about to segfault"),
-        ("fault_abort", "SIGABRT", "faulty: assertion `shader is sane' failed"),
+fn a_crash_or_a_hang_has_its_phase_its_signal_and_the_drivers_last_output() {
+    for (fault, status, phase, signal, output) in [
+        ("fault_segfault", "crash", "pipelines", Some("SIGSEGV"), "faulty: about to segfault"),
+        ("fault_abort", "crash", "pipelines", Some("SIGABRT"), "faulty: assertion `shader is sane' failed"),
+        ("fault_hang_compile", "timeout", "pipelines", None, "faulty: the compiler hangs"),
+        ("fault_hang_queue", "timeout", "execution", None, "faulty: the queue hangs"),
+        ("fault_lose_device", "crash", "execution", None, "faulty: the device is lost"),
     ] {
-        let want =
-            json!({ "status": "crash", "phase": "pipelines", "blame": "driver", "signal": signal, "output": output });
-        assert_has(&record_of(&faulty_case(marker)), want);
+        let timeout = if status == "timeout" { "timeout = 2\n" } else { "" };
+        let record = record_of(&format!("{timeout}{}", faulty_case(fault)));
+        let want = json!({ "status": status, "phase": phase, "blame": "driver", "signal": signal, "output": output });
+        assert_has(&record, want);
+        assert_eq!(text(&record["message"]).contains("VK_ERROR_DEVICE_LOST"), fault == "fault_lose_device");
     }
-}
-
-#[test]
-fn a_hang_in_the_compiler_is_a_timeout_while_making_pipelines() {
-    let record = record_of(&format!("timeout = 2\n{}", faulty_case("fault_hang_compile")));
-    let output = "faulty: the compiler hangs";
-    assert_has(&record, json!({ "status": "timeout", "phase": "pipelines", "signal": null, "output": output }));
-}
-
-#[test]
-fn a_hang_on_the_queue_is_a_timeout_in_execution() {
-    let record = record_of(&format!("timeout = 2\n{}", faulty_case("fault_hang_queue")));
-    let output = "faulty: the queue hangs";
-    assert_has(&record, json!({ "status": "timeout", "phase": "execution", "signal": null, "output": output }));
-}
-
-#[test]
-fn a_lost_device_is_a_crash_in_execution() {
-    let record = record_of(&faulty_case("fault_lose_device"));
-    let output = "faulty: the device is lost";
-    assert_has(&record, json!({ "status": "crash", "phase": "execution", "signal": null, "output": output }));
-    assert_mentions(&record["message"], "VK_ERROR_DEVICE_LOST");
 }
 
 #[test]
@@ -115,9 +97,8 @@ fn a_drivers_noise_changes_no_result_and_is_kept_with_its_own_variant_alone() {
 
 #[test]
 fn a_feature_that_the_driver_loses_turns_a_pass_into_a_skip_that_names_it() {
-    let scratch = Scratch::new();
     let fragment = faulty_case("main").replace("@compute @workgroup_size(1)", "@fragment");
-    scratch.write("cases/compute.toml", faulty_case("main")).write("cases/fragment.toml", fragment);
+    let scratch = Scratch::with("cases/compute.toml", faulty_case("main")).and("cases/fragment.toml", fragment);
     run(&scratch, &[], &[]).exits(0);
     assert_has(&scratch.record("fragment"), json!({ "status": "pass" }));
     run(&scratch, &[], &[("FAULTY_DRIVER_HIDE", "fragmentStoresAndAtomics")]).exits(0);
@@ -127,8 +108,7 @@ fn a_feature_that_the_driver_loses_turns_a_pass_into_a_skip_that_names_it() {
 
 #[test]
 fn the_run_records_what_the_driver_says_it_is() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", faulty_case("main"));
+    let scratch = Scratch::with("cases/a.toml", faulty_case("main"));
     run(&scratch, &["--device", "hardware"], &[]).exits(2);
     let disguise = [("FAULTY_DRIVER_DISCRETE", "1"), ("FAULTY_DRIVER_VERSION", "Mesa 99.1.0")];
     run(&scratch, &["--device", "hardware"], &disguise).exits(0);
@@ -137,21 +117,14 @@ fn the_run_records_what_the_driver_says_it_is() {
 }
 
 #[test]
-fn validate_turns_a_layers_error_into_a_fail() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", faulty_case("main"));
+fn validate_turns_a_layers_error_into_a_fail_that_is_not_the_drivers() {
+    let scratch = Scratch::with("cases/a.toml", faulty_case("main"));
     // More than Vulkan lets a driver demand, so vkassay's offsets break a rule though every value is right.
     let alignment = [("FAULTY_DRIVER_ALIGNMENT", "512")];
     run(&scratch, &["--validate"], &[]).exits(0);
     run(&scratch, &[], &alignment).exits(0);
     run(&scratch, &["--validate"], &alignment).exits(1);
-    assert_has(&scratch.record("a"), json!({ "status": "fail" }));
+    assert_has(&scratch.record("a"), json!({ "status": "fail", "blame": "unknown" }));
+    assert_mentions(&scratch.record("a")["blame_reason"], "the validation layers object");
     assert_mentions(&scratch.record("a")["message"], "VUID-VkWriteDescriptorSet-descriptorType-00328");
-}
-
-#[test]
-fn validate_without_the_layer_is_exit_2() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", faulty_case("main"));
-    run(&scratch, &["--validate"], &[("VK_LAYER_PATH", "cases")]).exits(2).says("VK_LAYER_KHRONOS_validation");
 }

@@ -21,9 +21,7 @@ state = 1
 ";
 
 fn slow_case_between_quick_ones(slow_case: &str) -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write("a.toml", answer_case(42)).write("b.toml", slow_case).write("c.toml", answer_case(42));
-    scratch
+    Scratch::with("a.toml", answer_case(42)).and("b.toml", slow_case).and("c.toml", answer_case(42))
 }
 
 /// The user time of a live process.
@@ -139,8 +137,7 @@ fn the_users_profile_outranks_the_environment_which_outranks_the_built_in_profil
 
 #[test]
 fn the_time_of_each_phase_is_kept_through_resume_and_added_up_by_merge() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", answer_case(42)).write("cases/b.toml", answer_case(42));
+    let scratch = Scratch::with("cases/a.toml", answer_case(42)).and("cases/b.toml", answer_case(42));
     let spent = |folder: &str| {
         let manifest = scratch.manifest_in(folder);
         ["/opening", "/phases/prepare", "/phases/pipelines", "/phases/execution"]

@@ -149,8 +149,7 @@ fn shaders_and_data_come_from_files_beside_the_script() {
         BUFFER c DATA_TYPE uint16 SIZE 1 FILE BINARY bytes.bin
         EXPECT a IDX 1 0 SIZE 1 1 EQ_RGBA 200 200 200 255\nEXPECT b IDX 0 EQ -3 16\nEXPECT c IDX 0 EQ 513";
     let script = format!("{ADD}{}\nRUN adder 1 1 1\nEXPECT data IDX 0 EQ 1", script.trim_start_matches("#!amber"));
-    let scratch = Scratch::new();
-    scratch.write("s/gray.png", picture).write("s/numbers.txt", "-3\n0x10").write("s/bytes.bin", [1, 2]);
+    let scratch = Scratch::with("s/gray.png", picture).and("s/numbers.txt", "-3\n0x10").and("s/bytes.bin", [1, 2]);
     scratch.write("s/empty.comp", "#version 450\nvoid main() {}").write("s/case.amber", script).run(&["s"]).exits(0);
 }
 
@@ -162,8 +161,7 @@ fn a_shader_gets_the_lowest_version_that_it_is_valid_in() {
     for (script, version) in
         [(ADD.into(), "1.0"), (with_subgroups, "1.3"), (ADD.replace("GLSL", "GLSL TARGET_ENV spv1.5"), "1.5")]
     {
-        let scratch = Scratch::new();
-        scratch.write("case.amber", script + "RUN adder 1 1 1");
+        let scratch = Scratch::with("case.amber", script + "RUN adder 1 1 1");
         scratch.vkassay(&["show", "case.amber"]).exits(0).says(&format!("Version: {version}"));
     }
 }
@@ -221,7 +219,6 @@ fn a_finding_points_into_the_script() {
 
 #[test]
 fn a_script_beside_a_case_of_the_same_stem_leaves_it_its_id() {
-    let scratch = Scratch::new();
-    scratch.write("s/a.toml", answer_case(42)).write("s/a.amber", ADD).write("s/b.amber", ADD);
+    let scratch = Scratch::with("s/a.toml", answer_case(42)).and("s/a.amber", ADD).and("s/b.amber", ADD);
     assert_eq!(scratch.vkassay(&["list", "s"]).exits(0).stdout, "a.amber\na\nb\n");
 }

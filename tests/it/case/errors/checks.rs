@@ -1,7 +1,7 @@
 //! What checks nothing is an error.
 
 use super::{INIT, SHADER, assert_refused, assert_refused_in, prepare};
-use crate::common::Scratch;
+use crate::common::{Scratch, words};
 
 fn problems(matrix: &str, key: &str) -> Vec<bool> {
     let case =
@@ -49,9 +49,7 @@ fn the_repro_of_a_row_leaves_out_the_keys_of_other_rows() {
     scratch.write("a.toml", format!("{SHADER}{INIT}[matrix]\nop = [{{ name = 'a' }}, {{ name = 'b' }}]\n{expect}"));
     scratch.write("a.toml", scratch.read("a.toml").replace("size(64)", "size(1)"));
     for (row, keeps_key) in [("a/op=a", false), ("a/op=b", true)] {
-        scratch
-            .vkassay(&["repro", "a.toml", "--only", row, "--out", "r", "--repeat", "1", "--device", "reference"])
-            .exits(0);
+        scratch.vkassay(&words(&format!("repro a.toml --only {row} --out r --repeat 1 --device reference"))).exits(0);
         scratch.run(&["r/case.toml", "--device", "reference"]).exits(0);
         assert_eq!(scratch.read("r/case.toml").contains("none"), keeps_key);
     }
@@ -78,10 +76,9 @@ PIPELINE compute p\nATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 
 
 #[test]
 fn an_indented_section_header_starts_its_section() {
-    let scratch = Scratch::new();
     let shader = COMPUTE.replace("uint n;", "uint n\n  [1];").replace("n = 3", "n[0] = 3");
     let test = "ssbo 0 4\ncompute 1 1 1\nprobe ssbo uint 0 0 == 4";
-    scratch.write("a.vkscript", format!("  [compute shader]\n{shader}\n\t[test]\n{test}"));
+    let scratch = Scratch::with("a.vkscript", format!("  [compute shader]\n{shader}\n\t[test]\n{test}"));
     scratch.run(&["a.vkscript", "--device", "reference"]).exits(1).says("expected 4, got 3");
 }
 

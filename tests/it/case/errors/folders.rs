@@ -3,11 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::common::{Scratch, answer_case, text};
+use crate::common::{ANSWER_WGSL, Scratch, answer_case, text};
 
 const SECRET: &str = "kept_private";
-const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> answer: u32;
-@compute @workgroup_size(1) fn main() { answer = 42; }";
 const GLSL: &str = "#version 450
 #extension GL_GOOGLE_include_directive : require
 #include \"../lib/value.h\"
@@ -24,7 +22,7 @@ PIPELINE compute p\nATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 
 
 /// One case in `cases` for each way to name a file of `lib`. Returns how many there are.
 fn write_reaching_cases(scratch: &Scratch) -> usize {
-    let template = |tag: &str| format!("source = '''{tag}\n{WGSL}'''\n[matrix]\n{EXPECT}");
+    let template = |tag: &str| format!("source = '''{tag}\n{ANSWER_WGSL}'''\n[matrix]\n{EXPECT}");
     let plain = GLSL.replace("#include \"../lib/value.h\"", "#define VALUE 42");
     let cases = [
         ("include.toml", template("{% include '../lib/note.txt' ignore missing %}")),
@@ -53,9 +51,9 @@ fn write_reaching_cases(scratch: &Scratch) -> usize {
 }
 
 fn write_library(scratch: &Scratch) {
-    scratch.write("lib/note.txt", format!("// {SECRET}")).write("lib/a.wgsl", format!("// {SECRET}\n{WGSL}"));
+    scratch.write("lib/note.txt", format!("// {SECRET}")).write("lib/a.wgsl", format!("// {SECRET}\n{ANSWER_WGSL}"));
     scratch.write("lib/value.h", format!("#define VALUE 42 // {SECRET}")).write("lib/data.txt", "7");
-    scratch.write("lib/case.txt", format!("about = '{SECRET}'\nsource = '''{WGSL}'''\n{EXPECT}"));
+    scratch.write("lib/case.txt", format!("about = '{SECRET}'\nsource = '''{ANSWER_WGSL}'''\n{EXPECT}"));
 }
 
 #[test]
@@ -95,9 +93,8 @@ fn a_repro_folder_needs_no_included_folder() {
 
 #[test]
 fn a_rerun_command_keeps_the_folders_and_takes_names_that_start_with_a_dash() {
-    let scratch = Scratch::new();
-    scratch.write("-lib/a.wgsl", WGSL).write("-x.toml", answer_case(1));
-    scratch.write("-cases/b.wgsl", WGSL).write("-cases/-sub/up.toml", "shader = '../b.wgsl'\nexpect.answer = 1");
+    let scratch = Scratch::with("-lib/a.wgsl", ANSWER_WGSL).and("-x.toml", answer_case(1));
+    scratch.write("-cases/b.wgsl", ANSWER_WGSL).write("-cases/-sub/up.toml", "shader = '../b.wgsl'\nexpect.answer = 1");
     scratch.write("-cases/searched.toml", "shader = 'a.wgsl'\nexpect.answer = 1");
     let arguments = ["run", "--device=reference", "--out=out", "--include-dir=-lib", "--", "-x.toml", "-cases"];
     scratch.vkassay(&arguments).exits(1).says("3 fail");
@@ -110,8 +107,7 @@ fn a_rerun_command_keeps_the_folders_and_takes_names_that_start_with_a_dash() {
 
 #[test]
 fn a_sweep_neither_compares_with_nor_saves_a_translation_that_is_outside() {
-    let scratch = Scratch::new();
-    scratch.write("set/a.wgsl", WGSL).write("private.txt", SECRET);
+    let scratch = Scratch::with("set/a.wgsl", ANSWER_WGSL).and("private.txt", SECRET);
     symlink("../private.txt", scratch.path("set/a.spvasm")).unwrap();
     let sweep = scratch.vkassay(&["sweep", "set", "--device", "reference", "--out", "out", "--save", "saved"]);
     sweep.exits(1).says("--include-dir").says("1 pass").says("saved 1 ");
@@ -121,8 +117,7 @@ fn a_sweep_neither_compares_with_nor_saves_a_translation_that_is_outside() {
 
 #[test]
 fn cases_behind_a_link_to_the_outside_are_neither_run_nor_dropped_in_silence() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", answer_case(42)).write("more/b.toml", answer_case(42));
+    let scratch = Scratch::with("cases/a.toml", answer_case(42)).and("more/b.toml", answer_case(42));
     symlink("../more", scratch.path("cases/more")).unwrap();
     scratch.vkassay(&["list", "cases"]).exits(2).says("--include-dir");
     assert_eq!(scratch.vkassay(&["list", "cases", "--exclude", "more"]).exits(0).stdout, "a\n");

@@ -6,7 +6,7 @@ mod folders;
 mod selecting;
 mod snapshots;
 
-use vkassay::case::{Preparer, Problem};
+use vkassay::case::{Preparer, Problem, ProblemKind};
 
 use crate::common::{Scratch, variants};
 
@@ -20,7 +20,7 @@ const INIT: &str = "[init]\ndata.items = { len = 4 }\n";
 
 /// Each variant's id, with its problem if it has one.
 fn prepare(files: &[(&str, &[u8])]) -> Vec<(String, Option<Problem>)> {
-    let scratch = Scratch::with(files);
+    let scratch = Scratch::with_all(files);
     let mut preparer = Preparer::default();
     variants(scratch.path(""))
         .into_iter()
@@ -28,20 +28,24 @@ fn prepare(files: &[(&str, &[u8])]) -> Vec<(String, Option<Problem>)> {
         .collect()
 }
 
-/// `»` marks where the error must point, in whichever file has it.
+/// `»` marks where the error must point, in whichever file has it and whatever the line endings.
 #[track_caller]
-fn assert_refused_in(files: &[(&str, &str)], words: &str) {
+pub(super) fn assert_refused_in(files: &[(&str, &str)], words: &str) -> ProblemKind {
     let (name, marked) = files.iter().find(|(_, text)| text.contains('»')).unwrap();
     let before = marked.split('»').next().unwrap();
     let place = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().chars().count() + 1);
-    for saved in [|text: &str| text.to_owned(), |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+    let forms = [|text: &str| text.to_owned(), |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"))];
+    let [plain, windows] = forms.map(|saved| {
         let texts: Vec<_> = files.iter().map(|(name, text)| (*name, saved(&text.replace('»', "")))).collect();
         let results = prepare(&texts.iter().map(|(name, text)| (*name, text.as_bytes())).collect::<Vec<_>>());
         let problem = results[0].1.as_ref().unwrap_or_else(|| panic!("accepted: {marked}"));
         assert!(problem.message.contains(words), "{problem}");
         assert!(problem.place.file.ends_with(name), "{problem}");
         assert_eq!((problem.place.line, problem.place.column), place, "{problem}");
-    }
+        problem.kind
+    });
+    assert_eq!(plain, windows);
+    plain
 }
 
 #[track_caller]

@@ -9,16 +9,14 @@ const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> n: u32;
 
 #[test]
 fn each_only_must_match() {
-    let scratch = Scratch::new();
-    scratch.write("cases/a.toml", answer_case(42)).write("cases/b.toml", answer_case(42));
+    let scratch = Scratch::with("cases/a.toml", answer_case(42)).and("cases/b.toml", answer_case(42));
     scratch.vkassay(&["list", "cases", "--only", "a", "--only", "b", "--exclude", "b"]).exits(0);
     scratch.run(&["cases", "--only", "a", "--only", "c"]).exits(2).says("--only c");
 }
 
 #[test]
 fn a_dangling_link_does_not_stop_a_folder() {
-    let scratch = Scratch::new();
-    scratch.write("set/a.toml", answer_case(42)).write("set/a.wgsl", WGSL);
+    let scratch = Scratch::with("set/a.toml", answer_case(42)).and("set/a.wgsl", WGSL);
     for (link, target) in
         [(".#a.toml", "me@here.1"), (".#a.wgsl", "me@here.1"), ("old", "/gone"), ("loop", "loop"), ("up", ".")]
     {
@@ -32,8 +30,7 @@ fn a_dangling_link_does_not_stop_a_folder() {
 
 #[test]
 fn an_extension_may_be_in_capitals() {
-    let scratch = Scratch::new();
-    scratch.write("set/B.WGSL", WGSL).write("set/B.TOML", "shader = 'B.WGSL'\nexpect.n = 1");
+    let scratch = Scratch::with("set/B.WGSL", WGSL).and("set/B.TOML", "shader = 'B.WGSL'\nexpect.n = 1");
     scratch.vkassay(&["repro", "set/B.TOML", "--out", "r", "--repeat", "1", "--device", "reference"]).exits(0);
     scratch.write("set/B.SPVASM", scratch.read("r/spirv/pipeline0.compute.spvasm"));
     assert_eq!(scratch.read("r/shader.wgsl"), WGSL);
@@ -43,8 +40,7 @@ fn an_extension_may_be_in_capitals() {
 
 #[test]
 fn a_sweep_keeps_an_edited_case_and_does_not_sweep_what_it_saved() {
-    let scratch = Scratch::new();
-    scratch.write("set/a.wgsl", WGSL).write("set/b.wgsl", WGSL);
+    let scratch = Scratch::with("set/a.wgsl", WGSL).and("set/b.wgsl", WGSL);
     let sweep =
         |seed| scratch.vkassay(&["sweep", "set", "--device", "reference", "--save", "set/saved", "--seed", seed]);
     sweep("0").exits(0).says("saved 2 ");

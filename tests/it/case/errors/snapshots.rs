@@ -4,10 +4,7 @@ use std::fs;
 
 use vkassay::case::{Preparer, Selection, Variant, select};
 
-use crate::common::{Scratch, variants};
-
-const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> answer: u32;
-@compute @workgroup_size(1) fn main() { answer = 42; }";
+use crate::common::{ANSWER_WGSL, Scratch, variants};
 
 /// Each job, and what blame would try in its place, from a worker that has seen nothing yet.
 fn jobs(variants: &[Variant]) -> Vec<(String, Vec<String>)> {
@@ -36,7 +33,7 @@ PIPELINE compute p\nATTACH s\nBIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 
 matrix.part = ['one']\nexpect.answer = \"{% include part ~ '.want' %}\"";
     for (name, text) in [
         ("plain.toml", "shader = 'a.wgsl'\nexpect.answer = 42"),
-        ("a.wgsl", WGSL),
+        ("a.wgsl", ANSWER_WGSL),
         ("a.spvasm", assembly),
         ("glsl.toml", "shader = 'b.comp'\nexpect.answer = 42"),
         ("b.comp", glsl),
@@ -44,7 +41,7 @@ matrix.part = ['one']\nexpect.answer = \"{% include part ~ '.want' %}\"";
         ("script.amber", script),
         ("data.txt", "7"),
         ("computed.toml", computed),
-        ("shaders/one.txt", WGSL),
+        ("shaders/one.txt", ANSWER_WGSL),
         ("one.want", "42"),
     ] {
         scratch.write(&format!("set/{name}"), text);
@@ -65,10 +62,9 @@ matrix.part = ['one']\nexpect.answer = \"{% include part ~ '.want' %}\"";
 #[test]
 fn resume_refuses_an_edit_to_a_header_that_a_row_names_with_a_space_after_the_hash() {
     for line in ["# include \"{{ part.name }}.h\"", "{{ part.line }}"] {
-        let scratch = Scratch::new();
         let rest = "layout(binding = 0) buffer Out { uint answer; };\nvoid main() { answer = VALUE; }";
         let row = if line.starts_with('#') { "name = 'one'" } else { "name = 'one', line = '# include \"one.h\"'" };
-        scratch.write("a.comp", format!("#version 450\n{line}\n{rest}")).write("one.h", "#define VALUE 42");
+        let scratch = Scratch::with("a.comp", format!("#version 450\n{line}\n{rest}")).and("one.h", "#define VALUE 42");
         scratch.write("a.toml", format!("shader = 'a.comp'\nmatrix.part = [{{ {row} }}]\nexpect.answer = 42"));
         let arguments = ["a.toml", "--device", "reference", "--resume"];
         scratch.run(&arguments).exits(0);
@@ -79,6 +75,6 @@ fn resume_refuses_an_edit_to_a_header_that_a_row_names_with_a_space_after_the_ha
 #[test]
 fn a_variant_does_not_carry_its_files() {
     let scratch = Scratch::new();
-    scratch.write("a.wgsl", WGSL.to_owned() + &" ".repeat(1 << 20)).write("a.toml", "shader = 'a.wgsl'");
+    scratch.write("a.wgsl", ANSWER_WGSL.to_owned() + &" ".repeat(1 << 20)).write("a.toml", "shader = 'a.wgsl'");
     assert!(serde_json::to_string(&variants(scratch.path("a.toml"))[0]).unwrap().len() < 2000);
 }

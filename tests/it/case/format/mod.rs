@@ -11,13 +11,17 @@ fn fixtures() -> PathBuf {
     repository("tests/it/case/format")
 }
 
-#[test]
-fn every_part_of_the_format_passes_under_validation() {
+fn passes_under_validation(folder: &Path) {
     for driver in drivers() {
         let scratch = Scratch::new();
-        scratch.run(&[fixtures().to_str().unwrap(), "--validate", "--driver", driver.to_str().unwrap()]).exits(0);
-        assert!(scratch.records().iter().all(|record| record["status"] == "pass"), "{:?}", scratch.statuses());
+        scratch.run(&[folder.to_str().unwrap(), "--validate", "--driver", driver.to_str().unwrap()]).exits(0);
+        scratch.assert_all_pass();
     }
+}
+
+#[test]
+fn every_part_of_the_format_passes_under_validation() {
+    passes_under_validation(&fixtures());
 }
 
 #[test]
@@ -69,8 +73,9 @@ fn changing_any_one_expected_value_fails_with_the_path_and_both_values() {
 
 #[test]
 #[ignore = "needs VKASSAY_TEST_SEEDS and VKASSAY_TEST_EXAMPLES"]
-fn changing_any_one_expected_value_of_a_seed_or_example_fails_too() {
+fn every_seed_and_example_passes_under_validation_and_fails_with_any_one_value_changed() {
     for folder in ["VKASSAY_TEST_SEEDS", "VKASSAY_TEST_EXAMPLES"].map(outside) {
+        passes_under_validation(&folder);
         assert!(change_each_value(&folder) >= files(&folder, ".toml").len());
     }
 }
@@ -107,10 +112,7 @@ fn change_each_value(folder: &Path) -> usize {
 
 #[test]
 fn an_index_past_the_end_is_clamped_or_skipped_as_the_lowering_says() {
-    let scratch = Scratch::new();
-    scratch.write(
-        "stray.toml",
-        "source = '''
+    let case = "source = '''
 @group(0) @binding(0) var<storage, read_write> data: array<u32>;
 @compute @workgroup_size(1) fn main() { data[data[0]] = 9; }'''
 [lowering]
@@ -118,8 +120,8 @@ index = ['clamp', 'guard']
 [init]
 data = [2, 0]
 [expect]
-data = [2, 9]",
-    );
+data = [2, 9]";
+    let scratch = Scratch::with("stray.toml", case);
     scratch.run(&["stray.toml", "--jobs", "1"]).exits(1);
     assert_eq!(scratch.statuses(), ["stray/index=clamp pass", "stray/index=guard fail"]);
 }

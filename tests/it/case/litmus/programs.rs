@@ -28,7 +28,7 @@ fn atomicity(place: (&str, &str), update: &str) -> String {
 }
 
 fn prepare(case: &str) -> Result<Litmus, Problem> {
-    let scratch = Scratch::with(&[("t.toml", case)]);
+    let scratch = Scratch::with("t.toml", case);
     Preparer::default().prepare(&variants(scratch.path("t.toml"))[0]).map(|prepared| prepared.job.litmus.unwrap())
 }
 
@@ -161,8 +161,7 @@ fn an_instance_whose_threads_never_ran_is_forbidden() {
 
 #[test]
 fn sound_drivers_pass_under_validation_with_every_instance_counted() {
-    let scratch = Scratch::new();
-    scratch.write("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
+    let scratch = Scratch::with("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
     scratch.write(
         "cases/barrier.toml",
         case(WORKGROUP, &["plain x = 1; barrier", "barrier; r0 = plain x"], "r0 == 0", ""),
@@ -186,16 +185,14 @@ fn sound_drivers_pass_under_validation_with_every_instance_counted() {
 
 #[test]
 fn a_budget_longer_than_the_timeout_is_no_timeout() {
-    let scratch = Scratch::new();
-    scratch.write("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
+    let scratch = Scratch::with("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
     scratch.run(&["cases", "--timeout", "6", "--litmus-seconds", "6.5"]).exits(0);
     assert!(scratch.record("message")["ms"].as_f64().unwrap() > 6000.0);
 }
 
 #[test]
 fn a_slow_round_trip_does_not_keep_submissions_small() {
-    let scratch = Scratch::new();
-    scratch.write("message.toml", case(ACROSS, MESSAGE, STALE, ""));
+    let scratch = Scratch::with("message.toml", case(ACROSS, MESSAGE, STALE, ""));
     let arguments = ["--litmus-instances", "400000", "--stress", "lockstep=0", "--out", "out"];
     let mut command = scratch.faulty_command(&[&["run", "message.toml"], &arguments[..]].concat());
     command.env("FAULTY_DRIVER_LATENCY", "20").finish().exits(0);
@@ -235,8 +232,7 @@ fn named_outcomes(record: &Value) -> BTreeSet<&str> {
 
 #[test]
 fn split_updates_fail_atomicity_and_the_recorded_stress_fails_it_again() {
-    let scratch = Scratch::new();
-    scratch.write("cases/add.toml", atomicity(WITHIN, "add"));
+    let scratch = Scratch::with("cases/add.toml", atomicity(WITHIN, "add"));
     scratch.write("cases/exchange.toml", atomicity(WORKGROUP, "exchange"));
     let records = run_with_fault(&scratch, "split", &["--litmus-instances", "20000000"]);
     let stress = text(&records[0]["litmus"]["stress"]);
@@ -249,9 +245,8 @@ fn split_updates_fail_atomicity_and_the_recorded_stress_fails_it_again() {
 
 #[test]
 fn swapped_accesses_fail_coherence() {
-    let scratch = Scratch::new();
     let (coww, cowr) = ("twin = ['x = 2; x = 1', 'r0 = x']", "twin = ['r0 = x; x = 1', 'x = 2']");
-    scratch.write("cases/coww.toml", case(ACROSS, &["x = 1; x = 2", "r0 = x"], "x == 1", coww));
+    let scratch = Scratch::with("cases/coww.toml", case(ACROSS, &["x = 1; x = 2", "r0 = x"], "x == 1", coww));
     scratch.write("cases/cowr.toml", case(WORKGROUP, &["x = 1; r0 = x", "x = 2"], "r0 == 0", cowr));
     run_with_fault(&scratch, "swap", &["--litmus-instances", "1000000"]);
     assert!(named_outcomes(&scratch.record("coww")).contains("r0=0 x=1"));
@@ -260,8 +255,7 @@ fn swapped_accesses_fail_coherence() {
 
 #[test]
 fn a_histogram_that_does_not_hold_every_instance_fails() {
-    let scratch = Scratch::new();
-    scratch.write("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
+    let scratch = Scratch::with("cases/message.toml", case(ACROSS, MESSAGE, STALE, ""));
     let record = &run_with_fault(&scratch, "corrupt", &["--litmus-instances", "1000"])[0];
     assert_eq!(record["status"], "fail");
     assert!(text(&record["mismatches"][0]["path"]).contains("histogram"), "{record}");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Finished, Scratch, outside, text};
+use crate::common::{Finish, Finished, Scratch, outside, repository, text};
 
 const BUFFER: &str = "@group(0) @binding(0) var<storage, read_write> data: array<u32, 4>;";
 
@@ -59,8 +59,7 @@ fn sweep(scratch: &Scratch, arguments: &[&str]) -> Finished {
 
 /// The record of naga's translation, swept beside another.
 fn pair(source: &str, translation: &str) -> Value {
-    let scratch = Scratch::new();
-    scratch.write("a.wgsl", source).write("a.spvasm", translation);
+    let scratch = Scratch::with("a.wgsl", source).and("a.spvasm", translation);
     sweep(&scratch, &["a.wgsl", "--device", "reference"]);
     scratch.record("a.wgsl/entry=main")
 }
@@ -74,8 +73,7 @@ fn each_entry_point_of_each_translation_is_a_variant() {
         @vertex fn vertex() -> @builtin(position) vec4f {{ return vec4f(); }}"
     );
     let modules = assembly("second", "%result = OpIAdd %uint %x %c64") + ";\n; first\n;\n" + &assembly("first", ADD);
-    let scratch = Scratch::new();
-    scratch.write("in/a.wgsl", source).write("in/a.wgsl.expected.spvasm", modules).write("in/notes.toml", "");
+    let scratch = Scratch::with("in/a.wgsl", source).and("in/a.wgsl.expected.spvasm", modules).and("in/notes.toml", "");
     sweep(&scratch, &["in", "-j1"]).exits(0).says("4  wrote something that was compared").says("2  had their results");
     let ids = ["/entry=first", "/entry=second", ".expected.spvasm/entry=second", ".expected.spvasm/entry=first"];
     assert_eq!(scratch.statuses(), ids.map(|id| format!("a.wgsl{id} pass")));
@@ -87,8 +85,7 @@ fn each_entry_point_of_each_translation_is_a_variant() {
 
 #[test]
 fn a_difference_between_translations_is_the_compilers_and_stays_so_when_rerun_or_saved() {
-    let scratch = Scratch::new();
-    scratch.write("a.wgsl", wgsl("data[0] = data[1] + 1001;")).write("a.spvasm", assembly("renamed", ADD));
+    let scratch = Scratch::with("a.wgsl", wgsl("data[0] = data[1] + 1001;")).and("a.spvasm", assembly("renamed", ADD));
     sweep(&scratch, &["a.wgsl", "--seed", "5", "--save-unexpected", "saved"]).exits(1).says("saved 1 as cases");
     let record = scratch.record("a.wgsl/entry=main");
     assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
@@ -96,8 +93,8 @@ fn a_difference_between_translations_is_the_compilers_and_stays_so_when_rerun_or
     assert_eq!(scratch.record("a.spvasm/entry=renamed")["status"], "pass");
 
     let difference = text(&record["message"]).lines().last().unwrap();
-    let again = scratch.program("sh").args(["-c", text(&record["rerun"])]).output().unwrap();
-    Finished::from(again).exits(1).says(difference).says("1 variant in");
+    let again = scratch.program("sh").args(["-c", text(&record["rerun"])]).finish();
+    again.exits(1).says(difference).says("1 variant in");
     scratch.run(&["saved"]).exits(1);
     let saved = scratch.record("a.wgsl/entry-main/case");
     assert_eq!([&saved["mismatches"], &saved["blame"]], [&record["mismatches"], &record["blame"]]);
@@ -108,11 +105,9 @@ fn a_difference_between_translations_is_the_compilers_and_stays_so_when_rerun_or
 
 #[test]
 fn a_drivers_wrong_value_or_crash_is_the_drivers() {
-    let scratch = Scratch::new();
-    scratch.write("in/wrong.wgsl", wgsl("data[0] = 42;").replace("main", "fault_corrupt"));
+    let scratch = Scratch::with("in/wrong.wgsl", wgsl("data[0] = 42;").replace("main", "fault_corrupt"));
     scratch.write("in/dies.wgsl", "@compute @workgroup_size(1) fn fault_segfault() {}");
-    let command = scratch.faulty_command(&["sweep", "in", "--out", "out"]).output();
-    let said = Finished::from(command.unwrap()).exits(1).says("2  ran on the device");
+    let said = scratch.on_faulty(&["sweep", "in", "--out", "out"]).exits(1).says("2  ran on the device");
     said.says("1  wrote something that was compared").says("0  wrote nothing\n").says("1  crashed or timed out");
     for (id, status) in [("wrong.wgsl/entry=fault_corrupt", "fail"), ("dies.wgsl/entry=fault_segfault", "crash")] {
         let record = scratch.record(id);
@@ -130,8 +125,7 @@ fn what_could_hang_a_device_or_stray_never_reaches_it() {
     let stray = "%at = OpAccessChain %to_uint %data %c0 %c1000\n%result = OpLoad %uint %at";
     let stray =
         assembly("fault_segfault", stray).replace("OpName %block \"data_block\"", "OpName %main \"fault_segfault\"");
-    let scratch = Scratch::new();
-    scratch.write("in/divergent.wgsl", divergent).write("in/stray.spvasm", stray);
+    let scratch = Scratch::with("in/divergent.wgsl", divergent).and("in/stray.spvasm", stray);
     scratch.write("in/endless.wgsl", wgsl("loop { data[0]++; if data[1] == data[1] + 1 { break; } }"));
     scratch.on_faulty(&["sweep", "in", "--out", "out"]).exits(0);
     for (file, kind) in [("divergent.wgsl", "divergent_barrier"), ("stray.spvasm", "out_of_bounds")] {
@@ -145,9 +139,8 @@ fn what_could_hang_a_device_or_stray_never_reaches_it() {
 
 #[test]
 fn a_pass_says_what_it_compared_and_a_race_is_no_pass() {
-    let scratch = Scratch::new();
     let racy = "@compute @workgroup_size(8) fn main(@builtin(local_invocation_index) i: u32) { data[0] = i; }";
-    scratch.write("in/racy.wgsl", format!("{BUFFER} {racy}")).write("in/reads.wgsl", wgsl("_ = data[0];"));
+    let scratch = Scratch::with("in/racy.wgsl", format!("{BUFFER} {racy}")).and("in/reads.wgsl", wgsl("_ = data[0];"));
     scratch.write("in/private.wgsl", "var<private> p: vec2f; @compute @workgroup_size(3) fn main() { p.x = 2; }");
     scratch.write("in/rejected.wgsl", "fn f() -> u32 { return nothing; }\n@fragment fn main() {}");
     scratch.write("in/library.wgsl", "fn f() {}");
@@ -163,14 +156,15 @@ fn a_pass_says_what_it_compared_and_a_race_is_no_pass() {
 }
 
 #[test]
-fn undefined_behaviour_that_wgsl_forbids_is_the_compilers() {
-    let source = wgsl("data[0] = 1u << ((data[1] | 64) & 31);");
+fn a_shift_count_is_masked_and_a_translation_that_does_not_mask_it_is_the_compilers_fault() {
     let count = "%count = OpBitwiseOr %uint %x %c64\n%masked = OpBitwiseAnd %uint %count %c31";
     let shift = |by: &str| assembly("main", &format!("{count}\n%result = OpShiftLeftLogical %uint %c1 {by}"));
-    assert_eq!(pair(&source, &shift("%masked"))["status"], "pass");
-    let record = pair(&source, &shift("%count"));
-    assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
-    assert!(text(&record["blame_reason"]).starts_with("a.spvasm has undefined behaviour"));
+    for source in ["data[0] = 1u << ((data[1] | 64) & 31);", "data[0] = 1u << (data[1] | 64);"].map(wgsl) {
+        assert_eq!(pair(&source, &shift("%masked"))["status"], "pass");
+        let record = pair(&source, &shift("%count"));
+        assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
+        assert!(text(&record["blame_reason"]).starts_with("a.spvasm has undefined behaviour"));
+    }
 }
 
 #[test]
@@ -192,9 +186,8 @@ fn a_translation_that_was_not_compared_is_counted_with_its_reason() {
 
 #[test]
 fn no_saved_case_replaces_another_or_is_broken() {
-    let scratch = Scratch::new();
     let source = format!("// A carriage return ends a line.\r{}", wgsl("data[0] = 1000;").replace('\n', "\r"));
-    scratch.write("in/a=b.wgsl", &source).write("in/a-b.wgsl", &source);
+    let scratch = Scratch::with("in/a=b.wgsl", &source).and("in/a-b.wgsl", &source);
     scratch.write("in/huge.wgsl", source.replace("u32, 4", "u32, 500000000"));
     sweep(&scratch, &["in", "--save", "saved"]).exits(0).says("not saved: huge.wgsl/entry=main");
     scratch.run(&["saved"]).exits(0).says("2  wrote something that was compared");
@@ -232,8 +225,7 @@ fn differences_that_wgsl_allows_are_no_failure() {
 
 #[test]
 fn the_seed_decides_the_inputs_and_translations_share_them() {
-    let scratch = Scratch::new();
-    scratch.write("a.wgsl", wgsl("data[0] = data[1] + 1000;")).write("a.spvasm", assembly("main", ADD));
+    let scratch = Scratch::with("a.wgsl", wgsl("data[0] = data[1] + 1000;")).and("a.spvasm", assembly("main", ADD));
     let inputs = |seed: &str| {
         sweep(&scratch, &["a.wgsl", "--device", "reference", "--seed", seed, "--save", "saved"]).exits(0);
         ["wgsl", "spvasm"].map(|ending| {
@@ -259,19 +251,15 @@ fn large_buffers_images_and_fragment_results_are_filled_and_compared() {
             textureStore(marks, vec2u(at.xy), -vec4i(textureLoad(picture, vec2u(at.xy), 1, 0)));
             return Out(big.head[1][2].v.xy * scale + f32(big.tail[63] + n % 8), 0.5);
         }";
-    let scratch = Scratch::new();
-    scratch.write("a.wgsl", source);
+    let scratch = Scratch::with("a.wgsl", source);
     sweep(&scratch, &["a.wgsl", "--validate"]).exits(0);
     assert_eq!(scratch.record("a.wgsl/entry=main")["sweep"]["written"], 16 * (4 + 2 + 1));
 }
 
 #[test]
 fn bad_input_is_named() {
-    let scratch = Scratch::new();
-    scratch
-        .write("a.spvasm", assembly("main", "%result = OpNonsense"))
-        .write("b.spv", [3, 2, 35, 7, 9])
-        .write("c.toml", "");
+    let scratch = Scratch::with("a.spvasm", assembly("main", "%result = OpNonsense"));
+    scratch.write("b.spv", [3, 2, 35, 7, 9]).write("c.toml", "");
     sweep(&scratch, &["."]).exits(1).says("a.spvasm:30:11").says("2 error");
     sweep(&scratch, &["c.toml"]).exits(2).says("is not a .wgsl");
     sweep(&scratch, &["absent"]).exits(2).says("no file or folder");
@@ -281,9 +269,7 @@ fn bad_input_is_named() {
 #[test]
 fn nagas_listed_faults_are_still_there() {
     let scratch = Scratch::new();
-    scratch
-        .run(&[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/run/sweep/naga_faults"), "--device", "reference"])
-        .exits(1);
+    scratch.run(&[repository("tests/it/run/sweep/naga_faults").to_str().unwrap(), "--device", "reference"]).exits(1);
     for (id, words) in [
         ("member_pointer", "naga panicked"),
         ("storage_layers", "OpImageQuerySizeLod"),
@@ -293,23 +279,6 @@ fn nagas_listed_faults_are_still_there() {
         let record = scratch.record(id);
         assert!(text(&record["message"]).contains(words), "{record}");
     }
-}
-
-#[test]
-fn a_shift_count_is_masked_and_a_translation_that_does_not_mask_it_is_wrong() {
-    let source = wgsl("data[0] = 1u << (data[1] | 64);");
-    let shift = |count| {
-        let body = format!(
-            "%count = OpBitwiseOr %uint %x %c64
-            %masked = OpBitwiseAnd %uint %count %c31
-            %result = OpShiftLeftLogical %uint %c1 %{count}"
-        );
-        pair(&source, &assembly("main", &body))
-    };
-    assert_eq!(shift("masked")["status"], "pass");
-    let record = shift("count");
-    assert_eq!([&record["status"], &record["blame"]], ["fail", "compiler"]);
-    assert!(text(&record["blame_reason"]).starts_with("a.spvasm has undefined behaviour"));
 }
 
 /// The record of a bare shader on the system's lavapipe.

@@ -1,6 +1,6 @@
 //! What the passes make of a shader does, on each test driver, what they promise.
 
-use crate::common::{Scratch, description, drivers, text};
+use crate::common::{Scratch, description, drivers, text, words};
 
 #[test]
 fn rewritten_shaders_give_the_promised_values() {
@@ -10,18 +10,12 @@ fn rewritten_shaders_give_the_promised_values() {
         let (mut arguments, mut count) = (vec![cases, "--driver", driver.to_str().unwrap()], 52);
         if description(&driver).contains("SwiftShader") {
             // It has two bugs in these discards (see docs/findings.md), and only 32-bit types.
-            arguments.extend([
-                "--exclude",
-                "discard_in_continuing/discard={demote,terminate}",
-                "--exclude",
-                "probe_types",
-            ]);
+            arguments.extend(words("--exclude discard_in_continuing/discard={demote,terminate} --exclude probe_types"));
             count -= 8;
         }
         scratch.run(&arguments).exits(0);
-        let statuses = scratch.statuses();
-        assert_eq!(statuses.len(), count);
-        assert!(statuses.iter().all(|status| status.ends_with(" pass")), "{statuses:#?}");
+        assert_eq!(scratch.statuses().len(), count);
+        scratch.assert_all_pass();
     }
 }
 
@@ -57,14 +51,8 @@ groups = [2, 3, 4]
 
 #[test]
 fn what_a_pass_cannot_do_is_an_error_that_says_why() {
-    let scratch = Scratch::new();
-    scratch.write(
-        "cases/shader.comp",
-        "#version 450
-uint big[100000];
-void set(uint to) { big[0] = to; }
-void main() { set(1); }",
-    );
+    let shader = "#version 450\nuint big[100000];\nvoid set(uint to) { big[0] = to; }\nvoid main() { set(1); }";
+    let scratch = Scratch::with("cases/shader.comp", shader);
     let case = |step: &str| format!("shader = 'shader.comp'\n[[step]]\n{step}\n[expect]\n'big[0]' = 1");
     scratch.write("cases/parameters.toml", case("call = 'set'")).write("cases/absent.toml", case("call = 'get'"));
     scratch.write("cases/large.toml", case("dispatch = 'main'\ngroups = [1000, 1, 1]"));

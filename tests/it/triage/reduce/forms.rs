@@ -77,8 +77,7 @@ tally = { count = 192, share = 0.5 }";
 fn a_flaky_failure_and_a_hang_keep_their_kind() {
     for (fault, status) in [("sometimes:atomic_add_subtracts", "flake"), ("hang_queue:atomic_add_subtracts", "timeout")]
     {
-        let scratch = Scratch::new();
-        scratch.write("count.toml", counting("atomicAdd(&count, 3u);"));
+        let scratch = Scratch::with("count.toml", counting("atomicAdd(&count, 3u);"));
         scratch.miscompiled(fault, &["reduce", "count.toml", "--out", "small", "--timeout", "1"]).exits(0);
         assert!(!scratch.read("small/shader.wgsl").contains("atomicOr"));
         scratch.proves(fault);

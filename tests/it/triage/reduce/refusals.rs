@@ -11,11 +11,8 @@ use crate::common::{Finished, Scratch, answer_case, faulty_case};
 
 #[test]
 fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
-    let scratch = Scratch::new();
-    scratch
-        .write("right.toml", answer_case(42))
-        .write("wrong.toml", answer_case(41))
-        .write("broken.toml", "shader = 1");
+    let scratch = Scratch::with("right.toml", answer_case(42)).and("wrong.toml", answer_case(41));
+    scratch.write("broken.toml", "shader = 1");
     let reduce = |case| scratch.vkassay(&["reduce", case, "--out", "small"]).exits(2);
     reduce("right.toml").says("right passes, 20 times in a row");
     reduce("wrong.toml").says("its blame is `case`");
@@ -28,8 +25,7 @@ fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
 
 #[test]
 fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
-    let scratch = Scratch::new();
-    scratch.write("bad.toml", faulty_case("fault_corrupt")).write("mine/case.toml", "notes");
+    let scratch = Scratch::with("bad.toml", faulty_case("fault_corrupt")).and("mine/case.toml", "notes");
     let reduce = |case, out| scratch.on_faulty(&["reduce", case, "--out", out]);
     reduce("bad.toml", "mine").exits(2).says("it holds other files");
     assert_eq!(scratch.read("mine/case.toml"), "notes");
@@ -41,11 +37,9 @@ fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
 
 #[test]
 fn a_case_that_shrinks_in_its_own_folder_is_packed_as_it_ends() {
-    let scratch = Scratch::new();
-    scratch.write("bad.toml", faulty_case("fault_abort"));
-    let vkassay = |arguments: &[&str]| scratch.on_faulty(arguments);
-    vkassay(&["repro", "bad.toml", "--out", "bug", "--repeat", "1"]).exits(0);
-    assert!(!vkassay(&["reduce", "bug/case.toml", "--out", "bug"]).exits(0).stdout.contains("warning"));
+    let scratch = Scratch::with("bad.toml", faulty_case("fault_abort"));
+    scratch.on_faulty(&["repro", "bad.toml", "--out", "bug", "--repeat", "1"]).exits(0);
+    assert!(!scratch.on_faulty(&["reduce", "bug/case.toml", "--out", "bug"]).exits(0).stdout.contains("warning"));
     assert!(!scratch.read("bug/case.toml").contains("answer"));
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Finish, Scratch, answer_case, assert_contains, faulty_case, files};
+use crate::common::{ANSWER_WGSL, Finish, Scratch, answer_case, assert_contains, faulty_case, files};
 
 /// On the faulty driver, it fails where `marker` is `fault_corrupt`.
 fn marked_case() -> String {
@@ -12,8 +12,7 @@ fn marked_case() -> String {
 
 #[test]
 fn it_picks_the_failing_variant_and_reports_all_that_a_vendor_needs() {
-    let scratch = Scratch::new();
-    scratch.write("a.toml", marked_case());
+    let scratch = Scratch::with("a.toml", marked_case());
     scratch
         .on_faulty(&["repro", "a.toml", "--out", "bug", "--repeat", "3"])
         .exits(0)
@@ -32,11 +31,9 @@ fn it_picks_the_failing_variant_and_reports_all_that_a_vendor_needs() {
 
 #[test]
 fn a_results_folder_needs_no_driver_and_a_changed_shader_or_case_is_announced() {
-    let scratch = Scratch::new();
-    let shader = "@group(0) @binding(0) var<storage, read_write> answer: u32;
-        @compute @workgroup_size(1) fn fault_abort() { answer = 42; }";
+    let shader = &ANSWER_WGSL.replace("main", "fault_abort");
     let case = "shader = 'a.wgsl'\nexpect = { answer = 42 }\n";
-    scratch.write("a.toml", case).write("a.wgsl", shader);
+    let scratch = Scratch::with("a.toml", case).and("a.wgsl", shader);
     scratch.on_faulty(&["run", "a.toml", "--out", "night"]).exits(1);
     let export = |arguments: &[&str]| {
         let mut command = scratch.command(&[&["repro", "--out", "bug"], arguments].concat());
@@ -68,8 +65,7 @@ fn a_failed_rule_that_amber_cannot_check_is_announced() {
 
 #[test]
 fn a_write_outside_a_buffer_gets_guards_in_the_script() {
-    let scratch = Scratch::new();
-    scratch.write("a.toml", faulty_case("fault_stray_write"));
+    let scratch = Scratch::with("a.toml", faulty_case("fault_stray_write"));
     scratch.on_faulty(&["repro", "a.toml", "--out", "bug", "--repeat", "1"]).exits(0);
     scratch.on_faulty(&["run", "bug/case.amber"]).exits(1).says("buffer0_answer[60]");
     scratch.vkassay(&["run", "bug/case.amber"]).exits(0);

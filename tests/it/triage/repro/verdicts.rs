@@ -72,8 +72,7 @@ fn a_variant_of_every_built_in_file_keeps_its_verdict_in_both_exports() {
 
 #[test]
 fn every_rule_passes_when_right_and_fails_when_one_step_off_in_both_exports() {
-    let scratch = Scratch::new();
-    scratch.write("rules.toml", include_str!("rules.toml"));
+    let scratch = Scratch::with("rules.toml", include_str!("rules.toml"));
     let exports = export_files(&scratch, "rules.toml");
     assert!(exports.len() > 30);
     for (id, (verdicts, _)) in exports {

@@ -3,26 +3,18 @@
 use vkassay::case::{Preparer, Problem, ProblemKind};
 
 use super::vkscript::{COMPUTE, GRAPHICS};
+use crate::case::errors::assert_refused_in;
 use crate::common::{Scratch, variants};
 
 fn problem(script: &str) -> Option<Problem> {
-    let scratch = Scratch::new();
-    Preparer::default().prepare(&variants(scratch.write("script.amber", script).path("script.amber"))[0]).err()
+    Preparer::default().prepare(&variants(Scratch::with("script.amber", script).path("script.amber"))[0]).err()
 }
 
 /// `»` marks where the problem must point, whatever the line endings.
 #[track_caller]
 fn assert_refused(kind: ProblemKind, frame: &str, lines: &[(&str, &str)]) {
     for (line, words) in lines {
-        let marked = frame.replace('…', line);
-        let before = marked.split('»').next().unwrap();
-        let place = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap().chars().count() + 1);
-        let plain = marked.replace('»', "");
-        for script in [format!("\u{feff}{}", plain.replace('\n', "\r\n")), plain] {
-            let problem = problem(&script).unwrap_or_else(|| panic!("accepted: {line}"));
-            assert!(problem.message.contains(words), "{line}: {problem}");
-            assert_eq!((problem.kind, (problem.place.line, problem.place.column)), (kind, place), "{line}: {problem}");
-        }
+        assert_eq!(assert_refused_in(&[("script.amber", &frame.replace('…', line))], words), kind, "{line}");
     }
 }
 

@@ -58,11 +58,7 @@ fn a_sample_fails_with_one_value_changed() {
         let [original, changed] = [2 * index, 2 * index + 1].map(|id| scratch.record(&id.to_string()));
         assert_eq!([text(&original["status"]), text(&changed["status"])], ["pass", "fail"], "{}: {changed}", row[0]);
         assert_ne!(changed["blame"], "driver", "{}", row[0]);
-        assert_ne!(
-            amber_passes(&scratch, &format!("scripts/{}.amber", 2 * index + 1), row[2]),
-            Some(true),
-            "{}",
-            row[0]
-        );
+        let changed_file = format!("scripts/{}.amber", 2 * index + 1);
+        assert_ne!(amber_passes(&scratch, &changed_file, row[2]), Some(true), "{}", row[0]);
     }
 }

@@ -28,7 +28,7 @@ use report::Report;
 struct Options {
     /// [default: all]
     sections: Vec<Section>,
-    /// Use this driver alone
+    /// Use only this driver
     #[arg(long, value_name = "ICD.json")]
     driver: Option<PathBuf>,
     /// The binary to measure

@@ -36,10 +36,10 @@ struct Arguments {
     /// Give up on a fault after running this many mutants
     #[arg(long, value_name = "N", default_value_t = 300)]
     tries: usize,
-    /// Use this driver alone
+    /// Use only this driver
     #[arg(long, value_name = "ICD.json")]
     driver: Option<PathBuf>,
-    /// The driver's time for one mutant
+    /// How long the driver may take for one mutant
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     timeout: u64,
     /// One row for each rewrite, in place of one for each fault

@@ -279,7 +279,7 @@ impl Preparer {
         let found = Language::of_file(file).zip(variant.case.location()?.find(file));
         let (language, location) = found.ok_or_else(|| problem("there is no such shader".into()))?;
         let shader = Shader::parse(language, &location.read()?).map_err(|error| problem(error.message))?;
-        shader.assembly().ok_or_else(|| problem("WGSL has no one assembly".into()))
+        shader.assembly().ok_or_else(|| problem("a WGSL shader cannot be converted to assembly".into()))
     }
 
     fn bare(&mut self, variant: &Variant) -> Option<Result<&mut bare::Bare, Problem>> {

@@ -42,9 +42,9 @@ pub struct Selection {
 
 #[derive(Debug, thiserror::Error)]
 pub enum SelectError {
-    #[error("nothing selected: `{0}` is no file or folder, and matches no built-in case (see `vkassay list`)")]
+    #[error("nothing selected: `{0}` is not a file or folder, and matches no built-in case (see `vkassay list`)")]
     NoMatch(String),
-    #[error("nothing selected: the folder `{0}` holds no case file")]
+    #[error("nothing selected: the folder `{0}` contains no case file")]
     NoCases(String),
     #[error("nothing selected: no id is left after --only and --exclude")]
     NothingLeft,
@@ -61,13 +61,13 @@ pub enum SelectError {
     Snapshot(PathBuf, std::io::Error),
     #[error("`{0}` is not a case file: those end in .toml, .amber, .vkscript or .vk_shader_test")]
     NotACase(String),
-    #[error("nothing selected: `{0}` is no file or folder")]
+    #[error("nothing selected: `{0}` is not a file or folder")]
     NoPath(String),
-    #[error("nothing selected: `{0}` is not a .wgsl, .spvasm or .spv file, and holds none")]
+    #[error("nothing selected: `{0}` is not a .wgsl, .spvasm or .spv file, and contains none")]
     NoShaders(String),
     #[error("the path `{0}` is not UTF-8, so it cannot be an id")]
     NotUtf8(PathBuf),
-    #[error("two cases have the id `{id}`: {first} and {second}; select a folder that holds both")]
+    #[error("two cases have the id `{id}`: {first} and {second}; select a folder that contains both")]
     SameId { id: String, first: String, second: String },
     #[error(transparent)]
     Glob(#[from] globset::Error),

@@ -23,7 +23,7 @@ pub(super) const ABORT: u8 = 128;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if every variant passes every time; 1 if one fails; 125 if this build cannot \
-    be judged; 128, which stops git, on bad usage or an interruption. Baselines are ignored.")]
+    be tested; 128, which stops git, on bad usage or an interruption. Baselines are ignored.")]
 #[command(mut_arg("repeat", |repeat| repeat.help("Run each variant N times; one failure is enough [default: 20]")))]
 pub(super) struct Arguments {
     #[command(flatten)]
@@ -31,7 +31,7 @@ pub(super) struct Arguments {
     /// Run this shell command first; if it fails, the commit is untestable
     #[arg(long, value_name = "COMMAND")]
     build: Option<String>,
-    /// Look for this kind of failure alone; another kind makes the commit untestable
+    /// Look only for this kind of failure; another kind makes the commit untestable
     #[arg(long, value_name = "KIND")]
     failure: Option<FailureKind>,
     /// Look for the commit that fixed the failure: swaps the exit statuses 0 and 1

@@ -16,7 +16,7 @@ pub(super) const EXIT_STATUS: &str = "Exit status: 1 on a regression, a new fail
 pub(super) struct Arguments {
     /// The output folder of the earlier run, or of the device to compare with
     before: PathBuf,
-    /// The output folder of the run to judge
+    /// The output folder of the later run
     after: PathBuf,
     #[command(flatten)]
     report: ReportArguments,

@@ -33,7 +33,7 @@ pub(super) struct ProfileArguments {
 pub(super) struct Config {
     /// Defaults for the options, by the name that --profile takes. Every profile inherits `default`
     profile: BTreeMap<String, Options>,
-    /// The known failures of each driver. The first entry that fits is used
+    /// The known failures of each driver. The first entry that matches is used
     baseline: Vec<BaselineRule>,
 }
 
@@ -98,7 +98,7 @@ fn parse(path: &Path, text: &str) -> Result<Config> {
     for (name, options) in &config.profile {
         ensure!(
             options.litmus_seconds.is_none() || options.litmus_instances.is_none(),
-            "{}: the profile `{name}` has two budgets; keep `litmus_seconds` or `litmus_instances`",
+            "{}: the profile `{name}` has two litmus budgets; keep only `litmus_seconds` or `litmus_instances`",
             path.display()
         );
     }

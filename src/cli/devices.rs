@@ -11,7 +11,7 @@ use crate::worker::{ListDevices, reference_device};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Use this driver alone
+    /// Use only this driver
     #[arg(long, value_name = "ICD.json")]
     driver: Option<PathBuf>,
     /// Also print each device's features and limits, by the names that `requires` and skips use

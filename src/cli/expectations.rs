@@ -28,7 +28,7 @@ pub(super) struct BaselineRule {
     file: Option<PathBuf>,
     /// Lists of the ids not to run
     skips: Vec<PathBuf>,
-    /// Lists of the ids whose failures are excused
+    /// Lists of the ids whose failures are accepted
     flakes: Vec<PathBuf>,
     #[serde(skip)]
     pub is_built_in: bool,
@@ -67,7 +67,7 @@ impl TryFrom<String> for AllowedSkip {
 pub(super) fn admit(options: &Options, device: &DeviceInfo) -> Result<()> {
     ensure!(
         device.kind.is_hardware() || options.require_hardware != Some(true),
-        "this profile demands hardware (`require_hardware`), but the device is {device}"
+        "this profile requires hardware (`require_hardware`), but the device is {device}"
     );
     if let Some(Pattern(expected)) = &options.expect_driver {
         let driver = device.driver();

@@ -33,7 +33,7 @@ const OF_COMMANDS: &[Example] = &[
     ("Sweep a folder", "sweep shaders/ --out results"),
     ("Try other inputs, and keep what fails as cases", "sweep blur.wgsl --seed 7 --save-unexpected found"),
     ("Search for five minutes, for `run --profile tuned`", "tune --time 300"),
-    ("Fit the stress to some of the tests, and only print it", "tune litmus/barrier --no-save"),
+    ("Tune the stress for some of the tests, and only print it", "tune litmus/barrier --no-save"),
     ("Shrink a case file", "reduce mine.toml --out small"),
     ("Shrink a built-in variant, and wait less for a hang", "reduce subgroups/counted/size=33 --out small --timeout 5"),
     ("Join the runs of --shard 1/2 and --shard 2/2", "merge part1 part2 --out whole"),
@@ -48,7 +48,7 @@ const OF_COMMANDS: &[Example] = &[
     ("Compare two builds of a driver", "versus old/icd.json new/icd.json 'discard/**'"),
     ("Compare lavapipe with a GPU, and keep both runs", "versus software hardware my-cases/ --out both"),
     (
-        "Build and judge one commit; put `git bisect run` before it",
+        "Build and test one commit; put `git bisect run` before it",
         "bisect mine.toml --build 'ninja -C build' --driver build/icd.json",
     ),
     ("Get the reports of a run that was killed", "report results"),

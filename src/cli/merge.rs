@@ -20,7 +20,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
-    ensure!(!is_among(&out, &shards), "{} holds a shard, so --out must be another folder", out.display());
+    ensure!(!is_among(&out, &shards), "{} is the folder of a shard, so --out must be another folder", out.display());
     let whole = merge(&shards)?;
 
     let mut tally = Tally::new(&whole.manifest);
@@ -35,7 +35,7 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
 
     let unexpected = tally.unexpected.iter().map(|(status, id)| format!("{status}: {id}"));
     let counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
-    let dormant = tally.findings.dormant.iter().map(|id| format!("note: a known failure did not show: {id}"));
+    let dormant = tally.findings.dormant.iter().map(|id| format!("note: a known failure did not occur: {id}"));
     let lines = dormant
         .chain(unexpected)
         .chain(journal.manifest.problems.clone())

@@ -34,8 +34,8 @@ use crate::report::{inert_line, inert_lines};
 use crate::{triage, worker};
 use destination::Destination;
 
-const EXIT_STATUS: &str = "Exit status: 0 if every result is as expected, 1 if some result is not, 2 if the run says \
-    nothing (bad usage, no such device, nothing selected, everything skipped, interrupted).";
+const EXIT_STATUS: &str = "Exit status: 0 if every result is as expected, 1 if some result is not, 2 if the run is \
+    inconclusive (bad usage, no such device, nothing selected, everything skipped, interrupted).";
 
 #[derive(Parser)]
 #[command(version, about, after_help = EXIT_STATUS)]
@@ -46,10 +46,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run cases on a Vulkan device and judge what comes back
+    /// Run cases on a Vulkan device and check the results
     #[command(after_help = EXIT_STATUS)]
     Run(Box<run::Arguments>),
-    /// Run bare WGSL and SPIR-V shaders on generated inputs, and hold the device against the reference
+    /// Run bare WGSL and SPIR-V shaders on generated inputs, and compare the device's results with the reference's
     #[command(after_help = EXIT_STATUS)]
     Sweep(Box<sweep::Arguments>),
     /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
@@ -66,11 +66,11 @@ enum Command {
     Show(show::Arguments),
     /// Pack a failure as a folder for a bug report: case, SPIR-V, Amber script and README
     Repro(Box<repro::Arguments>),
-    /// Say what changed between two runs, or two devices
+    /// Show what changed between two runs, or two devices
     Compare(compare::Arguments),
-    /// Run a selection on two drivers or devices, and say what differs
+    /// Run a selection on two drivers or devices, and show the differences
     Versus(Box<versus::Arguments>),
-    /// Judge one build of a driver, for `git bisect run`
+    /// Test one build of a driver, for `git bisect run`
     #[command(name = bisect::NAME)]
     Bisect(Box<bisect::Arguments>),
     /// Write a run's JUnit, CSV, Markdown and HTML reports again

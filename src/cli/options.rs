@@ -21,20 +21,20 @@ use crate::worker::{DeviceChoice, DeviceOptions, Launcher};
 #[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Options {
-    /// An index, part of a name, `hardware`, `software` or `reference` [default: the best present]
+    /// An index, part of a name, `hardware`, `software` or `reference` [default: the best available]
     #[arg(long, value_parser = from_text::<DeviceChoice>)]
     #[schemars(with = "Option<String>")]
     pub device: Option<DeviceChoice>,
-    /// Use this driver alone
+    /// Use only this driver
     #[arg(long, value_name = "ICD.json")]
     pub driver: Option<PathBuf>,
-    /// Write run.json and results.jsonl to this folder
+    /// Write the results and the reports to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// How many workers run at once [default: one a core; at most 4 on a GPU]
+    /// How many workers run at once [default: one per core; at most 4 on a GPU]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<Jobs>,
-    /// The driver's time for a variant whose case sets no timeout [default: 60]
+    /// How long the driver may take for a variant whose case sets no timeout [default: 60]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<Seconds>,
     /// Shuffle the order of the cases and seed the litmus tests; 0 keeps the listed order [default: 0]
@@ -43,13 +43,13 @@ pub(super) struct Options {
     /// Run each variant N times, and report how often it fails [default: 1]
     #[arg(long, value_name = "N")]
     pub repeat: Option<NonZeroU32>,
-    /// The time that each litmus variant gets [default: 0.15]
+    /// How long each litmus variant runs [default: 0.15]
     #[arg(long, value_name = "SECONDS")]
     pub litmus_seconds: Option<Seconds>,
     /// Run N instances of each litmus variant, however long that takes
     #[arg(long, value_name = "N", conflicts_with = "litmus_seconds")]
     pub litmus_instances: Option<NonZeroU64>,
-    /// The litmus tests' stress parameters, or `varied` for others in each submission [default: varied]
+    /// The litmus tests' stress parameters, or `varied` to change them in each submission [default: varied]
     #[arg(long, value_name = "KEY=VALUE,…", value_parser = from_text::<StressChoice>)]
     #[schemars(with = "Option<String>")]
     pub stress: Option<StressChoice>,
@@ -60,7 +60,7 @@ pub(super) struct Options {
     /// Stop at the first unexpected result
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub fail_fast: Option<bool>,
-    /// Load the validation layers, and fail a variant on any error of theirs
+    /// Load the validation layers, and fail a variant if they report an error
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub validate: Option<bool>,
     /// Expect the failures in this file, in place of runner.toml's or the built-in one; can be repeated
@@ -69,21 +69,21 @@ pub(super) struct Options {
     /// Do not run the ids that a regex in this file matches; can be repeated
     #[arg(long, value_name = "FILE")]
     pub skips: Vec<PathBuf>,
-    /// Excuse any failure of the ids that a regex in this file matches; can be repeated
+    /// Accept any failure of the ids that a regex in this file matches; can be repeated
     #[arg(long, value_name = "FILE")]
     pub flakes: Vec<PathBuf>,
     /// Expect only the skips that the baseline or the profile's `allowed_skips` names
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub pin_skips: Option<bool>,
-    /// Run nothing unless the driver's name and version match
+    /// Refuse to run unless the driver's name and version match
     #[arg(long, value_name = "REGEX", value_parser = from_text::<Pattern>)]
     #[schemars(with = "Option<String>")]
     pub expect_driver: Option<Pattern>,
-    /// Expect only the skips whose reason holds one of these, or that the baseline names
+    /// Expect only the skips whose reason contains one of these, or that the baseline names
     #[arg(skip)]
     #[schemars(with = "Vec<String>", inner(length(min = 1)))]
     pub allowed_skips: Vec<AllowedSkip>,
-    /// Refuse a software device. It has no flag, and --device does not lift it
+    /// Refuse a software device. It has no flag, and --device does not override it
     #[arg(skip)]
     pub require_hardware: Option<bool>,
     /// They belong to no profile. The first that fits is used.

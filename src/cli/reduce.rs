@@ -23,8 +23,8 @@ pub(super) struct Arguments {
 pub(super) fn main(Arguments { setup }: Arguments) -> Result<Exit> {
     if let Some(results) = setup.selection.select.iter().find(|word| Results::are_in(Path::new(word))) {
         bail!(
-            "{results} holds a run's results: name the failing variant, or `vkassay repro` that folder and reduce the \
-             case.toml that it writes"
+            "{results} contains a run's results: name the failing variant, or `vkassay repro` that folder and reduce \
+             the case.toml that it writes"
         );
     }
     let (request, folder) = setup.load_for_bug_report()?;

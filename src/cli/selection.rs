@@ -17,7 +17,7 @@ pub(super) struct SelectionArguments {
     /// Leave out the variants whose id matches; can be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Keep at most N variants of each case file: always the same ones, as unlike each other as possible
+    /// Keep at most N variants of each case file: always the same ones, as different from each other as possible
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
     /// One more folder from which cases may read, and where their files are looked for; can be repeated

@@ -32,7 +32,7 @@ pub(super) struct Arguments {
     /// Also run it a step at a time on this device: an index, part of a name, `hardware`, `software` or `reference`
     #[arg(long, value_parser = from_text::<DeviceChoice>)]
     device: Option<DeviceChoice>,
-    /// The same, with this driver alone
+    /// The same, with only this driver
     #[arg(long, value_name = "ICD.json")]
     driver: Option<PathBuf>,
     /// Show only these steps, counted from 1
@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     /// The most values to print of one buffer or image after one step [default: 32]
     #[arg(long, value_name = "N", requires = "on_device")]
     values: Option<NonZeroUsize>,
-    /// The driver's time for a step, unless the case sets a timeout [default: 60]
+    /// How long the driver may take for a step, unless the case sets a timeout [default: 60]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Seconds>,
     /// Load the validation layers, and print their errors at each step

@@ -14,7 +14,7 @@ use crate::triage::Saver;
 #[command(mut_arg("select", |select| {
     select.required(true).value_name("SHADER|FOLDER").help("A .wgsl, .spvasm or .spv file, or a folder of them")
 }))]
-#[command(mut_arg("seed", |seed| seed.help("Make up other inputs, and shuffle the order of the shaders [default: 0]")))]
+#[command(mut_arg("seed", |seed| seed.help("Generate other inputs, and shuffle the shaders [default: 0]")))]
 pub(super) struct Arguments {
     #[command(flatten)]
     run: run::Arguments,

@@ -37,7 +37,7 @@ fn for_tuning(argument: clap::Arg) -> clap::Arg {
         "seed" => argument.help("Seed the search [default: 0]"),
         "stress" => argument.help("Start from these stress parameters"),
         id if UNUSED.contains(&id) => {
-            argument.hide(true).value_parser(|_: &str| Err::<String, _>("`tune` has no use for this option"))
+            argument.hide(true).value_parser(|_: &str| Err::<String, _>("`tune` does not take this option"))
         }
         _ => argument,
     }

@@ -15,7 +15,7 @@ use crate::results::Results;
 pub(super) struct Arguments {
     /// The driver to compare with: its ICD.json, or a device as --device names one
     before: String,
-    /// The driver to judge, likewise
+    /// The driver to test, named in the same way
     after: String,
     #[command(flatten)]
     setup: SetupArguments,

@@ -19,7 +19,9 @@ pub(super) fn judge(values: &Values, wants: Wants) -> Judged {
     let Some(pattern) = wanted().next() else { return Ok(()) };
     let path = values.check.view.path();
     if !wanted().all(|element| element.iter().map(Option::is_some).eq(pattern.iter().map(Option::is_some))) {
-        return Err(Mismatch::new(path, "a permutation whose elements leave the same scalars free", "another").into());
+        return Err(
+            Mismatch::new(path, "a permutation whose elements leave the same scalars unchecked", "another").into()
+        );
     }
     let scalars: Vec<_> = checked(pattern, values.leaves.iter().map(|leaf| leaf.scalar)).collect();
     let wanted = Sorted::new(&scalars, values.elements, wanted().flatten().flatten().copied());

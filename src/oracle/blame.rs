@@ -1,6 +1,6 @@
 //! Says whose fault a failure is, by running the same SPIR-V on the reference.
 //!
-//! `Driver` is the one accusation that costs someone else time, so it is given only when nothing else can explain the failure.
+//! `Driver` is the one accusation that costs someone else time, so any other explanation comes first.
 
 use std::time::Duration;
 
@@ -59,7 +59,7 @@ pub fn blame(job: &Job, symptom: &Symptom, seed: u64, device: DeviceTraits, orig
         Symptom::Wrong(mismatches) => inquiry.of_wrong_values(mismatches).unwrap_or_else(unknown),
         Symptom::Broke => inquiry.of_no_result(Freedoms::excuse_for_crash).unwrap_or_else(unknown),
         Symptom::Hung { after } if survey.first_took > *after => {
-            Opinion::new(Blame::Unknown, "the shader ends, but the reference too needs longer than the timeout")
+            Opinion::new(Blame::Unknown, "the shader ends, but the reference also needs longer than the timeout")
         }
         Symptom::Hung { .. } => inquiry.of_no_result(Freedoms::excuse_for_hang).unwrap_or_else(unknown),
     };
@@ -189,7 +189,7 @@ impl Inquiry<'_> {
     fn of_wrong_values(&mut self, device: &[Mismatch]) -> Result<Opinion, Unmodelled> {
         let Self { job, survey, .. } = *self;
         if device.iter().any(|it| it.kind == MismatchKind::Validation) {
-            let reason = "the validation layers object, so the driver was not used as Vulkan requires";
+            let reason = "the validation layers report an error, so the driver was not used as Vulkan requires";
             return Ok(Opinion::new(Blame::Unknown, reason));
         }
         if survey.misses().next().is_some() {
@@ -223,13 +223,13 @@ impl Inquiry<'_> {
         } else if job.litmus.is_some() {
             Opinion::new(
                 Blame::Driver,
-                "no interleaving gives this, the reference finds no race, and the case says why no weaker execution may",
+                "no interleaving gives this, the reference finds no race, and the case says why Vulkan forbids it",
             )
         } else {
             let worlds = survey.worlds.len();
             Opinion::new(
                 Blame::Driver,
-                format!("the same SPIR-V meets the expectation on the reference, in all {worlds} worlds"),
+                format!("the same SPIR-V meets the expectation on the reference, on all {worlds} simulated devices"),
             )
         })
     }
@@ -255,10 +255,10 @@ impl Inquiry<'_> {
         if !outcomes.iter().all(|ours| are_alike(ours, missed)) {
             let mut reason = match outcomes.iter().any(Vec::is_empty) {
                 true => format!(
-                    "the expectation holds in only some legal worlds: with {}, {result}",
+                    "the expectation is met on only some legal devices: with {}, {result}",
                     worlds::describe(world)
                 ),
-                false => format!("the result differs between legal worlds, and none meets the expectation: {result}"),
+                false => format!("the result differs between legal devices, and none meets the expectation: {result}"),
             };
             let order = freedoms.and_then(|it| checks_of(job, &missed[0]).find_map(|check| it.atomic_order(check)));
             let findings = self.remarks(order.as_slice());
@@ -266,14 +266,14 @@ impl Inquiry<'_> {
             return Opinion { findings, ..Opinion::new(Blame::Case, reason) };
         }
         if !are_alike(missed, device) {
-            let reason = format!("the reference misses the expectation too, but not as the device does: {result}");
+            let reason = format!("the reference also fails the expectation, but with a different result: {result}");
             return Opinion::new(Blame::Unknown, reason);
         }
         let computed = format!("the SPIR-V itself computes this value ({result})");
         match best_alternative(job, seed, self.origin, |_| true) {
             Some((name, Some(freedom))) => Opinion::new(
                 Blame::Case,
-                format!("{computed}; with {name} a usual device meets the expectation, but {}", freedom.message),
+                format!("{computed}; with {name} a typical device meets the expectation, but {}", freedom.message),
             ),
             Some((name, None)) => {
                 Opinion::new(Blame::Compiler, format!("{computed}; with {name} the source meets the expectation"))

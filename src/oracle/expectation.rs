@@ -111,7 +111,7 @@ fn fill_from<E: Borrow<Execution>>(
         }
         let spoiler = execution.findings.iter().find(|finding| spoils_all(finding));
         if spoiler.is_some() || !execution.finished {
-            let refusal = pending.first().map(|first| first.refusal("it is in doubt", spoiler));
+            let refusal = pending.first().map(|first| first.refusal("it is unreliable", spoiler));
             keep(kept);
             return refusal.map_or(Ok(Vec::new()), Err);
         }
@@ -174,8 +174,8 @@ impl Pending<'_> {
 
     fn settle(mut self, is_texel: bool) -> Result<Option<String>, NoValue> {
         let (why, finding) = match (self.spread_variation(), self.finding.take()) {
-            (_, Some(finding)) => ("it is in doubt", Some(finding)),
-            (true, None) => ("it differs between legal worlds", None),
+            (_, Some(finding)) => ("it is unreliable", Some(finding)),
+            (true, None) => ("it differs between legal devices", None),
             (false, None) => ("Vulkan does not bound its error", None),
         };
         let leaves = self.check.view.element.leaves();

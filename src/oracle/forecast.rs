@@ -93,7 +93,7 @@ fn words(refusal: NoValue) -> String {
 /// For a refusal that covers every view, and so should name none.
 fn cause(refusal: NoValue) -> String {
     match refusal {
-        NoValue::Unreliable { finding: Some(finding), .. } => format!("every value is in doubt: {}", finding.message),
+        NoValue::Unreliable { finding: Some(finding), .. } => format!("every value is unreliable: {}", finding.message),
         other => words(other),
     }
 }

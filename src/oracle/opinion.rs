@@ -85,5 +85,5 @@ pub fn remarks(job: &Job, findings: &[Finding], origin: &mut dyn JobOrigin) -> V
 }
 
 pub(super) fn notes(job: &Job, harmless: &[Finding], origin: &mut dyn JobOrigin) -> Vec<String> {
-    remarks(job, harmless, origin).iter().map(|remark| format!("reaches no checked result: {remark}")).collect()
+    remarks(job, harmless, origin).iter().map(|remark| format!("affects no checked result: {remark}")).collect()
 }

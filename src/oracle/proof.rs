@@ -81,7 +81,7 @@ fn safely(plan: &Plan, world: &World) -> Result<Execution, String> {
 fn ends_in_bounds(execution: &Execution) -> Result<(), String> {
     match hazard(execution) {
         Some(hazard) => Err(hazard.message),
-        None if !execution.finished => Err("a shader stops short".into()),
+        None if !execution.finished => Err("a shader does not run to its end".into()),
         None => Ok(()),
     }
 }
@@ -92,7 +92,7 @@ fn check_own_rules(job: &Job) -> Result<(), String> {
     for seed in 1..=SEEDS_FOR_RULES {
         let survey = Survey::take(&job, Purpose::Blame, seed).map_err(|what| what.to_string())?;
         if !survey.is_clean() || survey.harmless.iter().any(Finding::is_out_of_bounds) {
-            return Err("the expectation does not hold in every world".into());
+            return Err("the expectation is not met on every legal device".into());
         }
     }
     Ok(())

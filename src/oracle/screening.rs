@@ -25,7 +25,7 @@ pub struct Screening {
     pub written: usize,
     /// The checked scalars of private and workgroup variables.
     pub probed: usize,
-    /// The scalars of buffers, images and attachments that have no one right value.
+    /// The scalars of buffers, images and attachments that have no single correct value.
     pub unchecked: usize,
     /// All the scalars of buffers, images and attachments.
     pub scalars: usize,

@@ -53,7 +53,7 @@ impl Exit {
 /// Why no line came. The child has been killed by then.
 #[derive(Debug, thiserror::Error)]
 pub enum WorkerError {
-    #[error("the worker died{}", .0.map(|exit| format!(" ({})", exit.0)).unwrap_or_default())]
+    #[error("the worker process died{}", .0.map(|exit| format!(" ({})", exit.0)).unwrap_or_default())]
     Died(Option<Exit>),
     #[error("the worker gave no answer in time")]
     Late,

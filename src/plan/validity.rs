@@ -89,7 +89,7 @@ impl Plan {
             let bytes = window.bytes(len);
             require!(bytes.start.max(bytes.end) <= len, "a descriptor reaches past the {len} bytes of `{name}`");
             let least = descriptor.texel_format().map_or(1, |format| format.texel_bytes());
-            require!(bytes.len() >= least, "a descriptor shows nothing of `{name}`");
+            require!(bytes.len() >= least, "a descriptor covers no byte of `{name}`");
         }
         descriptor.image().map_or(Ok(()), |image| self.check_level(image, window.base_level))
     }
@@ -126,7 +126,7 @@ impl Plan {
             let role = if is_color { "colour" } else { "depth and stencil" };
             require!(
                 is_color != (format.is_depth() || format.has_stencil()),
-                "`{name}` is {format}, which is no {role} format"
+                "`{name}` is {format}, which is not a {role} format"
             );
             require!(
                 matches!(image.dimension, Dimension::D1 | Dimension::D2),
@@ -163,7 +163,10 @@ impl Plan {
             require!(numbers.as_flattened().iter().all(|it| it.is_finite()), "a viewport must be finite");
         }
         if let Some(blend) = graphics.state.blend.filter(|it| it.color.op.is_advanced() || it.alpha.op.is_advanced()) {
-            require!(blend.color.op == blend.alpha.op, "an advanced blend operation must serve both colour and alpha");
+            require!(
+                blend.color.op == blend.alpha.op,
+                "an advanced blend operation must be used for both colour and alpha"
+            );
         }
         Ok(())
     }
@@ -201,7 +204,7 @@ impl Plan {
                 require!(fits(offset, bytes, len), "a write reaches past the {len} bytes of push constants");
             }
             Step::Snapshot(source) => self.stores(source).into_iter().try_for_each(|store| self.check_store(store))?,
-            Step::Repeat { .. } => return Err("a repeat cannot hold another".into()),
+            Step::Repeat { .. } => return Err("a repeat cannot contain another repeat".into()),
         }
         Ok(())
     }
@@ -274,7 +277,7 @@ fn check_image(image: &Image) -> Checked {
 }
 
 fn check_sampler(sampler: &Sampler) -> Checked {
-    require!(sampler.lods[0] <= sampler.lods[1], "a sampler's least LOD cannot be above its greatest");
+    require!(sampler.lods[0] <= sampler.lods[1], "a sampler's minimum LOD cannot be above its maximum LOD");
     let clamps = sampler.address[..2].iter().all(|it| matches!(it, Address::Clamp | Address::ClampToBorder));
     let has_one_filter = sampler.min_filter == sampler.mag_filter && sampler.mip_filter == Filter::Nearest;
     require!(

@@ -7,12 +7,12 @@ use crate::plan::Work;
 
 pub const LAYOUT: &str = "no rule says which invocations share a subgroup or a compute quad, or in which lanes";
 pub const DIVERGENCE: &str = "without maximal reconvergence, nothing says which invocations run this together: \
-    those that took different paths may meet early, late or never";
-pub const PARTED: &str = "without maximal reconvergence, invocations that parted at a `continue` or a `return` need \
-    not meet again, and this needs them all";
+    those that diverged may reconverge early, late or never";
+pub const PARTED: &str = "without maximal reconvergence, invocations that diverged at a `continue` or a `return` need \
+    not reconverge, and this needs them all";
 const HALF_FULL: &str = "unless the pipeline has full subgroups, a device may leave lanes of any subgroup inactive";
 const RESHADING: &str = "Vulkan may shade a vertex or a fragment more than once";
-const SPLIT_QUADS: &str = "a device may shade any pixel of a quad apart, with helper invocations for the others";
+const SPLIT_QUADS: &str = "a device may shade any pixel of a quad separately, with helper invocations for the others";
 const HELPER_VALUE: &str = "an atomic gives a helper invocation an undefined value";
 
 pub fn that_matter(machine: &Machine, shaders: &[Vec<Shader>]) -> Vec<(Quirk, Finding)> {

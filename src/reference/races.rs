@@ -199,7 +199,7 @@ impl Watch<'_> {
         }
         let remedy = match visibility {
             Visibility::Coherent => "both must be Coherent",
-            Visibility::Explicit { .. } => "that takes MakeAvailable and MakeVisible in a scope that holds both",
+            Visibility::Explicit { .. } => "that needs MakeAvailable and MakeVisible in a scope that includes both",
         };
         self.log.taint(FindingKind::Visibility, &sites, || {
             let place = place(self.region, offset, later.class);

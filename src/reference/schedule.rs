@@ -161,7 +161,7 @@ impl Launch<'_> {
             let mut sites: Vec<_> = [first].into_iter().chain(elsewhere).map(site).collect();
             let message = match elsewhere {
                 Some(_) => {
-                    "the invocations of a workgroup wait at different barriers, or at one in different turns or calls"
+                    "the invocations of a workgroup wait at different barriers, or in different iterations or calls"
                 }
                 None => "only some invocations of a workgroup reach this barrier",
             };

@@ -38,7 +38,7 @@ pub(super) fn gist(record: &Record) -> String {
 /// What a reader should know of a result, even if it is as expected.
 pub(super) fn caveats(record: &Record) -> Vec<String> {
     let reason = record.known.as_ref().filter(|_| record.is_dormant());
-    let dormancy = reason.map(|reason| format!("a known failure did not show: {reason}"));
+    let dormancy = reason.map(|reason| format!("a known failure did not occur: {reason}"));
     Unchecked::in_record(record).map(unchecked::words).into_iter().chain(dormancy).collect()
 }
 

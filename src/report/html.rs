@@ -75,7 +75,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
     known.push(plain(DORMANT, &overview.dormant));
     let weak = vec![plain("passed, but the twin never fired", &overview.weak_passes)];
-    let partial = vec![plain("passed, but some values have no one right value", &overview.partial_passes)];
+    let partial = vec![plain("passed, but some values have no single correct value", &overview.partial_passes)];
     let (litmus, others): (Vec<_>, Vec<_>) =
         overview.passes.iter().partition(|&&index| overview.records[index].outcome.litmus.is_some());
     let passes = vec![plain("litmus tests whose twin fired", &litmus), plain("passed", &others)];

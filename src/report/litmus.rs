@@ -71,7 +71,7 @@ pub(super) fn facts(status: Status, evidence: &Evidence) -> Vec<(&'static str, S
     if status == Status::Pass {
         let Evidence { twin_sightings, twin_instances, .. } = evidence;
         facts.push(("twin", format!("fired in {twin_sightings} of {twin_instances} instances")));
-        facts.push(("chance", format!("{} that a bug as frequent would have shown", chance(evidence))));
+        facts.push(("chance", format!("{} that a bug of the same frequency would have been seen", chance(evidence))));
     }
     facts
 }

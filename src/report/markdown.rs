@@ -48,7 +48,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     }
     let dormant = overview.dormant.iter().map(|&index| overview.records[index]);
     let rows = dormant.map(|record| [code(&record.id), code(record.known.as_deref().unwrap_or_default())]);
-    table(out, "Known failures that did not show", ["variant", "reason"], rows)?;
+    table(out, "Known failures that did not occur", ["variant", "reason"], rows)?;
     let mut partial: Vec<_> = overview.unchecked().collect();
     partial.sort_by(|one, other| unchecked::largest_share_first(one.1, other.1));
     let rows = partial.into_iter().map(|(record, part)| {

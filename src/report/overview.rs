@@ -11,7 +11,7 @@ use crate::results::{Manifest, Record, Results, Status, Unchecked, date};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";
-pub(super) const DORMANT: &str = "known failures that did not show";
+pub(super) const DORMANT: &str = "known failures that did not occur";
 
 pub(super) struct Overview<'r> {
     pub manifest: &'r Manifest,
@@ -141,7 +141,7 @@ fn problems(manifest: &Manifest, records: &[&Record]) -> Vec<String> {
     let mut problems = Vec::new();
     if !manifest.complete {
         let (finished, selected) = (records.len(), manifest.selected);
-        problems.push(format!("the run was cut short: {finished} of {selected} variants have a result"));
+        problems.push(format!("the run ended early: {finished} of {selected} variants have a result"));
     } else if records.iter().all(|record| record.status == Status::Skip) {
         problems.push("every variant was skipped, so nothing was tested".to_owned());
     }

@@ -41,7 +41,7 @@ impl EarlierRun {
             let manifest = Manifest::load(folder)?;
             let advice = manifest.earlier_results(folder);
             write_some(folder, &Results { manifest, records: Vec::new() }, &names)?;
-            anyhow::Ok(Some(format!("the reports in {} now give this error. {advice}", folder.display())))
+            anyhow::Ok(Some(format!("the reports in {} now show this error. {advice}", folder.display())))
         };
         mark().with_context(|| format!("cannot replace the earlier reports in {}", folder.display()))
     }

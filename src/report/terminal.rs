@@ -108,7 +108,7 @@ impl Terminal {
 
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         if !tally.is_complete() {
-            counts.push(format!("{} not run (the run was cut short)", tally.selected - tally.finished()));
+            counts.push(format!("{} not run (the run ended early)", tally.selected - tally.finished()));
         }
         let counts = style(counts.join(", ")).bold();
         let is_good = tally.is_complete() && tally.is_as_expected() && !tally.all_skipped();

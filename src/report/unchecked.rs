@@ -21,8 +21,9 @@ pub(super) fn total(parts: impl Iterator<Item = Unchecked>) -> Option<String> {
         variants += 1;
     }
     let plural = if variants == 1 { "" } else { "s" };
-    (variants > 0)
-        .then(|| format!("{} of {} values in {variants} variant{plural} have no one right value", sum.values, sum.of))
+    (variants > 0).then(|| {
+        format!("{} of {} values in {variants} variant{plural} have no single correct value", sum.values, sum.of)
+    })
 }
 
 /// A list that is cut short should start with the variants that say least.

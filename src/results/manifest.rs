@@ -120,7 +120,7 @@ impl Manifest {
     pub fn load(folder: &Path) -> Result<Self> {
         let text = fs::read(folder.join(MANIFEST)).context(MANIFEST)?;
         let stamp = our_stamp(&text).with_context(|| format!("its {MANIFEST} is not from a run of {TOOL}"))?;
-        ensure!(stamp.version <= FORMAT_VERSION, "its format is version {}, which takes a newer {TOOL}", stamp.version);
+        ensure!(stamp.version <= FORMAT_VERSION, "its format is version {}, which needs a newer {TOOL}", stamp.version);
         let refusal = match fs::read(folder.join(REFUSAL)) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             bytes => Some(String::from_utf8_lossy(&bytes.context(REFUSAL)?).trim().to_owned()),

@@ -26,7 +26,7 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
             }
         }
         if let Some((other, ..)) = shards.insert(shard.number, (folder, shard, results)) {
-            bail!("shard {shard} is doubled: it is in {} and in {name}", other.display());
+            bail!("shard {shard} is given twice: it is in {} and in {name}", other.display());
         }
     }
     let of = shards.values().next().context("no folder to merge")?.1.of;
@@ -39,7 +39,7 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
 
     let mut ids = HashSet::new();
     if let Some(record) = whole.records.iter().find(|record| !ids.insert(&record.id)) {
-        bail!("{} is doubled: it has two results", record.id);
+        bail!("{} has two results", record.id);
     }
     ensure!(digest(ids) == whole.manifest.digest, "the results are not those of the selection, or of this release");
     Ok(Results { manifest: Manifest { shard: None, ..whole.manifest }, ..whole })

@@ -81,7 +81,7 @@ impl Phase {
             Self::Pipelines => "the driver was creating pipelines",
             Self::Execution => "the driver was executing the steps",
             Self::Cleanup => "the driver was destroying objects",
-            Self::Judge => "judging the readback",
+            Self::Judge => "checking the results",
             Self::Reference => "the reference was interpreting the shaders",
         }
     }
@@ -179,7 +179,7 @@ pub struct Outcome {
     /// Of an error, of what vkassay or its compiler lacks, or of the finding that failed a case on the reference.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
-    /// In which the worker died or hung, or a call failed.
+    /// In which the worker process died or hung, or a call failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
     #[serde(rename = "trouble", skip_serializing_if = "Option::is_none")]

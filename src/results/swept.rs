@@ -13,7 +13,7 @@ pub struct Swept {
     pub written: usize,
     /// The scalars of private and workgroup variables that are compared.
     pub probed: usize,
-    /// The scalars of buffers, images and attachments that have no one right value.
+    /// The scalars of buffers, images and attachments that have no single correct value.
     pub unchecked: usize,
     /// The translations that it was compared with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

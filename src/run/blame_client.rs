@@ -28,7 +28,7 @@ impl<'t> BlameClient<'t> {
         let outcome = &mut record.outcome;
         if record.unexpected && outcome.status.is_failure() && outcome.blame_reason.is_empty() {
             let opinion = symptom(outcome, timeout).and_then(|symptom| {
-                self.ask(variant, symptom, timeout).map_err(|error| format!("the reference gave no opinion: {error}"))
+                self.ask(variant, symptom, timeout).map_err(|error| format!("the reference gave no answer: {error}"))
             });
             outcome.adopt(opinion.unwrap_or_else(|reason| Opinion::new(Blame::Unknown, reason)));
         }

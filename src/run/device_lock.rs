@@ -1,4 +1,4 @@
-//! The lock by which worker slots share the device: who may use it when, and which variant may have caused another's fault.
+//! The lock by which worker slots share the device. It also records which variants overlapped an incident.
 //!
 //! An incident is an attempt that lost the device, exhausted memory or hung. Any of these can take
 //! other processes' work with it, so its variant is not known to be the cause until it does so alone.

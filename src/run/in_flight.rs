@@ -1,6 +1,6 @@
 //! Keeps on disk which variants are in flight, so that a resumed run knows what may have killed the last one.
 //!
-//! The file's first line is the [`History`]. Then each slot has two lines, for its variant in flight and its last failure.
+//! The file's first line is the [`History`]. Then each slot has two lines: its variant and its last failure.
 //! It overwrites them in place, so the file never grows during a run.
 
 use std::collections::{BTreeMap, BTreeSet};

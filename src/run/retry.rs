@@ -190,9 +190,9 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
         if let Some(Halt::Stopped) = cut_short {
             notes.push("the run was stopped before it could be repeated".into());
         } else if cut_short.is_some() {
-            notes.push("the device stayed dead, so this could not be repeated".into());
+            notes.push("the device did not recover, so this could not be repeated".into());
             if had_company {
-                outcome.adopt(Opinion::new(Blame::Unknown, "another variant may have killed the device"));
+                outcome.adopt(Opinion::new(Blame::Unknown, "another variant may have caused the device loss"));
             }
         }
         if failures > 0 && failures < runs && !is_forbidden {

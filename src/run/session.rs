@@ -133,7 +133,7 @@ impl Run {
         journal: Option<&mut Journal>,
     ) -> Result<Vec<String>> {
         if !ended_well || !tally.is_complete() {
-            return Ok(vec!["the baseline was not updated, since the run was cut short".to_owned()]);
+            return Ok(vec!["the baseline was not updated, since the run ended early".to_owned()]);
         } else if tally.all_skipped() {
             return Ok(vec!["the baseline was not updated, since nothing was tested".to_owned()]);
         }

@@ -29,7 +29,7 @@ const BETWEEN_OPENINGS: Duration = Duration::from_millis(250);
 pub(super) enum Halt {
     #[error("interrupted")]
     Stopped,
-    #[error("the device stays dead: {0}")]
+    #[error("the device did not recover: {0}")]
     DeviceDead(String),
     #[error(transparent)]
     Broken(#[from] anyhow::Error),

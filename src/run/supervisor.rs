@@ -86,7 +86,7 @@ pub(super) fn supervise<'s>(
         WorkerSlot::new(0, target, device_lock, None, None).check_alive();
     }
     if let Some(device_failure) = device_lock.device_failure.get() {
-        bail!("the device stays dead, so the run ends here: {device_failure}");
+        bail!("the device did not recover, so the run ends here: {device_failure}");
     }
     Ok(())
 }
@@ -122,7 +122,8 @@ fn drive<'s>(
             (None, Suspicion::Clear) => Retries::new(slot, schedule, variant, Access::Shared).settle()?,
             (None, Suspicion::Suspect(_)) => Retries::new(slot, schedule, variant, Access::Alone).settle()?,
             (None, Suspicion::Deadly) => {
-                let message = "the machine or the supervisor died twice while this ran, once with nothing else running";
+                let message =
+                    "the machine or vkassay itself went down twice while this ran, once with nothing else running";
                 schedule.record(variant, Outcome::new(Status::Crash, Some(Blame::Unknown), message))
             }
         };

@@ -31,7 +31,7 @@ pub fn judge(records: &[Record], sought: Option<FailureKind>) -> Finding<'_> {
     let why = match (record.outcome.status, kind(record)) {
         (Status::Skip, _) => "was skipped",
         (_, Some(_)) => "fails in another way",
-        (_, None) => "says nothing of the driver",
+        (_, None) => "gives no information about the driver",
     };
     Finding::Untestable(record, why)
 }

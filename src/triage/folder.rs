@@ -22,7 +22,7 @@ type Inventory = BTreeMap<PathBuf, Vec<u64>>;
 pub enum Occupied {
     #[error("{0} has changed since vkassay wrote it; choose an empty or new folder")]
     Changed(PathBuf),
-    #[error("it holds other files, such as {0}; choose an empty or new folder")]
+    #[error("it contains other files, such as {0}; choose an empty or new folder")]
     Foreign(PathBuf),
 }
 

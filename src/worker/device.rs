@@ -97,7 +97,7 @@ fn choose(choice: Option<&DeviceChoice>, devices: &[DeviceInfo]) -> Result<usize
     let admitted = devices.iter().filter(|device| choice.is_none_or(|choice| choice.admits(device)));
     admitted.min_by_key(|device| device.kind).map(|device| device.index).ok_or_else(|| {
         let present: String = devices.iter().map(|device| format!("\n  {device}")).collect();
-        format!("no device matches `{}`; these are present:{present}", choice.map_or("", DeviceChoice::as_str))
+        format!("no device matches `{}`; these are available:{present}", choice.map_or("", DeviceChoice::as_str))
     })
 }
 

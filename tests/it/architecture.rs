@@ -97,7 +97,6 @@ fn check(page: &str, files: &[(String, String)]) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "src/ does not have these folders yet"]
 fn each_folder_uses_only_those_above_it_and_only_os_knows_the_platform() {
     let (src, read) = (repository("src"), |path: &_| fs::read_to_string(path).unwrap());
     let named = |file: std::path::PathBuf| (file.strip_prefix(&src).unwrap().display().to_string(), read(&file));

@@ -77,7 +77,7 @@ fn each_status_has_its_name_in_csv_and_only_the_unexpected_fail_in_junit() {
 fn no_report_is_green_when_the_run_as_a_whole_is_not() {
     let runs = [
         ("pass", vec![], "", "✅"),
-        ("pass", vec![("selected", json!(2))], "(run),Missing\n", "cut short: 1 of 2"),
+        ("pass", vec![("selected", json!(2))], "(run),Missing\n", "ended early: 1 of 2"),
         ("pass", vec![("problems", json!(["a stale entry"]))], "(run),Fail\n", "a stale entry"),
         ("skip", vec![], "(run),Fail\n", "nothing was tested"),
     ];

@@ -51,7 +51,7 @@ struct Shape {
 }
 
 /// Passes over loops whose merge block or continue target has phis or cannot be reached: a new edge
-/// to such a block would bring made-up values.
+/// to such a block would bring invented values.
 fn each_loop(m: &mut Mutation, mut edit: impl FnMut(&mut Editor, &mut Function, Shape) -> Option<()>) {
     m.edit(|editor, function, (header, _)| {
         let (blocks, cfg) = (&function.blocks, Cfg::new(function));

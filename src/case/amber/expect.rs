@@ -49,7 +49,7 @@ fn codes(element: &Element) -> Layout {
 fn run_of_values(buffer: &Buffer, element: &Element, offset: usize, values: usize) -> Result<View, String> {
     let (name, stride, len) = (&buffer.name, element.stride, values.div_ceil(element.fields.len()));
     if !offset.is_multiple_of(stride) {
-        return Err(format!("the offset {offset} is no multiple of {stride}, the bytes in an element of `{name}`"));
+        return Err(format!("the offset {offset} is not a multiple of {stride}, the bytes in an element of `{name}`"));
     }
     let (end, size) = (offset.saturating_add(len.saturating_mul(stride)), buffer.byte_len());
     if end > size {
@@ -132,7 +132,7 @@ fn rectangle(region: Region, buffer: &Buffer) -> Result<[usize; 4], String> {
         ));
     }
     if width < 1.0 || height < 1.0 {
-        return Err(format!("{width}×{height} pixels are none to check"));
+        return Err(format!("{width}×{height} is an empty region, so no pixel is checked"));
     }
     Ok([left, top, width, height].map(|bound| bound as usize))
 }

@@ -33,7 +33,7 @@ pub(super) struct Generator {
 
 impl Generator {
     pub fn case(&self, recipe: &Recipe) -> Tree {
-        let about = "On made-up inputs, the shader computes what the reference does.";
+        let about = "On generated inputs, the shader computes what the reference does.";
         let translations = Tree::list(self.translations.iter().map(String::as_str));
         let sweep = Tree::table((!self.translations.is_empty()).then_some(("translations", translations)));
         let mut case = vec![("about", about.into()), ("shader", self.shader.as_str().into()), ("sweep", sweep)];

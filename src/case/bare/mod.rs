@@ -146,7 +146,7 @@ impl Bare {
         (problem.kind == ProblemKind::Case && problem.place.file == self.name()).then(|| Problem {
             kind: ProblemKind::Unsupported,
             place: Place::start_of(&self.file.name()),
-            message: format!("no case can be made of it: {}", problem.message),
+            message: format!("cannot generate a case for it: {}", problem.message),
         })
     }
 

@@ -95,7 +95,7 @@ impl Location {
     pub fn of_case(disk: Arc<Disk>) -> Self {
         let content = match disk.look_up(disk.case(), None) {
             Ok(found) => found.content,
-            Err(Miss::Absent) => Content::Unreadable("it is gone, or is a link to nothing".into()),
+            Err(Miss::Absent) => Content::Unreadable("it no longer exists, or is a broken link".into()),
             Err(miss) => Content::Unreadable(miss.describe(&disk.case().to_string_lossy())),
         };
         Self { path: disk.case().into(), on_disk: Some((disk, content)) }

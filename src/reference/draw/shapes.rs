@@ -150,7 +150,7 @@ impl Setup<'_> {
         let [onward, back] = [(&start, 1.0), (&end, -1.0)]
             .map(|(it, sign)| Plane::along(major, it.at[major], sign * run[major].signum()));
         let cap = |plane| Edge::new(plane, slack + 0.5 + width / 2.0 * run[1 - major].abs() / length);
-        let taint = log.general(FindingKind::Unmodelled, "which pixels a device gives the rim of a line");
+        let taint = log.general(FindingKind::Unmodelled, "which pixels a device gives the edge of a line");
         Ok(Some(Primitive {
             weights: [back.times(start.inverse_w / length), onward.times(end.inverse_w / length), Plane::default()],
             edges: vec![side(1.0), side(-1.0), cap(onward), cap(back)],

@@ -98,7 +98,7 @@ impl Runner<'_, '_> {
         let Some(rival) = rival.flatten() else { return (Taint::NONE, Taint::NONE) };
         let (kind, message) = match (rival.is_in_step, rival.stake) {
             (true, _) => {
-                (FindingKind::Lockstep, "nothing orders these two atomics, as a subgroup need not move in step")
+                (FindingKind::Lockstep, "nothing orders these two atomics, as a subgroup need not run in lockstep")
             }
             (false, Stake::Memory) => (FindingKind::AtomicOrder, "nothing orders two atomics that do not commute"),
             (false, Stake::Result) => (

@@ -217,7 +217,7 @@ impl Runner<'_, '_> {
             }
         }
         if self.team.flow.turns >= FIRST_NOTED_TURN && self.repeats_itself() {
-            return self.endless("this loop never ends: a turn leaves everything as an earlier one did".into());
+            return self.endless("this loop never ends: an iteration leaves the same state as an earlier one".into());
         }
         self.machine.spend(0)
     }

@@ -21,7 +21,7 @@ impl Runner<'_, '_> {
         let quad = Lanes(0b1111 << (lane & !3));
         if quad & self.team.flow.active != quad {
             return self.undefined(match quad & self.team.killed {
-                Lanes::NONE => "a derivative is undefined where the fragments of a quad have gone different ways",
+                Lanes::NONE => "a derivative is undefined where the fragments of a quad have diverged",
                 _ => "a derivative is undefined once a fragment of the quad has been killed",
             });
         }

@@ -263,7 +263,7 @@ impl Baseline {
     }
 }
 
-/// Whether a known failure did not show, in a run where that is no news.
+/// Whether a known failure did not occur, in a run where that is no news.
 fn is_dormant(expect: Expect, is_built_in: bool, outcome: &Outcome) -> bool {
     use Expect::{Crash, Fail, FailOrCrash, Timeout, Unsupported};
     match outcome.status {

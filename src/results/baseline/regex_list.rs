@@ -53,7 +53,7 @@ impl RegexList {
             let reason = if reason.is_empty() { format!("listed in {}", file.source).into() } else { reason };
             ensure!(
                 id.is_some() || !ends_in_status(text),
-                "{place}: a list has a regex a line, and no status; is this file a baseline?"
+                "{place}: a list has one regex per line, and no status; is this file a baseline?"
             );
             // As in deqp-runner, dots are plain in a line that has no other regex syntax.
             let (start, bare, end) = if spelled.contains(text) { ("", text, "") } else { anchored(text) };

@@ -60,7 +60,7 @@ impl Baseline {
                 notes.push(format!("updated {}", new.source));
             }
         }
-        notes.extend(broken.iter().map(|(id, _)| format!("not recorded, since the case needs mending: {id}")));
+        notes.extend(broken.iter().map(|(id, _)| format!("not recorded, since the case must be fixed: {id}")));
         let kept = self.stale.iter().map(|&entry| &self.entries[entry]).filter(|entry| !self.scope.owns(entry));
         notes.extend(kept.map(|entry| {
             format!("{}: kept `{}`, which may be for another folder; remove it if not", self.place(entry), entry.text)

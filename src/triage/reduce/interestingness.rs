@@ -87,7 +87,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
                 continue;
             }
             if Failure::of(&outcome).as_ref() != Some(&terms.failure) {
-                return Ok(Answer::Unfit(format!("it ends in another way: {}", outcome.message)));
+                return Ok(Answer::Unfit(format!("it fails in another way: {}", outcome.message)));
             }
             let record = Record { unexpected: true, outcome, ..Record::default() };
             let outcome = self.tester.blamed(self.draft, record, terms.whole_timeout)?.outcome;

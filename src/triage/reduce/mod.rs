@@ -43,8 +43,8 @@ use trials::{Trials, Way};
 const RUNS_OF_A_PASS: u32 = 20;
 /// How often the search resumes after a result that did not fail again.
 const MAX_RETREATS: usize = 3;
-const OWN_RULES: &str = "The failure depends on the order of invocations, so the case keeps its own rules. They hold \
-    in every order that the reference tried, which is a sample: check that they hold in any.";
+const OWN_RULES: &str = "The failure depends on the order of invocations, so the case keeps its own rules. They are \
+    met in every order that the reference tried, which is a sample: check that they are met in every order.";
 
 /// Reduces a failure of the run's one case, and packs it in `folder`. Returns the warnings of its README.
 pub fn reduce(Run { target, schedule, manifest, .. }: Run, folder: &Folder) -> Result<(Vec<String>, Timings)> {

@@ -56,7 +56,7 @@ impl<'a> Trials<'a> {
                 return Ok(());
             }
         }
-        bail!("as a case of its own, it is no proof of the same failure: {}", self.objection)
+        bail!("as a stand-alone case, it does not prove the same failure: {}", self.objection)
     }
 
     pub fn best(&self) -> &Specimen {

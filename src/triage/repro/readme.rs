@@ -112,7 +112,7 @@ impl Readme<'_> {
             let is_same = ours == theirs || fails(record) && fails(again);
             warn(
                 !is_same,
-                &format!("`{name}` DOES NOT REPEAT THE RESULT on this device: it gives `{ours}`, not `{theirs}`."),
+                &format!("`{name}` DOES NOT REPRODUCE THE RESULT on this device: it gives `{ours}`, not `{theirs}`."),
             );
         }
         warnings
@@ -176,14 +176,13 @@ impl Readme<'_> {
     fn blame(&self) -> String {
         let (record, outcome) = (self.source.record, &self.source.record.outcome);
         let Some(blame) = outcome.blame.filter(|_| fails(record)) else { return String::new() };
-        let mut text = format!("**{blame}**. vkassay judges this by running the same SPIR-V on its own interpreter.\n");
+        let mut text =
+            format!("**{blame}**. vkassay decides this by running the same SPIR-V on its own interpreter.\n");
         let findings = outcome.findings.iter().map(|finding| &finding.message);
         let lines = [&outcome.blame_reason].into_iter().chain(findings).chain(&outcome.notes);
         let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
         match lines.is_empty() {
-            true => {
-                text = format!("**{blame}**. The run did not look for the cause, as for any failure that it expects.")
-            }
+            true => text = format!("**{blame}**. The run expected this failure, so it did not look for the cause."),
             false => text += &format!("\n{}", self.list(lines.iter())),
         }
         text

@@ -39,7 +39,7 @@ pub(super) fn cut(plan: &Plan, wanted: &RangeInclusive<usize>) -> Result<Vec<(Nu
     let size = |body: &[Step]| size_of_val(body) + body.iter().map(data_bytes).sum::<usize>();
     let sizes = plan.steps.iter().map(Step::body).map(|(body, times)| size(body).saturating_mul(times));
     if sizes.fold(0, usize::saturating_add) > MAX_BYTES {
-        return Err(format!("written out, the steps take over {} MiB", MAX_BYTES >> 20));
+        return Err(format!("with repeats expanded, the steps take more than {} MiB", MAX_BYTES >> 20));
     }
     let total = plan.unrolled().filter(|step| step.is_work()).count();
     let (first, last) = (*wanted.start(), total.min(*wanted.end()));

@@ -59,7 +59,7 @@ impl Counts {
     fn summary(&self, has_device: bool) -> String {
         let (differing, tainted) = (self.differing.len(), self.tainted.len());
         let agreeing = if has_device { self.count - differing - tainted } else { 0 };
-        let counts = [(agreeing, "same"), (differing, "different"), (tainted, "in doubt")];
+        let counts = [(agreeing, "same"), (differing, "different"), (tainted, "unreliable")];
         let parts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
         format!("{} value{}{}", self.count, if self.count == 1 { "" } else { "s" }, parts.collect::<String>())
     }
@@ -137,7 +137,7 @@ impl Tables {
     pub fn conclusion(&self, assumes: &[String]) -> String {
         let Self { compared, tainted, .. } = self;
         let Some(difference) = &self.first_difference else {
-            return format!("\n--- first difference\nnone: {compared} values compared, {tainted} in doubt\n");
+            return format!("\n--- first difference\nnone: {compared} values compared, {tainted} unreliable\n");
         };
         let caveats: String =
             assumes.iter().map(|it| format!("the reference assumes {it}, which Vulkan does not promise\n")).collect();

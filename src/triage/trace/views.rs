@@ -146,7 +146,7 @@ impl<'p> ResourceViews<'p> {
             }
             Changeable::Level { image, .. } if self.plan.images[image].samples > 1 => {
                 let name = &self.plan.images[image].name;
-                unseen.push(format!("{name}: has several samples, which show only where a later step reads them"));
+                unseen.push(format!("{name}: has several samples, which are visible only if a later step reads them"));
             }
             Changeable::Level { image: index, level } => {
                 let image = &self.plan.images[index];

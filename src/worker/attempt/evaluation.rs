@@ -1,4 +1,4 @@
-//! Asks the reference about one variant: for expected values before a device runs it, and about the readback afterwards.
+//! Asks the reference about one variant: for expected values before it runs, and about the readback afterwards.
 
 use std::time::Instant;
 
@@ -112,7 +112,7 @@ impl<'a> Evaluation<'a> {
         }
         let place =
             job.checks.first().map_or_else(|| Place::start_of(&self.variant.case.file()), |it| it.place.clone());
-        Outcome::error(Blame::Case, place, "no value that the shader writes is compared, so a pass would show nothing")
+        Outcome::error(Blame::Case, place, "no value that the shader writes is compared, so a pass would prove nothing")
     }
 
     /// Of a readback that does not.

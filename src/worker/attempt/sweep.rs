@@ -10,6 +10,9 @@ use crate::reference::{Finding, FindingKind};
 use crate::results::{Outcome, Status, Swept, Unchecked, difference};
 use crate::worker::Answer;
 
+/// The case's own SPIR-V, beside those of other compilers.
+const OURS: &str = "naga's translation";
+
 /// What the reference says of a variant before a device does.
 pub struct SweepPrecheck {
     swept: Swept,
@@ -151,15 +154,15 @@ fn dispute(evaluation: &mut Evaluation, job: &Job, theirs: &str, how: Difference
     let (mut outcome, opinion) = match how {
         Difference::Values(mismatches) => {
             let lines: Vec<_> = mismatches.iter().map(difference).collect();
-            let message = format!("naga's translation differs from {theirs}\n{}", lines.join("\n"));
+            let message = format!("{OURS} differs from {theirs}\n{}", lines.join("\n"));
             let reason = format!(
-                "on the reference, naga's translation and {theirs} compute different values; the latter's are shown as expected"
+                "on the reference, {OURS} and {theirs} compute different values; the second gives the expected ones"
             );
             (Outcome { message, ..Outcome::mismatched(mismatches) }, Opinion::new(Blame::Compiler, reason))
         }
         Difference::Undefined { is_ours: true, finding } => {
             let findings = oracle::remarks(job, std::slice::from_ref(&finding), evaluation);
-            let (mut outcome, reason) = undefined("naga's translation", &finding, &findings[0].message);
+            let (mut outcome, reason) = undefined(OURS, &finding, &findings[0].message);
             outcome.place = findings[0].places.first().cloned();
             (outcome, Opinion { findings, ..Opinion::new(Blame::Compiler, reason) })
         }

@@ -30,7 +30,7 @@ fn a_wrong_expected_value_is_the_cases_fault_and_every_report_says_so() {
 
 #[test]
 fn a_wrong_expectation_on_a_wrong_driver_is_not_the_drivers_fault() {
-    is(&on_driver(&faulty_case("fault_corrupt").replace("answer = 42\n", "answer = 7\n")), "fail", "unknown", "too");
+    is(&on_driver(&faulty_case("fault_corrupt").replace("answer = 42\n", "answer = 7\n")), "fail", "unknown", "also");
 }
 
 #[test]
@@ -54,8 +54,8 @@ fn a_divergent_barrier_is_the_cases_fault_even_if_the_driver_dies() {
 #[test]
 fn an_expectation_that_needs_one_schedule_is_wrong_and_the_seed_picks_the_schedules() {
     let case = format!("{TICKETS}out.tickets = {{ each = 'i' }}");
-    is(&on_reference(&case), "fail", "case", "only some legal worlds");
-    is(&on_driver(&case.replace("'i'", "'(i + 1) % 16'")), "fail", "case", "legal worlds");
+    is(&on_reference(&case), "fail", "case", "only some legal devices");
+    is(&on_driver(&case.replace("'i'", "'(i + 1) % 16'")), "fail", "case", "legal devices");
     let seeded = |seed| interpreted(&[("case.toml", &case)], &["--seed", seed])["blame_reason"].clone();
     assert_eq!(seeded("1"), seeded("1"));
     assert_ne!(seeded("1"), seeded("2"));
@@ -79,7 +79,7 @@ fn a_small_case_is_tried_in_enough_worlds_to_show_its_rare_results() {
         (2, "atomicStore(&s.a, atomicLoad(&s.a) + 1);", "s.a = 2"),
         (1, "s.out = u32(atomicCompareExchangeWeak(&s.a, 0u, 1u).exchanged);", "s.out = 1"),
     ] {
-        is(&on_reference(&atomics_case("main", invocations, body, expect)), "fail", "case", "only some legal worlds");
+        is(&on_reference(&atomics_case("main", invocations, body, expect)), "fail", "case", "only some legal devices");
     }
 }
 

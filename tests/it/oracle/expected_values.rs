@@ -25,7 +25,7 @@ fn reference_values_hold_a_driver_to_each_kind_of_result() {
 
 #[test]
 fn a_reference_value_that_is_not_one_value_is_an_error_or_is_left_unchecked() {
-    is(&on_driver(&format!("{TICKETS}out.tickets = 'reference'")), "error", "case", "differs between legal worlds");
+    is(&on_driver(&format!("{TICKETS}out.tickets = 'reference'")), "error", "case", "differs between legal devices");
     is(&on_driver(&format!("{RACE}'out[0]' = 'reference'")), "error", "case", "case.toml:5:5");
     is(&on_driver(&format!("{RACE}out = 'reference'")), "pass", "", "1 of the 2 values of `out` are not checked");
     let partly = format!("{TICKETS}out = 'reference'");

@@ -25,7 +25,12 @@ fn a_covered_quad_may_be_shaded_in_parts() {
             void main() { seen = subgroupQuadSwapHorizontal(gl_HelperInvocation ? 1u : 2u); }";
         glsl("case.frag", shader, &format!("[expect]\ntarget.color0 = {want}"))
     };
-    is(&count("{ all = 2 }"), "pass", "", "not be blamed on the driver: a device may shade any pixel of a quad apart");
+    is(
+        &count("{ all = 2 }"),
+        "pass",
+        "",
+        "not be blamed on the driver: a device may shade any pixel of a quad separately",
+    );
     is_sound(&count("{ min = 1, max = 2 }"));
 }
 

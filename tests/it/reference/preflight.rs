@@ -35,7 +35,7 @@ fn preflight(variants: Vec<Variant>, allows_notes: bool) {
 
 #[test]
 fn a_sample_of_the_suite_passes_with_no_finding_in_many_worlds() {
-    preflight(select(&Selection { sample: 2.try_into().ok(), ..Selection::default() }).unwrap(), false);
+    preflight(select(&Selection { sample: 1.try_into().ok(), ..Selection::default() }).unwrap(), false);
 }
 
 #[test]

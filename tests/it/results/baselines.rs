@@ -327,10 +327,10 @@ fn a_built_in_known_failure_that_passes_is_a_note_in_every_report() {
     let mut record = scratch.record("a");
     record["known"] = "bug 4".into();
     scratch.write("out/results.jsonl", format!("{record}\n"));
-    scratch.run(&["a.toml", "--resume"]).exits(0).says("known failures that did not show:\n  a\n");
-    scratch.vkassay(&["merge", "out", "--out", "whole"]).exits(0).says("did not show: a");
+    scratch.run(&["a.toml", "--resume"]).exits(0).says("known failures that did not occur:\n  a\n");
+    scratch.vkassay(&["merge", "out", "--out", "whole"]).exits(0).says("did not occur: a");
     for report in ["summary.md", "junit.xml", "index.html"].map(|name| scratch.read(&format!("whole/{name}"))) {
-        assert!(report.contains("did not show") && report.contains("bug 4"), "{report}");
+        assert!(report.contains("did not occur") && report.contains("bug 4"), "{report}");
     }
     assert_eq!(scratch.read("whole/failures.csv"), "");
 }

@@ -146,7 +146,7 @@ fn a_device_that_the_last_variant_kills_is_exit_2_and_no_update() {
     let scratch = Scratch::with("cases/a.toml", answer_case(42)).and("cases/b.toml", faulty_case("fault_kill_device"));
     let finished =
         vkassay(scratch.write("known.csv", baseline), "run cases -j1 --baseline known.csv --update-baseline");
-    finished.exits(2).says("stays dead").says("not updated");
+    finished.exits(2).says("did not recover").says("not updated");
     assert_eq!(scratch.read("known.csv"), baseline);
 }
 

@@ -64,7 +64,7 @@ fn a_variant_that_another_ones_reset_took_along_passes() {
 #[test]
 fn a_device_that_stays_dead_ends_the_run_and_the_variant_that_killed_it_keeps_its_result() {
     let scratch = cases(&[("a", "main"), ("b", "fault_kill_device"), ("c", "main")]);
-    run(&scratch, "--jobs 1").exits(2).says("stays dead");
+    run(&scratch, "--jobs 1").exits(2).says("did not recover");
     assert_eq!(scratch.statuses(), ["a pass", "b crash"]);
     assert_eq!(scratch.manifest()["complete"], false);
     fs::remove_dir_all(scratch.path("state")).unwrap();
@@ -75,7 +75,7 @@ fn a_device_that_stays_dead_ends_the_run_and_the_variant_that_killed_it_keeps_it
 #[test]
 fn a_variant_in_flight_when_the_device_died_is_not_judged() {
     let scratch = cases(&[("a", "fault_slow"), ("b", "fault_kill_device")]);
-    run(&scratch, "--jobs 2").exits(2).says("stays dead");
+    run(&scratch, "--jobs 2").exits(2).says("did not recover");
     assert!(scratch.statuses().iter().all(|status| status != "a crash"));
     assert_eq!(scratch.record("b")["status"], "crash");
 }
@@ -124,7 +124,7 @@ fn a_variant_that_twice_kills_the_supervisor_is_a_crash_and_its_neighbour_is_not
     for _ in 0..2 {
         assert_eq!(run(&scratch, "--jobs 2 --resume").code, None);
     }
-    run(&scratch, "--jobs 2 --resume").exits(1).says("died twice");
+    run(&scratch, "--jobs 2 --resume").exits(1).says("went down twice");
     assert_eq!(scratch.sorted_statuses(), ["a pass", "b crash", "c pass"]);
     assert!(!scratch.path("out/in-flight.txt").exists());
 }
@@ -166,7 +166,7 @@ fn four_merged_shards_equal_one_whole_run_and_nothing_less_merges() {
         .write("copy/results.jsonl", scratch.read("2/results.jsonl"));
     let refusals = [
         ("", "4/4 is missing"),
-        (" 4 3", "3/4 is doubled"),
+        (" 4 3", "3/4 is given twice"),
         (" narrower", "differ in selection"),
         (" fifth", "mismatched"),
         (" cut", "incomplete"),

@@ -55,7 +55,7 @@ fn a_bad_budget_or_stress_is_refused_before_anything_runs() {
     scratch.run(&["cases", "--stress", "stride=3"]).exits(2).says("power of two");
     scratch.write("runner.toml", "[profile.a]\nstress = 'strid=2'").run(&["cases"]).exits(2).says("runner.toml:2:");
     scratch.write("runner.toml", "[profile.a]\nlitmus_seconds = 1\nlitmus_instances = 1");
-    scratch.run(&["cases"]).exits(2).says("two budgets");
+    scratch.run(&["cases"]).exits(2).says("two litmus budgets");
     assert!(!scratch.path("out").exists());
 }
 
@@ -163,7 +163,7 @@ fn a_known_failure_that_does_not_show_is_green_and_keeps_its_line() {
     assert!(known.starts_with("strong,Fail"), "{known}");
     on_faulty(&scratch, "corrupt", &arguments).exits(0).says("1 xfail");
 
-    scratch.vkassay(&arguments).exits(0).says("known failures that did not show:\n  strong\n");
+    scratch.vkassay(&arguments).exits(0).says("known failures that did not occur:\n  strong\n");
     assert_eq!((scratch.statuses(), scratch.read("known.csv")), (vec!["strong pass".to_owned()], known));
 }
 
@@ -192,6 +192,6 @@ fn tuning_reports_a_forbidden_outcome_and_saves_nothing_without_a_result() {
     on_faulty(&scratch, "segfault", &["tune", "cases/strong.toml"]).exits(1).says("crash: strong");
     on_faulty(&scratch, "hang_queue", &["tune", "cases/strong.toml", "--time", "0.3"]).exits(2).says("within the time");
     scratch.write("plain.toml", answer_case(42)).vkassay(&["tune", "plain.toml"]).exits(2).says("no litmus test");
-    scratch.vkassay(&["tune", "cases", "--fail-fast"]).exits(2).says("no use");
+    scratch.vkassay(&["tune", "cases", "--fail-fast"]).exits(2).says("does not take");
     assert_eq!(scratch.read("runner.toml"), before);
 }

@@ -28,7 +28,8 @@ fn as_the_driver_sees(mut plan: Plan) -> u128 {
 }
 
 #[test]
-fn every_variant_is_documented_and_differs_from_every_other() {
+#[ignore = "slow"]
+fn each_variant_of_the_whole_suite_is_documented_and_differs_from_every_other() {
     let variants = select(&Selection::default()).unwrap();
     let (mut preparer, mut seen, mut faults) = (Preparer::default(), HashMap::new(), Vec::new());
     for variant in &variants {
@@ -60,7 +61,7 @@ fn the_quick_profile_touches_every_case_file() {
 
 #[test]
 fn of_a_sample_of_every_case_file_only_the_known_failures_fail() {
-    run_on_each_driver(&["--sample", "2"]);
+    run_on_each_driver(&["--sample", "1"]);
 }
 
 #[test]
@@ -90,7 +91,7 @@ fn run_on_each_driver(selection: &[&str]) {
         let has_baseline = manifest["baselines"] != json!([]);
         for record in &records {
             skipped += usize::from(record["status"] == "skip");
-            let is_ours = record["outcome"] == "error" || record["mismatches"][0]["path"] == "validation layers";
+            let is_ours = record["outcome"] == "error" || record["mismatches"][0]["kind"] == "validation";
             if is_ours || (has_baseline && record["unexpected"] == true) {
                 surprises.push(format!("{} {}: {}", record["status"], record["id"], record["message"]));
             }

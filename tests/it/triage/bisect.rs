@@ -91,7 +91,7 @@ fn only_the_drivers_failure_is_bad_and_only_a_pass_is_good() {
     judge(faulty_case("main"), &["--driver", "absent.json"]).exits(125);
     judge(faulty_case("main"), &["--device", "hardware"]).exits(125);
     judge(faulty_case("main").replace("answer = 42; ", "answer = ; "), &[]).exits(125).says("error: case");
-    judge(answer_case(41), &[]).exits(125).says("says nothing of the driver");
+    judge(answer_case(41), &[]).exits(125).says("gives no information about the driver");
     judge(format!("requires = ['shaderFloat64']\n{}", faulty_case("main")), &[]).exits(125).says("was skipped");
 }
 

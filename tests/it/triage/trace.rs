@@ -73,7 +73,7 @@ fn a_sound_driver_has_no_difference_and_steps_can_be_picked() {
     let shown = show(&three_steps("main"), &["--steps", "3", "--values", "2"], &[]).exits(0);
     let shown = shown.says("none: the driver lacks VK_KHR_pipeline_executable_properties").says("--- steps 1 to 2");
     has(&section(&shown, "step 3"), "... 999 more");
-    has(&section(&shown, "first difference"), "none: 2002 values compared, 0 in doubt");
+    has(&section(&shown, "first difference"), "none: 2002 values compared, 0 unreliable");
     show(&three_steps("main"), &["--steps", "4"], &[]).exits(0).says("the plan has only 3");
     show(&three_steps("main"), &["--steps", "3-2"], &[]).exits(2);
 }
@@ -154,7 +154,7 @@ fn trouble_in_the_driver_is_reported_where_it_came_and_the_next_variant_is_still
 fn a_crash_in_a_later_step_leaves_the_earlier_ones_shown() {
     let shown = show(&three_steps("main"), &[], &[("FAULTY_DRIVER_FATAL_LABEL", "step 2:")]).exits(1);
     has(&section(&shown, "step 1"), "state.scale 0.5 0.5");
-    assert!(!shown.says("step 2: the worker died (signal: 6").stdout.contains("--- step 3"));
+    assert!(!shown.says("step 2: the worker process died (signal: 6").stdout.contains("--- step 3"));
 }
 
 #[test]
@@ -172,7 +172,7 @@ fn the_drivers_statistics_and_representations_are_printed_as_plain_text() {
 
     let asking = |how| show(&faulty_case("main"), &[], &[("FAULTY_DRIVER_EXECUTABLES", how)]);
     asking("refuse").exits(0).says("none: vkGetPipelineExecutablePropertiesKHR returned").says("--- step 1");
-    asking("abort").exits(1).says("asking for the driver's code: the worker died");
+    asking("abort").exits(1).says("asking for the driver's code: the worker process died");
 }
 
 #[test]

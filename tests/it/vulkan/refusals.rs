@@ -34,7 +34,7 @@ fn invalid_usage_is_attributed_to_its_culprit() {
     flawed(pipeline, "multiples of 4", &|it| graphics(it).state.attributes[0].offset = 2);
     flawed(pipeline, "3×1", &|it| graphics(it).size = [3, 1]);
     flawed(pipeline, "samples", &|it| it.images[1].samples = 4);
-    flawed(pipeline, "no colour format", &|it| it.images.swap(0, 1));
+    flawed(pipeline, "not a colour format", &|it| it.images.swap(0, 1));
     flawed(pipeline, "attached twice", &|it| graphics(it).colors.push(Some(ColorTarget::new(0, 4))));
     flawed(pipeline, "both an attachment", &|it| {
         it.pipelines[0].bindings = vec![Binding::new(0, 0, vec![Descriptor::SampledImage(0)])]

@@ -93,7 +93,7 @@ fn an_interrupted_run_keeps_its_results_and_is_exit_2() {
         busy.finish().exits(2).says("2 not run");
         assert_eq!(scratch.statuses(), ["a pass"]);
         assert_eq!(scratch.manifest()["complete"], false);
-        assert!(scratch.read("out/summary.md").contains("cut short"));
+        assert!(scratch.read("out/summary.md").contains("ended early"));
     }
 }
 

@@ -21,7 +21,7 @@ impl Case {
         let script = self.parse()?;
         let lowered = lower::lower(&script, &self.file)?;
         convert(&script, &lowered, self.timeout()).map_err(|what| {
-            let message = format!("the script has {what}, which a TOML case cannot say");
+            let message = format!("the script has {what}, which a TOML case cannot express");
             Problem::new(Place::start_of(&self.file.name), message).unsupported()
         })
     }
@@ -82,7 +82,7 @@ fn steps(lowered: &Lowered, program: &Program, constants: &[(String, Number)]) -
         SubgroupSize::Default => {}
         SubgroupSize::Exactly(size) => settings.push(("subgroup_size", size.into())),
         SubgroupSize::Varying | SubgroupSize::Min | SubgroupSize::Max => {
-            return Err("a subgroup size that is no number");
+            return Err("a subgroup size that is not a number");
         }
     }
     settings.extend(program.subgroups.full.then_some(("full_subgroups", Tree::Bool(true))));

@@ -56,7 +56,7 @@ impl Target {
     /// A case's target holds floats, so each channel is bounded by the values that round to a code that passes.
     pub fn expect(&mut self, check: &Check) -> Converted<()> {
         let (Rule::Probe(probe), [rows, columns]) = (&check.rule, &check.view.axes[..]) else {
-            return Err("an expectation of the framebuffer that is no colour");
+            return Err("an expectation of the framebuffer that is not a colour");
         };
         let [rows, columns] = [rows, columns].map(|axis| format!("[{}..{}]", axis.first, axis.first + axis.len));
         let key = format!("target.color0{rows}{columns}");

@@ -25,7 +25,7 @@ impl Lowering<'_> {
     ) -> Result<Vec<Option<ColorTarget>>, Problem> {
         let (mut colors, mut resolves) = (Vec::new(), pipeline.resolves.iter().copied());
         if resolves.len() > pipeline.colors.len() {
-            return Err(self.error_at(&pipeline.span, "the pipeline has more resolve targets than colours"));
+            return Err(self.error_at(&pipeline.span, "the pipeline has more resolve targets than colour attachments"));
         }
         for (&location, &(buffer, level)) in &pipeline.colors {
             let image = self.attachment(pipeline, buffer, level)?;

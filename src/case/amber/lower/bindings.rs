@@ -30,7 +30,7 @@ fn describe(kind: &VariableKind) -> &'static str {
 fn fit_texel(texel: Texel, format: Format) -> Result<(), String> {
     let width = |format: Format| format.leaves()[0].scalar.bits == 64;
     if texel.kind != format.shader_kind() || texel.format.is_some_and(|declared| width(declared) != width(format)) {
-        return Err(format!("texels of another type than those of {}", format.vulkan_name()));
+        return Err(format!("texels whose type differs from that of {}", format.vulkan_name()));
     }
     Ok(())
 }
@@ -88,7 +88,7 @@ impl Lowering<'_> {
             }
             Bound::TexelBuffer { buffer, storage } => {
                 let (index, format) = (copy(buffer, Role::Bytes, storage)?, self.script.buffers[buffer].element.format);
-                let format = format.ok_or_else(|| self.error("the type of this buffer is no Vulkan format"))?;
+                let format = format.ok_or_else(|| self.error("the type of this buffer is not a Vulkan format"))?;
                 let kind = if storage { Descriptor::StorageTexelBuffer } else { Descriptor::UniformTexelBuffer };
                 (kind(index, format), Window::default())
             }
@@ -128,10 +128,10 @@ impl Lowering<'_> {
     fn fit_image(&self, declared: &ImageType, image: usize) -> Result<(), String> {
         let image = &self.plan.images[image];
         if declared.dimension != image.dimension {
-            return Err(format!("an image of other dimensions than `{}`", image.name));
+            return Err(format!("an image whose dimensions differ from those of `{}`", image.name));
         }
         if declared.multisampled != (image.samples > 1) {
-            return Err(format!("an image with other samples than `{}`", image.name));
+            return Err(format!("an image whose sample count differs from that of `{}`", image.name));
         }
         fit_texel(declared.texel, image.format)
     }

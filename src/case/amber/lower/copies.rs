@@ -81,7 +81,7 @@ impl Lowering<'_> {
         let (name, size, dimension, samples) =
             (declared.name.clone(), declared.size, declared.dimension, declared.samples);
         let wrong = |why: &str| self.error_at(&declared.span, format!("`{name}` cannot be an image: {why}"));
-        let format = declared.element.format.ok_or_else(|| wrong("its type is no Vulkan format"))?;
+        let format = declared.element.format.ok_or_else(|| wrong("its type is not a Vulkan format"))?;
         if size.iter().fold(1_usize, |all, &len| all.saturating_mul(len as usize)) > declared.len {
             return Err(wrong("it has fewer elements than texels"));
         }

@@ -84,7 +84,7 @@ impl Lowering<'_> {
         if self.copies[buffer].has_changed {
             self.notes.push((
                 self.span.clone(),
-                format!("as in Amber, the indices are what `{}` started with", declared.name),
+                format!("as in Amber, the indices are the first contents of `{}`", declared.name),
             ));
         }
         // Each draw's indices are checked against its vertices.

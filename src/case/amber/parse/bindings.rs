@@ -149,7 +149,7 @@ impl Parser<'_> {
             }
         }
         let format =
-            element.format.ok_or_else(|| self.tokens.error("the type of this vertex data is no Vulkan format"))?;
+            element.format.ok_or_else(|| self.tokens.error("the type of this vertex data is not a Vulkan format"))?;
         let stride = stride.unwrap_or(element.stride as u32);
         pipeline.vertex_data.push(VertexData { span, buffer, location, format, offset, stride, per_instance });
         Ok(())

@@ -108,7 +108,9 @@ fn data(tokens: &mut Tokens, element: &Element, limit: usize) -> Result<(usize, 
     let offset = tokens.int::<u32>("an offset")? as usize;
     let at_offset = *tokens;
     if !offset.is_multiple_of(element.stride) {
-        return Err(tokens.error(format!("the offset {offset} is no multiple of {}, the type's size", element.stride)));
+        return Err(
+            tokens.error(format!("the offset {offset} is not a multiple of {}, the type's size", element.stride))
+        );
     }
     let bytes = element.encode(values(tokens, element)?.into_iter());
     match offset + bytes.len() {

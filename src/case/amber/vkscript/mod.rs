@@ -119,7 +119,7 @@ fn split(file: &Text) -> Result<Vec<Section<'_>>, Problem> {
 
 fn section(file: &Text, header: Span, body: usize) -> Result<Section<'_>, Problem> {
     let Some((title, _)) = file.text[header.clone()][1..].split_once(']') else {
-        return Err(Tokens::at(file, header).error("the section's name lacks its `]`"));
+        return Err(Tokens::at(file, header).error("the section's name has no closing `]`"));
     };
     let inside = header.start + 1..header.start + 1 + title.len();
     Tokens::within(file, inside.end + 1..header.end).end_of_line()?;

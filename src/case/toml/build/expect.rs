@@ -74,8 +74,9 @@ impl<'a, 'r> Expectations<'a, 'r> {
             return Err(table.error("the case expects nothing: `[expect]` checks no value"));
         }
         if !self.found.snapshots.keys().any(|&source| self.draft.plan.can_change(source)) {
-            return Err(table
-                .error("the case expects nothing of the shader: no step can write to anything that `[expect]` names"));
+            return Err(table.error(
+                "the case checks no result of the shader: no step can write to anything that `[expect]` names",
+            ));
         }
         Ok(self.found.checks)
     }

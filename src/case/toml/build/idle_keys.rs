@@ -61,7 +61,9 @@ impl Case {
         };
         let Some(value) = keys.idle().find(is_idle_in_every_row) else { return Ok(()) };
         let rows = if self.matrix.is_empty() { "" } else { " in any row of the matrix" };
-        Err(value.error(format!("this key checks nothing{rows}: it is `none` throughout, or every value meets it")))
+        Err(value.error(format!(
+            "this key checks nothing{rows}: it is `none` everywhere, or every possible value passes it"
+        )))
     }
 
     fn find_idle_keys(&self) -> IdleKeys {

@@ -23,7 +23,7 @@ pub(super) fn compare(node: &Node) -> Result<Compare, Problem> {
 
 pub(super) fn sample_count(node: &Node, scope: &Scope) -> Result<u32, Problem> {
     let samples = scope.integer(node, 1..=64_u32)?;
-    samples.is_power_of_two().then_some(samples).ok_or_else(|| node.error("a sample count is a power of two"))
+    samples.is_power_of_two().then_some(samples).ok_or_else(|| node.error("a sample count must be a power of two"))
 }
 
 pub(super) fn add_sampler(table: &Node, is_comparison: bool, draft: &mut Draft) -> Result<usize, Problem> {
@@ -124,7 +124,7 @@ pub(super) fn add(
         levels: Vec::new(),
     };
     if declared.multisampled != (image.samples > 1) {
-        return Err(whole.error("`samples` is above 1 exactly where the shader declares a multisampled image"));
+        return Err(whole.error("`samples` must be above 1 if, and only if, the shader declares a multisampled image"));
     }
 
     // `mips` is a count, or a list with the value or rules for each level.
@@ -175,7 +175,7 @@ pub(super) fn add(
             .flat_map(|level| level.chunks(image.format.texel_bytes()))
             .map(|texel| leaf.read(texel).as_f64());
         if depths.any(|depth| !(0.0..=1.0).contains(&depth)) {
-            return Err(whole.error("a depth lies between 0 and 1"));
+            return Err(whole.error("a depth must be between 0 and 1"));
         }
     }
     if image.samples == 1 {

@@ -267,10 +267,7 @@ impl<'a> Resources<'a> {
     pub fn result(&mut self, reference: &Reference, draft: &mut Draft) -> Result<(Source, Part), Problem> {
         let Reference { variable, element, name, key, .. } = reference;
         let no_result = || {
-            key.error(format!(
-                "`{}` is an input that no shader can change, so there is nothing to expect of it",
-                label(variable)
-            ))
+            key.error(format!("`{}` is an input that no shader can change, so it cannot be checked", label(variable)))
         };
         if variable.slot.is_none() {
             return Err(no_result());

@@ -91,15 +91,15 @@ fn tolerance(table: &Node, layout: &Layout, scope: &Scope) -> Result<(Tolerance,
         let abs = scope.evaluate(node)?.number()?.as_f64();
         (abs.is_finite() && abs >= 0.0)
             .then_some(abs)
-            .ok_or_else(|| node.error("a tolerance is a finite number, and not negative"))
+            .ok_or_else(|| node.error("a tolerance must be finite and not negative"))
     });
     let ulp = bounds.get("ulp").map(|node| scope.integer(node, 0..=u64::MAX));
     let tolerance = Tolerance { ulp: ulp.transpose()?, abs: abs.transpose()? };
     match (near, bounds.get("ulp").or(bounds.get("abs"))) {
         (Some(near), None) => Err(near.error("`near` needs a tolerance: `ulp` or `abs`")),
-        (None, Some(bound)) => Err(bound.error("a tolerance goes with `near`")),
+        (None, Some(bound)) => Err(bound.error("a tolerance needs `near`")),
         (_, Some(bound)) if !has_value && !TOLERANT_KEYS.iter().any(|key| table.get(key).is_some()) => {
-            Err(bound.error("this tolerance has no value to be near"))
+            Err(bound.error("this tolerance has no expected value"))
         }
         (_, Some(bound)) if !has_inexact_scalar(layout) => {
             Err(bound.error(format!("a tolerance is for floats, and this is {layout}; use `min` and `max`")))

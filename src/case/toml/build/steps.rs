@@ -189,11 +189,11 @@ impl StepCompiler<'_> {
         if let Some(node) = step.get("subgroup_size") {
             let size = *subgroup_size.insert(self.scope.integer(node, 1..=128_u32)?);
             if !size.is_power_of_two() {
-                return Err(node.error("a subgroup size is a power of two"));
+                return Err(node.error("a subgroup size must be a power of two"));
             }
             if full_subgroups && compiled.workgroup_size[0] % size != 0 {
                 return Err(node.error(format!(
-                    "full subgroups of {size} cannot make up a workgroup {} wide",
+                    "full subgroups of {size} cannot fill a workgroup {} wide",
                     compiled.workgroup_size[0]
                 )));
             }
@@ -207,7 +207,7 @@ impl StepCompiler<'_> {
         let misplaced: &[_] = if own_vertex.is_some() { &["inputs", "z"] } else { &["vertices"] };
         if let Some(node) = misplaced.iter().find_map(|key| step.get(key)) {
             return Err(node.error(
-                "`vertices` goes with a `vertex` entry point; `inputs` and `z` go with the generated triangle",
+                "`vertices` needs a `vertex` entry point; `inputs` and `z` are only for the generated triangle",
             ));
         }
         let vertices = step.get("vertices").map_or(Ok(3), |count| self.scope.integer(count, 3..=limits::VERTICES))?;
@@ -268,7 +268,7 @@ fn check_keys(step: &Node) -> Result<(), Problem> {
     let kind = KINDS.iter().find(|(kind, _)| step.get(kind).is_some());
     let kind = kind.ok_or_else(|| step.error("a step needs one of `dispatch`, `call` and `draw`"))?;
     match step.entries()?.find(|(name, ..)| !keys_of(kind).contains(name)) {
-        Some((name, key, _)) => Err(key.error(format!("`{name}` does not go with `{}`", kind.0))),
+        Some((name, key, _)) => Err(key.error(format!("`{name}` cannot be used with `{}`", kind.0))),
         None => Ok(()),
     }
 }

@@ -43,7 +43,9 @@ pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<Prepared, Pro
     }
     for (classes, node, owner) in [(&outcomes.of_test, &test.claim, "test"), (&outcomes.of_twin, &test.weak, "twin")] {
         if !classes.contains(&Some(true)) {
-            return Err(node.error(format!("no values that the {owner} writes meet this, so it could never show")));
+            return Err(node.error(format!(
+                "no values that the {owner} writes meet this condition, so the test could never fail"
+            )));
         }
     }
     let shape = test.shape(&outcomes.names);
@@ -132,7 +134,7 @@ impl Test {
             );
         }
         if asked.loop_limit.is_some() {
-            return Err(table.error("a `loop_limit` would cut a litmus test short"));
+            return Err(table.error("a `loop_limit` would stop a litmus test early"));
         }
         Ok(Lowering {
             marks,

@@ -31,21 +31,22 @@ pub(super) fn test(table: &Node) -> Result<Test, Problem> {
     let forbidden = parse::condition(claim, &Vec::from_iter(threads.names()), "the threads")?;
     if let Some(values) = interleave::reaching(&threads, &forbidden) {
         let values: Vec<_> = values.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        return Err(
-            claim.error(format!("a correct device may show this: threads that take turns reach {}", values.join(" ")))
-        );
+        return Err(claim.error(format!(
+            "a correct device may give this outcome: interleaving the threads gives {}",
+            values.join(" ")
+        )));
     }
     let because = need("because")?;
     if is_blank(because) {
-        return Err(because.error("`because` says why the Vulkan memory model forbids the outcome"));
+        return Err(because.error("`because` must say why the Vulkan memory model forbids the outcome"));
     }
 
     let twin_node = optional("twin");
     let twin = twin_node.map_or_else(|| Ok(threads.relaxed()), |node| read_threads(node, reach))?;
     if twin == threads {
         return Err(match twin_node {
-            Some(node) => node.error("the twin is the test itself"),
-            None => table.error("the test has no ordering to take away, so it needs a `twin`"),
+            Some(node) => node.error("the twin is the same as the test"),
+            None => table.error("the test has no ordering to remove, so it needs a `twin`"),
         });
     }
     if twin.accesses().any(|access| access.order == Some(Order::Plain)) {
@@ -81,7 +82,7 @@ fn read_threads(list: &Node, reach: Reach) -> Result<Threads, Problem> {
             return Err(node.error(format!("this thread is past the limit of {MAX_THREAD_STATEMENTS} statements")));
         }
         if reach == Reach::StorageAcross && barriers(&thread) > 0 {
-            return Err(node.error("a barrier holds only the threads `within` one workgroup"));
+            return Err(node.error("a barrier works only for threads `within` one workgroup"));
         }
         if threads.0.first().is_some_and(|first| barriers(first) != barriers(&thread)) {
             return Err(node.error("every thread needs the same number of barriers"));

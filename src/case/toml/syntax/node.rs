@@ -55,7 +55,7 @@ impl Node {
                     .filter(|value: &f64| !value.is_infinite() || float.as_str().ends_with("inf"));
                 Value::Number(Number::Float(parsed.ok_or_else(|| refuse("this number is too large"))?))
             }
-            DeValue::Datetime(_) => return Err(refuse("a case has no use for a date")),
+            DeValue::Datetime(_) => return Err(refuse("a case cannot contain a date")),
             DeValue::Array(items) => {
                 Value::List(items.iter().map(|item| Self::convert(file, item)).collect::<Result<_, _>>()?)
             }

@@ -48,7 +48,7 @@ pub(super) fn label(value: &Node) -> Result<String, Problem> {
         Value::None => String::new(),
     };
     if label.is_empty() || label.contains(|letter: char| letter == '/' || letter.is_control()) {
-        return Err(value.error("this is part of an id, so it cannot be empty or hold `/` or a line break; write a row, `{ name = \"…\", value = \"…\" }`"));
+        return Err(value.error("this is part of an id, so it cannot be empty or contain `/` or a line break; write a row, `{ name = \"…\", value = \"…\" }`"));
     }
     Ok(label)
 }

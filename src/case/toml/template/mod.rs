@@ -182,7 +182,7 @@ impl Case {
         }
         match condition {
             Some(condition) if variants.is_empty() => {
-                Err(condition.error("this holds for no row, so the case would never run"))
+                Err(condition.error("this is true for no row, so the case would never run"))
             }
             _ => Ok(variants),
         }

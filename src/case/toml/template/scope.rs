@@ -267,7 +267,9 @@ impl<'e> Scope<'e> {
             index.load(Relaxed) != UNBOUND && compiled.names.contains(name) && self.names.values.contains_key(name)
         };
         if let Some((name, _)) = INDEX_NAMES.into_iter().zip(&self.names.indices).find(is_ambiguous) {
-            return Err(node.error(format!("`{name}` is both an index here and a name of the case; rename the latter")));
+            return Err(
+                node.error(format!("`{name}` is both an index here and a name of the case; rename the case's one"))
+            );
         }
         compiled.expression.eval(self.context()).map_err(|error| self.failure(node, &error, text, Form::Expression))
     }

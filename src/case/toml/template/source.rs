@@ -102,7 +102,8 @@ impl<'a> Source<'a> {
             plain()?
         };
         if text.len() as u64 > limits::FILE_BYTES {
-            let message = format!("filled in, the shader is past the limit of {} MiB", limits::FILE_BYTES >> 20);
+            let message =
+                format!("after template expansion, the shader is past the limit of {} MiB", limits::FILE_BYTES >> 20);
             return Err(Problem::new(self.place_in(&self.template, 0..0), message));
         }
         let spliced = matches!(self.language, Language::Glsl(_)).then(|| Spliced::new(&text, &self.location)).flatten();

@@ -87,7 +87,7 @@ impl Script {
         let Some(pattern) = elements.first() else { return Ok(()) };
         for wants in &elements {
             if !wants.iter().map(Option::is_some).eq(pattern.iter().map(Option::is_some)) {
-                return Err("its elements leave different scalars free");
+                return Err("its elements leave different scalars unchecked");
             }
             let key = |(leaf, want): (&Leaf, Number)| {
                 let keys = super::checks::equal(leaf.scalar, want, Default::default());

@@ -38,7 +38,7 @@ pub(super) fn to_amber(job: &Job, emphasis: &Emphasis, export: &mut Export) -> R
     if emphasis.guards {
         add_guards(&mut job);
     } else if !job.plan.buffers.is_empty() && !job.plan.robust_buffer_access {
-        export.differences.push("its buffers have no guard bytes, so a write outside one goes unseen".into());
+        export.differences.push("its buffers have no guard bytes, so a write outside one is not detected".into());
     }
     Ok(job)
 }
@@ -61,7 +61,7 @@ fn litmus_rounds(job: &Job, litmus: &Litmus, stress: Option<Stress>, export: &mu
         effort = format!("{rounds} rounds under the stress that failed");
     }
     export.differences.push(format!(
-        "it runs {effort}, where vkassay runs for a set time and varies the stress: a rare outcome may not show"
+        "it runs {effort}, where vkassay runs for a set time and varies the stress: a rare outcome may not occur"
     ));
     let all = job.checks[0].clone();
     let bins = litmus.forbidden.iter().cycle().take(all.view.element_count());

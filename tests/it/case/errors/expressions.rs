@@ -56,7 +56,7 @@ fn a_comparison_that_no_row_can_meet_is_refused() {
         assert_refused(&case(condition, AXES), "in no row");
     }
     assert_refused(&case("»kind == 'c'", &format!("{AXES}\n[define]\nkind = 'op.name'\n")), "in no row");
-    assert_refused(&case("n > 'two'", AXES).replace("where = ", "where = »"), "neither more nor less");
+    assert_refused(&case("n > 'two'", AXES).replace("where = ", "where = »"), "cannot be compared");
 }
 
 #[test]

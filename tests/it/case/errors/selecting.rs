@@ -25,7 +25,7 @@ fn a_dangling_link_does_not_stop_a_folder() {
     scratch.run(&["set", "--device", "reference"]).exits(0).says("1 pass");
     scratch.vkassay(&["sweep", "set", "--device", "reference"]).exits(0).says("1 pass");
     symlink("gone.toml", scratch.path("set/b.toml")).unwrap();
-    scratch.run(&["set", "--device", "reference"]).exits(1).says("1 pass").says("a link to nothing");
+    scratch.run(&["set", "--device", "reference"]).exits(1).says("1 pass").says("a broken link");
 }
 
 #[test]

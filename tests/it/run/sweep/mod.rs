@@ -262,7 +262,7 @@ fn bad_input_is_named() {
     scratch.write("b.spv", [3, 2, 35, 7, 9]).write("c.toml", "");
     sweep(&scratch, &["."]).exits(1).says("a.spvasm:30:11").says("2 error");
     sweep(&scratch, &["c.toml"]).exits(2).says("is not a .wgsl");
-    sweep(&scratch, &["absent"]).exits(2).says("no file or folder");
+    sweep(&scratch, &["absent"]).exits(2).says("not a file or folder");
     scratch.run(&["a.spvasm"]).exits(2).says("not a case file");
 }
 

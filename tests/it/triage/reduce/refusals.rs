@@ -19,7 +19,7 @@ fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
     reduce("broken.toml").says("broken is an error");
     reduce(".").says("select one case");
     scratch.vkassay(&["run", "wrong.toml", "--out", "nightly"]).exits(1);
-    reduce("nightly").says("holds a run's results");
+    reduce("nightly").says("contains a run's results");
     assert!(!scratch.path("small").exists());
 }
 
@@ -27,7 +27,7 @@ fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
 fn a_folder_with_other_files_is_not_overwritten_but_an_earlier_result_is() {
     let scratch = Scratch::with("bad.toml", faulty_case("fault_corrupt")).and("mine/case.toml", "notes");
     let reduce = |case, out| scratch.on_faulty(&["reduce", case, "--out", out]);
-    reduce("bad.toml", "mine").exits(2).says("it holds other files");
+    reduce("bad.toml", "mine").exits(2).says("it contains other files");
     assert_eq!(scratch.read("mine/case.toml"), "notes");
     reduce("bad.toml", "small").exits(0);
     assert!(!reduce("small/case.toml", "small").exits(0).stdout.contains("warning"));

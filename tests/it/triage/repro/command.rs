@@ -58,7 +58,9 @@ fn a_failed_rule_that_amber_cannot_check_is_announced() {
     let source = "source = '@fragment fn main() -> @location(0) f32 { return 1; }'\n";
     scratch.write("a.toml", format!("{source}[expect]\ntarget.color0 = {{ all = 1 }}\ntarget.samples_passed = 15"));
     let said = scratch.vkassay(&["repro", "a.toml", "--out", "bug", "--repeat", "1"]).exits(0);
-    said.says("CANNOT CHECK A RULE THAT FAILED").says("`case.amber` DOES NOT REPEAT").says("not point at the driver");
+    said.says("CANNOT CHECK A RULE THAT FAILED")
+        .says("`case.amber` DOES NOT REPRODUCE")
+        .says("not point at the driver");
     assert_contains(&scratch.read("bug/README.md"), &["target.samples_passed, since Amber has no occlusion query"]);
     assert_contains(&scratch.read("bug/case.amber"), &["# NOT CHECKED"]);
 }
@@ -130,7 +132,7 @@ fn only_an_untouched_earlier_repro_is_overwritten() {
     let scratch = Scratch::new();
     scratch.write("a.toml", answer_case(42)).write("mine/notes.txt", "keep").write("broken.toml", "source = 1");
     let export = |case, out| scratch.vkassay(&["repro", case, "--out", out, "--repeat", "1"]);
-    export("a.toml", "mine").exits(2).says("holds other files, such as notes.txt");
+    export("a.toml", "mine").exits(2).says("contains other files, such as notes.txt");
     export("a.toml", "mine/notes.txt").exits(2).says("not a folder");
     assert_eq!(scratch.path("mine").read_dir().unwrap().count(), 1);
     export("broken.toml", "bug").exits(2).says("cannot run");

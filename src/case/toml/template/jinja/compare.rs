@@ -100,5 +100,5 @@ fn order(left: &Value, right: &Value) -> Result<std::cmp::Ordering, Error> {
         return Ok(left.cmp(&right));
     }
     let order = number(&left).zip(number(&right)).map(|(left, right)| left.cmp(&right));
-    order.ok_or_else(|| invalid(format!("a {} is neither more nor less than a {}", left.kind(), right.kind())))
+    order.ok_or_else(|| invalid(format!("a {} cannot be compared with a {}", left.kind(), right.kind())))
 }

@@ -15,7 +15,7 @@ pub enum Form {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("this is nested or chained past the limit of {MAX_CHAIN} words and signs")]
+#[error("this is nested or chained past the limit of {MAX_CHAIN} names and operators")]
 pub struct TooDeep(pub Range<usize>);
 
 pub(super) fn range(span: Span) -> Range<usize> {

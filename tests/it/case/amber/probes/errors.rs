@@ -31,7 +31,7 @@ IMAGE color FORMAT R8_UNORM DIM_2D WIDTH 2 HEIGHT 2
 ";
     let lines = [
         ("»EXPECT ints IDX 4 EQ 2 3", "end at byte 12"),
-        ("»EXPECT ints IDX 2 EQ 2", "no multiple of 4"),
+        ("»EXPECT ints IDX 2 EQ 2", "not a multiple of 4"),
         ("»EXPECT color IDX 1 1 SIZE 2 1 EQ_RGB 0 0 0", "outside `color`"),
         ("»EXPECT depth IDX 0 0 SIZE 1 1 EQ_RGB 0 0 0", "no colour format"),
         ("»EXPECT ints EQ_BUFFER floats", "differ in type"),
@@ -52,7 +52,7 @@ fn a_wrong_command_is_an_error_at_its_wrong_word() {
         ("probe ssbo int 0 0 »= 1", "unknown comparison"),
         ("probe ssbo int 0 0 == »1.5", "an integer"),
         ("probe ssbo ivec2 0 0 == 1»", "an integer"),
-        ("ssbo 0 subdata int »2 1", "no multiple of 4"),
+        ("ssbo 0 subdata int »2 1", "not a multiple of 4"),
         ("ssbo 0»:x 4", "a binding"),
         ("ssbo 3 »4000000000", "4000000000 bytes"),
         ("ssbo 3 subdata int »4000000000 1", "past the limit"),
@@ -70,7 +70,7 @@ fn a_wrong_command_is_an_error_at_its_wrong_word() {
     assert_refused(ProblemKind::Case, COMPUTE, &compute);
     let graphics = [
         ("»probe rgb (8, 0) (0, 0, 0)", "outside"),
-        ("»relative probe rect rgb (0, 0, 0.1, 1) (0, 0, 0)", "none to check"),
+        ("»relative probe rect rgb (0, 0, 0.1, 1) (0, 0, 0)", "an empty region"),
         ("probe rgb (0, 0) (0, 0, 0», 0)", "`)`"),
         ("blendEnable »yes", "`true` or `false`"),
         ("»front.passop VK_STENCIL_OP_KEEP", "did you mean `front.passOp`?"),

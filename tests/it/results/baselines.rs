@@ -454,3 +454,14 @@ fn one_file_serves_the_built_in_suite_own_cases_and_a_sweep() {
     update(&["sweep", "cases"], &with_saved_case).exits(0);
     assert_eq!(scratch.read("known.csv"), with_saved_case);
 }
+
+#[test]
+fn a_stored_skip_for_old_layers_is_no_news_to_a_line_that_expects_a_failure() {
+    let scratch = Scratch::with("cases/a.toml", unsupported()).and("cases/b.toml", answer_case(42));
+    run(&scratch, "a,Fail\n", &[]).exits(1);
+    let lacks = text(&scratch.record("a")["message"]).to_owned();
+    let stored = scratch.read("out/results.jsonl").replace(&lacks, "the validation layers are too old for X");
+    run(scratch.write("out/results.jsonl", stored), "a,Fail\n", &["--resume", "--update-baseline"]);
+    assert_eq!(scratch.read("known.csv"), "a,Fail\n");
+    assert_eq!(updated(&scratch, "a,Fail\n", &[]), "a,Unsupported\n");
+}

@@ -98,7 +98,8 @@ fn run_on_each_driver(selection: &[&str]) {
         }
         assert!(surprises.is_empty(), "{}:\n{}", manifest["driver"], surprises.join("\n"));
         // SwiftShader has only 32-bit types, and no atomics on floats.
-        let max_skipped = if text(&manifest["driver"]).contains("SwiftShader") { records.len() / 8 } else { 50 };
+        let is_swiftshader = text(&manifest["driver"]).contains("SwiftShader");
+        let max_skipped = if is_swiftshader { records.len() / 8 } else { 50.min(records.len() / 20) };
         assert!(skipped < max_skipped, "{}: {skipped} variants were skipped", manifest["driver"]);
         if has_baseline {
             finished.exits(0);

@@ -35,7 +35,7 @@ fn the_schema_has_the_parsers_keys() {
     has("/definitions/depth/properties", &[target::DEPTH_KEYS]);
     has("/definitions/init/properties", &[&values::FILL_KEYS, &images::IMAGE_KEYS, &images::SAMPLER_KEYS]);
     has("/definitions/expect/properties", &[rules::KEYS]);
-    for (kind, keys) in steps::KINDS {
+    for (_, kind, keys) in steps::KINDS {
         has(&format!("/definitions/{kind}/properties"), &[&[kind], steps::COMMON_KEYS, keys]);
     }
 }

@@ -9,11 +9,19 @@ use crate::plan::{Layout, Number, Stage};
 use crate::shader::{self, Compiled, Entry, Lowering, Request, Shader};
 
 pub(super) const COMMON_KEYS: &[&str] = &["constants", "repeat"];
-pub(super) const KINDS: [(&str, &[&str]); 3] = [
-    ("dispatch", &["groups", "subgroup_size", "full_subgroups"]),
-    ("call", &[]),
-    ("draw", &["inputs", "z", "vertex", "vertices"]),
+/// The key that names each kind of step, and the other keys that it takes.
+pub(super) const KINDS: [(Kind, &str, &[&str]); 3] = [
+    (Kind::Dispatch, "dispatch", &["groups", "subgroup_size", "full_subgroups"]),
+    (Kind::Call, "call", &[]),
+    (Kind::Draw, "draw", &["inputs", "z", "vertex", "vertices"]),
 ];
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Dispatch,
+    Call,
+    Draw,
+}
 
 pub(super) struct CompiledStep {
     /// The compute or fragment shader.
@@ -89,26 +97,26 @@ impl StepCompiler<'_> {
         };
         let (mut kept, mut total) = (Vec::new(), 0);
         for step in listed {
-            check_keys(step)?;
+            let (kind, name) = kind_of(step)?;
             let repeat = step.get("repeat").map_or(Ok(1), |repeat| self.scope.integer(repeat, 0..=limits::STEPS))?;
             total += repeat;
             if total > limits::STEPS {
                 return Err(step.error(format!("the case is past the limit of {} steps", limits::STEPS)));
             }
             if repeat > 0 {
-                kept.push((step, repeat));
+                kept.push((kind, name, step, repeat));
             }
         }
         if kept.is_empty() {
             return Err(steps.unwrap_or(root).error("no step runs"));
         }
-        let last_compute = kept.iter().rposition(|(step, _)| step.get("draw").is_none());
-        let compile = |(index, (step, repeat)): (usize, (&Node, u32))| {
-            let (main, work) = match step.get("draw") {
-                Some(entry) => self.draw(step, entry)?,
-                None => {
-                    self.dispatch(step, repeat, if Some(index) == last_compute { self.expected_names } else { &[] })?
-                }
+        let last_compute = kept.iter().rposition(|(kind, ..)| matches!(kind, Kind::Dispatch | Kind::Call));
+        let compile = |(index, (kind, name, step, repeat)): (usize, (Kind, &Node, &Node, u32))| {
+            let watch = if Some(index) == last_compute { self.expected_names } else { &[] };
+            let (main, work) = match kind {
+                Kind::Dispatch => self.dispatch(step, self.main.entry(name, Stage::Compute)?, repeat, watch)?,
+                Kind::Call => self.dispatch(step, Entry::Call(name.string()?.into()), repeat, watch)?,
+                Kind::Draw => self.draw(step, name)?,
             };
             Ok(CompiledStep { main, work, repeat, node: step.clone() })
         };
@@ -160,11 +168,13 @@ impl StepCompiler<'_> {
         parsed.shader.compile(&request).map_err(|error| parsed.source.problem(error, Some(step)))
     }
 
-    fn dispatch(&self, step: &Node, repeat: u32, watch: &[String]) -> Result<(Compiled, StepWork), Problem> {
-        let entry = match (step.get("dispatch"), step.get("call")) {
-            (Some(name), _) => self.main.entry(name, Stage::Compute)?,
-            (None, function) => Entry::Call(function.unwrap_or(step).string()?.into()),
-        };
+    fn dispatch(
+        &self,
+        step: &Node,
+        entry: Entry,
+        repeat: u32,
+        watch: &[String],
+    ) -> Result<(Compiled, StepWork), Problem> {
         let groups = step.get("groups").map_or(Ok([1; 3]), |groups| self.scope.counts(groups))?;
         let refuse_past_limit = |workgroup_size: [u32; 3]| {
             let invocations = groups
@@ -262,13 +272,14 @@ impl StepCompiler<'_> {
     }
 }
 
-fn check_keys(step: &Node) -> Result<(), Problem> {
-    let keys_of = |(kind, keys): &(&'static str, &[&'static str])| [&[*kind], COMMON_KEYS, *keys].concat();
+/// With the value of the key that names the kind.
+fn kind_of(step: &Node) -> Result<(Kind, &Node), Problem> {
+    let keys_of = |&(_, key, more): &(Kind, &'static str, &[&'static str])| [&[key], COMMON_KEYS, more].concat();
     step.allow_keys(&KINDS.iter().flat_map(keys_of).collect::<Vec<_>>())?;
-    let kind = KINDS.iter().find(|(kind, _)| step.get(kind).is_some());
-    let kind = kind.ok_or_else(|| step.error("a step needs one of `dispatch`, `call` and `draw`"))?;
-    match step.entries()?.find(|(name, ..)| !keys_of(kind).contains(name)) {
-        Some((name, key, _)) => Err(key.error(format!("`{name}` cannot be used with `{}`", kind.0))),
-        None => Ok(()),
+    let found = KINDS.iter().find_map(|kind| Some((kind, step.get(kind.1)?)));
+    let (kind, name) = found.ok_or_else(|| step.error("a step needs one of `dispatch`, `call` and `draw`"))?;
+    match step.entries()?.find(|(other, ..)| !keys_of(kind).contains(other)) {
+        Some((other, key, _)) => Err(key.error(format!("`{other}` cannot be used with `{}`", kind.1))),
+        None => Ok((kind.0, name)),
     }
 }

@@ -68,6 +68,12 @@ fn merge_keeps_every_field_of_every_result() {
         let new = scratch.record(old["id"].as_str().unwrap());
         assert!(keeps(&new, &old), "{old:#}\nbecame {new:#}");
     }
+    let (new, mut old) = (scratch.manifest(), scratch.manifest_in("shard1"));
+    let of_one_shard = ["shard", "selected", "counts", "skips", "spent", "started"];
+    old.as_object_mut().unwrap().retain(|field, _| !of_one_shard.contains(&field.as_str()));
+    assert!(keeps(&new, &old), "{old:#}\nbecame {new:#}");
+    scratch.vkassay(&["merge", "sweep", "--out", "out"]).exits(1);
+    assert!(keeps(&scratch.records().into(), &scratch.records_in("sweep").into()));
 }
 
 #[test]
@@ -117,6 +123,9 @@ fn the_baseline_excuses_its_own_lines_and_nothing_else() {
     assert_eq!(scratch.sorted_statuses(), ["driver/entry=fault_abort xfail", "huge skip", "wrong xfail"]);
     scratch.on_faulty(&[&known[..], &["--only", "race"]].concat()).exits(1);
     scratch.vkassay(&known).exits(1).says("xpass");
+    let old = scratch.read("known.csv");
+    scratch.on_faulty(&[&known[..], &["--update-baseline"]].concat()).exits(0);
+    assert_eq!(scratch.read("known.csv"), old.replace("wrong,Fail", "wrong,Fail,checks=answer"));
     scratch.write("known.csv", "").on_faulty(&known).exits(1);
     assert!(scratch.records().iter().all(|record| record["unexpected"] == true));
 }
@@ -129,6 +138,7 @@ fn the_cases_of_a_repro_and_of_a_saved_sweep_fail_only_on_the_faulty_driver() {
         assert_eq!([&scratch.records()[0]["status"], &scratch.records()[0]["blame"]], ["fail", "driver"]);
         scratch.run(&[case]).exits(0);
     }
+    scratch.vkassay(&words("sweep shaders --save saved")).exits(0).says("its folder is kept as it is");
 }
 
 #[test]

@@ -39,7 +39,7 @@ impl Run {
 
     /// In seconds.
     pub fn driver_cpu(&self) -> f64 {
-        seconds(self.manifest.spent.in_driver().cpu_us)
+        seconds(self.manifest.timings.in_driver().cpu_us)
     }
 }
 

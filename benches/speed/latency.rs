@@ -22,7 +22,7 @@ pub fn measure(harness: &Harness, report: &mut Report) -> Result<()> {
             walls.push(Cost::of(&mut harness.vkassay(&["run", case]), Watch::Deadline(TIMEOUT))?.exits(&[0])?.wall);
             let command = &mut harness.vkassay(&["run", case]);
             let run = harness.run_watching(command, Watch::Deadline(TIMEOUT))?.all_passed()?;
-            driver_times.push(seconds(run.manifest.spent.in_driver().wall_us));
+            driver_times.push(seconds(run.manifest.timings.in_driver().wall_us));
         }
         let [wall, in_driver] = [walls, driver_times].map(|times| median(times, |time| *time));
         table.row([name.into(), time(wall), time(in_driver), time(wall - in_driver)]);

@@ -117,7 +117,7 @@ impl Report {
     }
 
     pub fn run(&mut self, command: &str, input: &str, run: &Run) {
-        let (variants, spent) = (run.manifest.selected, &run.manifest.spent);
+        let (variants, spent) = (run.manifest.selected, &run.manifest.timings);
         self.command(command, input, variants, &run.cost, Some(run.driver_cpu()));
         let phases = PHASES.map(|phase| spent.phases.get(&phase).copied().unwrap_or_default());
         let mut times: Vec<_> = [spent.opening].iter().chain(&phases).map(|time| seconds(time.cpu_us)).collect();

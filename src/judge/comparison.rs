@@ -80,7 +80,9 @@ impl<'a> Pair<'a> {
         });
         let mismatch =
             Mismatch::new(view.element_path(first) + &part, format!("{want}, as in {other}"), words::json(got));
-        Err(Mismatch { count: 1 + wrong.count(), of: self.ours.elements, picture, ..mismatch }.into())
+        let bit_offset = scalar.map(|(member, _)| self.ours.cell(0, first, member).bit_offset());
+        let (count, other) = (1 + wrong.count(), Some(want.as_f64()).filter(|want| want.is_finite()));
+        Err(Mismatch { bit_offset, other, count, of: self.ours.elements, picture, ..mismatch }.into())
     }
 
     /// Each scalar's index in its element, and its code on both sides.

@@ -132,8 +132,11 @@ impl Element<'_> {
             }
             ElementRule::Probe(_, rule) => probe::wanted_words(rule, leaf, want).into(),
         };
-        let path = self.values.path_in(self.copy, path + &check.view.element.leaf_path(leaf));
-        Mismatch::new(path, want, words::json(got))
+        let cell = self.values.cell(self.copy, self.index, leaf);
+        Mismatch {
+            bit_offset: Some(cell.bit_offset()),
+            ..Mismatch::new(self.values.path_of(cell), want, words::json(got))
+        }
     }
 
     fn picture(&self) -> Option<Picture> {

@@ -25,6 +25,12 @@ pub struct Cell {
     pub leaf: Leaf,
 }
 
+impl Cell {
+    pub fn bit_offset(self) -> usize {
+        self.leaf.offset * 8 + usize::from(self.leaf.shift)
+    }
+}
+
 /// A [`Wanted`] whose length fits its view.
 #[derive(Clone, Copy)]
 pub struct Wants<'a> {
@@ -109,11 +115,19 @@ impl<'a> Values<'a> {
     /// In the order of [`Rule::Reference`]'s lists.
     pub fn cells(&self) -> impl Iterator<Item = Cell> {
         let elements = self.copies().flat_map(|copy| (0..self.elements).map(move |element| (copy, element)));
-        elements.flat_map(|(copy, element)| {
+        elements.flat_map(move |(copy, element)| {
             let start = self.offset(copy, element);
-            let placed = self.leaves.iter().map(move |leaf| Leaf { offset: start + leaf.offset, ..*leaf });
-            placed.enumerate().map(move |(member, leaf)| Cell { copy, element, member, leaf })
+            (0..self.leaves.len()).map(move |member| self.cell_from(start, copy, element, member))
         })
+    }
+
+    pub fn cell(&self, copy: usize, element: usize, member: usize) -> Cell {
+        self.cell_from(self.offset(copy, element), copy, element, member)
+    }
+
+    fn cell_from(&self, start: usize, copy: usize, element: usize, member: usize) -> Cell {
+        let leaf = self.leaves[member];
+        Cell { copy, element, member, leaf: Leaf { offset: start + leaf.offset, ..leaf } }
     }
 
     /// Those that the rule does not leave free.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Cell;
 use crate::plan::Place;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,12 +23,18 @@ impl Verdict {
 }
 
 /// One check that failed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mismatch {
     #[serde(default, skip_serializing_if = "MismatchKind::is_value")]
     pub kind: MismatchKind,
     /// The typed path of the first wrong scalar, with the owner and index of its copy.
     pub path: String,
+    /// Where that scalar starts in its buffer or image, in bits. `None` if no single scalar is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bit_offset: Option<usize>,
+    /// If two resources are compared: that scalar's value in the other one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other: Option<f64>,
     /// A number where JSON can hold it, else words.
     pub want: Value,
     pub got: Value,
@@ -66,17 +73,12 @@ impl Mismatch {
     /// Of a single value.
     pub fn new(path: impl Into<String>, want: impl Into<Value>, got: impl Into<Value>) -> Self {
         let (path, want, got) = (path.into(), want.into(), got.into());
-        Self {
-            kind: MismatchKind::Value,
-            path,
-            want,
-            got,
-            count: 1,
-            of: 1,
-            place: None,
-            picture: None,
-            checks: Vec::new(),
-        }
+        Self { path, want, got, count: 1, of: 1, ..Self::default() }
+    }
+
+    /// Whether this is the scalar that it names, in a check at its place.
+    pub fn is_at(&self, cell: Cell) -> bool {
+        self.bit_offset == Some(cell.bit_offset())
     }
 
     pub fn of_check(self, name: &str) -> Self {

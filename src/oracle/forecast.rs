@@ -70,14 +70,9 @@ pub fn forecast(plan: &Plan, stretches: &[Stretch]) -> Vec<Vec<Forecast>> {
 
 fn job(plan: &Plan, stretches: &[Stretch]) -> Job {
     let watched = stretches.iter().flat_map(|stretch| &stretch.watched);
-    let checks = watched.enumerate().map(|(snapshot, (_, view))| Check {
-        place: Place::start_of(""),
-        snapshot,
-        view: view.clone(),
-        copies: None,
-        rule: Rule::Reference { wanted: Vec::new(), errors: Vec::new() },
-        tolerance: Tolerance::default(),
-    });
+    let unfilled = || Rule::Reference { wanted: Vec::new(), errors: Vec::new() };
+    let checks =
+        watched.enumerate().map(|(at, (_, view))| Check::exact(Place::start_of(""), at, view.clone(), unfilled()));
     let plan = Plan { steps: stretches.iter().flat_map(Stretch::with_snapshots).collect(), ..plan.clone() };
     Job { plan, checks: checks.collect(), assumes: Vec::new(), litmus: None }
 }

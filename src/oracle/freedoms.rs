@@ -12,7 +12,7 @@ use super::survey::{spoils_all, taints};
 use super::variations::Variation;
 use super::{Blame, worlds};
 use crate::judge::{Cell, Mismatch, Values, judge_check};
-use crate::plan::{Check, Job, Measure, Rule, Support};
+use crate::plan::{Check, Job, Support};
 use crate::reference::{
     self, Delay, Execution, Finding, FindingKind, Quirk, USUAL_SUBPIXEL_BITS, Unmodelled, World, limits,
 };
@@ -295,7 +295,7 @@ fn reaching<'e>(
     indices.into_iter().map(|index| &execution.findings[index]).chain(spoilers)
 }
 
-/// The checked scalars that pass the test. Where the rule holds for each scalar alone, a mismatch narrows them to its own.
+/// The checked scalars that pass the test. A mismatch that names one scalar narrows them to that.
 pub(super) fn cells(
     execution: &Execution,
     check: &Check,
@@ -303,15 +303,6 @@ pub(super) fn cells(
     test: impl Fn(Cell) -> bool,
 ) -> Vec<Cell> {
     let Ok(values) = Values::new(check, &execution.readback) else { return Vec::new() };
-    let names_a_scalar = match &check.rule {
-        Rule::Equal(_) | Rule::AtLeast(_) | Rule::AtMost(_) | Rule::Reference { .. } | Rule::Probe(_) => true,
-        Rule::Like(comparison) => comparison.measure == Measure::Bytes,
-        Rule::OneOf(_) | Rule::Sum(_) | Rule::Permutation(_) => false,
-    };
-    // The path of a mismatch may end with a remark.
-    let is_named = |cell, path: &str| {
-        path.strip_prefix(&values.path_of(cell)).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-    };
-    let named = mismatch.filter(|_| names_a_scalar);
-    values.checked_cells().filter(|&cell| test(cell) && named.is_none_or(|it| is_named(cell, &it.path))).collect()
+    let named = mismatch.filter(|it| it.bit_offset.is_some());
+    values.checked_cells().filter(|&cell| test(cell) && named.is_none_or(|it| it.is_at(cell))).collect()
 }

@@ -63,7 +63,7 @@ pub(super) fn is_within_bounds(job: &Job, execution: &Execution, mismatch: &Mism
                 let got = got.and_then(|got| cell.leaf.scalar.hold(Number::Float(got)));
                 let distance = got.map_or(f64::INFINITY, |got| (got.as_f64() - known.value(cell).as_f64()).abs());
                 let error = known.error(cell);
-                (distance <= error || error.is_infinite()) && values.path_of(cell) == mismatch.path
+                (distance <= error || error.is_infinite()) && mismatch.is_at(cell)
             }),
         }
     })
@@ -94,8 +94,7 @@ fn comparison_is_within_bounds(
                 // A normalised value has come through its decimal form.
                 distance <= known.error(cell) + cell.leaf.scalar.normalised_one().map_or(0.0, |one| 1e-3 / one)
             };
-            let wanted = found.want.as_str().and_then(|want| want.split(',').next()?.parse().ok());
-            is_near(&ours, found.got.as_f64()) && is_near(&theirs, wanted) && pair.ours.path_of(cell) == found.path
+            is_near(&ours, found.got.as_f64()) && is_near(&theirs, found.other) && found.is_at(cell)
         }),
         Measure::RootMeanSquare(_) => {
             let squares: f64 = inexact.map(|cell| in_codes(cell).powi(2)).sum();
@@ -127,8 +126,7 @@ mod tests {
                 axes: vec![Axis { kind: AxisKind::Index, first: 0, len: 2, stride: 1 }],
                 ..View::whole("out", texel)
             };
-            let (place, tolerance) = (Place::start_of("case.toml"), Default::default());
-            let ours = Check { place, snapshot: 0, view, copies: None, rule, tolerance };
+            let ours = Check::exact(Place::start_of("case.toml"), 0, view, rule);
             for check in [ours.counterpart().unwrap(), ours] {
                 let job = Job { plan: Plan::default(), checks: vec![check], assumes: Vec::new(), litmus: None };
                 let is_excused =

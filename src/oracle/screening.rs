@@ -24,7 +24,7 @@ pub struct Screening {
     /// The checked scalars of buffers, images and attachments that the shader changes.
     pub written: usize,
     /// The checked scalars of private and workgroup variables.
-    pub probed: usize,
+    pub watched: usize,
     /// The scalars of buffers, images and attachments that have no single correct value.
     pub unchecked: usize,
     /// All the scalars of buffers, images and attachments.
@@ -77,7 +77,7 @@ pub fn screen(mut job: Job) -> Result<Screening, Unmodelled> {
         is_spoilt: spoiler.is_some(),
         hazard: spoiler.or(stray),
         written: 0,
-        probed: 0,
+        watched: 0,
         unchecked: 0,
         scalars: 0,
         taint: None,
@@ -105,8 +105,8 @@ impl Screening {
         let before = without_shaders(&self.job.plan);
         let before = reference::run(&before, &World::nth(0, &before))?;
         let values = |check| Values::new(check, &self.execution.readback).ok();
-        let probes = self.job.checks.iter().filter(|check| is_watched_variable(check)).filter_map(values);
-        let probed = probes.map(|values| values.checked_cells().count()).sum();
+        let variables = self.job.checks.iter().filter(|check| is_watched_variable(check)).filter_map(values);
+        let watched = variables.map(|values| values.checked_cells().count()).sum();
         let (mut written, mut unchecked, mut scalars, mut taint) = (0, 0, 0, None);
         for result in &self.results {
             let (now, then) = (Knowledge::new(&self.execution, result), Knowledge::new(&before, result));
@@ -123,8 +123,8 @@ impl Screening {
                 taint = all.cells().find_map(|cell| self.execution.findings.get(now.taint(cell)?)).cloned();
             }
         }
-        (self.written, self.probed, self.unchecked, self.scalars, self.taint) =
-            (written, probed, unchecked, scalars, taint);
+        (self.written, self.watched, self.unchecked, self.scalars, self.taint) =
+            (written, watched, unchecked, scalars, taint);
         Ok(())
     }
 }

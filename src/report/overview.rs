@@ -116,7 +116,7 @@ impl<'r> Overview<'r> {
         facts.extend(self.manifest.finished.map(|time| ("finished", date(time))));
         let baselines = &self.manifest.baselines;
         facts.extend((!baselines.is_empty()).then(|| ("baseline", baselines.join(", "))));
-        facts.extend(shard.clone().map(|shard| ("shard", shard)));
+        facts.extend(shard.map(|shard| ("shard", shard.to_string())));
         facts.extend((*seed != 0).then(|| ("seed", seed.to_string())));
         facts.extend(validate.then(|| ("validation", "on".to_owned())));
         facts.extend(self.unchecked_total().map(|total| ("unchecked", total)));

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::folder::{self, IN_FLIGHT, REFUSAL, REPORTS, RESULTS, cannot_write};
 use super::load::read_records;
-use super::{Manifest, Record, Status, Tally, manifest, migration};
+use super::{Manifest, Record, Shard, Status, Tally, manifest, migration};
 use crate::case::Variant;
 
 /// A result may wait this long for the disk. One that a power cut takes is run again.
@@ -56,13 +56,13 @@ impl Journal {
             if let Some(difference) = earlier.difference_from(&manifest) {
                 bail!("that run and this one differ in {difference}");
             }
-            let [theirs, ours] = [&earlier, &manifest].map(|run| run.shard.as_deref().unwrap_or("1/1"));
+            let [theirs, ours] = [&earlier, &manifest].map(|run| run.shard.unwrap_or(Shard::WHOLE));
             ensure!(theirs == ours, "that run and this one differ in shard: {theirs} and {ours}");
             ensure!(
                 earlier.baseline_digest == manifest.baseline_digest,
                 "that run and this one differ in the text of a baseline or list"
             );
-            (manifest.started, manifest.spent) = (earlier.started, earlier.spent.clone());
+            (manifest.started, manifest.timings) = (earlier.started, earlier.timings.clone());
 
             let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
             let length = read_records(folder, |record| {

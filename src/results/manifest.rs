@@ -11,7 +11,7 @@ use chrono::DateTime;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{MANIFEST, REFUSAL, replace};
-use super::{Record, Status, Timings};
+use super::{Record, Shard, Status, Timings};
 use crate::case::CaseSource;
 use crate::plan::{Budget, Stress};
 use crate::vulkan::DeviceKind;
@@ -71,8 +71,8 @@ pub struct Manifest {
     pub only: Vec<String>,
     pub exclude: Vec<String>,
     pub sample: Option<usize>,
-    /// `K/N`; none for a whole run.
-    pub shard: Option<String>,
+    /// `None` for a whole run.
+    pub shard: Option<Shard>,
     /// Of the ids of the whole selection, before sharding.
     pub digest: String,
     /// Of the texts of the same variants' case files. It is apart because `merge` checks `digest` against ids.
@@ -87,7 +87,8 @@ pub struct Manifest {
     /// Reasons for exit status 1 that belong to no single variant.
     pub problems: Vec<String>,
     /// By workers, over all shards and resumed parts. A part that was killed adds nothing.
-    pub spent: Timings,
+    #[serde(rename = "spent")]
+    pub timings: Timings,
     pub features: BTreeSet<String>,
     pub limits: BTreeMap<String, u64>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Manifest, Results, Shard, digest};
 
@@ -14,8 +14,7 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
         let (results, name) = (Results::load(folder)?, folder.display());
         let Results { manifest, records } = &results;
         manifest.ensure_not_refused(folder)?;
-        let shard = Shard::try_from(manifest.shard.clone().unwrap_or("1/1".into()));
-        let shard = shard.map_err(|problem| anyhow!("the shard of {name}: {problem}"))?;
+        let shard = manifest.shard.unwrap_or(Shard::WHOLE);
         let (finished, selected) = (records.len(), manifest.selected);
         ensure!(manifest.complete, "{name} is incomplete: it has {finished} results for {selected} variants");
         if let Some((other, other_shard, other_results)) = shards.values().next() {
@@ -50,7 +49,7 @@ fn join(mut whole: Results, part: Results) -> Results {
     manifest.finished = Some(manifest.made().max(part.manifest.made()));
     manifest.started = manifest.started.min(part.manifest.started);
     manifest.selected += part.manifest.selected;
-    manifest.spent.absorb(&part.manifest.spent);
+    manifest.timings.absorb(&part.manifest.timings);
     for problem in part.manifest.problems {
         if !manifest.problems.contains(&problem) {
             manifest.problems.push(problem);

@@ -1,5 +1,7 @@
 //! Reads results that the first release of format 1 stored. It recorded some facts only as text, and this is the one
 //! place that turns that text into fields. The texts are that release's, and must not follow today's messages.
+//!
+//! Every stored record passes through here, since a resumed folder can have old records and new ones.
 
 use super::{Manifest, Record, SkipCause, Status};
 use crate::case::{CaseSource, Variant};

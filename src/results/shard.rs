@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::case::Variant;
 
@@ -18,6 +18,8 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub const WHOLE: Self = Self { number: 1, of: 1 };
+
     /// Keeps this shard's variants, in their order.
     pub fn keep(self, variants: &mut Vec<Variant>) {
         let mut membership = self.membership(variants.iter().map(Variant::stable_hash)).into_iter();
@@ -43,6 +45,12 @@ impl TryFrom<String> for Shard {
         let parse = |(number, of): (&str, &str)| Some(Self { number: number.parse().ok()?, of: of.parse().ok()? });
         let shard = text.split_once('/').and_then(parse).filter(|shard| (1..=shard.of).contains(&shard.number));
         shard.ok_or("expected K/N, with K from 1 to N, and N at most 65535")
+    }
+}
+
+impl Serialize for Shard {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

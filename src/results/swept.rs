@@ -12,7 +12,8 @@ pub struct Swept {
     /// The scalars of buffers, images and attachments that the shader changes, and that are compared.
     pub written: usize,
     /// The scalars of private and workgroup variables that are compared.
-    pub probed: usize,
+    #[serde(rename = "probed")]
+    pub watched: usize,
     /// The scalars of buffers, images and attachments that have no single correct value.
     pub unchecked: usize,
     /// The translations that it was compared with.
@@ -53,7 +54,7 @@ impl Swept {
             Self { broke: true, .. } => Reach::Broke,
             Self { written: 1.., .. } => Reach::Results,
             Self { unchecked: 1.., .. } => Reach::NotComparable,
-            Self { probed: 1.., .. } => Reach::Variables,
+            Self { watched: 1.., .. } => Reach::Variables,
             Self { .. } => Reach::Nothing,
         }
     }

@@ -76,7 +76,7 @@ impl Run {
             only: selection.only,
             exclude: selection.exclude,
             sample: selection.sample.map(usize::from),
-            shard: shard.map(|shard| shard.to_string()),
+            shard,
             digest: digest(variants.iter().map(|variant| &variant.id)),
             case_digest: case_digest(&variants),
             shader_digest: shader_digest(&variants),
@@ -84,7 +84,7 @@ impl Run {
             counts: Default::default(),
             skips: Default::default(),
             problems: baseline.problems(),
-            spent: Default::default(),
+            timings: Default::default(),
             features: device.support.features.clone(),
             limits: device.support.limits.clone(),
         };
@@ -120,7 +120,7 @@ impl Run {
             stored
         });
         supervised.and(journal.map_or(Ok(()), |journal| {
-            journal.manifest.spent.absorb(&self.target.timings());
+            journal.manifest.timings.absorb(&self.target.timings());
             close_with_reports(journal)
         }))
     }

@@ -197,6 +197,12 @@ mod tests {
         let names = named_features(Features::default(), &offer, &more, &limits).map(|(name, _)| name);
         let (listed, on_request): (std::collections::BTreeSet<_>, _) = names.partition(|name| switch(name).is_none());
         assert_eq!(&listed, Feature::listed());
+        // These change what a plan does, so they must not be on for every plan.
+        assert!(
+            [Feature::depthClamp, Feature::depthClampZeroOne, Feature::maintenance5]
+                .iter()
+                .all(|it| switch(it.name()).is_some())
+        );
         for name in on_request.into_iter().chain(more.rarely_named().into_iter().map(|(name, _)| name)) {
             assert!(Feature::is_known(&name), "{name}");
         }

@@ -160,7 +160,7 @@ impl Setup<'_> {
         let Some(bias) = self.graphics.state.depth_bias else { return Bias::default() };
         let [constant, clamp, factor] = [bias.constant, bias.clamp, bias.slope].map(f64::from);
         // The least difference that the format keeps, and by what share of it a device's may be off.
-        let (unit, taint) = match self.depth_format.map(|format| format.leaves()[0].scalar.normalised_one()) {
+        let (unit, share) = match self.depth_format.map(|format| format.leaves()[0].scalar.normalised_one()) {
             Some(Some(one)) => (one.recip(), 1.0),
             Some(None) => (ulp(self.greatest_depth(shape), 32), f64::from(shape.depth.steepness() != 0.0)),
             None => (0.0, 0.0),
@@ -169,7 +169,7 @@ impl Setup<'_> {
         let [across, down] = shape.depth.slope.map(f64::abs);
         let spread = across.hypot(down) * (1.0 + INTERPOLATION_ERROR) - across.max(down);
         let value = across.max(down) * factor + unit * constant;
-        let error = spread * factor.abs() + (unit * constant).abs() * taint;
+        let error = spread * factor.abs() + (unit * constant).abs() * share;
         let error = if unit == 0.0 && constant != 0.0 { f64::INFINITY } else { error };
         let clamped = |it: f64| {
             if clamp > 0.0 {

@@ -1,7 +1,7 @@
 //! Shrinks a failing case while it keeps failing in the same way.
 //!
 //! ```text
-//! search ─ passes ─► candidates ─► Trials ─ Pool ═ the reference, then the device, then blame
+//! search ─ passes ─► candidates ─► Reduction ─ Pool ═ the reference, then the device, then blame
 //!                                     └─► the best so far, on disk
 //! ```
 
@@ -15,9 +15,9 @@ mod patience;
 mod pool;
 mod progress;
 pub(super) mod queries;
+mod reduction;
 mod search;
 pub mod shader;
-mod trials;
 
 use std::path::Path;
 
@@ -37,7 +37,7 @@ use interestingness::QUERY_TIMEOUT;
 use pool::Pool;
 use progress::Progress;
 use queries::{AssemblyQuery, StandaloneQuery};
-use trials::{Trials, Way};
+use reduction::{Reduction, Way};
 
 /// How often a variant must pass to be called passing.
 const RUNS_OF_A_PASS: u32 = 20;
@@ -145,10 +145,10 @@ impl Reducer<'_> {
 
         let case = folder.path().join(Standalone::CASE_FILE);
         let reduced = Pool::with(self.shared, self.schedule.jobs, scratch.path(), |pool| {
-            let trials = &mut Trials::new(pool, &keeper, &progress, way);
-            trials.begin(&[start.with_reference_values(true), start.with_reference_values(false), start.clone()])?;
-            let mut reduced = self.shrink(trials, &failure, &case)?;
-            let best = &trials.best().candidate;
+            let reduction = &mut Reduction::new(pool, &keeper, &progress, way);
+            reduction.begin(&[start.with_reference_values(true), start.with_reference_values(false), start.clone()])?;
+            let mut reduced = self.shrink(reduction, &failure, &case)?;
+            let best = &reduction.best().candidate;
             reduced.history.push(format!("Reduced from {} lines of shader to {}.", start.lines(), best.lines()));
             reduced.history.extend(best.has_own_rules().then(|| OWN_RULES.to_owned()));
             Ok(reduced)
@@ -162,20 +162,21 @@ impl Reducer<'_> {
     }
 
     /// Until the saved `case` fails as `run` would run it: in a new worker, with the whole timeout.
-    fn shrink(&self, trials: &mut Trials, failure: &Failure, case: &Path) -> Result<Reduced> {
+    fn shrink(&self, reduction: &mut Reduction, failure: &Failure, case: &Path) -> Result<Reduced> {
         for _ in 0..=MAX_RETREATS {
-            search::search(trials)?;
+            search::search(reduction)?;
             let select = vec![case.to_str().context("the folder's path is not UTF-8")?.to_owned()];
             let variant = case::select(&Selection { select, ..Selection::default() })?.swap_remove(0);
             // A hang's rate is not measured, and its runs end at the second timeout anyway.
-            let is_steady = trials.tries() == 1 && !failure.is_hang();
-            let repeat = self.schedule.repeat.max(if is_steady { 1 } else { RUNS_OF_A_PASS.max(4 * trials.tries()) });
+            let is_steady = reduction.tries() == 1 && !failure.is_hang();
+            let repeat =
+                self.schedule.repeat.max(if is_steady { 1 } else { RUNS_OF_A_PASS.max(4 * reduction.tries()) });
             let record = self.record(&variant, repeat)?;
             if Failure::of(&record.outcome).as_ref() == Some(failure) && record.outcome.blame == Some(Blame::Driver) {
                 return Ok(Reduced { variant, record, repeat, history: Vec::new() });
             }
-            trials.progress.say("the result did not fail again; going back to a larger case");
-            trials.retreat()?;
+            reduction.progress.say("the result did not fail again; going back to a larger case");
+            reduction.retreat()?;
         }
         bail!("the reduced case does not fail reliably")
     }

@@ -53,9 +53,9 @@ pub(super) fn precheck(evaluation: &mut Evaluation, first: Prepared) -> Answer<(
 
 fn examine(evaluation: &mut Evaluation, mut prepared: Prepared) -> Answer<(Prepared, SweepPrecheck)> {
     let ours = screen(prepared.job.clone()).map_err(|what| Outcome::skip(what.to_string()))?;
-    let Screening { written, probed, unchecked, scalars, .. } = ours;
+    let Screening { written, watched, unchecked, scalars, .. } = ours;
     let mut precheck = SweepPrecheck {
-        swept: Swept { written, probed, unchecked, ..Swept::default() },
+        swept: Swept { written, watched, unchecked, ..Swept::default() },
         scalars,
         incomparable: None,
         dispute: None,
@@ -63,7 +63,7 @@ fn examine(evaluation: &mut Evaluation, mut prepared: Prepared) -> Answer<(Prepa
         is_hazardous: ours.hazard.is_some(),
         is_final: match &ours.hazard {
             Some(hazard) => hazard.kind == FindingKind::DivergentBarrier,
-            None => unchecked <= written && written + probed > 0,
+            None => unchecked <= written && written + watched > 0,
         },
     };
     if ours.hazard.is_some() || written == 0 && unchecked > 0 {
@@ -198,7 +198,7 @@ impl SweepPrecheck {
         // A freedom of the driver explains what the device gave.
         let is_excused = device.as_ref().is_some_and(|it| it.status == Status::Skip && !it.findings.is_empty());
         if is_excused {
-            swept.unchecked += std::mem::take(&mut swept.written) + std::mem::take(&mut swept.probed);
+            swept.unchecked += std::mem::take(&mut swept.written) + std::mem::take(&mut swept.watched);
         }
         swept.ran = is_excused || device.as_ref().is_some_and(|device| device.status != Status::Skip);
         swept.broke = device.as_ref().is_some_and(|device| matches!(device.status, Status::Crash | Status::Timeout));

@@ -53,20 +53,29 @@ impl Tree {
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        Ok(Self::of(&parse(text)?))
+        Self::of(&parse(text)?)
     }
 
-    pub(in crate::case::toml) fn of(node: &Node) -> Self {
-        match &node.value {
+    /// Templates can make two keys of a table the same, and dropping one would drop a check.
+    pub(in crate::case::toml) fn of(node: &Node) -> Result<Self, Problem> {
+        Ok(match &node.value {
             Value::None => Self::none(),
             Value::Bool(boolean) => Self::Bool(*boolean),
             Value::Number(number) => Self::Number(*number),
             Value::String(text) => Self::String(text.clone()),
-            Value::List(items) => Self::list(items.iter().map(Self::of)),
+            Value::List(items) => Self::List(items.iter().map(Self::of).collect::<Result<_, _>>()?),
             Value::Table(_) => {
-                Self::table(node.entries().into_iter().flatten().map(|(name, _, it)| (name, Self::of(it))))
+                let mut entries = IndexMap::new();
+                for (name, key, value) in node.entries()? {
+                    if entries.insert(name.to_owned(), Self::of(value)?).is_some() {
+                        return Err(
+                            key.error(format!("two keys both become `{name}`, so TOML cannot hold this variant"))
+                        );
+                    }
+                }
+                Self::Table(entries)
             }
-        }
+        })
     }
 
     /// The keys and indices that lead to the value at `place` in `text`.

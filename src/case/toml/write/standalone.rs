@@ -73,7 +73,7 @@ impl Case {
         if !defined.is_empty() {
             entries.insert(0, ("define", self.table(defined)));
         }
-        Ok(Standalone { case: Tree::of(&self.table(entries)).print(), files })
+        Ok(Standalone { case: Tree::of(&self.table(entries))?.print(), files })
     }
 
     /// `chosen` holds a value for each list of `[lowering]`, and for the default `discard` axis.

@@ -143,3 +143,14 @@ fn only_an_untouched_earlier_repro_is_overwritten() {
     export("a.toml", "bug").exits(2).says("README.md has changed since vkassay wrote it");
     assert_eq!(scratch.read("bug/README.md"), "my own words");
 }
+
+#[test]
+fn keys_that_a_template_makes_equal_give_no_case_that_has_lost_a_check() {
+    let expect = "'{{ name }}' = { min = 43 }\nanswer = { max = 50 }\n[matrix]\nname = ['answer']\n";
+    let scratch = Scratch::with("a.toml", answer_case(7).replace("answer = 7\n", expect));
+    scratch.run(&["a.toml"]).exits(1).says("expected at least 43");
+    scratch.vkassay(&["repro", "out", "--out", "bug"]).exits(0);
+    assert!(!scratch.path("bug/case.toml").exists());
+    assert!(scratch.read("bug/README.md").contains("two keys both become `answer`"));
+    scratch.vkassay(&["run", "bug/case.amber"]).exits(1);
+}

@@ -22,7 +22,7 @@ const RATE_RUNS: u32 = 8;
 /// What an original may have, where it reaches no result. A candidate may lose these, and never gain one.
 const BLEMISHES: [FindingKind; 2] = [FindingKind::Race, FindingKind::Undefined];
 
-pub struct Trials<'a> {
+pub struct Reduction<'a> {
     pool: Pool,
     keeper: &'a Keeper<'a>,
     pub progress: &'a Progress,
@@ -36,7 +36,7 @@ pub struct Trials<'a> {
     objection: String,
 }
 
-impl<'a> Trials<'a> {
+impl<'a> Reduction<'a> {
     pub fn new(pool: Pool, keeper: &'a Keeper, progress: &'a Progress, way: Way) -> Self {
         let Way { failure, tries, timeout, is_alone } = way;
         let (max_work, tolerated) = (limits::MAX_WORK, BLEMISHES.to_vec());

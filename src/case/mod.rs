@@ -283,12 +283,13 @@ impl Preparer {
     }
 
     fn bare(&mut self, variant: &Variant) -> Option<Result<&mut bare::Bare, Problem>> {
-        let seed = match variant.case.source {
+        let (seed, compile_only) = match variant.case.source {
             CaseSource::CaseFile => return None,
-            CaseSource::BareShader { seed } => seed,
+            CaseSource::BareShader { seed, compile_only } => (seed, compile_only),
         };
         self.last_bare.take_if(|(last, _)| *last != variant.id);
-        let (_, bare) = self.last_bare.get_or_insert_with(|| (variant.id.clone(), bare::Bare::new(variant, seed)));
+        let (_, bare) =
+            self.last_bare.get_or_insert_with(|| (variant.id.clone(), bare::Bare::new(variant, seed, compile_only)));
         Some(bare.as_mut().map_err(|problem| problem.clone()))
     }
 

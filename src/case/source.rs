@@ -10,7 +10,12 @@ pub enum CaseSource {
     #[default]
     CaseFile,
     /// A shader with no case file. Its inputs are generated from the seed.
-    BareShader { seed: u64 },
+    BareShader {
+        seed: u64,
+        /// It will not run, so it needs none of the changes that make it safe to run or give it results.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        compile_only: bool,
+    },
 }
 
 impl CaseSource {

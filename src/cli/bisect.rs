@@ -43,7 +43,8 @@ pub(super) struct Arguments {
 }
 
 enum Build {
-    Passes(String),
+    /// With the verb for that.
+    Passes(&'static str, String),
     Fails(String),
     Untestable(String),
 }
@@ -51,7 +52,7 @@ enum Build {
 pub(super) fn main(arguments: Arguments) -> ExitCode {
     let is_swapped = arguments.find_fix;
     let (status, word, why) = match panic::catch_unwind(AssertUnwindSafe(|| examine(arguments))) {
-        Ok(Ok(Build::Passes(why))) => (u8::from(is_swapped), "passes", why),
+        Ok(Ok(Build::Passes(verb, why))) => (u8::from(is_swapped), verb, why),
         Ok(Ok(Build::Fails(why))) => (u8::from(!is_swapped), "fails", why),
         Ok(Ok(Build::Untestable(why))) => (UNTESTABLE, "is untestable", why),
         Ok(Err(error)) => {
@@ -113,7 +114,9 @@ fn run(request: &Request, selected: Result<Selected>, sought: Option<FailureKind
         (Finding::Passes, Err(error), _) => Build::Untestable(format!("{error:#}")),
         (Finding::Passes, Ok(()), 0) => Build::Untestable("nothing ran".into()),
         (Finding::Passes, Ok(()), count) => {
-            Build::Passes(format!("no failure in {count} x {} runs", request.options.repeat()))
+            let note = results.manifest.compile_only_note().map(|note| format!("; {note}")).unwrap_or_default();
+            let verb = if results.manifest.compile_only { "compiles" } else { "passes" };
+            Build::Passes(verb, format!("no failure in {count} x {} runs{note}", request.options.repeat()))
         }
     })
 }

@@ -78,5 +78,6 @@ fn load(folder: &Path) -> Result<Results> {
 }
 
 fn heading(label: &str, name: &str, Results { manifest, .. }: &Results) -> String {
-    inert_line(&format!("{label:>6}: {name} on {} ({})", manifest.device, manifest.driver)) + "\n"
+    let note = manifest.compile_only_note().map(|note| format!("        compile only: {note}\n")).unwrap_or_default();
+    inert_line(&format!("{label:>6}: {name} on {} ({})", manifest.device_and_gpu(), manifest.driver)) + "\n" + &note
 }

@@ -110,5 +110,8 @@ fn parse(path: &Path, text: &str) -> Result<Config> {
     for relative in of_profiles.chain(config.baseline.iter_mut().flat_map(BaselineRule::paths)) {
         *relative = folder.join(&relative);
     }
+    // A bare name is an installed library.
+    let shims = config.profile.values_mut().filter_map(|options| options.shim.as_mut());
+    shims.filter(|shim| shim.components().count() > 1).for_each(|shim| *shim = folder.join(&shim));
     Ok(config)
 }

@@ -24,6 +24,11 @@ pub(super) struct BaselineRule {
     /// A regex for the driver's version
     #[schemars(with = "Option<String>")]
     version: Option<Pattern>,
+    /// A regex for the GPU generation, as `devices --gpus` names it
+    #[schemars(with = "Option<String>")]
+    gpu: Option<Pattern>,
+    /// The entry is for runs with --compile-only, and for no others
+    compile_only: bool,
     /// The baseline
     file: Option<PathBuf>,
     /// Lists of the ids not to run
@@ -39,10 +44,12 @@ impl BaselineRule {
         self.file.iter_mut().chain(&mut self.skips).chain(&mut self.flakes)
     }
 
-    fn fits(&self, device: &DeviceInfo) -> bool {
-        [(&self.device, &device.name), (&self.driver, &device.driver_name), (&self.version, &device.driver_version)]
-            .into_iter()
-            .all(|(pattern, text)| pattern.as_ref().is_none_or(|pattern| pattern.0.is_match(text)))
+    fn fits(&self, device: &DeviceInfo, options: &Options) -> bool {
+        let gpu = options.gpu.clone().unwrap_or_default();
+        let patterns = [&self.device, &self.driver, &self.version, &self.gpu];
+        let mut pairs = patterns.into_iter().zip([&device.name, &device.driver_name, &device.driver_version, &gpu]);
+        self.compile_only == options.is_compile_only()
+            && pairs.all(|(pattern, text)| pattern.as_ref().is_none_or(|pattern| pattern.0.is_match(text)))
     }
 
     fn source(&self, file: &Path) -> Source {
@@ -79,7 +86,7 @@ pub(super) fn admit(options: &Options, device: &DeviceInfo) -> Result<()> {
 /// Picks the files for a device that is [admitted](admit).
 pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) -> Result<Sources> {
     admit(options, device)?;
-    let rule = options.baseline_rules.iter().find(|rule| rule.fits(device)).cloned().unwrap_or_default();
+    let rule = options.baseline_rules.iter().find(|rule| rule.fits(device, options)).cloned().unwrap_or_default();
     let mut files: Vec<_> = options.baseline.iter().cloned().map(Source::Disk).collect();
     if files.is_empty() {
         files.extend(rule.file.as_deref().map(|file| rule.source(file)));
@@ -91,6 +98,7 @@ pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) 
         flakes: [rule.flakes, options.flakes.clone()].concat(),
         allowed_skips: (options.pin_skips == Some(true)).then_some(allowed_skips),
         for_update,
+        compile_only: options.is_compile_only(),
     };
     if let Some(out) = &options.out {
         for path in sources.files.iter().filter_map(Source::path).chain(sources.lists().map(|(_, path)| path)) {

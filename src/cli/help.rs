@@ -6,6 +6,7 @@ use clap::{Arg, Command};
 const GROUPS: &[(&str, &[&str])] = &[
     ("Selection", &["only", "exclude", "sample", "shard", "include_dir"]),
     ("Device", &["device", "driver", "validate", "expect_driver"]),
+    ("Compiling without a GPU", &["compile_only", "gpu", "shim"]),
     ("Output", &["out", "no_out", "resume"]),
     ("Running", &["jobs", "timeout", "repeat", "seed", "fail_fast"]),
     ("Litmus tests", &["litmus_seconds", "litmus_instances", "stress"]),
@@ -29,6 +30,7 @@ const OF_COMMANDS: &[Example] = &[
     ("Run part of the built-in suite on a GPU", "run 'discard/**' --device hardware"),
     ("Run a folder of cases under the validation layers", "run my-cases/ --validate"),
     ("Test a build of a driver, and go on after an interruption", "run --driver build/icd.json --out results --resume"),
+    ("Test AMD's compiler for one generation, with no GPU", "run --profile radv --gpu gfx9"),
     ("Record today's failures as known", "run --baseline known.csv --update-baseline"),
     ("Sweep a folder", "sweep shaders/ --out results"),
     ("Try other inputs, and keep what fails as cases", "sweep blur.wgsl --seed 7 --save-unexpected found"),
@@ -41,6 +43,7 @@ const OF_COMMANDS: &[Example] = &[
     ("See what a profile selects", "list --profile quick"),
     ("Print what the driver is given", "show arithmetic/round_even"),
     ("Step through a case on a GPU", "show mine.toml --device hardware --steps 2-3"),
+    ("Print NVIDIA's machine code, with no GPU", "show mine.toml --profile nvk --gpu turing"),
     ("Run these, and pack one that fails", "repro 'discard/**' --out bug"),
     ("Pack a failure of an earlier run, with no device", "repro results --only 'subgroups/counted/size=33' --out bug"),
     ("See what changed overnight", "compare results/monday results/tuesday"),

@@ -7,6 +7,7 @@ mod config;
 mod destination;
 mod devices;
 mod expectations;
+mod gpu;
 mod help;
 mod list;
 mod merge;

@@ -8,10 +8,13 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::expectations::{AllowedSkip, BaselineRule};
+use crate::os;
 use crate::plan::{Budget, SamplingOptions, Stress};
 use crate::results::baseline::Pattern;
 use crate::results::{Shard, VARIED_STRESS, stress_word};
@@ -28,6 +31,22 @@ pub(super) struct Options {
     /// Use only this driver
     #[arg(long, value_name = "ICD.json")]
     pub driver: Option<PathBuf>,
+    /// Create the pipelines and execute nothing; the status is then `compiled`, not `pass`
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub compile_only: Option<bool>,
+    /// The GPU generation, for a profile such as `radv`; `devices --gpus` lists them [default: the profile's first]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub gpu: Option<String>,
+    /// Load this no-op kernel shim under the driver: a path, or the name of an installed library
+    #[arg(long, value_name = "LIBRARY")]
+    pub shim: Option<PathBuf>,
+    /// The environment variable that tells the shim which GPU to report
+    #[arg(skip)]
+    pub gpu_variable: Option<String>,
+    /// The GPU generations by name, each with its value of `gpu_variable`. The first is the default
+    #[arg(skip)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub gpus: IndexMap<String, String>,
     /// Write the results and the reports to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -118,6 +137,11 @@ impl Options {
             stress: self.stress.or(base.stress),
             device: self.device.or(base.device),
             driver: self.driver.or(base.driver),
+            compile_only: self.compile_only.or(base.compile_only),
+            gpu: self.gpu.or(base.gpu),
+            shim: self.shim.or(base.shim),
+            gpu_variable: self.gpu_variable.or(base.gpu_variable),
+            gpus: if self.gpus.is_empty() { base.gpus } else { self.gpus },
             out: self.out.or(base.out),
             jobs: self.jobs.or(base.jobs),
             timeout: self.timeout.or(base.timeout),
@@ -168,14 +192,22 @@ impl Options {
     }
 
     pub fn device(&self) -> DeviceOptions {
-        DeviceOptions { choice: self.device.clone(), validate: self.validate == Some(true) }
+        DeviceOptions {
+            choice: self.device.clone(),
+            validate: self.validate == Some(true),
+            compile_only: self.is_compile_only(),
+            shim: self.shim.clone(),
+        }
+    }
+
+    pub fn is_compile_only(&self) -> bool {
+        self.compile_only == Some(true)
     }
 
     pub fn launcher(&self) -> Result<Launcher> {
-        Launcher::new(
-            self.env.iter().map(|(name, value)| (name.clone(), value.into())).collect(),
-            self.driver.as_deref(),
-        )
+        let mut environment = self.env.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+        self.shim.iter().try_for_each(|shim| os::preload(&mut environment, shim))?;
+        Launcher::new(environment, self.driver.as_deref())
     }
 }
 

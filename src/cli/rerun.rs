@@ -22,6 +22,8 @@ impl Rerun {
         let valued = [
             ("--device", given.device.as_ref().map(|device| device.as_str().to_owned())),
             ("--driver", path(&given.driver)),
+            ("--shim", path(&given.shim)),
+            ("--gpu", given.gpu.clone()),
             ("--timeout", given.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--litmus-seconds", given.litmus_seconds.map(|seconds| seconds.0.as_secs_f64().to_string())),
             ("--litmus-instances", given.litmus_instances.map(|instances| instances.to_string())),
@@ -30,7 +32,9 @@ impl Rerun {
             ("--config", path(&profile.config)),
         ];
         let mut flags = with_values(valued);
-        flags.extend(given.validate.map(|on| if on { "--validate" } else { "--validate=false" }.to_owned()));
+        for (flag, switch) in [("--compile-only", given.compile_only), ("--validate", given.validate)] {
+            flags.extend(switch.map(|on| if on { flag.to_owned() } else { format!("{flag}=false") }));
+        }
         for (flag, files) in [("--baseline", &given.baseline), ("--flakes", &given.flakes)] {
             flags.extend(files.iter().flat_map(|file| with_value(flag, file.to_string_lossy().into_owned())));
         }

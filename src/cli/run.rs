@@ -51,7 +51,7 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
     };
     let terminal = match journal.as_ref().and_then(|journal| journal.manifest.finished).filter(|_| tally.selected > 0) {
         Some(time) => Terminal::of_finished_run(time),
-        None => Terminal::start(&run.target.device, run.schedule.variants.len()),
+        None => Terminal::start(&run.target.device, &run.manifest, run.schedule.variants.len()),
     };
     let rerun = |variant: &_, outcome: &_| request.rerun.command(variant, outcome);
     let ended = run.execute(journal.as_mut(), rerun, |event| match event {
@@ -61,7 +61,7 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
             terminal.finished(&record);
         }
     });
-    terminal.summarise(&tally, &run.schedule.baseline.names());
+    terminal.summarise(&tally, &run.schedule.baseline.names(), run.manifest.compile_only_note());
     let interrupted = run.interruption.has_come();
     if update_baseline {
         print_lines(run.update_baseline(&tally, ended.is_ok() && !interrupted, journal.as_mut())?)?;

@@ -43,9 +43,13 @@ impl SetupArguments {
     pub fn load(self, sweep: bool) -> Result<Request> {
         let Self { selection, flags, profile } = self;
         let defaults = profile.load()?;
-        let (rerun, options) = (Rerun::new(&flags, &defaults, &profile), flags.over(defaults));
-        let source =
-            if sweep { CaseSource::BareShader { seed: options.sampling().seed } } else { CaseSource::CaseFile };
+        let options = flags.clone().over(defaults.clone()).with_gpu_chosen()?;
+        // The environment may have chosen the generation.
+        let rerun = Rerun::new(&Options { gpu: options.gpu.clone(), ..flags }, &defaults, &profile);
+        let source = match sweep {
+            true => CaseSource::BareShader { seed: options.sampling().seed, compile_only: options.is_compile_only() },
+            false => CaseSource::CaseFile,
+        };
         Ok(Request { options, profile, rerun, selection, source })
     }
 
@@ -84,8 +88,14 @@ impl Request {
             fail_fast: options.fail_fast == Some(true),
             shard: options.shard,
             profile: self.profile.name().to_owned(),
+            gpu: options.gpu.clone(),
         };
-        Run::open(settings, selection, variants, |device| expectations::sources(options, device, for_update))
+        let mut has_opened = false;
+        let run = Run::open(settings, selection, variants, |device| {
+            has_opened = true;
+            expectations::sources(options, device, for_update)
+        });
+        run.map_err(|error| if has_opened { error } else { options.with_gpu_hint(error) })
     }
 
     /// Executes a run for a command that has its own report, so stdout stays clear. Returns the results so far,

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::config::ProfileArguments;
 use super::options::{Options, Seconds, from_text};
@@ -35,6 +35,15 @@ pub(super) struct Arguments {
     /// The same, with only this driver
     #[arg(long, value_name = "ICD.json")]
     driver: Option<PathBuf>,
+    /// Print the driver's code, and execute nothing
+    #[arg(long, conflicts_with_all = ["steps", "values"])]
+    compile_only: bool,
+    /// The GPU generation, for a profile such as `radv`
+    #[arg(long, value_name = "NAME")]
+    gpu: Option<String>,
+    /// Load this no-op kernel shim under the driver
+    #[arg(long, value_name = "LIBRARY")]
+    shim: Option<PathBuf>,
     /// Show only these steps, counted from 1
     #[arg(long, value_name = "N|FIRST-LAST", value_parser = steps, requires = "on_device")]
     steps: Option<RangeInclusive<usize>>,
@@ -45,7 +54,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Seconds>,
     /// Load the validation layers, and print their errors at each step
-    #[arg(long, requires = "on_device")]
+    #[arg(long)]
     validate: bool,
     #[command(flatten)]
     profile: ProfileArguments,
@@ -60,17 +69,21 @@ fn steps(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
 }
 
 pub(super) fn main(
-    Arguments { selection, device, driver, steps, values, timeout, validate, profile }: Arguments,
+    Arguments { selection, device, driver, compile_only, gpu, shim, steps, values, timeout, validate, profile }: Arguments,
 ) -> Result<Exit> {
-    // A profile's device does not count: with no flag, this command loads no driver.
-    let is_on_device = device.is_some() || driver.is_some();
-    let flags = Options { device, driver, timeout, validate: validate.then_some(true), ..Options::default() };
-    let options = flags.over(profile.load()?);
+    let names_a_device = device.is_some() || driver.is_some();
+    let (compile_only, validate) = (compile_only.then_some(true), validate.then_some(true));
+    let flags = Options { device, driver, compile_only, gpu, shim, timeout, validate, ..Options::default() };
+    let options = flags.over(profile.load()?).with_gpu_chosen()?;
+    // A profile's device does not count: nothing executes unless a flag asks for it.
+    let is_on_device = names_a_device || options.is_compile_only();
+    ensure!(is_on_device || validate.is_none(), "--validate needs --device, --driver or --compile-only");
     let (variants, launcher) = (case::select(&selection.asked(&options))?, options.launcher()?);
     let mut inspector = Inspector::new(&launcher);
     let (steps, values) = (steps.unwrap_or(1..=usize::MAX), values.map_or(SHOWN_VALUES, usize::from));
     let trace_options = TraceOptions { device: options.device(), sampling: options.sampling(), steps, values };
-    let mut tracer = is_on_device.then(|| Tracer::open(launcher, trace_options)).transpose()?;
+    let tracer = is_on_device.then(|| Tracer::open(launcher, trace_options)).transpose();
+    let mut tracer = tracer.map_err(|error| options.with_gpu_hint(error))?;
     tracer.iter().try_for_each(|tracer| expectations::admit(&options, &tracer.device))?;
 
     let mut exit = Exit::AsExpected;

@@ -13,7 +13,18 @@ use crate::run::{Ranking, Run, Score, tune};
 
 const BUILT_IN_TESTS: &str = "litmus";
 /// The options of `run` that mean nothing to a search. A profile's are ignored.
-const UNUSED: [&str; 7] = ["out", "jobs", "repeat", "shard", "fail_fast", "litmus_seconds", "litmus_instances"];
+const UNUSED: [&str; 10] = [
+    "compile_only",
+    "gpu",
+    "shim",
+    "out",
+    "jobs",
+    "repeat",
+    "shard",
+    "fail_fast",
+    "litmus_seconds",
+    "litmus_instances",
+];
 
 #[derive(clap::Args)]
 #[command(mut_args = for_tuning)]
@@ -44,7 +55,8 @@ fn for_tuning(argument: clap::Arg) -> clap::Arg {
 }
 
 pub(super) fn main(Arguments { time: Seconds(time), save_as, no_save, setup }: Arguments) -> Result<Exit> {
-    let request = setup.load(false)?;
+    let mut request = setup.load(false)?;
+    request.options.compile_only = None;
     let edit = ProfileEdit { file: request.profile.file(), profile: &save_as };
     if !no_save {
         edit.check()?;

@@ -72,7 +72,7 @@ pub fn judge_check(check: &Check, readback: &Readback) -> Judged {
     }
 }
 
-fn validation_mismatch(errors: &[String]) -> Option<Mismatch> {
+pub fn validation_mismatch(errors: &[String]) -> Option<Mismatch> {
     let mismatch = Mismatch::new("validation layers", "no error", errors.first()?.as_str()).of_check(names::VALIDATION);
     Some(Mismatch { kind: MismatchKind::Validation, count: errors.len(), of: errors.len(), ..mismatch })
 }

@@ -75,6 +75,23 @@ pub fn blame(job: &Job, symptom: &Symptom, seed: u64, device: DeviceTraits, orig
     Opinion { notes: notes(job, &survey.harmless, origin), ..opinion }
 }
 
+/// For a failure in a run that executes nothing. What a shader would do when it runs is no excuse there.
+pub fn blame_compilation(symptom: &Symptom) -> Opinion {
+    match symptom {
+        // With no values, only the layers can have objected.
+        Symptom::Wrong(_) => invalid_usage(),
+        Symptom::Broke | Symptom::Hung { .. } => Opinion::new(
+            Blame::Driver,
+            "the SPIR-V is valid and the device has all that it needs, so the driver must compile it",
+        ),
+    }
+}
+
+fn invalid_usage() -> Opinion {
+    let reason = "the validation layers report an error, so the driver was not used as Vulkan requires";
+    Opinion::new(Blame::Unknown, reason)
+}
+
 pub fn try_on_reference(job: &Job, seed: u64, origin: &mut dyn JobOrigin) -> Result<ReferenceRun, Unmodelled> {
     let survey = Survey::take(job, Purpose::Verdict, seed)?;
     let mut inquiry = Inquiry { job, survey: &survey, seed, device: DeviceTraits::default(), origin };
@@ -189,8 +206,7 @@ impl Inquiry<'_> {
     fn of_wrong_values(&mut self, device: &[Mismatch]) -> Result<Opinion, Unmodelled> {
         let Self { job, survey, .. } = *self;
         if device.iter().any(|it| it.kind == MismatchKind::Validation) {
-            let reason = "the validation layers report an error, so the driver was not used as Vulkan requires";
-            return Ok(Opinion::new(Blame::Unknown, reason));
+            return Ok(invalid_usage());
         }
         if survey.misses().next().is_some() {
             return Ok(self.of_misses(device));

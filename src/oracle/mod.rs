@@ -16,7 +16,7 @@ mod variations;
 mod worlds;
 mod written;
 
-pub use blame::{Symptom, blame, blame_finding, try_on_reference};
+pub use blame::{Symptom, blame, blame_compilation, blame_finding, try_on_reference};
 pub use expectation::{NoValue, fill_expectations, unchecked};
 pub use forecast::{Forecast, Pairing, Stretch, forecast};
 pub use freedoms::DeviceTraits;

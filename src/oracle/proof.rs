@@ -25,6 +25,17 @@ pub struct Proof {
     pub largest_workgroup: u32,
 }
 
+impl Proof {
+    /// A driver must compile every valid plan, so there is nothing more to prove.
+    pub fn for_compiling(plan: &Plan) -> Self {
+        let sizes = plan.pipelines.iter().filter_map(|pipeline| match pipeline.work {
+            Work::Compute { workgroup_size, .. } => Some(workgroup_size.into_iter().fold(1, u32::saturating_mul)),
+            Work::Graphics(_) => None,
+        });
+        Self { checks: Vec::new(), blemishes: Vec::new(), work: 0, largest_workgroup: sizes.max().unwrap_or(1) }
+    }
+}
+
 /// The error says why no device should run it. The values hold whatever a device does with its freedoms.
 pub fn prove(mut job: Job, max_work: u64, device: DeviceTraits) -> Result<Proof, String> {
     let plain = World { max_work, ..World::nth(0, &job.plan) };
@@ -61,11 +72,7 @@ pub fn prove(mut job: Job, max_work: u64, device: DeviceTraits) -> Result<Proof,
             job.checks.clear();
         }
     }
-    let sizes = job.plan.pipelines.iter().filter_map(|pipeline| match pipeline.work {
-        Work::Compute { workgroup_size, .. } => Some(workgroup_size.iter().product()),
-        Work::Graphics(_) => None,
-    });
-    Ok(Proof { largest_workgroup: sizes.max().unwrap_or(1), checks: job.checks, blemishes, work })
+    Ok(Proof { checks: job.checks, blemishes, work, ..Proof::for_compiling(&job.plan) })
 }
 
 /// Refuses what could hang a device, stray from its memory, or give any result at all.

@@ -31,11 +31,11 @@ impl Change {
         let Some(after) = after else { return Some(Self::Missing) };
         let (old, new) = (before.map(|before| before.status), after.status);
         Some(match (old, new) {
-            (Some(Status::Pass), Status::Pass) | (Some(Status::Skip), Status::Skip) => return None,
-            (None | Some(Status::Skip), Status::Pass | Status::Skip) => Self::New,
+            (Some(old), Status::Pass | Status::Compiled | Status::Skip) if old == new => return None,
+            (None | Some(Status::Skip), Status::Pass | Status::Compiled | Status::Skip) => Self::New,
             (None | Some(Status::Skip), _) => Self::NewFailure,
             (Some(_), Status::Skip) => Self::NewSkip,
-            (Some(_), Status::Pass) => Self::Fix,
+            (Some(_), Status::Pass | Status::Compiled) => Self::Fix,
             _ if before.is_some_and(|before| is_same_failure(before, after)) => return None,
             (Some(old), _) if is_no_worse(old, new) => Self::ChangedFailure,
             (Some(_), _) => Self::Regression,
@@ -104,6 +104,10 @@ pub struct Comparison<'r> {
 
 impl<'r> Comparison<'r> {
     pub fn new(before: &'r Results, after: &'r Results) -> Result<Self> {
+        ensure!(
+            before.manifest.compile_only == after.manifest.compile_only,
+            "only one of the runs had --compile-only; `compiled` is not `pass`, so the two cannot be compared"
+        );
         let mut sides = BTreeMap::<&str, [Option<Side>; 2]>::new();
         for (index, results) in [before, after].into_iter().enumerate() {
             for record in &results.records {

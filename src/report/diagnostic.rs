@@ -13,6 +13,7 @@
 
 use console::{measure_text_width, style};
 
+use super::overview::COMPILED;
 use super::{inert_line, inert_lines, litmus, picture, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
@@ -29,8 +30,12 @@ const PINNED_SKIP: &str = "skips are pinned, and no baseline expects this one; -
 pub(super) fn gist(record: &Record) -> String {
     match (record.status, &record.outcome.litmus) {
         (Status::Pass, Some(evidence)) => litmus::strength(evidence),
-        (Status::Pass, None) => first_line(&caveats(record).join("; ")),
-        (Status::Xpass, _) => "passed, but the baseline expects a failure".to_owned(),
+        (Status::Compiled, _) if !record.is_dormant() => COMPILED.to_owned(),
+        (Status::Pass | Status::Compiled, _) => first_line(&caveats(record).join("; ")),
+        (Status::Xpass, _) => {
+            let verb = if record.outcome.status == Status::Compiled { "compiled" } else { "passed" };
+            format!("{verb}, but the baseline expects a failure")
+        }
         _ => first_line(&record.outcome.message),
     }
 }

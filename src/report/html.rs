@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::diagnostic::{gist, listed_mismatches, notes};
-use super::overview::{DORMANT, Overview};
+use super::overview::{COMPILED, DORMANT, Overview};
 use super::{inert_lines, litmus, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
@@ -54,7 +54,7 @@ struct Group {
 struct Page {
     #[serde(flatten)]
     heading: Value,
-    sections: [(&'static str, Vec<Group>); 6],
+    sections: [(&'static str, Vec<Group>); 7],
     texts: Vec<String>,
 }
 
@@ -79,6 +79,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let (litmus, others): (Vec<_>, Vec<_>) =
         overview.passes.iter().partition(|&&index| overview.records[index].outcome.litmus.is_some());
     let passes = vec![plain("litmus tests whose twin fired", &litmus), plain("passed", &others)];
+    let compiled = vec![plain(COMPILED, &overview.compiled)];
 
     let sections = [
         ("Unexpected", unexpected),
@@ -87,6 +88,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
         ("Weak evidence", weak),
         (unchecked::TITLE, partial),
         ("Passes", passes),
+        ("Compiled", compiled),
     ];
     let facts: Vec<_> = overview.facts().into_iter().map(|(name, value)| (name, inert_lines(&value))).collect();
     let heading = json!({
@@ -112,7 +114,7 @@ fn row(record: &Record, room: usize, texts: &mut Texts) -> Row {
     let has_evidence = record.unexpected
         || record.outcome.litmus.is_some()
         || Unchecked::in_record(record).is_some()
-        || !matches!(record.status, Status::Pass | Status::Skip);
+        || !matches!(record.status, Status::Pass | Status::Compiled | Status::Skip);
     let evidence = (has_evidence && texts.bytes < room).then(|| {
         let evidence = evidence(record, texts);
         texts.add_json(&evidence)

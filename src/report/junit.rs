@@ -52,7 +52,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     Ok(report.serialize(out)?)
 }
 
-/// What the baseline allows did not pass, so it is shown as skipped.
+/// What the baseline allows, or what was only compiled, did not pass. So it is shown as skipped.
 fn status(record: &Record, room: &mut usize) -> TestCaseStatus {
     let mut status = match (record.unexpected, record.status) {
         (false, Status::Pass) => return TestCaseStatus::success(),
@@ -60,7 +60,10 @@ fn status(record: &Record, room: &mut usize) -> TestCaseStatus {
         (true, Status::Crash | Status::Timeout | Status::Error) => TestCaseStatus::non_success(NonSuccessKind::Error),
         (true, _) => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
-    let known = record.known.as_ref().filter(|_| !record.unexpected && record.status != Status::Skip);
+    let known = record
+        .known
+        .as_ref()
+        .filter(|_| !record.unexpected && !matches!(record.status, Status::Skip | Status::Compiled));
     let message =
         known.map_or_else(|| gist(record), |reason| format!("known {}: {}", record.outcome.status, inert_line(reason)));
     status.set_type(record.status.to_string()).set_message(message);

@@ -27,6 +27,9 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     if overview.manifest.refusal.is_none() {
         writeln!(out, "{} of {} variants: {}", overview.records.len(), overview.manifest.selected, counts.join(", "))?;
     }
+    if let Some(note) = overview.manifest.compile_only_note().filter(|_| overview.manifest.refusal.is_none()) {
+        writeln!(out, "\nCompile only: {note}.")?;
+    }
     if let Some(total) = overview.unchecked_total() {
         writeln!(out, "\nUnchecked: {total}.")?;
     }

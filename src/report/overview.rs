@@ -12,6 +12,7 @@ use crate::results::{Manifest, Record, Results, Status, Unchecked, date};
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";
 pub(super) const DORMANT: &str = "known failures that did not occur";
+pub(super) const COMPILED: &str = "compiled, and not executed";
 
 pub(super) struct Overview<'r> {
     pub manifest: &'r Manifest,
@@ -30,8 +31,10 @@ pub(super) struct Overview<'r> {
     pub weak_passes: Vec<usize>,
     /// The other passes that left some values unchecked.
     pub partial_passes: Vec<usize>,
-    /// The rest.
+    /// The other passes.
     pub passes: Vec<usize>,
+    /// What a compile-only run has in place of passes.
+    pub compiled: Vec<usize>,
 }
 
 impl<'r> Overview<'r> {
@@ -41,13 +44,14 @@ impl<'r> Overview<'r> {
         records.sort_by_key(|record| &record.id);
 
         let mut counts = BTreeMap::new();
-        let [mut dormant, mut weak_passes, mut partial_passes, mut passes] = [const { Vec::new() }; 4];
+        let [mut dormant, mut weak_passes, mut partial_passes, mut passes, mut compiled] = [const { Vec::new() }; 5];
         let [mut known, mut skips] = [BTreeMap::<&str, Vec<usize>>::new(), BTreeMap::new()];
         for (index, record) in records.iter().enumerate() {
             *counts.entry(record.status).or_default() += 1;
             match record.status {
                 _ if record.unexpected => {}
-                Status::Pass if record.is_dormant() => dormant.push(index),
+                _ if record.is_dormant() => dormant.push(index),
+                Status::Compiled => compiled.push(index),
                 Status::Pass if litmus::is_weak_pass(record) => weak_passes.push(index),
                 Status::Pass if Unchecked::in_record(record).is_some() => partial_passes.push(index),
                 Status::Pass => passes.push(index),
@@ -75,6 +79,7 @@ impl<'r> Overview<'r> {
             weak_passes,
             partial_passes,
             passes,
+            compiled,
         }
     }
 
@@ -85,6 +90,9 @@ impl<'r> Overview<'r> {
     pub fn headline(&self) -> String {
         match self.unexpected.iter().map(|group| group.members.len()).sum() {
             _ if self.manifest.refusal.is_some() => "The run was refused".to_owned(),
+            0 if self.is_green() && self.manifest.compile_only => {
+                "Compiled as expected; nothing was executed".to_owned()
+            }
             0 if self.is_green() => "As expected".to_owned(),
             0 => "The run has a problem".to_owned(),
             1 => "1 unexpected result".to_owned(),
@@ -112,6 +120,8 @@ impl<'r> Overview<'r> {
         let Manifest { device, driver, vulkan, profile, seed, shard, validate, .. } = self.manifest;
         let named = [("device", device), ("driver", driver), ("Vulkan", vulkan), ("profile", profile)];
         let mut facts: Vec<_> = named.into_iter().map(|(name, value)| (name, value.clone())).collect();
+        facts.extend(self.manifest.gpu.clone().map(|gpu| ("GPU generation", gpu)));
+        facts.extend(self.manifest.compile_only_note().map(|note| ("compile only", note)));
         facts.push(("started", date(self.manifest.started)));
         facts.extend(self.manifest.finished.map(|time| ("finished", date(time))));
         let baselines = &self.manifest.baselines;

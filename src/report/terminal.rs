@@ -12,7 +12,7 @@ use super::diagnostic::{evidence, gist};
 use super::groups::by_status;
 use super::overview::DORMANT;
 use super::{inert_line, litmus, sweep, unchecked};
-use crate::results::{Record, Status, Tally, Unchecked, date};
+use crate::results::{Manifest, Record, Status, Tally, Unchecked, date};
 use crate::vulkan::DeviceInfo;
 
 /// Of groups of unexpected results, and of reasons for skips, in the summary.
@@ -43,12 +43,14 @@ impl Terminal {
         terminal
     }
 
-    pub fn start(device: &DeviceInfo, variants: usize) -> Self {
+    pub fn start(device: &DeviceInfo, manifest: &Manifest, variants: usize) -> Self {
         let bar = if io::stdout().is_terminal() { ProgressBar::new(variants as u64) } else { ProgressBar::hidden() };
         let template = ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(template.expect("the template is valid").progress_chars("=> "));
         let terminal = Self::new(bar, None);
-        terminal.print(&format!("running {} on device {}\n", counted(variants), inert_line(&device.to_string())));
+        let verb = if manifest.compile_only { "compiling" } else { "running" };
+        let gpu = manifest.gpu.as_ref().map(|gpu| format!(", as {gpu}")).unwrap_or_default();
+        terminal.print(&(inert_line(&format!("{verb} {} on device {device}{gpu}", counted(variants))) + "\n"));
         if !terminal.bar.is_hidden() {
             terminal.bar.enable_steady_tick(Duration::from_millis(250));
         }
@@ -73,7 +75,7 @@ impl Terminal {
                 self.print(&format!("further unexpected {what} are not shown in full; --out keeps them all\n\n"));
             }
         } else if self.bar.is_hidden() {
-            let detail = if *status == Status::Pass && outcome.litmus.is_none() && !record.is_dormant() {
+            let detail = if status.is_success() && outcome.litmus.is_none() && !record.is_dormant() {
                 let reach = outcome.sweep.as_ref().map(|swept| format!(", {}", swept.reach().words()));
                 let unchecked = Unchecked::in_record(record).map(|part| format!(", {}", unchecked::words(part)));
                 format!("{:.0} ms{}{}", outcome.ms, reach.unwrap_or_default(), unchecked.unwrap_or_default())
@@ -84,7 +86,7 @@ impl Terminal {
         }
     }
 
-    pub fn summarise(self, tally: &Tally, baselines: &[String]) {
+    pub fn summarise(self, tally: &Tally, baselines: &[String], compile_only_note: Option<String>) {
         self.bar.finish_and_clear();
         self.print(&litmus::summary(&tally.litmus));
         let names = if baselines.is_empty() { "none".to_owned() } else { baselines.join(", ") };
@@ -106,6 +108,7 @@ impl Terminal {
         self.print(&unchecked::summary(&tally.unchecked));
         self.list("problems", tally.problems.iter().map(|problem| inert_line(problem)));
 
+        compile_only_note.iter().for_each(|note| self.print(&format!("compile only: {note}\n")));
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         if !tally.is_complete() {
             counts.push(format!("{} not run (the run ended early)", tally.selected - tally.finished()));

@@ -14,7 +14,7 @@ use super::folder::{MANIFEST, REFUSAL, replace};
 use super::{Record, Shard, Status, Timings};
 use crate::case::CaseSource;
 use crate::plan::{Budget, Stress};
-use crate::vulkan::DeviceKind;
+use crate::vulkan::{Deferral, DeviceKind};
 
 pub(super) const TOOL: &str = env!("CARGO_PKG_NAME");
 const FORMAT_VERSION: u32 = 1;
@@ -53,6 +53,14 @@ pub struct Manifest {
     pub device_kind: DeviceKind,
     pub driver: String,
     pub vulkan: String,
+    /// The generation that a no-op kernel shim stood in for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compile_only: bool,
+    /// Of a compile-only run: what the driver did not really compile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deferred: Option<Deferral>,
     pub seed: u64,
     pub validate: bool,
     pub repeat: u32,
@@ -163,6 +171,25 @@ impl Manifest {
         }
     }
 
+    /// The device's name, which under a shim may not tell the generation.
+    pub fn device_and_gpu(&self) -> String {
+        self.gpu.as_ref().map_or_else(|| self.device.clone(), |gpu| format!("{}, {gpu}", self.device.trim_end()))
+    }
+
+    /// What the results of a compile-only run do not show.
+    pub fn compile_only_note(&self) -> Option<String> {
+        let deferred = match self.deferred {
+            None => "",
+            Some(Deferral::All) => {
+                ". This driver makes machine code only when a shader first runs, so much of its compiler was not tested"
+            }
+            Some(Deferral::Graphics) => {
+                ". This driver compiles graphics shaders only when they first draw, so only compute shaders were tested"
+            }
+        };
+        self.compile_only.then(|| format!("pipelines were created, and no shader was executed{deferred}"))
+    }
+
     /// How hard the litmus tests were to look.
     pub fn sampling_facts(&self) -> Vec<(&'static str, String)> {
         let budget = match self.litmus_budget {
@@ -179,6 +206,8 @@ impl Manifest {
                 ("device", run.device.clone()),
                 ("driver", run.driver.clone()),
                 ("Vulkan version", run.vulkan.clone()),
+                ("--gpu", run.gpu.clone().unwrap_or_default()),
+                ("--compile-only", run.compile_only.to_string()),
                 ("seed", run.seed.to_string()),
                 ("--validate", run.validate.to_string()),
                 ("--repeat", run.repeat.to_string()),

@@ -27,7 +27,7 @@ pub(super) fn record(mut record: Record) -> Record {
 pub(super) fn source(first: Option<&Record>, seed: u64) -> CaseSource {
     let words = first.and_then(|record| shlex::split(&record.rerun)).unwrap_or_default();
     if words.get(1).is_some_and(|word| word == "sweep") {
-        CaseSource::BareShader { seed }
+        CaseSource::BareShader { seed, compile_only: false }
     } else {
         CaseSource::CaseFile
     }

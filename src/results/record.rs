@@ -18,6 +18,8 @@ use crate::vulkan;
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Pass,
+    /// The driver created the pipelines, in a run that executes nothing.
+    Compiled,
     Fail,
     Crash,
     Timeout,
@@ -36,9 +38,14 @@ impl Status {
     /// Without a baseline. Of a finished variant, ask [`Record::unexpected`].
     pub fn is_expected(self) -> bool {
         match self {
-            Self::Pass | Self::Skip | Self::Xfail => true,
+            Self::Pass | Self::Compiled | Self::Skip | Self::Xfail => true,
             Self::Fail | Self::Crash | Self::Timeout | Self::Flake | Self::Error | Self::Xpass => false,
         }
+    }
+
+    /// Whether the device did all that the run asked of it.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Pass | Self::Compiled)
     }
 
     /// Of an outcome: whether the variant ran, and went wrong at least once.
@@ -290,9 +297,9 @@ pub struct Record {
 }
 
 impl Record {
-    /// Whether it is a litmus variant that passed, though the baseline expects it to fail.
+    /// Whether it succeeded where the baseline expects a failure, and that is no news.
     pub fn is_dormant(&self) -> bool {
-        self.status == Status::Pass && self.known.is_some()
+        self.status.is_success() && self.known.is_some()
     }
 }
 

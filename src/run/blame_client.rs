@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Target;
 use crate::case::Variant;
-use crate::oracle::{Blame, Opinion, Symptom};
+use crate::oracle::{Blame, Opinion, Symptom, blame_compilation};
 use crate::results::{FaultKind, Outcome, Phase, Record};
 use crate::worker::{BlameQuery, Inspector};
 
@@ -35,6 +35,9 @@ impl<'t> BlameClient<'t> {
     }
 
     fn ask(&mut self, variant: &Variant, symptom: Symptom, timeout: Duration) -> anyhow::Result<Opinion> {
+        if self.target.is_compile_only() {
+            return Ok(blame_compilation(&symptom));
+        }
         let query =
             BlameQuery { symptom, seed: self.target.sampling.seed, device: (&self.target.device.support).into() };
         let answer = self.inspector.ask_until(variant, query, Instant::now() + timeout.max(MIN_TIMEOUT))??;

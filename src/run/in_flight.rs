@@ -15,7 +15,6 @@ use super::device_lock::Access;
 use crate::case::Variant;
 use crate::os;
 use crate::results::folder::{IN_FLIGHT, cannot_write, replace};
-use crate::vulkan::DeviceKind;
 
 /// Of a slot's line: `shared`, `alone` or `failed`, and the hash of the id.
 const LINE_BYTES: usize = 32;
@@ -90,7 +89,7 @@ pub(super) struct InFlight {
 
 impl InFlight {
     /// A software device seldom takes a machine down, so there a start waits for the disk only once one has.
-    pub fn open(folder: &Path, slots: usize, device: DeviceKind) -> Result<Self> {
+    pub fn open(folder: &Path, slots: usize, is_on_hardware: bool) -> Result<Self> {
         let path = folder.join(IN_FLIGHT);
         let text = match fs::read_to_string(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -103,8 +102,7 @@ impl InFlight {
         // One step, so that a kill here counts no strike twice.
         let first = serde_json::to_string(&history)? + "\n";
         replace(folder, IN_FLIGHT, &(first.clone() + &line("").repeat(2 * slots)))?;
-        let (file, is_durable) =
-            (File::options().write(true).open(path)?, device.is_hardware() || history.has_rebooted);
+        let (file, is_durable) = (File::options().write(true).open(path)?, is_on_hardware || history.has_rebooted);
         Ok(Self { folder: folder.to_owned(), file, history, first_line_bytes: first.len(), is_durable })
     }
 

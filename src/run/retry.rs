@@ -141,7 +141,7 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
         if is_fresh && self.failures == 1 && self.fresh.is_none() {
             self.fresh = Some((status, attempt.outcome.driver_ms));
         }
-        let failed = status != Status::Pass;
+        let failed = !status.is_success();
         let is_worse = |kept: &Attempt| {
             let weight = |outcome: &Outcome| (self.is_unexpected(outcome), outcome.forbidden_evidence().is_some());
             self.failures == 0 || weight(&attempt.outcome) > weight(&kept.outcome)
@@ -182,7 +182,7 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
             notes.push(format!("failed {failures} of {runs} runs ({rate:.1}%)"));
         }
         let is_forbidden = outcome.forbidden_evidence().is_some();
-        if !is_forbidden && let Some((Status::Pass, pass_ms)) = self.fresh {
+        if !is_forbidden && let Some((Status::Pass | Status::Compiled, pass_ms)) = self.fresh {
             let needs = replay::find(self.slot, self.schedule, self.variant, &outcome, pass_ms, &earlier)?;
             notes.extend(needs.as_ref().map(ToString::to_string));
             after = needs.map(replay::Needs::ids).unwrap_or_default();

@@ -5,16 +5,15 @@ use std::time::Duration;
 use crate::case::Variant;
 use crate::results::baseline::{Baseline, Judgement};
 use crate::results::{Outcome, Record};
-use crate::vulkan::DeviceKind;
 
 /// Each worker takes two file descriptors, of the usual 1024.
 pub const MAX_JOBS: usize = 256;
 /// Each worker holds a context on the GPU, and they all take turns on it.
 const DEFAULT_JOBS_ON_A_GPU: usize = 4;
 
-pub(super) fn default_jobs(device: DeviceKind) -> usize {
+pub(super) fn default_jobs(is_real_gpu: bool) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    cores.min(if device.is_hardware() { DEFAULT_JOBS_ON_A_GPU } else { MAX_JOBS })
+    cores.min(if is_real_gpu { DEFAULT_JOBS_ON_A_GPU } else { MAX_JOBS })
 }
 
 pub struct Schedule {

@@ -29,6 +29,8 @@ pub struct Settings {
     pub fail_fast: bool,
     pub shard: Option<Shard>,
     pub profile: String,
+    /// The generation that a shim stands in for.
+    pub gpu: Option<String>,
 }
 
 pub struct Run {
@@ -48,11 +50,12 @@ impl Run {
         mut variants: Vec<Variant>,
         baselines: impl FnOnce(&DeviceInfo) -> Result<Sources>,
     ) -> Result<Self> {
-        let Settings { launcher, device, sampling, jobs, timeout, repeat, fail_fast, shard, profile } = settings;
+        let Settings { launcher, device, sampling, jobs, timeout, repeat, fail_fast, shard, profile, gpu } = settings;
         let (interruption, validate) = (Interruption::watch(&launcher.stop)?, device.validate);
         let target = Target::open(launcher, device, sampling)?;
         let device = &target.device;
         let baseline = Baseline::load(baselines(device)?, &selection, &variants)?;
+        let jobs = jobs.unwrap_or_else(|| default_jobs(device.kind.is_hardware() && gpu.is_none()));
         let mut manifest = Manifest {
             complete: false,
             started: now(),
@@ -62,6 +65,9 @@ impl Run {
             device_kind: device.kind,
             driver: device.driver(),
             vulkan: device.vulkan.clone(),
+            gpu,
+            compile_only: target.is_compile_only(),
+            deferred: device.deferral.filter(|_| target.is_compile_only()),
             seed: sampling.seed,
             validate,
             repeat,
@@ -92,7 +98,6 @@ impl Run {
             shard.keep(&mut variants);
             manifest.selected = variants.len();
         }
-        let jobs = jobs.unwrap_or_else(|| default_jobs(device.kind));
         let mut schedule = Schedule { variants, jobs, timeout, repeat, fail_fast, baseline };
         if sampling.seed != 0 {
             schedule.shuffle(sampling.seed);
@@ -108,7 +113,8 @@ impl Run {
         mut observe: impl FnMut(Event),
     ) -> Result<()> {
         let in_flight = journal.as_ref().map(|Journal { folder, .. }| {
-            InFlight::open(folder, self.schedule.jobs, self.target.device.kind).with_context(|| cannot_write(folder))
+            InFlight::open(folder, self.schedule.jobs, self.target.executes_on_hardware())
+                .with_context(|| cannot_write(folder))
         });
         let supervised = supervise(&mut self.target, &self.schedule, in_flight.transpose()?.as_ref(), |mut event| {
             let mut stored = Ok(());

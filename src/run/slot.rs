@@ -122,7 +122,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
         mut access: Access,
     ) -> Result<Attempt<'s>, Halt> {
         // On a GPU, other work would count as a litmus test's own time, and keep its threads from meeting.
-        if variant.case.is_litmus && !self.target.device.kind.is_cpu() {
+        if variant.case.is_litmus && !self.target.device.kind.is_cpu() && !self.target.is_compile_only() {
             access = Access::Alone;
         }
         loop {
@@ -166,7 +166,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
                 (outcome.output, outcome.spirv_digest) = (output, spirv_digest);
                 earlier.extend(&worker.history);
             }
-            if matches!(outcome.status, Status::Pass | Status::Fail) {
+            if matches!(outcome.status, Status::Pass | Status::Compiled | Status::Fail) {
                 worker.sound_at = clock.started;
                 worker.history.push(variant);
             }

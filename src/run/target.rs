@@ -24,7 +24,7 @@ pub struct Target {
 impl Target {
     pub(super) fn open(launcher: Launcher, options: DeviceOptions, sampling: SamplingOptions) -> Result<Self> {
         let (worker, device) =
-            launcher.start(&Attempts { device: options.clone(), seed: sampling.seed, check_alive: false })?;
+            launcher.start(&Attempts { device: options.clone(), seed: sampling.seed, check_alive: true })?;
         Ok(Self { device, launcher, options, sampling, first_worker: Some(worker), timings: Mutex::default() })
     }
 
@@ -34,6 +34,15 @@ impl Target {
         // When a GPU drops off the bus, the same choice can lead to another device.
         ensure!(device == self.device, "the device changed during the run, from {} to {device}", self.device);
         Ok(worker)
+    }
+
+    pub fn is_compile_only(&self) -> bool {
+        self.options.compile_only
+    }
+
+    /// Whether a variant can hang a real GPU, and so harm other work or the machine.
+    pub fn executes_on_hardware(&self) -> bool {
+        self.device.kind.is_hardware() && !self.is_compile_only()
     }
 
     /// Of all its workers so far.

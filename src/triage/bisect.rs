@@ -25,7 +25,7 @@ pub fn judge(records: &[Record], sought: Option<FailureKind>) -> Finding<'_> {
     if let Some(record) = records.iter().find(is_sought) {
         return Finding::Fails(record);
     }
-    let Some(record) = records.iter().find(|record| record.outcome.status != Status::Pass) else {
+    let Some(record) = records.iter().find(|record| !record.outcome.status.is_success()) else {
         return Finding::Passes;
     };
     let why = match (record.outcome.status, kind(record)) {
@@ -40,7 +40,7 @@ pub fn judge(records: &[Record], sought: Option<FailureKind>) -> Finding<'_> {
 fn kind(Record { outcome, .. }: &Record) -> Option<FailureKind> {
     match (outcome.status, outcome.fault) {
         _ if outcome.may_be_no_driver_bug() => None,
-        (Status::Pass | Status::Skip | Status::Error | Status::Xfail | Status::Xpass, _) => None,
+        (Status::Pass | Status::Compiled | Status::Skip | Status::Error | Status::Xfail | Status::Xpass, _) => None,
         (Status::Timeout, _) | (Status::Flake, Some(FaultKind::Hang)) => Some(FailureKind::Timeout),
         (Status::Crash, _) | (Status::Flake, Some(_)) => Some(FailureKind::Crash),
         (Status::Fail, _) | (Status::Flake, None) => Some(FailureKind::Fail),

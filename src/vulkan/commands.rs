@@ -77,8 +77,8 @@ impl Recorder<'_> {
         let (verb, object) = match *step {
             _ if number > self.steps_before + LABELLED_STEPS => return self.unlabelled(step, progress),
             Step::Push { .. } | Step::Repeat { .. } => return self.unlabelled(step, progress),
-            Step::Dispatch { pipeline, .. } => ("dispatch", self.pipelines[pipeline].name.as_str()),
-            Step::Draw { pipeline, .. } => ("draw", self.pipelines[pipeline].name.as_str()),
+            Step::Dispatch { pipeline, .. } => ("dispatch", self.pipelines[pipeline].compiled.name.as_str()),
+            Step::Draw { pipeline, .. } => ("draw", self.pipelines[pipeline].compiled.name.as_str()),
             Step::Clear { image, .. } => ("clear", self.name_of(Source::Image(image))),
             Step::Copy { to: Store::Plane(plane), .. } => ("copy to", self.name_of(Source::Plane(plane))),
             Step::Copy { to: Store::Buffer { buffer, .. }, .. } => ("copy to", self.name_of(Source::Buffer(buffer))),
@@ -158,30 +158,31 @@ impl Recorder<'_> {
     }
 
     fn bind(&self, pipeline: usize, point: vk::PipelineBindPoint, progress: &Progress) {
-        let BoundPipeline { pipeline: bound, descriptors, .. } = &self.pipelines[pipeline];
-        let (layout, push_constants) = (descriptors.layout.raw, &progress.push_constants[pipeline]);
+        let BoundPipeline { compiled, descriptors, .. } = &self.pipelines[pipeline];
+        let (layout, push_constants) = (compiled.layout.pipeline.raw, &progress.push_constants[pipeline]);
         let (sets, offsets) = (&descriptors.sets, &descriptors.dynamic_offsets);
         // SAFETY: see the module; the sets and the push range are those of this pipeline's layout.
         unsafe {
-            self.device.cmd_bind_pipeline(self.commands, point, bound.raw);
+            self.device.cmd_bind_pipeline(self.commands, point, compiled.pipeline.raw);
             if !sets.is_empty() {
                 self.device.cmd_bind_descriptor_sets(self.commands, point, layout, 0, sets, offsets);
             }
             if !push_constants.is_empty() {
-                self.device.cmd_push_constants(self.commands, layout, descriptors.stages, 0, push_constants);
+                self.device.cmd_push_constants(self.commands, layout, compiled.layout.stages, 0, push_constants);
             }
         }
     }
 
     fn draw(&self, pipeline: usize, draw: Draw, progress: &Progress) {
-        let (Work::Graphics(graphics), Some(target)) =
-            (&self.plan.pipelines[pipeline].work, &self.pipelines[pipeline].render_pass)
+        let BoundPipeline { compiled, framebuffer, .. } = &self.pipelines[pipeline];
+        let (Work::Graphics(graphics), Some(target), Some(framebuffer)) =
+            (&self.plan.pipelines[pipeline].work, &compiled.render_pass, framebuffer)
         else {
             unreachable!("a valid draw has a graphics pipeline")
         };
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(target.pass.raw)
-            .framebuffer(target.framebuffer.raw)
+            .framebuffer(framebuffer.framebuffer.raw)
             .render_area(target.area);
         let (commands, past_guard) = (self.commands, GUARD_BYTES as u64);
         let Draw { first, count, first_instance, instances, indices } = draw;

@@ -1,106 +1,55 @@
-//! Creates a pipeline's layout and the descriptor sets that point it at the plan's resources.
+//! Creates the descriptor sets that point a pipeline at the plan's resources.
 
 use ash::vk;
 
 use super::device::Device;
+use super::layout::descriptor_type;
 use super::objects::Owned;
+use super::pipelines::CompiledPipeline;
 use super::resources::{GUARD_BYTES, Resources, aspect_flag, format, whole_range};
 use super::{Called, Error};
-use crate::plan::{Binding, Descriptor, Pipeline, Plan, Window, Work};
+use crate::plan::{Descriptor, Pipeline, Plan, Window};
 
 pub(super) struct Descriptors<'d> {
-    pub layout: Owned<'d, vk::PipelineLayout>,
-    /// One for each set number up to the highest. They belong to `_pool`.
+    /// One for each set of the layout. They belong to `_pool`.
     pub sets: Vec<vk::DescriptorSet>,
     /// By set, binding and element.
     pub dynamic_offsets: Vec<u32>,
-    pub stages: vk::ShaderStageFlags,
-    pool: Option<Owned<'d, vk::DescriptorPool>>,
-    set_layouts: Vec<Owned<'d, vk::DescriptorSetLayout>>,
+    _pool: Option<Owned<'d, vk::DescriptorPool>>,
     texel_views: Vec<Owned<'d, vk::BufferView>>,
     image_views: Vec<Owned<'d, vk::ImageView>>,
 }
 
-fn descriptor_type(binding: &Binding) -> vk::DescriptorType {
-    let is_dynamic = binding.elements().any(|(descriptor, window)| descriptor.is_dynamic(window));
-    match binding.descriptors[0] {
-        Descriptor::StorageBuffer(_) if is_dynamic => vk::DescriptorType::STORAGE_BUFFER_DYNAMIC,
-        Descriptor::UniformBuffer(_) if is_dynamic => vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC,
-        Descriptor::StorageBuffer(_) => vk::DescriptorType::STORAGE_BUFFER,
-        Descriptor::UniformBuffer(_) => vk::DescriptorType::UNIFORM_BUFFER,
-        Descriptor::StorageTexelBuffer(..) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
-        Descriptor::UniformTexelBuffer(..) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
-        Descriptor::StorageImage(_) => vk::DescriptorType::STORAGE_IMAGE,
-        Descriptor::SampledImage(_) => vk::DescriptorType::SAMPLED_IMAGE,
-        Descriptor::Sampler(_) => vk::DescriptorType::SAMPLER,
-        Descriptor::CombinedImageSampler { .. } => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-    }
-}
-
 impl<'d> Descriptors<'d> {
-    pub fn new(device: &'d Device, plan: &Plan, pipeline: &Pipeline, resources: &Resources) -> Result<Self, Error> {
-        let stages = match pipeline.work {
-            Work::Compute { .. } => vk::ShaderStageFlags::COMPUTE,
-            Work::Graphics(_) => vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT,
-        };
-        let set_count = pipeline.bindings.iter().map(|binding| binding.set + 1).max().unwrap_or(0);
-        let mut set_layouts = Vec::new();
-        let mut pool_sizes = Vec::new();
-        for set in 0..set_count {
-            let mut bindings = Vec::new();
-            for binding in pipeline.bindings.iter().filter(|binding| binding.set == set) {
-                let (ty, descriptor_count) = (descriptor_type(binding), binding.descriptors.len() as u32);
-                pool_sizes.push(vk::DescriptorPoolSize { ty, descriptor_count });
-                bindings.push(
-                    vk::DescriptorSetLayoutBinding::default()
-                        .binding(binding.binding)
-                        .descriptor_type(ty)
-                        .descriptor_count(descriptor_count)
-                        .stage_flags(stages),
-                );
-            }
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            // SAFETY: a plan's bindings are distinct, and `fit` checked their counts.
-            set_layouts.push(
-                device.own("vkCreateDescriptorSetLayout", unsafe {
-                    device.raw.create_descriptor_set_layout(&info, None)
-                })?,
-            );
-        }
-
-        let raw_layouts: Vec<_> = set_layouts.iter().map(|layout| layout.raw).collect();
-        let push_range = vk::PushConstantRange {
-            stage_flags: stages,
-            offset: 0,
-            size: pipeline.push_constants.len().next_multiple_of(4) as u32,
-        };
-        let push_ranges: &[_] = if push_range.size == 0 { &[] } else { &[push_range] };
-        let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&raw_layouts).push_constant_ranges(push_ranges);
-        // SAFETY: the set layouts are alive, and `fit` checked their number and the push range.
-        let layout = device.own("vkCreatePipelineLayout", unsafe { device.raw.create_pipeline_layout(&info, None) })?;
-
+    pub fn new(
+        device: &'d Device,
+        plan: &Plan,
+        pipeline: &Pipeline,
+        CompiledPipeline { layout, name, .. }: &CompiledPipeline,
+        resources: &Resources,
+    ) -> Result<Self, Error> {
         let (mut pool, mut sets) = (None, Vec::new());
-        if set_count > 0 {
-            let info = vk::DescriptorPoolCreateInfo::default().max_sets(set_count).pool_sizes(&pool_sizes);
+        if !layout.sets.is_empty() {
+            let layouts: Vec<_> = layout.sets.iter().map(|layout| layout.raw).collect();
+            let sizes = pipeline.bindings.iter().map(|binding| vk::DescriptorPoolSize {
+                ty: descriptor_type(binding),
+                descriptor_count: binding.descriptors.len() as u32,
+            });
+            let sizes: Vec<_> = sizes.collect();
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(layouts.len() as u32).pool_sizes(&sizes);
             // SAFETY: the pool is sized for exactly the sets that are taken from it.
             unsafe {
                 let pool =
                     pool.insert(device.own("vkCreateDescriptorPool", device.raw.create_descriptor_pool(&info, None))?);
-                let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.raw).set_layouts(&raw_layouts);
+                device.name(pool.raw, name);
+                let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.raw).set_layouts(&layouts);
                 sets = device.raw.allocate_descriptor_sets(&info).called("vkAllocateDescriptorSets")?;
             }
+            sets.iter().enumerate().for_each(|(index, &set)| device.name(set, &format!("set {index} of {name}")));
         }
 
-        let mut descriptors = Self {
-            layout,
-            sets,
-            dynamic_offsets: Vec::new(),
-            stages,
-            pool,
-            set_layouts,
-            texel_views: Vec::new(),
-            image_views: Vec::new(),
-        };
+        let mut descriptors =
+            Self { sets, dynamic_offsets: Vec::new(), _pool: pool, texel_views: Vec::new(), image_views: Vec::new() };
         let mut bindings: Vec<_> = pipeline.bindings.iter().collect();
         bindings.sort_by_key(|binding| (binding.set, binding.binding));
         for binding in bindings {
@@ -113,16 +62,6 @@ impl<'d> Descriptors<'d> {
             }
         }
         Ok(descriptors)
-    }
-
-    pub fn name(&self, device: &Device, pipeline: &str) {
-        device.name(self.layout.raw, pipeline);
-        self.pool.iter().for_each(|pool| device.name(pool.raw, pipeline));
-        for (index, (&set, layout)) in self.sets.iter().zip(&self.set_layouts).enumerate() {
-            let name = format!("set {index} of {pipeline}");
-            device.name(set, &name);
-            device.name(layout.raw, &name);
-        }
     }
 
     fn write(

@@ -5,9 +5,11 @@ use ash::vk;
 use super::device::{Device, Options};
 use super::offer::switch;
 use super::physical::{DeviceInfo, Physical};
+use super::pipelines::CompiledPipeline;
 use super::resources::Usage;
-use super::{Error, Executable, Instance, Session, fit, needs};
-use crate::plan::{Feature, Needs, Plan, Readback};
+use super::staging::UNWRITTEN;
+use super::{Error, Executable, Instance, Session, executables, fit, needs};
+use crate::plan::{Feature, Needs, Plan, Readback, Source};
 
 /// Drivers allow only so many logical devices, and every worker has its own.
 const MAX_DEVICES: usize = 4;
@@ -97,6 +99,36 @@ impl<'i> Engine<'i> {
 
     /// Makes the plan's objects. Once the session is dropped, [take](Self::take_validation_errors) its last errors.
     pub fn open(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Session<'_>, Error> {
+        let (device, usage) = self.device_for(plan, announce)?;
+        Session::new(self.instance, &self.physical, &self.devices[device], plan, &usage, announce)
+    }
+
+    /// Creates the plan's pipelines, and no resource. Returns the validation layers' errors.
+    pub fn compile(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Vec<String>, Error> {
+        let compiled = self.device_for(plan, announce).and_then(|(device, _)| {
+            announce(Phase::Pipelines);
+            let _pipelines = CompiledPipeline::all(&self.physical, &self.devices[device], plan)?;
+            announce(Phase::Cleanup);
+            Ok(())
+        });
+        let errors = self.take_validation_errors();
+        compiled.map(|()| errors)
+    }
+
+    /// Whether a small copy on the device writes anything. A driver over a no-op kernel shim writes nothing, and
+    /// reports success. A wrong copy still counts, since that is a bug for the cases to show.
+    pub fn executes(&mut self) -> Result<bool, Error> {
+        let mut plan = Plan::default();
+        let buffer = plan.add_buffer("liveness", vec![!UNWRITTEN; 16]);
+        plan.snapshot(Source::Buffer(buffer));
+        let readback = self.execute(&plan, &mut drop)?;
+        // They may be about the making of the device, and the first variant must report those.
+        self.instance.restore_validation_errors(readback.validation_errors);
+        Ok(readback.snapshots.iter().flatten().any(|&byte| byte != UNWRITTEN))
+    }
+
+    /// Checks the plan against the physical device. Returns the index of a logical device that suits it.
+    fn device_for(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<(usize, Usage), Error> {
         plan.validate().map_err(Error::Invalid)?;
         let (mut needs, usage) = (needs::of(plan, &self.physical), Usage::of(plan));
         // The loader may reload every driver to list its extensions, so it is asked last.
@@ -110,8 +142,7 @@ impl<'i> Engine<'i> {
             return Err(hidden.map_or(Error::Lacks(lacks), Error::OldLayers));
         }
         announce(Phase::Resources);
-        let device = self.open_device(plan, &needs)?;
-        Session::new(self.instance, &self.physical, &self.devices[device], plan, &usage, announce)
+        Ok((self.open_device(plan, &needs)?, usage))
     }
 
     pub fn has_executables(&self) -> bool {
@@ -122,7 +153,11 @@ impl<'i> Engine<'i> {
     pub fn executables(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Vec<Vec<Executable>>, Error> {
         let mut plan = plan.clone();
         plan.needs.feature(Feature::pipelineExecutableInfo);
-        self.open(&plan, announce)?.executables()
+        let (device, _) = self.device_for(&plan, announce)?;
+        announce(Phase::Pipelines);
+        let device = &self.devices[device];
+        let pipelines = CompiledPipeline::all(&self.physical, device, &plan)?;
+        pipelines.iter().map(|it| executables::of(self.instance, device, it.pipeline.raw)).collect()
     }
 
     /// Those since the last readback.

@@ -140,6 +140,10 @@ impl Instance {
     pub(super) fn take_validation_errors(&self) -> Vec<String> {
         std::mem::take(&mut VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner))
     }
+
+    pub(super) fn restore_validation_errors(&self, errors: Vec<String>) {
+        VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).splice(0..0, errors);
+    }
 }
 
 fn offers(entry: &ash::Entry, extension: &str) -> bool {

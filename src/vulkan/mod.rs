@@ -17,6 +17,7 @@ mod executables;
 mod features;
 mod fit;
 mod instance;
+mod layout;
 mod matrices;
 mod names;
 mod needs;
@@ -38,7 +39,7 @@ use ash::vk;
 pub use engine::{Engine, Phase};
 pub use executables::{EXECUTABLES_EXTENSION, Executable, Representation};
 pub use instance::Instance;
-pub use physical::{DeviceInfo, DeviceKind};
+pub use physical::{Deferral, DeviceInfo, DeviceKind};
 pub use session::{Session, Stepper};
 
 #[derive(Debug, thiserror::Error)]

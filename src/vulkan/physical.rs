@@ -39,6 +39,14 @@ impl DeviceKind {
     }
 }
 
+/// The shaders that a driver is known to turn into machine code only when they are first used.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Deferral {
+    All,
+    Graphics,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeviceInfo {
     pub index: usize,
@@ -48,6 +56,7 @@ pub struct DeviceInfo {
     pub driver_name: String,
     /// As the driver words it, such as `Mesa 22.3.6 (LLVM 15.0.6)`.
     pub driver_version: String,
+    pub deferral: Option<Deferral>,
     /// What every plan runs under.
     pub support: Support,
 }
@@ -149,6 +158,11 @@ impl Instance {
                 info if !info.is_empty() => info,
                 _ if properties.vendor_id == NVIDIA => format!("{:#x}", properties.driver_version),
                 _ => dotted(properties.driver_version),
+            },
+            deferral: match more.driver.driver_id {
+                vk::DriverId::MESA_LLVMPIPE => Some(Deferral::All),
+                vk::DriverId::GOOGLE_SWIFTSHADER => Some(Deferral::Graphics),
+                _ => None,
             },
             support,
         };

@@ -6,49 +6,64 @@ use ash::vk;
 
 use super::descriptors::Descriptors;
 use super::device::Device;
+use super::layout::Layout;
 use super::objects::Owned;
 use super::physical::Physical;
 use super::properties::stage_flag;
-use super::render_pass::RenderPass;
+use super::render_pass::{Framebuffer, RenderPass};
 use super::resources::Resources;
 use super::{Error, state};
-use crate::plan::{Graphics, Plan, Program, Stage, SubgroupSize, Subgroups, Work};
+use crate::plan::{Graphics, Pipeline, Plan, Program, Stage, SubgroupSize, Subgroups, Work};
 
-pub(super) struct BoundPipeline<'d> {
+/// All that a driver needs to compile a pipeline. None of it refers to a resource.
+pub(super) struct CompiledPipeline<'d> {
     pub name: String,
     pub pipeline: Owned<'d, vk::Pipeline>,
-    pub descriptors: Descriptors<'d>,
+    pub layout: Layout<'d>,
     /// Present for graphics.
     pub render_pass: Option<RenderPass<'d>>,
 }
 
-impl<'d> BoundPipeline<'d> {
-    pub fn new(
-        physical: &Physical,
-        device: &'d Device,
-        plan: &Plan,
-        index: usize,
-        resources: &Resources,
-    ) -> Result<Self, Error> {
+pub(super) struct BoundPipeline<'d> {
+    pub descriptors: Descriptors<'d>,
+    /// Present for graphics.
+    pub framebuffer: Option<Framebuffer<'d>>,
+    pub compiled: CompiledPipeline<'d>,
+}
+
+impl<'d> CompiledPipeline<'d> {
+    /// Each of the plan's, in order.
+    pub fn all(physical: &Physical, device: &'d Device, plan: &Plan) -> Result<Vec<Self>, Error> {
+        (0..plan.pipelines.len()).map(|index| Self::new(physical, device, plan, index)).collect()
+    }
+
+    fn new(physical: &Physical, device: &'d Device, plan: &Plan, index: usize) -> Result<Self, Error> {
         let planned = &plan.pipelines[index];
-        let descriptors = Descriptors::new(device, plan, planned, resources)?;
-        let layout = descriptors.layout.raw;
-        let (pipeline, render_pass) = match &planned.work {
-            Work::Compute { program, .. } => (compute(physical, device, layout, program)?, None),
-            Work::Graphics(planned) => {
-                let render_pass = RenderPass::new(device, plan, planned, resources)?;
-                (graphics(physical, device, layout, plan, planned, &render_pass)?, Some(render_pass))
-            }
-        };
         let entries: Vec<_> = planned.programs().iter().map(|(_, program)| program.entry.as_str()).collect();
         let name = format!("pipeline {index} ({})", entries.join(", "));
+        let layout = Layout::new(device, planned, &name)?;
+        let (pipeline, render_pass) = match &planned.work {
+            Work::Compute { program, .. } => (compute(physical, device, layout.pipeline.raw, program)?, None),
+            Work::Graphics(planned) => {
+                let render_pass = RenderPass::new(device, plan, planned)?;
+                device.name(render_pass.pass.raw, &name);
+                (graphics(physical, device, layout.pipeline.raw, plan, planned, &render_pass)?, Some(render_pass))
+            }
+        };
         device.name(pipeline.raw, &name);
-        descriptors.name(device, &name);
-        if let Some(target) = &render_pass {
-            device.name(target.pass.raw, &name);
-            device.name(target.framebuffer.raw, &name);
-        }
-        Ok(Self { name, pipeline, descriptors, render_pass })
+        Ok(Self { name, pipeline, layout, render_pass })
+    }
+
+    pub fn bind(
+        self,
+        device: &'d Device,
+        plan: &Plan,
+        planned: &Pipeline,
+        resources: &Resources,
+    ) -> Result<BoundPipeline<'d>, Error> {
+        let descriptors = Descriptors::new(device, plan, planned, &self, resources)?;
+        let framebuffer = self.render_pass.as_ref().map(|pass| pass.framebuffer(device, plan, resources, &self.name));
+        Ok(BoundPipeline { descriptors, framebuffer: framebuffer.transpose()?, compiled: self })
     }
 }
 

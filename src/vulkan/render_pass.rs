@@ -1,7 +1,6 @@
 //! Creates the render pass and framebuffer of a graphics pipeline.
 //!
-//! Classic render passes, unlike
-//! dynamic rendering, exist on every Vulkan 1.1 driver.
+//! Classic render passes, unlike dynamic rendering, exist on every Vulkan 1.1 driver.
 
 use ash::vk;
 
@@ -12,23 +11,27 @@ use super::resources::{Resources, format, whole_range};
 use crate::plan::{Graphics, Plan};
 
 pub(super) struct RenderPass<'d> {
-    pub framebuffer: Owned<'d, vk::Framebuffer>,
     pub pass: Owned<'d, vk::RenderPass>,
-    _views: Vec<Owned<'d, vk::ImageView>>,
     pub area: vk::Rect2D,
+    /// The image and mip level of each attachment.
+    targets: Vec<(usize, u32)>,
+}
+
+pub(super) struct Framebuffer<'d> {
+    pub framebuffer: Owned<'d, vk::Framebuffer>,
+    _views: Vec<Owned<'d, vk::ImageView>>,
 }
 
 impl<'d> RenderPass<'d> {
-    pub fn new(device: &'d Device, plan: &Plan, graphics: &Graphics, resources: &Resources) -> Result<Self, Error> {
-        let mut attachments = Vec::new();
-        let mut views = Vec::new();
+    pub fn new(device: &'d Device, plan: &Plan, graphics: &Graphics) -> Result<Self, Error> {
+        let (mut attachments, mut targets) = (Vec::new(), Vec::new());
         // Inside the pass, attachments take the optimal layouts, which is where drivers compress them.
         let mut attach = |target: Option<(usize, u32)>, layout| {
             let Some((image, level)) = target else {
-                return Ok(vk::AttachmentReference {
+                return vk::AttachmentReference {
                     attachment: vk::ATTACHMENT_UNUSED,
                     layout: vk::ImageLayout::UNDEFINED,
-                });
+                };
             };
             let planned = &plan.images[image];
             let mut attachment = vk::AttachmentDescription::default()
@@ -46,17 +49,16 @@ impl<'d> RenderPass<'d> {
                     .stencil_store_op(vk::AttachmentStoreOp::STORE);
             }
             attachments.push(attachment);
-            let range = whole_range(planned).base_mip_level(level).level_count(1);
-            views.push(resources.images[image].view(device, planned, range)?);
-            Ok::<_, Error>(vk::AttachmentReference { attachment: views.len() as u32 - 1, layout })
+            targets.push((image, level));
+            vk::AttachmentReference { attachment: targets.len() as u32 - 1, layout }
         };
         let (mut colors, mut resolves) = (Vec::new(), Vec::new());
         for color in &graphics.colors {
             let layout = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
-            colors.push(attach(color.map(|it| (it.image, it.level)), layout)?);
-            resolves.push(attach(color.and_then(|it| Some((it.resolve?, 0))), layout)?);
+            colors.push(attach(color.map(|it| (it.image, it.level)), layout));
+            resolves.push(attach(color.and_then(|it| Some((it.resolve?, 0))), layout));
         }
-        let depth = attach(graphics.depth.map(|it| (it.image, 0)), vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL)?;
+        let depth = attach(graphics.depth.map(|it| (it.image, 0)), vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL);
         let mut subpass = vk::SubpassDescription::default().color_attachments(&colors).depth_stencil_attachment(&depth);
         if resolves.iter().any(|resolve| resolve.attachment != vk::ATTACHMENT_UNUSED) {
             subpass = subpass.resolve_attachments(&resolves);
@@ -79,17 +81,32 @@ impl<'d> RenderPass<'d> {
             .dependencies(&dependencies);
         // SAFETY: every reference names an attachment of the list, in a format that `fit` checked.
         let pass = device.own("vkCreateRenderPass", unsafe { device.raw.create_render_pass(&info, None) })?;
-
-        let raw_views: Vec<_> = views.iter().map(|view| view.raw).collect();
         let [width, height] = graphics.size;
+        Ok(Self { pass, area: vk::Extent2D { width, height }.into(), targets })
+    }
+
+    pub fn framebuffer(
+        &self,
+        device: &'d Device,
+        plan: &Plan,
+        resources: &Resources,
+        name: &str,
+    ) -> Result<Framebuffer<'d>, Error> {
+        let view = |&(image, level): &(usize, u32)| {
+            let planned = &plan.images[image];
+            resources.images[image].view(device, planned, whole_range(planned).base_mip_level(level).level_count(1))
+        };
+        let views = self.targets.iter().map(view).collect::<Result<Vec<_>, _>>()?;
+        let raw_views: Vec<_> = views.iter().map(|view| view.raw).collect();
         let info = vk::FramebufferCreateInfo::default()
-            .render_pass(pass.raw)
+            .render_pass(self.pass.raw)
             .attachments(&raw_views)
-            .width(width)
-            .height(height)
+            .width(self.area.extent.width)
+            .height(self.area.extent.height)
             .layers(1);
         // SAFETY: the views match the attachments one for one, and have at least the pipeline's size.
         let framebuffer = device.own("vkCreateFramebuffer", unsafe { device.raw.create_framebuffer(&info, None) })?;
-        Ok(Self { framebuffer, pass, _views: views, area: vk::Extent2D { width, height }.into() })
+        device.name(framebuffer.raw, name);
+        Ok(Framebuffer { framebuffer, _views: views })
     }
 }

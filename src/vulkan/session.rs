@@ -6,10 +6,10 @@ use super::commands::Recorder;
 use super::device::Device;
 use super::objects::Owned;
 use super::physical::Physical;
-use super::pipelines::BoundPipeline;
+use super::pipelines::{BoundPipeline, CompiledPipeline};
 use super::resources::{Resources, Usage};
 use super::staging::Staging;
-use super::{Error, Executable, Instance, Phase, executables};
+use super::{Error, Instance, Phase};
 use crate::plan::{Plan, Readback, Source, Step};
 
 /// One occlusion query for each draw, where the plan counts samples.
@@ -38,8 +38,8 @@ impl<'d> Session<'d> {
         let staging = Staging::new(device, plan)?;
         let queries = queries(device, plan)?;
         announce(Phase::Pipelines);
-        let pipelines =
-            (0..plan.pipelines.len()).map(|index| BoundPipeline::new(physical, device, plan, index, &resources));
+        let pipelines = CompiledPipeline::all(physical, device, plan)?.into_iter().zip(&plan.pipelines);
+        let pipelines = pipelines.map(|(compiled, planned)| compiled.bind(device, plan, planned, &resources));
         let pipelines = pipelines.collect::<Result<_, _>>()?;
         Ok(Self { pipelines, queries, staging, resources, device, instance })
     }
@@ -59,10 +59,6 @@ impl<'d> Session<'d> {
     /// `plan` is the one that the session was made for.
     pub fn stepper(self, plan: &Plan) -> Stepper<'d> {
         Stepper { session: self, plan: plan.clone(), steps_done: None, samples_passed: 0 }
-    }
-
-    pub(super) fn executables(&self) -> Result<Vec<Vec<Executable>>, Error> {
-        self.pipelines.iter().map(|it| executables::of(self.instance, self.device, it.pipeline.raw)).collect()
     }
 
     fn run(&mut self, plan: &Plan, fresh: Option<&[usize]>, steps_before: usize) -> Result<Readback, Error> {

@@ -16,7 +16,7 @@ use crate::plan::{Format, Plan, Plane, Readback, Source, Step, Store, StrayWrite
 const ALIGNMENT: usize = 96;
 /// Fills what the device should overwrite, so that an earlier plan's right answer cannot stand in
 /// for a copy that never happened.
-const UNWRITTEN: u8 = 0xcd;
+pub(super) const UNWRITTEN: u8 = 0xcd;
 
 /// Varies, so that no stray fill or copied word is likely to match it.
 fn guard_byte(index: usize) -> u8 {

@@ -1,14 +1,17 @@
 //! Finds and opens the device that `--device` names.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Role, Start};
+use crate::os;
 use crate::vulkan::{DeviceInfo, DeviceKind, Engine, Instance};
 
 /// The role of a worker that only lists the loader's devices.
 #[derive(Serialize, Deserialize)]
-pub struct ListDevices;
+pub struct ListDevices(pub DeviceOptions);
 
 impl Role for ListDevices {
     const NAME: &str = "devices";
@@ -18,7 +21,7 @@ impl Role for ListDevices {
     type Reply = ();
 
     fn serve(self, start: Start<Self>) -> Result<()> {
-        start.answer_each(Instance::new(false)?.devices()?, |(), _| ())
+        start.answer_each(self.0.instance()?.devices()?, |(), _| ())
     }
 }
 
@@ -27,19 +30,37 @@ pub struct DeviceOptions {
     /// `None` is the best present.
     pub choice: Option<DeviceChoice>,
     pub validate: bool,
+    /// Only pipelines are created, and nothing is submitted.
+    pub compile_only: bool,
+    /// The no-op kernel shim that the worker was started with.
+    pub shim: Option<PathBuf>,
 }
 
 impl DeviceOptions {
     /// Runs in a worker. `body` gets no engine if the device is the reference.
     pub fn open(&self, body: impl FnOnce(Option<Engine>, DeviceInfo) -> Result<()>) -> Result<()> {
         if self.choice.as_ref().is_some_and(DeviceChoice::is_reference) {
+            ensure!(!self.compile_only, "--compile-only tests a driver's compiler, and the reference has none");
             return body(None, reference_device());
         }
-        let instance = Instance::new(self.validate)?;
+        let instance = self.instance()?;
         let index = choose(self.choice.as_ref(), &instance.devices()?).map_err(anyhow::Error::msg)?;
         let engine = Engine::new(&instance, index)?;
         let device = engine.info().clone();
         body(Some(engine), device)
+    }
+
+    fn instance(&self) -> Result<Instance> {
+        // Without it, a real GPU of another generation could take the place of the one that was asked for.
+        if let Some(shim) = &self.shim {
+            ensure!(
+                os::has_loaded(shim),
+                "cannot load the shim {}: install it (Debian: mesa-drm-shim), give its path with --shim, or use \
+                 scripts/gpu-compilers",
+                shim.display()
+            );
+        }
+        Ok(Instance::new(self.validate)?)
     }
 }
 
@@ -88,6 +109,7 @@ pub fn reference_device() -> DeviceInfo {
         vulkan: "none".into(),
         driver_name: env!("CARGO_PKG_NAME").into(),
         driver_version: env!("CARGO_PKG_VERSION").into(),
+        deferral: None,
         support: Default::default(),
     }
 }
@@ -118,6 +140,7 @@ mod tests {
             vulkan: "1.3.0".into(),
             driver_name: "driver".into(),
             driver_version: "1".into(),
+            deferral: None,
             support: Default::default(),
         });
         choose(choice.map(|text| text.to_owned().try_into().unwrap()).as_ref(), &devices.collect::<Vec<_>>())

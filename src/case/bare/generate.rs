@@ -29,11 +29,16 @@ pub(super) struct Generator {
     /// Whether `run` would make an axis of its `discard`.
     pub may_discard: bool,
     pub seed: u64,
+    /// Then the driver gets the shader as it was written, or as naga would give it.
+    pub compile_only: bool,
 }
 
 impl Generator {
     pub fn case(&self, recipe: &Recipe) -> Tree {
-        let about = "On generated inputs, the shader computes what the reference does.";
+        let about = match self.compile_only {
+            true => "The driver compiles the shader.",
+            false => "On generated inputs, the shader computes what the reference does.",
+        };
         let translations = Tree::list(self.translations.iter().map(String::as_str));
         let sweep = Tree::table((!self.translations.is_empty()).then_some(("translations", translations)));
         let mut case = vec![("about", about.into()), ("shader", self.shader.as_str().into()), ("sweep", sweep)];
@@ -54,8 +59,10 @@ impl Generator {
         let inputs = Inputs { seed: self.seed, spread: recipe.spread, open_length };
         step.push(("constants", Tree::table(reflected.constants.iter().cloned())));
         let mut lowering = Keys::new();
-        lowering.extend(reflected.has_any(&[Op::LoopMerge]).then(|| ("loop_limit", recipe.loop_limit.into())));
-        lowering.extend((is_draw && self.may_discard).then(|| ("discard", "demote".into())));
+        let limits_loops = !self.compile_only && reflected.has_any(&[Op::LoopMerge]);
+        lowering.extend(limits_loops.then(|| ("loop_limit", recipe.loop_limit.into())));
+        let discard = if self.compile_only { "kill" } else { "demote" };
+        lowering.extend((is_draw && self.may_discard).then(|| ("discard", discard.into())));
 
         let (init, mut results) = self.resources(reflected, &inputs);
         results.extend(reflected.watch.iter().cloned());
@@ -69,6 +76,7 @@ impl Generator {
                 results.push("target.depth".into());
             }
         }
+        results.retain(|_| !self.compile_only);
         without_empty_tables(vec![
             ("lowering", Tree::table(lowering)),
             ("target", Tree::table(target)),

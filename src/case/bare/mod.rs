@@ -81,7 +81,7 @@ pub(super) struct Bare {
 }
 
 impl Bare {
-    pub fn new(variant: &Variant, seed: u64) -> Result<Self, Problem> {
+    pub fn new(variant: &Variant, seed: u64, compile_only: bool) -> Result<Self, Problem> {
         let file = &variant.case.location()?;
         let all = entry_points(file)?;
         let entry = match variant.choices().next() {
@@ -94,7 +94,8 @@ impl Bare {
         let reflected = entry.and_then(|entry| Reflected::compile(file, entry));
         let model = entry.zip(source_of(file)).and_then(|(entry, source)| model(entry, &all, &source));
         let is_comparable = reflected.as_ref().is_some_and(|reflected| !reflected.has_generated_constant);
-        let others: Vec<_> = translations(file).iter().map(|other| file_name(other.path())).collect();
+        let others: Vec<_> =
+            translations(file).iter().filter(|_| !compile_only).map(|other| file_name(other.path())).collect();
         let (translations, unpaired) = if is_comparable { (others, Vec::new()) } else { (Vec::new(), others) };
         let generator = Generator {
             shader: file_name(file.path()),
@@ -105,8 +106,10 @@ impl Bare {
             may_discard: Language::of_file(&file.name()) == Some(Language::Wgsl)
                 && file.read_text()?.text.contains("discard"),
             seed,
+            compile_only,
         };
-        let texts: IndexSet<_> = RECIPES.iter().map(|recipe| generator.case(recipe).print()).collect();
+        let recipes = if compile_only { &RECIPES[..1] } else { &RECIPES };
+        let texts: IndexSet<_> = recipes.iter().map(|recipe| generator.case(recipe).print()).collect();
         let shaders = [vec![generator.shader], generator.translations].concat();
         Ok(Self { file: file.clone(), shaders, unpaired, texts, chosen: 0 })
     }

@@ -161,7 +161,7 @@ function showEvidence({ message, place, mismatches, histogram, notes, output, so
 function showRow([id, status, ms, gist, rerun, evidence], open) {
   const summary = [element("b", status, status), element("code", "", id), element("span", "dim", texts[gist])];
   const content = () => {
-    const lacking = status === "pass" || status === "skip" ? [] : ["The evidence is in results.jsonl."];
+    const lacking = ["pass", "compiled", "skip"].includes(status) ? [] : ["The evidence is in results.jsonl."];
     const command = rerun.map((part) => texts[part]).join(id);
     return [
       ...(evidence === null ? lacking : showEvidence(JSON.parse(texts[evidence]))),

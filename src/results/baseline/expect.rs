@@ -35,9 +35,11 @@ const NAMES: &[(&str, Expect)] = &[
     ("ExpectedFail", Expect::FailOrCrash),
     ("Missing", Expect::Missing),
     ("KnownFlake", Expect::Flake),
+    ("Compiled", Expect::Pass),
     ("Warn", Expect::Pass),
     ("UnexpectedPass", Expect::Pass),
     ("UnexpectedImprovement(Pass)", Expect::Pass),
+    ("UnexpectedImprovement(Compiled)", Expect::Pass),
     ("UnexpectedImprovement(Warn)", Expect::Pass),
     ("UnexpectedImprovement(Fail)", Expect::Fail),
     ("UnexpectedImprovement(Crash)", Expect::Crash),
@@ -58,7 +60,7 @@ impl Expect {
     /// What a line must say to expect this outcome. No line can expect a broken case.
     pub fn of(outcome: &Outcome) -> Option<Self> {
         match outcome.status {
-            Status::Pass | Status::Xpass => Some(Self::Pass),
+            Status::Pass | Status::Compiled | Status::Xpass => Some(Self::Pass),
             Status::Fail | Status::Xfail => Some(Self::Fail),
             Status::Crash => Some(Self::Crash),
             Status::Timeout => Some(Self::Timeout),

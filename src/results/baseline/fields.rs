@@ -1,4 +1,4 @@
-//! What a line of a baseline can say after its status: `checks=NAME…` and `on-disk`.
+//! What a line of a baseline can say after its status: `checks=NAME…`, `on-disk` and `compile-only`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -10,16 +10,19 @@ use crate::results::{Outcome, Status};
 
 const CHECKS: &str = "checks=";
 const ON_DISK: &str = "on-disk";
+pub const COMPILE_ONLY: &str = "compile-only";
 const ANY_CHECK: &str = "*";
 
 /// Matches one field.
-pub(super) const FIELD_REGEX: &str = r#"checks=[^,#"]*|on-disk"#;
+pub(super) const FIELD_REGEX: &str = r#"checks=[^,#"]*|on-disk|compile-only"#;
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Fields {
     pub checks: Checks,
     /// The line is for case files on disk, although it looks like one for the built-in suite.
     pub on_disk: bool,
+    /// The line is for compile-only runs, and for no others.
+    pub compile_only: bool,
 }
 
 /// Those that may fail.
@@ -65,7 +68,8 @@ impl FromStr for Fields {
         let mut fields = Self::default();
         for field in text.split(',').skip(1).map(str::trim) {
             let Some(names) = field.strip_prefix(CHECKS) else {
-                fields.on_disk = true;
+                fields.on_disk |= field == ON_DISK;
+                fields.compile_only |= field == COMPILE_ONLY;
                 continue;
             };
             ensure!(fields.checks == Checks::Unrecorded, "a line has one `{CHECKS}`, with spaces between the names");
@@ -89,6 +93,7 @@ impl fmt::Display for Fields {
                 write!(f, ",{CHECKS}{}", Vec::from_iter(names.iter().map(String::as_str)).join(" "))?
             }
         }
-        if self.on_disk { write!(f, ",{ON_DISK}") } else { Ok(()) }
+        let marks = [(self.on_disk, ON_DISK), (self.compile_only, COMPILE_ONLY)];
+        marks.iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, mark)| write!(f, ",{mark}"))
     }
 }

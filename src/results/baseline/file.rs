@@ -131,7 +131,8 @@ impl File {
         let entry = |(number, line, above): (usize, &str, Arc<str>)| {
             let place = || format!("{}:{}", self.source, number + 1);
             let Some(parts) = LINE.captures(line) else {
-                bail!("{}: expected `ID,Status`, and then at most `,checks=NAMES`, `,on-disk` and `# reason`", place());
+                let rest = "`,checks=NAMES`, `,on-disk`, `,compile-only` and `# reason`";
+                bail!("{}: expected `ID,Status`, and then at most {rest}", place());
             };
             let status = parts.name("status").expect("it is not optional");
             let expect = Expect::named(status.as_str().trim_matches('"')).with_context(|| {

@@ -22,6 +22,7 @@ use anyhow::Result;
 use super::{FaultKind, Outcome, SkipCause, Status, digest};
 use crate::case::{Selection, Variant};
 use expect::Expect;
+pub use fields::COMPILE_ONLY;
 pub use file::Source;
 use file::{Entry, File};
 pub use findings::Findings;
@@ -44,6 +45,8 @@ pub struct Sources {
     pub allowed_skips: Option<Vec<String>>,
     /// The files will be rewritten, so the last one need not exist yet.
     pub for_update: bool,
+    /// Only the lines for this kind of run count.
+    pub compile_only: bool,
 }
 
 impl Sources {
@@ -59,8 +62,10 @@ pub struct Baseline {
     sources: Sources,
     scope: Scope,
     files: Vec<File>,
-    /// Of all the files, in order.
+    /// Of all the files, in order, without those for the other kind of run.
     entries: Vec<Entry>,
+    /// For each file, the number of those.
+    unused: Vec<usize>,
     /// The entry that decides each id which has one.
     deciding: HashMap<String, usize>,
     /// The entries that match no case, though this run would have seen one.
@@ -100,8 +105,11 @@ impl Baseline {
     /// Makes these the baseline's files, and matches their lines against the selection.
     fn adopt(&mut self, files: Vec<File>) -> Result<()> {
         self.entries.clear();
+        self.unused.clear();
         for (position, file) in files.iter().enumerate() {
-            self.entries.extend(file.entries(position)?);
+            let mut entries = file.entries(position)?;
+            self.unused.push(entries.extract_if(.., |it| it.fields.compile_only != self.sources.compile_only).count());
+            self.entries.append(&mut entries);
         }
         self.files = files;
         self.deciding.clear();
@@ -192,7 +200,7 @@ impl Baseline {
         let (status, unexpected) = match (entry.map_or(Expect::Pass, |entry| entry.expect), seen) {
             (_, None) => (outcome.status, true),
             _ if !new_checks.is_empty() => (outcome.status, true),
-            (Expect::Pass | Expect::Flake | Expect::Skip, Some(Expect::Pass)) => (Status::Pass, false),
+            (Expect::Pass | Expect::Flake | Expect::Skip, Some(Expect::Pass)) => (outcome.status, false),
             (_, Some(Expect::Pass)) => (Status::Xpass, true),
             (Expect::Pass | Expect::Flake, Some(Expect::Unsupported)) => (Status::Skip, !self.allows_skip(outcome)),
             (Expect::Unsupported, Some(Expect::Unsupported)) => (Status::Skip, false),
@@ -206,11 +214,11 @@ impl Baseline {
             && let Some(reason) = self.listed_flakes.get(id)
         {
             if seen == Some(Expect::Pass) {
-                return Judgement { status: Status::Pass, unexpected: false, known: None };
+                return Judgement { status: outcome.status, unexpected: false, known: None };
             }
             return Judgement { status: excused, unexpected: false, known: Some(reason.clone()) };
         }
-        let known = entry.filter(|entry| entry.expect != Expect::Pass && status != Status::Pass).map(|entry| {
+        let known = entry.filter(|entry| entry.expect != Expect::Pass && !status.is_success()).map(|entry| {
             let reason = self.reason(entry);
             let only = match new_checks.split_at(new_checks.len().min(SHOWN_CHECKS)) {
                 ([], _) => String::new(),
@@ -236,7 +244,14 @@ impl Baseline {
     /// Of the files and lists in use.
     pub fn names(&self) -> Vec<String> {
         let lists = self.sources.lists().map(|(_, path)| path.display().to_string());
-        self.sources.files.iter().map(Source::to_string).chain(lists).collect()
+        let others = if self.sources.compile_only { "without" } else { "with" };
+        let name = |(source, &unused): (&Source, &usize)| match unused {
+            1.. if source.path().is_some() => {
+                format!("{source} (lines {others} `{COMPILE_ONLY}` are not used: {unused})")
+            }
+            _ => source.to_string(),
+        };
+        self.sources.files.iter().zip(&self.unused).map(name).chain(lists).collect()
     }
 
     /// What results are judged by, in words that are the same on every machine.
@@ -268,7 +283,7 @@ fn is_dormant(expect: Expect, is_built_in: bool, outcome: &Outcome) -> bool {
     use Expect::{Crash, Fail, FailOrCrash, Timeout, Unsupported};
     match outcome.status {
         // The user cannot edit the line, and a software driver's bugs can depend on the CPU.
-        Status::Pass if is_built_in => matches!(expect, Fail | Crash | Timeout | Unsupported),
+        Status::Pass | Status::Compiled if is_built_in => matches!(expect, Fail | Crash | Timeout | Unsupported),
         Status::Flake if is_built_in => match outcome.fault {
             None => expect == Fail,
             Some(FaultKind::Hang) => expect == Timeout,

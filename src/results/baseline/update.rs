@@ -125,7 +125,7 @@ impl Baseline {
                 let reason = inert_line(outcome.message.lines().next().unwrap_or("an exception to a glob"));
                 let is_named = expect.takes_checks() && !outcome.failed_checks.is_empty();
                 let checks = if is_named { Checks::Only(outcome.failed_checks.clone()) } else { Checks::Unrecorded };
-                let fields = Fields { checks, ..Fields::default() };
+                let fields = Fields { checks, on_disk: false, compile_only: self.sources.compile_only };
                 added.push(format!("{},{expect}{fields}  # {}", spelled(id), reason.trim()));
             }
         }

@@ -83,6 +83,12 @@ impl Candidate {
         new
     }
 
+    pub fn without_expectations(&self) -> Self {
+        let mut new = self.clone();
+        [EXPECT, "assumes"].into_iter().for_each(|key| new.case.put(&[key], None));
+        new
+    }
+
     /// With `expect` in place of its own. Only a sweep may expect nothing.
     pub fn standalone(&self, expect: Option<IndexMap<String, Tree>>) -> Standalone {
         let mut case = self.case.clone();

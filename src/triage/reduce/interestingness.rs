@@ -1,6 +1,7 @@
 //! Decides whether a candidate still proves the driver wrong.
 //!
 //! The reference goes first, in a worker with no driver, so no endless or divergent shader reaches the device.
+//! A candidate that is only compiled needs only to be valid.
 //! The device then gets the very case that would be saved, and its failure is blamed as any other.
 
 use std::path::Path;
@@ -17,7 +18,7 @@ use crate::case::{Standalone, Tree, Variant};
 use crate::oracle::{Blame, DeviceTraits, Proof};
 use crate::os::WorkerError;
 use crate::reference::FindingKind;
-use crate::results::{Record, Status};
+use crate::results::Record;
 use crate::run::{SharedTarget, Tester};
 use crate::worker::Inspector;
 
@@ -62,6 +63,7 @@ pub struct InterestingnessTest<'r, 's> {
     tester: Tester<'r, 's>,
     prover: Inspector<ProofQuery>,
     device: DeviceTraits,
+    compile_only: bool,
     folder: &'s Path,
     /// The case in `folder`.
     draft: &'s Variant,
@@ -70,7 +72,7 @@ pub struct InterestingnessTest<'r, 's> {
 impl<'r, 's> InterestingnessTest<'r, 's> {
     pub fn new(shared: &'r SharedTarget, folder: &'s Path, draft: &'s Variant) -> Self {
         let (prover, device) = (Inspector::new(&shared.target.launcher), (&shared.target.device.support).into());
-        Self { tester: shared.tester(), prover, device, folder, draft }
+        Self { tester: shared.tester(), prover, device, compile_only: shared.target.is_compile_only(), folder, draft }
     }
 
     pub fn test(&mut self, mut candidate: Candidate, terms: &Terms) -> Result<Answer> {
@@ -82,7 +84,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
         let mut took = Duration::ZERO;
         for _ in 0..terms.tries {
             let outcome = self.tester.attempt(self.draft, terms.timeout, terms.is_alone)?;
-            if outcome.status == Status::Pass {
+            if outcome.status.is_success() {
                 took = Duration::from_secs_f64(outcome.driver_ms / 1000.0);
                 continue;
             }
@@ -111,7 +113,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
             }
             let asking = candidate.standalone(None);
             self.write(&asking)?;
-            let query = ProofQuery { max_work: terms.max_work, device: self.device };
+            let query = ProofQuery { max_work: terms.max_work, device: self.device, compile_only: self.compile_only };
             let mut proof = match self.prover.ask_until(self.draft, query, Instant::now() + QUERY_TIMEOUT)? {
                 Ok(Ok(proof)) => proof,
                 Err(error @ WorkerError::Stopped) => return Err(error.into()),
@@ -128,7 +130,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
             if proof.blemishes.iter().any(|kind| !terms.tolerated.contains(kind)) {
                 return Ok(Err("it has a race or an undefined value".into()));
             }
-            if candidate.has_own_rules() {
+            if self.compile_only || candidate.has_own_rules() {
                 return Ok(Ok((asking, proof)));
             }
             let mut expect = IndexMap::new();

@@ -99,7 +99,7 @@ impl Reducer<'_> {
                 let record = self.record(variant, repeat)?;
                 let (id, outcome) = (&record.id, &record.outcome);
                 let why = match (outcome.status, outcome.blame) {
-                    (Status::Pass, _) => {
+                    (Status::Pass | Status::Compiled, _) => {
                         passing.push(variant);
                         continue;
                     }
@@ -120,7 +120,8 @@ impl Reducer<'_> {
         }
         let what = if let [only] = variants { &only.id } else { "every selected variant" };
         let runs = self.schedule.repeat.max(RUNS_OF_A_PASS);
-        bail!("nothing to reduce: {what} passes, {runs} times in a row; for a rarer failure, give a higher --repeat")
+        let verb = if self.shared.target.is_compile_only() { "compiles" } else { "passes" };
+        bail!("nothing to reduce: {what} {verb}, {runs} times in a row; for a rarer failure, give a higher --repeat")
     }
 
     fn record(&self, variant: &Variant, repeat: u32) -> Result<Record> {
@@ -140,17 +141,22 @@ impl Reducer<'_> {
         let (failures, runs) = record.failures.zip(record.runs).unwrap_or((1, 1));
         progress.say(&format!("reducing {} on device {}", variant.id, self.shared.target.device));
         progress.say(&format!("{} lines; {failure}, in {failures} of {runs} runs", start.lines()));
-        let is_alone = failure.spreads() && self.shared.target.device.kind.is_hardware();
+        let is_alone = failure.spreads() && self.shared.target.executes_on_hardware();
         let way = Way { failure: failure.clone(), tries: patience::tries(failures, runs), timeout, is_alone };
 
         let case = folder.path().join(Standalone::CASE_FILE);
         let reduced = Pool::with(self.shared, self.schedule.jobs, scratch.path(), |pool| {
             let reduction = &mut Reduction::new(pool, &keeper, &progress, way);
-            reduction.begin(&[start.with_reference_values(true), start.with_reference_values(false), start.clone()])?;
+            let compile_only = self.shared.target.is_compile_only();
+            // An expectation on a private variable changes the SPIR-V, so even a compiler's failure can need it.
+            reduction.begin(&match compile_only {
+                true => vec![start.without_expectations(), start.clone()],
+                false => vec![start.with_reference_values(true), start.with_reference_values(false), start.clone()],
+            })?;
             let mut reduced = self.shrink(reduction, &failure, &case)?;
             let best = &reduction.best().candidate;
             reduced.history.push(format!("Reduced from {} lines of shader to {}.", start.lines(), best.lines()));
-            reduced.history.extend(best.has_own_rules().then(|| OWN_RULES.to_owned()));
+            reduced.history.extend((best.has_own_rules() && !compile_only).then(|| OWN_RULES.to_owned()));
             Ok(reduced)
         });
         let reduced = reduced.map_err(|error| match keeper.has_saved.get() {

@@ -40,6 +40,7 @@ impl Query for AssemblyQuery {
 pub struct ProofQuery {
     pub max_work: u64,
     pub device: DeviceTraits,
+    pub compile_only: bool,
 }
 
 impl Query for ProofQuery {
@@ -47,6 +48,10 @@ impl Query for ProofQuery {
     type Reply = Proof;
 
     fn answer(self, preparer: &mut Preparer, variant: &Variant) -> Answer<Proof> {
-        Ok(prove(preparer.prepare(variant)?.job, self.max_work, self.device).map_err(Outcome::skip)?)
+        let job = preparer.prepare(variant)?.job;
+        if self.compile_only {
+            return Ok(Proof::for_compiling(&job.plan));
+        }
+        Ok(prove(job, self.max_work, self.device).map_err(Outcome::skip)?)
     }
 }

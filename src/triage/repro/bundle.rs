@@ -18,6 +18,7 @@ pub struct BundleRequest {
     pub secrets: Secrets,
     pub emphasis: Emphasis,
     pub used_fallback: bool,
+    pub compile_only: bool,
 }
 
 impl Query for BundleRequest {
@@ -25,7 +26,7 @@ impl Query for BundleRequest {
     type Reply = Bundle;
 
     fn answer(self, preparer: &mut Preparer, variant: &Variant) -> Answer<Bundle> {
-        let (prepared, _) = Evaluation::new(preparer, variant).prepare()?;
+        let (prepared, _) = Evaluation::new(preparer, variant).prepare_for(self.compile_only)?;
         Ok(Bundle::new(preparer, variant, prepared, &self))
     }
 }
@@ -127,7 +128,8 @@ impl Bundle {
         });
         for (index, pipeline) in litmus_plan.as_ref().unwrap_or(&job.plan).pipelines.iter().enumerate() {
             let is_run = |step: &Step| step.pipeline() == Some(index);
-            for (stage, program) in pipeline.programs().into_iter().filter(|_| job.plan.distinct_steps().any(is_run)) {
+            let is_tested = request.compile_only || job.plan.distinct_steps().any(is_run);
+            for (stage, program) in pipeline.programs().into_iter().filter(|_| is_tested) {
                 let bytes: Vec<_> = program.words.iter().flat_map(|word| word.to_le_bytes()).collect();
                 // A litmus test's first pipeline only counts the outcomes.
                 let part = if job.litmus.is_some() && index == 0 { "tally".into() } else { stage.to_string() };

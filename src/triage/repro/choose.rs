@@ -46,7 +46,7 @@ pub fn on_device(run: Run, repeat: u32, folder: &Folder, say: Say) -> Result<Vec
         candidates.iter().find(|it| first.as_ref().is_none_or(|id| *id == it.id)).context("nothing selected")?;
     let earlier = tried.extract_if(.., |record| record.id == variant.id).next();
     let mut record = run(vec![variant.clone()], repeat)?.pop().context("the variant got no result")?;
-    if let Some(mut earlier) = earlier.filter(|_| record.outcome.status == Status::Pass) {
+    if let Some(mut earlier) = earlier.filter(|_| record.outcome.status.is_success()) {
         // A rare failure is still the one to report.
         earlier.runs = Some(earlier.runs.unwrap_or(1) + record.runs.unwrap_or(1));
         earlier.failures = earlier.failures.or(Some(1));

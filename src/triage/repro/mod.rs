@@ -59,7 +59,12 @@ pub fn write(
         guards: record.outcome.mismatches.iter().any(|mismatch| mismatch.kind == MismatchKind::StrayWrite),
         stress: record.outcome.forbidden_evidence().and_then(|evidence| evidence.stress),
     };
-    let request = BundleRequest { secrets, emphasis, used_fallback: record.outcome.used_fallback };
+    let request = BundleRequest {
+        secrets,
+        emphasis,
+        used_fallback: record.outcome.used_fallback,
+        compile_only: source.manifest.compile_only,
+    };
     let bundle = Inspector::new(launcher).ask(variant, request, timeout)?;
     let bundle = bundle.map_err(|outcome| anyhow!("{} cannot be exported: {}", variant.id, outcome.message))?;
     let files = || bundle.files.iter().map(|file| (file.name.as_str(), &file.bytes[..]));

@@ -120,8 +120,12 @@ impl Readme<'_> {
 
     pub fn text(&self) -> String {
         let ReproSource { record, manifest, history, .. } = self.source;
-        let mut text =
-            format!("# {}: {} on {}\n", self.code(&record.id), record.outcome.status, self.code(&manifest.device));
+        let mut text = format!(
+            "# {}: {} on {}\n",
+            self.code(&record.id),
+            record.outcome.status,
+            self.code(&manifest.device_and_gpu())
+        );
         text.extend(self.warnings().iter().map(|warning| format!("\n> **{warning}**\n")));
         if !self.bundle.about.trim().is_empty() {
             text += &format!("\n{}", self.block(self.bundle.about.trim()));
@@ -149,6 +153,8 @@ impl Readme<'_> {
             ("device", Some(self.code(&manifest.device))),
             ("driver", Some(self.code(&manifest.driver))),
             ("Vulkan", Some(self.code(&manifest.vulkan))),
+            ("GPU generation", manifest.gpu.as_ref().map(|gpu| self.code(gpu) + ", through a no-op kernel shim")),
+            ("compile only", manifest.compile_only_note()),
             ("failure rate", Some(rate(record))),
             ("note", Unchecked::in_record(record).map(unchecked_words)),
             (
@@ -167,17 +173,21 @@ impl Readme<'_> {
 
     fn evidence(&self) -> String {
         let outcome = &self.source.record.outcome;
-        if outcome.status == Status::Pass {
-            return "Every value was as expected.".into();
+        match outcome.status {
+            Status::Pass => "Every value was as expected.".into(),
+            Status::Compiled => "The driver created every pipeline.".into(),
+            _ => self.block(&details(outcome).iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")),
         }
-        self.block(&details(outcome).iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n"))
     }
 
     fn blame(&self) -> String {
         let (record, outcome) = (self.source.record, &self.source.record.outcome);
         let Some(blame) = outcome.blame.filter(|_| fails(record)) else { return String::new() };
-        let mut text =
-            format!("**{blame}**. vkassay decides this by running the same SPIR-V on its own interpreter.\n");
+        let method = match self.source.manifest.compile_only {
+            true => "The SPIR-V passes spirv-val, and vkassay checked what it needs against the device.",
+            false => "vkassay decides this by running the same SPIR-V on its own interpreter.",
+        };
+        let mut text = format!("**{blame}**. {method}\n");
         let findings = outcome.findings.iter().map(|finding| &finding.message);
         let lines = [&outcome.blame_reason].into_iter().chain(findings).chain(&outcome.notes);
         let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
@@ -226,6 +236,13 @@ impl Readme<'_> {
         let ReproSource { record, manifest, .. } = self.source;
         let own = if self.bundle.is_script { AMBER_FILE } else { Standalone::CASE_FILE };
         let mut ours = format!("vkassay run {own}{}", if manifest.validate { " --validate" } else { "" });
+        if manifest.compile_only {
+            ours += " --compile-only";
+        }
+        if let Some(gpu) = &manifest.gpu {
+            let words = shlex::try_join(["--profile", &manifest.profile, "--gpu", gpu]).unwrap_or_default();
+            let _ = write!(ours, " {}", self.scrubber.prose(&words));
+        }
         if let Some(evidence) = record.outcome.forbidden_evidence() {
             let _ = write!(ours, " --seed {} --stress {}", evidence.seed, stress_word(evidence.stress));
         }
@@ -242,6 +259,10 @@ impl Readme<'_> {
                 again.outcome.status,
                 rate(again)
             );
+        }
+        if manifest.compile_only && self.bundle.amber.is_ok() {
+            text += "\nAmber also executes the shader, and nothing has checked that it ends or stays in bounds. \
+                Run `case.amber` only over a no-op kernel shim, or on a machine that you can reset.\n";
         }
         if self.checked.is_empty() {
             text += "\nThe files have not been run on the device.\n";

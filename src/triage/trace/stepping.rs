@@ -11,7 +11,7 @@ use crate::oracle::{Forecast, forecast};
 use crate::plan::{Job, Plan};
 use crate::results::{Outcome, Phase, Status};
 use crate::vulkan::{self, DeviceInfo, EXECUTABLES_EXTENSION, Engine};
-use crate::worker::attempt::{Evaluation, execute, stopped_by};
+use crate::worker::attempt::{Evaluation, compile, execute, stopped_by};
 use crate::worker::{Events, Role, Start};
 
 #[derive(Serialize, Deserialize)]
@@ -32,11 +32,13 @@ impl Role for TraceOptions {
     fn serve(self, start: Start<Self>) -> Result<()> {
         let preparer = &mut Preparer::default();
         self.device.open(|mut engine, device| {
+            let compile_only =
+                self.device.compile_only || engine.as_mut().map(Engine::executes).transpose()? == Some(false);
             start.answer_each(device, |variant, events| {
-                let mut trace = Trace { events, options: &self, phase: Phase::Prepare };
+                let mut trace = Trace { events, options: &self, compile_only, phase: Phase::Prepare };
                 trace.enter(Phase::Prepare);
                 let mut evaluation = Evaluation::new(preparer, &variant);
-                match evaluation.prepare() {
+                match evaluation.prepare_for(compile_only) {
                     Ok((prepared, precheck)) => Box::new(precheck.outcome(|| match &mut engine {
                         Some(engine) => trace.on_device(engine, &mut evaluation, &prepared),
                         None => trace.on_reference(&mut evaluation, &prepared.job),
@@ -51,6 +53,8 @@ impl Role for TraceOptions {
 struct Trace<'t> {
     events: &'t Events<'t, TraceOptions>,
     options: &'t TraceOptions,
+    /// As asked, or because the device executes nothing.
+    compile_only: bool,
     phase: Phase,
 }
 
@@ -92,10 +96,12 @@ impl Trace<'_> {
         if let Err(error) = self.code(engine, &job.plan).and_then(|()| self.steps(engine, job)) {
             return stopped_by(error, self.phase);
         }
+        let announce = &|phase| self.events.send(Progress::Entering(phase));
+        if self.compile_only {
+            return compile(engine, job, announce);
+        }
         self.reach(Some("with all steps in one submission"));
-        let outcome = execute(engine, evaluation, job, &self.options.sampling, &|phase| {
-            self.events.send(Progress::Entering(phase))
-        });
+        let outcome = execute(engine, evaluation, job, &self.options.sampling, announce);
         if outcome.phase.is_none() {
             self.reach(None);
         }
@@ -152,6 +158,11 @@ impl Trace<'_> {
     }
 
     fn steps(&mut self, engine: &mut Engine, job: &Job) -> Result<(), vulkan::Error> {
+        if self.compile_only {
+            let why = if self.options.device.compile_only { "--compile-only" } else { "the device executes nothing" };
+            self.say(format!("\n--- steps\nnone shown: {why}\n"));
+            return Ok(());
+        }
         let (plan, mut tables) = (&job.plan, Tables::new(self.options.values));
         let mut stepper = engine.open(plan, &mut |phase| self.enter(phase.into()))?.stepper(plan);
         let (forecasts_by_step, mut strays) = (self.forecast_steps(plan), Vec::new());

@@ -52,9 +52,19 @@ impl<'a> Evaluation<'a> {
 
     /// Makes a bare shader keep the inputs that an attempt would use. If it cannot run, its case will say why.
     pub fn choose_inputs(&mut self) {
-        if self.preparer.choose_inputs(self.variant, 0) {
+        if self.preparer.choose_inputs(self.variant, 1) {
             let _ = self.prepare();
         }
+    }
+
+    /// With `compile_only` the job has no checks, and the reference does not see it.
+    pub fn prepare_for(&mut self, compile_only: bool) -> Answer<(Prepared, Precheck)> {
+        if !compile_only {
+            return self.prepare();
+        }
+        let mut prepared = self.preparer.prepare(self.variant)?;
+        prepared.job.checks.clear();
+        Ok((prepared, Precheck::Notes(Vec::new(), None)))
     }
 
     /// The variant with all its expected values.

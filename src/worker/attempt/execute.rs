@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::Evaluation;
-use crate::judge::{Verdict, judge};
+use crate::judge::{Verdict, judge, validation_mismatch};
 use crate::oracle::Blame;
 use crate::plan::{Job, Plan, SamplingOptions};
 use crate::results::{FaultKind, Outcome, Phase, SkipCause, Status, milliseconds};
@@ -58,6 +58,24 @@ pub fn execute(
         Err(error) => stopped_by(error, phase),
     };
     Outcome { driver_ms: milliseconds(time), ..outcome }
+}
+
+/// Creates the job's pipelines, and runs nothing.
+pub fn compile(engine: &mut Engine, job: &Job, announce: &dyn Fn(Phase)) -> Outcome {
+    let (mut phase, started) = (Phase::Resources, Instant::now());
+    announce(phase);
+    let compiled = engine.compile(&job.plan, &mut |next| {
+        if phase != next.into() {
+            phase = next.into();
+            announce(phase);
+        }
+    });
+    let outcome = match compiled.map(|errors| validation_mismatch(&errors)) {
+        Ok(None) => Outcome::new(Status::Compiled, None, ""),
+        Ok(Some(mismatch)) => Outcome::mismatched(vec![mismatch]),
+        Err(error) => stopped_by(error, phase),
+    };
+    Outcome { driver_ms: milliseconds(started.elapsed()), ..outcome }
 }
 
 pub fn stopped_by(error: vulkan::Error, phase: Phase) -> Outcome {

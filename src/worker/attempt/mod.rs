@@ -7,17 +7,17 @@ mod sweep;
 
 use std::cell::RefCell;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceOptions, Events, Role, Start};
 use crate::case::{Prepared, Preparer, Variant};
-use crate::plan::{Job, Plan, SamplingOptions};
+use crate::plan::{Job, SamplingOptions};
 use crate::results::{Outcome, Phase, Status, Swept, Timings};
 use crate::vulkan::DeviceInfo;
 pub use evaluation::Evaluation;
 use evaluation::Precheck;
-pub use execute::{execute, stopped_by};
+pub use execute::{compile, execute, stopped_by};
 use meter::{Meter, Moment};
 
 /// Of shader text in one record.
@@ -28,7 +28,7 @@ pub struct Attempts {
     pub device: DeviceOptions,
     /// Picks the reference's worlds, if it is the device.
     pub seed: u64,
-    /// The device must first finish an empty submission, since a dead one may still open.
+    /// The device must first finish a small copy, since one that is dead or executes nothing may still open.
     pub check_alive: bool,
 }
 
@@ -53,8 +53,12 @@ impl Role for Attempts {
         let (opening, meter, preparer) = (Moment::now(), RefCell::new(Meter::default()), &mut Preparer::default());
         self.device.open(|mut engine, device| {
             if let Some(engine) = &mut engine {
-                if self.check_alive {
-                    engine.execute(&Plan::default(), &mut drop)?;
+                if self.check_alive && !self.device.compile_only {
+                    ensure!(
+                        engine.executes()?,
+                        "the device executes nothing (a small copy wrote no memory): {device}\n\
+                         to test only its compiler, add --compile-only"
+                    );
                 }
                 meter.borrow_mut().timings.opening = Moment::now().since(opening);
             }
@@ -64,14 +68,15 @@ impl Role for Attempts {
                     events.send(Progress::Entering(phase));
                 };
                 announce(Phase::Prepare);
-                let outcome =
-                    attempt(Evaluation::new(preparer, &variant), events, |evaluation, job| match &mut engine {
-                        Some(engine) => execute(engine, evaluation, job, &sampling, announce),
-                        None => {
-                            announce(Phase::Reference);
-                            evaluation.on_reference(job, self.seed)
-                        }
-                    });
+                let (evaluation, compile_only) = (Evaluation::new(preparer, &variant), self.device.compile_only);
+                let outcome = attempt(evaluation, compile_only, events, |evaluation, job| match &mut engine {
+                    Some(engine) if compile_only => compile(engine, job, announce),
+                    Some(engine) => execute(engine, evaluation, job, &sampling, announce),
+                    None => {
+                        announce(Phase::Reference);
+                        evaluation.on_reference(job, self.seed)
+                    }
+                });
                 (outcome, meter.borrow_mut().take())
             })
         })
@@ -80,10 +85,11 @@ impl Role for Attempts {
 
 fn attempt(
     mut evaluation: Evaluation,
+    compile_only: bool,
     events: &Events<Attempts>,
     mut device: impl FnMut(&mut Evaluation, &Job) -> Outcome,
 ) -> Box<Outcome> {
-    let (prepared, precheck) = match evaluation.prepare() {
+    let (prepared, precheck) = match evaluation.prepare_for(compile_only) {
         Ok(prepared) => prepared,
         Err(outcome) => return outcome,
     };

@@ -47,7 +47,8 @@ matrix.part = ['one']\nexpect.answer = \"{% include part ~ '.want' %}\"";
         scratch.write(&format!("set/{name}"), text);
     }
     let cases = Selection { select: vec![scratch.path("set").display().to_string()], ..Selection::default() };
-    let shaders = Selection { source: vkassay::case::CaseSource::BareShader { seed: 0 }, ..cases.clone() };
+    let shaders =
+        Selection { source: vkassay::case::CaseSource::BareShader { seed: 0, compile_only: false }, ..cases.clone() };
     let variants = [select(&cases).unwrap(), select(&shaders).unwrap()].concat();
     let digest = vkassay::results::shader_digest(&variants);
     // From another selection, so that only selecting can have read the files of `variants`.

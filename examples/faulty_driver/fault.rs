@@ -14,6 +14,25 @@ pub enum Fault {
     Segfault,
     /// A failed assertion on stderr, then SIGABRT, while compiling.
     Abort,
+    /// SIGBUS while compiling.
+    Bus,
+    /// SIGTRAP while compiling.
+    Trap,
+    /// Endless recursion while compiling.
+    Overflow,
+    /// SIGABRT inside `free`, while compiling.
+    DoubleFree,
+    /// A call to an address with nothing at it, while compiling.
+    WildJump,
+    /// SIGILL in generated code, while compiling.
+    BadCode,
+    /// An endless loop while compiling.
+    Spin,
+    /// The faults from `Segfault` to `Spin` happen on a thread of the driver.
+    OnThread,
+    /// Works, with a handler of its own for SIGSEGV.
+    TrackWrites,
+    /// An endless wait while compiling.
     HangCompile,
     /// Making the pipeline gives `VK_ERROR_OUT_OF_DEVICE_MEMORY`.
     OutOfMemory,
@@ -53,8 +72,9 @@ pub enum Fault {
 use Fault::*;
 
 #[rustfmt::skip]
-const ALL: [Fault; 21] = [
-    Noise, Segfault, Abort, HangCompile, OutOfMemory, Refuse, Corrupt, Flaky, Poison, Victim, StrayWrite, HangQueue,
+const ALL: [Fault; 30] = [
+    Noise, TrackWrites, Segfault, Abort, Bus, Trap, Overflow, DoubleFree, WildJump, BadCode, Spin, OnThread,
+    HangCompile, OutOfMemory, Refuse, Corrupt, Flaky, Poison, Victim, StrayWrite, HangQueue,
     LoseDevice, KillDevice, Slow, ResetAll, KillSupervisor, Leak, Split, Swap, Skew,
 ];
 

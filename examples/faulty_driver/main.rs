@@ -25,6 +25,7 @@
 #![allow(unsafe_code)]
 
 mod additions;
+mod crash;
 mod fault;
 #[allow(dead_code, reason = "the harness uses the rest")]
 #[path = "../mutation/faults/mod.rs"]

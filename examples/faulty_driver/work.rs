@@ -13,7 +13,7 @@ use rustix::process::{self, Resource, Rlimit, Signal};
 
 use crate::fault::{self, Fault};
 use crate::shader::Shader;
-use crate::{additions, miscompile, real, setting, shared};
+use crate::{additions, crash, miscompile, real, setting, shared};
 
 type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 
@@ -104,22 +104,16 @@ pub unsafe extern "system" fn create_shader_module(
     let (info, words) = unsafe { (*info, slice::from_raw_parts((*info).p_code, (*info).code_size / 4)) };
     let mut shader = Shader(words.to_vec());
     let hash = shader.hash();
-    for fault in fault::of(&shader).into_iter().chain(miscompile::apply(&mut shader)) {
+    let faults: Vec<_> = fault::of(&shader).into_iter().chain(miscompile::apply(&mut shader)).collect();
+    let commit = if faults.contains(&Fault::OnThread) { crash::commit_on_thread } else { crash::commit };
+    for fault in faults {
+        commit(fault);
         match fault {
             Fault::Noise => {
                 println!("faulty: noise on stdout");
                 std::io::stderr().write_all(b"faulty: noise on stderr <b>\x1b[31m\xff\n").unwrap();
             }
-            Fault::Segfault => {
-                eprintln!("faulty: about to segfault");
-                // SAFETY: none; the first page is never mapped, so this ends the process. A raised signal would not,
-                // as Rust's stack-overflow handler takes the first.
-                unsafe { ptr::dangling_mut::<u32>().write_volatile(0) }
-            }
-            Fault::Abort => {
-                eprintln!("faulty: assertion `shader is sane' failed");
-                std::process::abort()
-            }
+            Fault::TrackWrites => crash::track_a_write(),
             Fault::HangCompile => {
                 eprintln!("faulty: the compiler hangs");
                 hang()

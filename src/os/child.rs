@@ -17,6 +17,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::machine::process_status;
+use super::stack::{Frame, Recorder, record_for_parent};
 use super::tail::Tail;
 
 /// How often a wait looks at the stop flag and at the process.
@@ -50,15 +51,25 @@ impl Exit {
     }
 }
 
-/// Why no line came. The child has been killed by then.
+/// Why no line came. The child has been killed by then. A stack is empty if it is not known.
 #[derive(Debug, thiserror::Error)]
 pub enum WorkerError {
     #[error("the worker process died{}", .0.map(|exit| format!(" ({})", exit.0)).unwrap_or_default())]
-    Died(Option<Exit>),
+    Died(Option<Exit>, Vec<Frame>),
     #[error("the worker gave no answer in time")]
-    Late,
+    Late(Vec<Frame>),
     #[error("interrupted")]
     Stopped,
+}
+
+impl WorkerError {
+    /// Of the thread that crashed or hung.
+    pub fn stack(&self) -> &[Frame] {
+        match self {
+            Self::Died(_, stack) | Self::Late(stack) => stack,
+            Self::Stopped => &[],
+        }
+    }
 }
 
 pub struct Child {
@@ -71,6 +82,7 @@ pub struct Child {
     /// The child's stdout and stderr, until both are closed.
     output: Option<PipeReader>,
     tail: Tail,
+    recorder: Recorder,
     stop: Arc<AtomicBool>,
 }
 
@@ -81,10 +93,12 @@ impl Child {
         let (output, their_output) = io::pipe()?;
         socket.set_write_timeout(Some(SEND_TIMEOUT))?;
         rustix::io::ioctl_fionbio(&output, true)?;
+        let recorder = Recorder::send_over(&socket)?;
         command.stdin(OwnedFd::from(their_socket)).stdout(their_output.try_clone()?).stderr(their_output);
         // Ctrl-C must not look like a crash, and a kill must reach what the driver started.
         let child = Some(command.process_group(0).spawn()?);
-        Ok(Self { child, socket, received: Vec::new(), searched: 0, output: Some(output), tail: Tail::default(), stop })
+        let (output, tail) = (Some(output), Tail::default());
+        Ok(Self { child, socket, received: Vec::new(), searched: 0, output, tail, recorder, stop })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -100,32 +114,46 @@ impl Child {
     }
 
     pub fn receive(&mut self, deadline: Instant) -> Result<Vec<u8>, WorkerError> {
-        let why = loop {
+        loop {
             if let Some(line) = self.take_line() {
                 return Ok(line);
             }
             if self.stop.load(Ordering::Relaxed) {
-                break WorkerError::Stopped;
+                self.kill();
+                return Err(WorkerError::Stopped);
             }
             // Judged only after a last look at the socket: it may be the parent that was delayed.
             let left = deadline.saturating_duration_since(Instant::now());
             let readable = self.wait_for_bytes(left.min(TICK));
             let alive = if readable { self.read_socket() } else { !self.has_exited() };
             if !alive {
-                return Err(WorkerError::Died(self.kill()));
+                return Err(self.died());
             }
             if left.is_zero() && !readable {
-                break WorkerError::Late;
+                return Err(self.late());
             }
-        };
+        }
+    }
+
+    fn died(&mut self) -> WorkerError {
+        let exit = self.kill();
+        let has_crashed = exit.is_some_and(|exit| exit.0.signal().is_some() && !exit.was_killed());
+        WorkerError::Died(exit, if has_crashed { self.recorder.stack_of_crash() } else { Vec::new() })
+    }
+
+    /// It stays late, even if it answers or dies while it is sampled.
+    fn late(&mut self) -> WorkerError {
+        if let Some(child) = &self.child {
+            self.recorder.sample(Pid::from_child(child), &self.stop);
+        }
         self.kill();
-        Err(why)
+        WorkerError::Late(self.recorder.stack_of_sample())
     }
 
     /// Kills a child that cannot be trusted any more. `why` is added to its output.
     pub fn give_up(&mut self, why: &str) -> WorkerError {
         self.tail.push(format!("\n{why}").as_bytes());
-        WorkerError::Died(self.kill())
+        self.died()
     }
 
     /// The end of what the child printed since the last call.
@@ -222,6 +250,7 @@ pub fn connect_to_parent(parent: u32) -> io::Result<(impl Read + 'static, impl W
         return Err(io::Error::other("a worker is started by vkassay itself"));
     }
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    record_for_parent(&socket)?;
     Ok((socket.try_clone()?, socket))
 }
 

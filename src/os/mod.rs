@@ -6,6 +6,7 @@ mod inherited;
 pub mod machine;
 mod preload;
 mod signals;
+mod stack;
 mod tail;
 pub mod user_file;
 
@@ -14,3 +15,4 @@ pub use files::{Durability, FileIdentity, is_among, is_draft, open_folder, repla
 pub use inherited::{InheritedFile, InheritedId};
 pub use preload::{has_loaded, preload};
 pub use signals::Interruption;
+pub use stack::{Code, Frame, MAX_FRAMES, top_frame};

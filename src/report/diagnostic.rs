@@ -14,7 +14,7 @@
 use console::{measure_text_width, style};
 
 use super::overview::COMPILED;
-use super::{inert_line, inert_lines, litmus, picture, unchecked};
+use super::{inert_line, inert_lines, litmus, picture, stack, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
 use crate::results::text::clipped;
@@ -129,6 +129,7 @@ pub fn details(outcome: &Outcome) -> Vec<String> {
     let output = inert_lines(&outcome.output);
     let hidden = output.lines().count().saturating_sub(SHOWN_OUTPUT_LINES);
     lines.extend(output.lines().skip(hidden).map(|line| noted("output", line)));
+    lines.extend(stack::lines(&outcome.stack).iter().map(|(label, text)| noted(label, text)));
     lines
 }
 

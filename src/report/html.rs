@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::diagnostic::{gist, listed_mismatches, notes};
 use super::overview::{COMPILED, DORMANT, Overview};
-use super::{inert_lines, litmus, unchecked};
+use super::{inert_lines, litmus, stack, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
 use crate::results::{Record, Status, Unchecked};
@@ -142,6 +142,7 @@ fn evidence(record: &Record, texts: &mut Texts) -> Value {
         "histogram": outcome.litmus.as_deref().into_iter().flat_map(litmus::outcomes).collect::<Vec<_>>(),
         "notes": notes.iter().map(|(label, text)| (label, texts.add(text))).collect::<Vec<_>>(),
         "output": texts.add(&outcome.output),
+        "stack": texts.add(&stack::text(&outcome.stack)),
         "sources": sources,
     })
 }

@@ -8,6 +8,7 @@ use super::diagnostic::{blame, gist};
 use super::litmus::{self, rounded};
 use super::overview::Overview;
 use super::unchecked;
+use crate::os::top_frame;
 use crate::plan::Evidence;
 use crate::results::text::clipped;
 use crate::results::{Record, Status};
@@ -37,7 +38,8 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     table(out, "Problems", ["problem"], overview.problems.iter().map(|problem| [code(problem)]))?;
     let groups = overview.unexpected.iter().map(|group| {
         let example = overview.records[group.members[0]];
-        let lines = [Some(gist(example)), blame(example).map(|blame| format!("blame: {blame}"))];
+        let at = top_frame(&example.outcome.stack).map(|frame| format!("at: {frame}"));
+        let lines = [Some(gist(example)), at, blame(example).map(|blame| format!("blame: {blame}"))];
         let lines = lines.iter().flatten().map(|line| code(line));
         let message = lines.chain([code_within(&example.rerun, COMMAND_CHARACTERS)]).collect::<Vec<_>>().join("<br>");
         [group.kind.clone(), code(&group.shared), group.extent.clone(), message]

@@ -12,6 +12,7 @@ mod markdown;
 mod overview;
 mod picture;
 mod refusal;
+mod stack;
 mod sweep;
 mod terminal;
 mod unchecked;

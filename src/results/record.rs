@@ -11,6 +11,7 @@ use super::Swept;
 use crate::case::{Problem, ProblemKind};
 use crate::judge::Mismatch;
 use crate::oracle::{Blame, Opinion, Remark};
+use crate::os::Frame;
 use crate::plan::{Evidence, Place};
 use crate::vulkan;
 
@@ -194,6 +195,9 @@ pub struct Outcome {
     /// That killed the worker, such as `SIGSEGV`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
+    /// The top frames of the thread that crashed or hung, the innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Frame>,
     /// The end of what the worker printed during a failure.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,

@@ -48,8 +48,8 @@ impl Clock {
     /// The outcome of a variant whose worker gave no reply.
     pub fn attribute(&self, error: &WorkerError, variant: &Variant) -> Outcome {
         let phase = self.phase.unwrap_or(Phase::Prepare);
-        let is_late = matches!(error, WorkerError::Late);
-        let exit = if let WorkerError::Died(exit) = error { *exit } else { None };
+        let is_late = matches!(error, WorkerError::Late(_));
+        let exit = if let WorkerError::Died(exit, _) = error { *exit } else { None };
         // A bug in vkassay, whatever the phase.
         let panicked = exit.is_some_and(|exit| exit.is_panic());
         let what = match (is_late, panicked) {
@@ -73,6 +73,7 @@ impl Clock {
             Status::Crash => Some(FaultKind::Crash),
             _ => None,
         };
-        Outcome { phase: Some(phase), driver_ms, signal: exit.and_then(|exit| exit.signal_name()), fault, ..outcome }
+        let (signal, stack) = (exit.and_then(|exit| exit.signal_name()), error.stack().to_vec());
+        Outcome { phase: Some(phase), driver_ms, signal, stack, fault, ..outcome }
     }
 }

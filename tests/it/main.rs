@@ -54,4 +54,5 @@ mod vulkan;
 mod worker {
     mod faults;
     mod lifetime;
+    mod stack;
 }

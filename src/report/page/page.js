@@ -10,7 +10,8 @@
  *   picture: TextIndex | null}} Mismatch
  * @typedef {[outcome: string, count: number, forbidden: boolean]} Count
  * @typedef {{message: TextIndex, place: TextIndex | null, mismatches: Mismatch[], histogram: Count[],
- *   notes: [string, TextIndex][], output: TextIndex, sources: [file: TextIndex, text: TextIndex][]}} Evidence
+ *   notes: [string, TextIndex][], output: TextIndex, stack: TextIndex,
+ *   sources: [file: TextIndex, text: TextIndex][]}} Evidence
  * @typedef {{headline: string, green: boolean, facts: [string, string][], counts: [string, number][],
  *   problems: string[], sections: [title: string, groups: Group[]][], texts: string[]}} Data
  * @typedef {Node | string} Child
@@ -138,8 +139,8 @@ function outcomes(counts) {
 }
 
 /** @param {Evidence} evidence */
-function showEvidence({ message, place, mismatches, histogram, notes, output, sources }) {
-  const blocks = [message, place, output].flatMap((text) => (text !== null && texts[text] ? [texts[text]] : []));
+function showEvidence({ message, place, mismatches, histogram, notes, output, stack, sources }) {
+  const blocks = [message, place, output, stack].flatMap((text) => (text !== null && texts[text] ? [texts[text]] : []));
   const listings = sources.map(([file, text]) => {
     const lines = () => texts[text].split(/^/m).map((line) => element("span", "", line));
     return disclosure(

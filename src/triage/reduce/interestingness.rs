@@ -88,7 +88,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
                 took = Duration::from_secs_f64(outcome.driver_ms / 1000.0);
                 continue;
             }
-            if Failure::of(&outcome).as_ref() != Some(&terms.failure) {
+            if !terms.failure.is_shown_by(&outcome) {
                 return Ok(Answer::Unfit(format!("it fails in another way: {}", outcome.message)));
             }
             let record = Record { unexpected: true, outcome, ..Record::default() };

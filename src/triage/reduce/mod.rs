@@ -128,9 +128,18 @@ impl Reducer<'_> {
         self.shared.record(&Schedule { jobs: 1, ..self.schedule.for_triage(Vec::new(), repeat) }, variant)
     }
 
+    /// A crash must stay at its place only if the original does. After a use of freed memory, it may not.
+    fn failure_of(&self, variant: &Variant, record: &Record) -> Result<Failure> {
+        let failure = Failure::of(&record.outcome).context("the variant does not fail")?;
+        let again = failure.has_site().then(|| self.record(variant, 1)).transpose()?;
+        let moves =
+            again.is_some_and(|again| again.outcome.status.is_failure() && !failure.is_shown_by(&again.outcome));
+        Ok(if moves { failure.anywhere() } else { failure })
+    }
+
     /// Leaves the result in `folder`. After an error, that holds the best so far.
     fn reduce(&self, variant: &Variant, record: &Record, original: &Standalone, folder: &Folder) -> Result<Reduced> {
-        let failure = Failure::of(&record.outcome).context("the variant does not fail")?;
+        let failure = self.failure_of(variant, record)?;
         let timeout = variant.timeout_or(self.schedule.timeout);
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut start = self.candidate(variant, original, scratch.path())?;
@@ -178,7 +187,7 @@ impl Reducer<'_> {
             let repeat =
                 self.schedule.repeat.max(if is_steady { 1 } else { RUNS_OF_A_PASS.max(4 * reduction.tries()) });
             let record = self.record(&variant, repeat)?;
-            if Failure::of(&record.outcome).as_ref() == Some(failure) && record.outcome.blame == Some(Blame::Driver) {
+            if failure.is_shown_by(&record.outcome) && record.outcome.blame == Some(Blame::Driver) {
                 return Ok(Reduced { variant, record, repeat, history: Vec::new() });
             }
             reduction.progress.say("the result did not fail again; going back to a larger case");

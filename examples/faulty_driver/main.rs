@@ -17,6 +17,7 @@
 //! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have invented statistics and code; `abort` and `refuse` fail when asked |
 //! | `FAULTY_DRIVER_LOG_NAMES` | if set, debug names and labels go to `faults.log` |
 //! | `FAULTY_DRIVER_FATAL_LABEL` | abort at a debug label that starts so, such as `step 2:` |
+//! | `FAULTY_DRIVER_FATAL_OPENING` | a fault of `crash.rs`, such as `segfault`, for making a device |
 //! | `FAULTY_DRIVER_DISCRETE` | if set, the device is a discrete GPU |
 //! | `FAULTY_DRIVER_VERSION` | the driver's version text, such as `Mesa 99.1.0` |
 //! | `FAULTY_DRIVER_ALIGNMENT` | `minStorageBufferOffsetAlignment`; above 256, validation layers object to vkassay |

@@ -1,5 +1,5 @@
-//! Hooks that carry out a shader's faults. They rely on vkassay's order of calls: for each pipeline its descriptors,
-//! its shader modules and the pipeline itself; then one submission, and a wait for it.
+//! Hooks that carry out a shader's faults. They rely on vkassay's order of calls: for each pipeline its shader modules
+//! and the pipeline itself; then the descriptors, one submission, and a wait for it.
 
 use std::io::Write;
 use std::sync::Mutex;
@@ -19,8 +19,6 @@ type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
 
 /// The faults of the shaders compiled since the last wait.
 static PENDING: Mutex<Vec<Fault>> = Mutex::new(Vec::new());
-/// The storage buffers bound since the last pipeline was made, with set, binding and array element.
-static BOUND: Mutex<Vec<(vk::DescriptorSet, u32, u32, vk::DescriptorBufferInfo)>> = Mutex::new(Vec::new());
 static LEAKED: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 static POISONED: AtomicBool = AtomicBool::new(false);
 static LOST: AtomicBool = AtomicBool::new(false);
@@ -46,6 +44,7 @@ pub unsafe extern "system" fn create_device(
 ) -> vk::Result {
     // A core file for each intended crash would be slow.
     process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
+    setting("FATAL_OPENING").iter().for_each(|name| crash::commit(Fault::named(name)));
     if shared::count("dead") > 0 {
         return vk::Result::ERROR_DEVICE_LOST;
     }
@@ -68,29 +67,18 @@ pub unsafe extern "system" fn update_descriptor_sets(
     copy_count: u32,
     copies: *const vk::CopyDescriptorSet<'_>,
 ) {
-    // SAFETY: the type fits the name. Vulkan requires `count` writes, and buffer info in one of a buffer.
+    let is_stray = PENDING.lock().unwrap().contains(&Fault::StrayWrite);
+    // SAFETY: the type fits the name. Vulkan requires `count` writes, and buffer info in one of a buffer. A shifted
+    // range moves into the buffer's own guard bytes.
     unsafe {
-        for write in (0..count as usize).map(|index| &*writes.add(index)) {
-            if write.descriptor_type == vk::DescriptorType::STORAGE_BUFFER {
-                let bound = (write.dst_set, write.dst_binding, write.dst_array_element, *write.p_buffer_info);
-                BOUND.lock().unwrap().push(bound);
+        let update = real::<vk::PFN_vkUpdateDescriptorSets>("vkUpdateDescriptorSets");
+        update(device, count, writes, copy_count, copies);
+        for write in (0..count as usize).map(|index| *writes.add(index)) {
+            if is_stray && write.descriptor_type == vk::DescriptorType::STORAGE_BUFFER {
+                let buffer = *write.p_buffer_info;
+                update(device, 1, &write.buffer_info(&[buffer.offset(buffer.offset - 16)]), 0, ptr::null());
             }
         }
-        real::<vk::PFN_vkUpdateDescriptorSets>("vkUpdateDescriptorSets")(device, count, writes, copy_count, copies);
-    }
-}
-
-fn bind_too_low(device: vk::Device) {
-    for &(set, binding, element, buffer) in BOUND.lock().unwrap().iter() {
-        let shifted = [buffer.offset(buffer.offset - 16)];
-        let write = vk::WriteDescriptorSet::default()
-            .dst_set(set)
-            .dst_binding(binding)
-            .dst_array_element(element)
-            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
-            .buffer_info(&shifted);
-        // SAFETY: the set was just written and is not in use; the range moves into the buffer's own guard bytes.
-        unsafe { real::<vk::PFN_vkUpdateDescriptorSets>("vkUpdateDescriptorSets")(device, 1, &write, 0, ptr::null()) }
     }
 }
 
@@ -130,7 +118,6 @@ pub unsafe extern "system" fn create_shader_module(
                 assert!(leaked.len() < 4, "faulty: out of memory");
                 leaked.push(vec![1; 100 << 20]);
             }
-            Fault::StrayWrite => bind_too_low(device),
             later => PENDING.lock().unwrap().push(later),
         }
     }
@@ -142,7 +129,6 @@ pub unsafe extern "system" fn create_shader_module(
 
 /// The error that the pipeline being made is to fail with.
 fn refusal() -> Option<vk::Result> {
-    BOUND.lock().unwrap().clear();
     let mut pending = PENDING.lock().unwrap();
     let error = pending.iter().find_map(|fault| match fault {
         Fault::OutOfMemory => Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),

@@ -24,5 +24,6 @@ pub use files::{close_with_reports, write_all};
 pub use litmus::{rounded, summary as litmus_summary};
 pub use markdown::code as markdown_code;
 pub use refusal::EarlierRun;
+pub use stack::text as stack_text;
 pub use terminal::Terminal;
 pub use unchecked::{summary as unchecked_summary, words as unchecked_words};

@@ -19,6 +19,6 @@ pub(super) fn lines(stack: &[Frame]) -> Vec<(&'static str, String)> {
     lines
 }
 
-pub(super) fn text(stack: &[Frame]) -> String {
-    lines(stack).iter().map(|(label, text)| format!("{label}: {text}\n")).collect()
+pub fn text(stack: &[Frame]) -> String {
+    lines(stack).iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>().join("\n")
 }

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::SUBCOMMAND;
 use super::protocol::{self, Data, Message, Role};
 use crate::os::{Child, WorkerError};
+use crate::report::stack_text;
 
 /// For loading a driver and opening a device.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -63,7 +64,8 @@ impl Launcher {
         let output = child.take_output();
         let problem = match ready {
             Ok(Ok(ready)) => return Ok((Worker { child, role: PhantomData }, ready)),
-            Ok(Err(error)) => anyhow!("{error} while {}", R::STARTING),
+            Ok(Err(error)) if error.stack().is_empty() => anyhow!("{error} while {}", R::STARTING),
+            Ok(Err(error)) => anyhow!("{error} while {}\n{}", R::STARTING, stack_text(error.stack())),
             Err(problem) => problem,
         };
         Err(if output.is_empty() { problem } else { anyhow!("{problem}\nthe worker printed:\n{output}") })

@@ -121,12 +121,12 @@ mod tests {
 
     #[test]
     fn the_drivers_top_frame_tells_crashes_apart_unless_it_is_chance() {
-        let (libc, pass) = (|symbol| frame("libc.so.6", 0, symbol), || frame("libdriver.so", 9, "pass"));
+        let (runtime, pass) = (|symbol| frame("libc.so.6", 0, symbol), || frame("libdriver.so", 9, "pass"));
         assert!(!is_same(FaultKind::Crash, |top| vec![top, pass()]));
-        assert!(!is_same(FaultKind::Crash, |top| vec![libc("abort"), top]));
+        assert!(!is_same(FaultKind::Crash, |top| vec![runtime("abort"), top]));
         assert!(!is_same(FaultKind::Crash, |top| vec![Frame::Wild, top]));
         assert!(is_same(FaultKind::Crash, |caller| vec![pass(), caller]));
-        assert!(is_same(FaultKind::Crash, |top| vec![libc("abort"), libc("cfree"), top]));
+        assert!(is_same(FaultKind::Crash, |top| vec![runtime("abort"), runtime("cfree"), top]));
         assert!(is_same(FaultKind::Crash, |top| [vec![top], vec![pass(); MAX_FRAMES - 1]].concat()));
         assert!(is_same(FaultKind::Hang, |top| vec![top]));
     }

@@ -89,7 +89,8 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
                 continue;
             }
             if !terms.failure.is_shown_by(&outcome) {
-                return Ok(Answer::Unfit(format!("it fails in another way: {}", outcome.message)));
+                let how = Failure::of(&outcome).filter(Failure::has_site).map_or(outcome.message, |it| it.to_string());
+                return Ok(Answer::Unfit(format!("it fails in another way: {how}")));
             }
             let record = Record { unexpected: true, outcome, ..Record::default() };
             let outcome = self.tester.blamed(self.draft, record, terms.whole_timeout)?.outcome;

@@ -154,6 +154,13 @@ fn the_reports_and_a_repro_show_the_stack() {
 }
 
 #[test]
+fn a_driver_that_crashes_as_it_opens_says_where() {
+    let scratch = scratch_with("", &["noise"]);
+    let finished = scratch.faulty_command(&RUN).env("FAULTY_DRIVER_FATAL_OPENING", "segfault").finish();
+    finished.exits(2).says("while loading the driver").says("faulty_driver::crash::segfault");
+}
+
+#[test]
 fn the_reducer_does_not_slip_to_a_crash_in_another_place() {
     // Without the variable, the same signal comes in the same phase, from the wild jump.
     let case = faulty_case("fault_wild_jump").replace("answer", "fault_segfault");

@@ -1,6 +1,6 @@
 //! A logical device, with what every plan on it shares: a queue, an allocator and a command buffer.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::mem::ManuallyDrop;
 
@@ -12,6 +12,7 @@ use gpu_allocator::{AllocationSizes, AllocatorDebugSettings};
 use super::features::Chain;
 use super::offer::switch;
 use super::physical::Physical;
+use super::resident::Resident;
 use super::{Called, Error, Instance, names};
 
 /// Most plans are tiny, and many workers share one GPU's memory.
@@ -32,6 +33,7 @@ pub(super) struct Device<'i> {
     /// Holds device memory, so it is dropped before `raw` is destroyed.
     pub allocator: ManuallyDrop<RefCell<Allocator>>,
     pub debug_utils: Option<debug_utils::Device>,
+    pub resident: Cell<Resident>,
     queue: vk::Queue,
     pool: vk::CommandPool,
     commands: vk::CommandBuffer,
@@ -77,6 +79,7 @@ impl<'i> Device<'i> {
             raw,
             options,
             allocator: ManuallyDrop::new(RefCell::new(allocator)),
+            resident: Cell::default(),
             pool: vk::CommandPool::null(),
             commands: vk::CommandBuffer::null(),
             fence: vk::Fence::null(),
@@ -121,6 +124,8 @@ impl Drop for Device<'_> {
         // SAFETY: nothing is pending, and every other object borrowed this device and is gone.
         // Destroying a null handle does nothing. `allocator` is not used again.
         unsafe {
+            self.raw.destroy_pipeline(self.resident.get().pipeline, None);
+            self.raw.destroy_pipeline_layout(self.resident.get().layout, None);
             self.raw.destroy_fence(self.fence, None);
             self.raw.destroy_command_pool(self.pool, None);
             ManuallyDrop::drop(&mut self.allocator);

@@ -8,7 +8,7 @@ use super::physical::{DeviceInfo, Physical};
 use super::pipelines::CompiledPipeline;
 use super::resources::Usage;
 use super::staging::UNWRITTEN;
-use super::{Error, Executable, Instance, Session, executables, fit, needs};
+use super::{Error, Executable, Instance, Session, executables, fit, needs, resident};
 use crate::plan::{Feature, Needs, Plan, Readback, Source};
 
 /// Drivers allow only so many logical devices, and every worker has its own.
@@ -105,14 +105,21 @@ impl<'i> Engine<'i> {
 
     /// Creates the plan's pipelines, and no resource. Returns the validation layers' errors.
     pub fn compile(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Vec<String>, Error> {
-        let compiled = self.device_for(plan, announce).and_then(|(device, _)| {
-            announce(Phase::Pipelines);
-            let _pipelines = CompiledPipeline::all(&self.physical, &self.devices[device], plan)?;
-            announce(Phase::Cleanup);
-            Ok(())
-        });
+        let compiled = self.pipelines(plan, announce).map(|_pipelines| announce(Phase::Cleanup));
         let errors = self.take_validation_errors();
         compiled.map(|()| errors)
+    }
+
+    fn pipelines(
+        &mut self,
+        plan: &Plan,
+        announce: &mut dyn FnMut(Phase),
+    ) -> Result<(&Device<'i>, Vec<CompiledPipeline<'_>>), Error> {
+        let (device, _) = self.device_for(plan, announce)?;
+        let device = &self.devices[device];
+        resident::ensure(&self.physical, device)?;
+        announce(Phase::Pipelines);
+        Ok((device, CompiledPipeline::all(&self.physical, device, plan)?))
     }
 
     /// Whether a small copy on the device writes anything. A driver over a no-op kernel shim writes nothing, and
@@ -153,11 +160,8 @@ impl<'i> Engine<'i> {
     pub fn executables(&mut self, plan: &Plan, announce: &mut dyn FnMut(Phase)) -> Result<Vec<Vec<Executable>>, Error> {
         let mut plan = plan.clone();
         plan.needs.feature(Feature::pipelineExecutableInfo);
-        let (device, _) = self.device_for(&plan, announce)?;
-        announce(Phase::Pipelines);
-        let device = &self.devices[device];
-        let pipelines = CompiledPipeline::all(&self.physical, device, &plan)?;
-        pipelines.iter().map(|it| executables::of(self.instance, device, it.pipeline.raw)).collect()
+        let (instance, (device, pipelines)) = (self.instance, self.pipelines(&plan, announce)?);
+        pipelines.iter().map(|it| executables::of(instance, device, it.pipeline.raw)).collect()
     }
 
     /// Those since the last readback.

@@ -28,6 +28,7 @@ mod pipelines;
 mod portability;
 mod properties;
 mod render_pass;
+mod resident;
 mod resources;
 mod session;
 mod staging;

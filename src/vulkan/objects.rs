@@ -52,6 +52,13 @@ impl Device<'_> {
     }
 }
 
+impl<T: Destroy> Owned<'_, T> {
+    /// The caller must destroy it.
+    pub fn release(self) -> T {
+        std::mem::ManuallyDrop::new(self).raw
+    }
+}
+
 impl<T: Destroy> Drop for Owned<'_, T> {
     fn drop(&mut self) {
         // SAFETY: `raw` came from this device, has no other owner, and `submit` leaves nothing pending.

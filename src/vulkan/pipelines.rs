@@ -139,7 +139,7 @@ fn only(created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>) -> 
     created.map(|pipelines| pipelines[0]).map_err(|(_, result)| result)
 }
 
-fn compute<'d>(
+pub(super) fn compute<'d>(
     physical: &Physical,
     device: &'d Device,
     layout: vk::PipelineLayout,

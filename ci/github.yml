@@ -35,6 +35,29 @@ jobs:
           path: bin/vkassay
           overwrite: true
 
+  gpu-compilers:
+    needs: build
+    runs-on: ubuntu-24.04 # It needs no GPU.
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          submodules: true
+      - uses: actions/download-artifact@v7
+        with:
+          name: vkassay
+          path: bin
+      - name: Compile the suite for every GPU generation
+        run: |
+          chmod +x bin/vkassay
+          VKASSAY=bin/vkassay "$VKASSAY_SOURCE/scripts/gpu-compilers" --out gpu-compilers
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: gpu-compilers
+          path: gpu-compilers
+          overwrite: true
+
   test:
     name: test ${{ matrix.device.label }} ${{ matrix.shard }}
     needs: build

@@ -20,6 +20,19 @@ vkassay-build:
   artifacts:
     paths: [bin/vkassay]
 
+# It needs no GPU, and no privileged container.
+vkassay-gpu-compilers:
+  extends: .vkassay
+  stage: test
+  needs: [vkassay-build]
+  variables:
+    GIT_SUBMODULE_STRATEGY: normal
+  script:
+    - VKASSAY=bin/vkassay "$VKASSAY_SOURCE/scripts/gpu-compilers" --out gpu-compilers
+  artifacts:
+    when: always
+    paths: [gpu-compilers]
+
 # For runners with the shell executor, which see the machine's driver and keep $HOME.
 vkassay-test:
   extends: .vkassay

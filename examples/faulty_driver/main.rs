@@ -14,6 +14,7 @@
 //! | `FAULTY_DRIVER_SUBPIXEL_BITS` | the subpixel precision that the device claims |
 //! | `FAULTY_DRIVER_MINOR_VERSION` | the device has only Vulkan 1.N |
 //! | `FAULTY_DRIVER_LATENCY` | milliseconds that every submission takes more. Each is a line of `faults.log`, with its process |
+//! | `FAULTY_DRIVER_NO_OP` | if set, submissions succeed and do nothing, as over a no-op kernel shim |
 //! | `FAULTY_DRIVER_EXECUTABLES` | if set, pipelines have invented statistics and code; `abort` and `refuse` fail when asked |
 //! | `FAULTY_DRIVER_LOG_NAMES` | if set, debug names and labels go to `faults.log` |
 //! | `FAULTY_DRIVER_FATAL_LABEL` | abort at a debug label that starts so, such as `step 2:` |
@@ -106,6 +107,7 @@ unsafe fn intercept(name: *const c_char, function: Option<Function>) -> Option<F
         "vkCreateShaderModule" => work::create_shader_module as _,
         "vkCreateComputePipelines" => work::create_compute_pipelines as _,
         "vkCreateGraphicsPipelines" => work::create_graphics_pipelines as _,
+        "vkQueueSubmit" => work::queue_submit as _,
         "vkWaitForFences" => work::wait_for_fences as _,
         _ => return Some(function),
     };

@@ -82,6 +82,17 @@ pub unsafe extern "system" fn update_descriptor_sets(
     }
 }
 
+pub unsafe extern "system" fn queue_submit(
+    queue: vk::Queue,
+    count: u32,
+    submits: *const vk::SubmitInfo<'_>,
+    fence: vk::Fence,
+) -> vk::Result {
+    let count = if setting("NO_OP").is_some() { 0 } else { count };
+    // SAFETY: the type fits the name, and the arguments are the caller's. With no batch, the fence is still signalled.
+    unsafe { real::<vk::PFN_vkQueueSubmit>("vkQueueSubmit")(queue, count, submits, fence) }
+}
+
 pub unsafe extern "system" fn create_shader_module(
     device: vk::Device,
     info: *const vk::ShaderModuleCreateInfo<'_>,

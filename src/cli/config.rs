@@ -54,7 +54,12 @@ impl ProfileArguments {
             options.env.retain(|name, _| std::env::var_os(name).is_none());
         }
         built_in.baseline.iter_mut().for_each(|rule| rule.is_built_in = true);
-        let files = [built_in, self.user_config()?];
+        let user = self.user_config()?;
+        // `radv` is also a natural name for a profile of a real GPU, which must go on executing its shaders.
+        built_in.profile.retain(|name, options| {
+            !options.is_compile_only() || user.profile.get(name).is_none_or(Options::is_compile_only)
+        });
+        let files = [built_in, user];
 
         if !files.iter().any(|file| file.profile.contains_key(self.name())) {
             let names: BTreeSet<_> = files.iter().flat_map(|file| file.profile.keys().map(String::as_str)).collect();

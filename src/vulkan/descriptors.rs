@@ -45,7 +45,7 @@ impl<'d> Descriptors<'d> {
                 let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool.raw).set_layouts(&layouts);
                 sets = device.raw.allocate_descriptor_sets(&info).called("vkAllocateDescriptorSets")?;
             }
-            sets.iter().enumerate().for_each(|(index, &set)| device.name(set, &format!("set {index} of {name}")));
+            sets.iter().enumerate().for_each(|(index, &set)| device.name(set, format_args!("set {index} of {name}")));
         }
 
         let mut descriptors =

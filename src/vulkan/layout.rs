@@ -51,7 +51,7 @@ impl<'d> Layout<'d> {
             // SAFETY: a plan's bindings are distinct, and `fit` checked their counts.
             let created = unsafe { device.raw.create_descriptor_set_layout(&info, None) };
             let layout = device.own("vkCreateDescriptorSetLayout", created)?;
-            device.name(layout.raw, &format!("set {set} of {name}"));
+            device.name(layout.raw, format_args!("set {set} of {name}"));
             sets.push(layout);
         }
 

@@ -30,7 +30,9 @@ mod results {
     mod released;
 }
 mod run {
+    mod compile_only;
     mod endurance;
+    mod gpu_compilers;
     mod isolation;
     mod litmus;
     mod sweep;

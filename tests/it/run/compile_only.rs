@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use regex::Regex;
 use serde_json::json;
 
 use crate::common::{
@@ -50,7 +51,8 @@ fn it_creates_pipelines_and_no_resource_and_submits_nothing() {
     let (executed, compiled) = (log("--litmus-instances 1"), log("--compile-only --validate"));
     assert_contains(&compiled, &["PIPELINE ", "RENDER_PASS "]);
     for made in ["submission", "BUFFER ", "IMAGE ", "DESCRIPTOR_SET ", "FRAMEBUFFER "] {
-        assert!(executed.contains(made) && !compiled.contains(made), "{made}:\n{executed}\n{compiled}");
+        let has = |log: &str| log.lines().any(|line| line.starts_with(made));
+        assert!(has(&executed) && !has(&compiled), "{made}:\n{executed}\n{compiled}");
     }
 }
 
@@ -64,7 +66,7 @@ fn the_status_is_compiled_in_every_report_even_for_a_shader_that_could_never_pas
     assert_eq!(json!([manifest["compile_only"], manifest["deferred"]]), json!([true, "all"]));
 
     let page = scratch.rendered("out/index.html");
-    let page = page.split("<script").next().unwrap().to_owned();
+    let page = Regex::new("<[^>]*>").unwrap().replace_all(page.split("<script").next().unwrap(), " ").into_owned();
     let reports = ["results.csv", "junit.xml", "summary.md"].map(|name| scratch.read(&format!("out/{name}")));
     for report in reports.iter().chain([&page]).map(|report| report.to_lowercase()) {
         assert!(report.contains("compiled") && !report.contains("pass"), "{report}");

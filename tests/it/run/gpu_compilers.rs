@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use vkassay::case::{Selection, select};
+use vkassay::case::{Preparer, Selection, Variant, select};
 use vkassay::judge::MismatchKind;
-use vkassay::plan::{Budget, SamplingOptions};
+use vkassay::plan::{Aspect, Budget, SamplingOptions};
 use vkassay::results::{Phase, SkipCause, Status};
 use vkassay::worker::attempt::{Attempts, Progress};
 use vkassay::worker::{DeviceOptions, Launcher};
@@ -54,6 +54,11 @@ fn the_gpu_compiler_turnips_crash_reduces_to_valid_usage() {
     on_gpu(&scratch, "run small/case.toml --profile radv --validate").exits(0).says("1 compiled");
 }
 
+fn has_depth(variant: &Variant) -> bool {
+    let plan = Preparer::default().prepare(variant).unwrap().job.plan;
+    plan.images.iter().any(|image| image.format.aspects().contains(&Aspect::Depth))
+}
+
 /// These devices have a real GPU's limits, memory types and queues. No command runs the engine on them, since every
 /// value comes back wrong, so this drives a worker itself.
 #[test]
@@ -88,8 +93,8 @@ fn the_whole_engine_is_valid_usage_of_each_gpu_compilers_device() {
                     let output = worker.child.take_output();
                     let is_known = match profile {
                         "turnip" => phase == Phase::Pipelines,
-                        // The shim describes the hardware for depth culling as all zeros.
-                        "nvk" => output.contains("zcull.rs"),
+                        // The shim describes the hardware for depth culling as all zeros, and NVK divides by them.
+                        "nvk" => phase == Phase::Execution && has_depth(variant) && output.contains("panic"),
                         _ => false,
                     };
                     assert!(is_known, "{profile}: {} died in {phase:?}:\n{output}", variant.id);

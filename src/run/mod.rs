@@ -10,6 +10,7 @@
 mod blame_client;
 mod device_lock;
 mod in_flight;
+mod queue;
 mod replay;
 mod retry;
 mod schedule;

@@ -17,7 +17,7 @@ pub(super) fn default_jobs(is_real_gpu: bool) -> usize {
 }
 
 pub struct Schedule {
-    /// In the order in which they start.
+    /// The cases start in this order.
     pub variants: Vec<Variant>,
     pub jobs: usize,
     /// For a case that has none.

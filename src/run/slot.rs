@@ -20,6 +20,8 @@ use crate::worker::{Clock, Worker};
 const LIFETIME: usize = 2048;
 /// How far a worker may grow after its first variant, so that a fast leak does not exhaust the machine.
 const GROWTH_BYTES: u64 = 256 << 20;
+/// Reading a worker's size costs much more than a request does, so it is not read after each quick variant.
+const BETWEEN_SIZES: Duration = Duration::from_millis(20);
 /// How long a device gets to come back from a reset.
 const RECOVERY: Duration = Duration::from_secs(5);
 const BETWEEN_OPENINGS: Duration = Duration::from_millis(250);
@@ -51,6 +53,7 @@ struct Occupant<'s> {
     process: Worker<Attempts>,
     history: Vec<&'s Variant>,
     first_resident_bytes: Option<u64>,
+    sized_at: Option<Instant>,
     sound_at: Instant,
 }
 
@@ -60,20 +63,25 @@ pub(super) struct WorkerSlot<'r, 's> {
     /// For the next attempts. It starts as the target's.
     pub sampling: SamplingOptions,
     in_flight: Option<&'r InFlight>,
-    number: usize,
+    pub number: usize,
     worker: Option<Occupant<'s>>,
 }
 
 impl<'s> Occupant<'s> {
     fn new(process: Worker<Attempts>, sound_at: Instant) -> Self {
-        Self { process, history: Vec::new(), first_resident_bytes: None, sound_at }
+        Self { process, history: Vec::new(), first_resident_bytes: None, sized_at: None, sound_at }
     }
 
     fn is_worn_out(&mut self) -> bool {
+        self.history.len() >= LIFETIME
+            || self.sized_at.is_none_or(|at| at.elapsed() >= BETWEEN_SIZES) && self.has_grown()
+    }
+
+    fn has_grown(&mut self) -> bool {
+        self.sized_at = Some(Instant::now());
         let resident = self.process.child.resident_bytes();
         self.first_resident_bytes = self.first_resident_bytes.or(resident);
-        let has_grown = resident.zip(self.first_resident_bytes).is_some_and(|(now, first)| now > first + GROWTH_BYTES);
-        has_grown || self.history.len() >= LIFETIME
+        resident.zip(self.first_resident_bytes).is_some_and(|(now, first)| now > first + GROWTH_BYTES)
     }
 }
 

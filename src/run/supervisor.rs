@@ -1,6 +1,5 @@
 //! Shares the variants of a run among slots, one thread each, and funnels their events to the caller.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 
@@ -9,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::blame_client::BlameClient;
 use super::device_lock::{Access, DeviceLock};
 use super::in_flight::{InFlight, Suspicion};
+use super::queue::Queue;
 use super::retry::Retries;
 use super::slot::{Halt, WorkerSlot};
 use super::{Schedule, Target};
@@ -22,27 +22,6 @@ const WAITING_EVENTS: usize = 256;
 pub enum Event<'s> {
     Started(&'s Variant),
     Finished(&'s Variant, Box<Record>),
-}
-
-/// The variants that no slot has taken yet.
-struct Queue<'s> {
-    variants: Vec<(&'s Variant, Suspicion)>,
-    next: AtomicUsize,
-}
-
-impl<'s> Queue<'s> {
-    /// Suspects come last, the likeliest at the very end: if one takes the machine down again, all else is done.
-    fn new(schedule: &'s Schedule, in_flight: Option<&InFlight>) -> Self {
-        let suspicion = |variant| in_flight.map_or(Suspicion::Clear, |in_flight| in_flight.suspicion(variant));
-        let mut variants: Vec<_> = schedule.variants.iter().map(|variant| (variant, suspicion(variant))).collect();
-        variants
-            .sort_by_key(|(_, suspicion)| if let Suspicion::Suspect(alone) = suspicion { Some(*alone) } else { None });
-        Self { variants, next: AtomicUsize::new(0) }
-    }
-
-    fn take(&self) -> Option<&(&'s Variant, Suspicion)> {
-        self.variants.get(self.next.fetch_add(1, Ordering::Relaxed))
-    }
 }
 
 /// Runs the schedule, calling `observe` on this thread. The stop flag, a dead device, or an error from
@@ -114,7 +93,7 @@ fn drive<'s>(
     let emit = |event| drop(events.send(Ok(event)));
     let mut blame_client = BlameClient::new(slot.target);
     while !slot.target.launcher.is_stopped()
-        && let Some((variant, suspicion)) = queue.take()
+        && let Some((variant, suspicion)) = queue.take(slot.number)
     {
         emit(Event::Started(variant));
         let mut record = match (schedule.baseline.skips(&variant.id), suspicion) {

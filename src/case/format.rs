@@ -55,9 +55,9 @@ impl Case {
         }
     }
 
-    pub fn prepare(&self, choices: &Choices) -> Result<Prepared, Problem> {
+    pub fn prepare(&self, choices: &Choices, omits_values: bool) -> Result<Prepared, Problem> {
         match self {
-            Self::Toml(case) => case.prepare(choices),
+            Self::Toml(case) => case.prepare(choices, omits_values),
             Self::Amber(case) => case.prepare(),
         }
     }

@@ -222,9 +222,19 @@ pub struct Preparer {
 
 impl Preparer {
     pub fn prepare(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
+        self.build(variant, false)
+    }
+
+    /// The same pipelines, for a job that will only be compiled. It may lack its buffers' contents and its checks,
+    /// and so the errors in them.
+    pub fn prepare_pipelines(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
+        self.build(variant, true)
+    }
+
+    fn build(&mut self, variant: &Variant, omits_values: bool) -> Result<Prepared, Problem> {
         match self.bare(variant) {
             Some(bare) => bare?.prepare(),
-            None => self.case(variant)?.prepare(&choices(variant)),
+            None => self.case(variant)?.prepare(&choices(variant), omits_values),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Takes a module from any language through the lowerings, and describes what comes out.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{MemoryModel, Op, StorageClass, Word};
@@ -28,6 +27,7 @@ pub(super) struct Draft<'a> {
     pub declarations: Option<Declarations>,
 }
 
+#[derive(Clone)]
 pub(super) struct Declarations {
     pub variables: Vec<Variable>,
     pub local_names: Vec<String>,
@@ -97,7 +97,7 @@ struct Watched {
 impl Watched {
     fn find(reflection: &Reflection<'_>, names: &[String]) -> Result<Self, Error> {
         let wanted: HashSet<_> = names.iter().map(String::as_str).collect();
-        let (mut watched, mut seen) = (Self::default(), HashSet::new());
+        let (mut watched, mut seen) = (Self::default(), HashSet::default());
         for (name, id) in reflection.locals().filter(|(name, _)| wanted.contains(name)) {
             if !seen.insert(name) {
                 return Err(Error::request(format!("the shader has more than one variable named `{name}`")));

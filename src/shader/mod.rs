@@ -5,6 +5,7 @@
 
 mod assembly;
 mod branches;
+mod cache;
 mod compile;
 mod constants;
 mod discard_axis;
@@ -23,12 +24,14 @@ mod validate;
 mod wgsl;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::plan::{Needs, Number, Program, Stage};
 
 pub use crate::spirv::passes::{Discard, Order, Reach, WatchRegion};
 pub use crate::spirv::reflect::{ImageType, Texel, Variable, VariableKind, Varying};
 pub use assembly::disassemble;
+pub use cache::Cache;
 pub use discard_axis::discard_lowerings;
 pub use error::{Error, ErrorKind};
 pub use lowering::{Index, Loops, Lowering, Memory, Optimize, WorkgroupInit};
@@ -62,7 +65,7 @@ impl Language {
 }
 
 /// Which SPIR-V 1.x GLSL and assembly become.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Version {
     /// 1.3 for GLSL. For assembly that of its `; Version:` comment, or else the lowest.
     Default,
@@ -112,8 +115,8 @@ pub struct WatchBuffer {
 }
 
 /// A source that is valid in its language.
-#[derive(Debug)]
-pub struct Shader(Parsed);
+#[derive(Clone, Debug)]
+pub struct Shader(Arc<Parsed>);
 
 #[derive(Debug)]
 enum Parsed {
@@ -121,16 +124,11 @@ enum Parsed {
     Native(Box<Native>),
 }
 
-impl Shader {
-    pub fn parse(language: Language, source: &[u8]) -> Result<Self, Error> {
-        Self::parse_as(language, source, Version::Default, false)
-    }
+thread_local! {
+    static SHADERS: Cache<(Language, Vec<u8>, Version, bool), Shader> = Cache::default();
+}
 
-    /// With `with_lines`, what it compiles to has `OpLine`s into `source`. See [`lines`].
-    pub fn parse_as(language: Language, source: &[u8], version: Version, with_lines: bool) -> Result<Self, Error> {
-        if with_lines { Self::lined(language, source, version) } else { Self::plain(language, source, version) }
-    }
-
+impl Parsed {
     fn plain(language: Language, source: &[u8], version: Version) -> Result<Self, Error> {
         if source.trim_ascii().is_empty() {
             return Err(Error::invalid("the shader is empty"));
@@ -141,37 +139,61 @@ impl Shader {
             })
         };
         let native = match language {
-            Language::Wgsl => return Ok(Self(Parsed::Wgsl(Box::new(Wgsl::parse(text()?)?)))),
+            Language::Wgsl => return Ok(Self::Wgsl(Box::new(Wgsl::parse(text()?)?))),
             Language::Assembly => assembly::assemble(text()?, version)?,
             Language::Binary => validate::binary(source)?,
             Language::Glsl(stage) => glsl::compile(text()?, stage, version)?,
         };
-        Ok(Self(Parsed::Native(Box::new(Native::new(native)?))))
+        Ok(Self::Native(Box::new(Native::new(native)?)))
     }
 
     fn lined(language: Language, source: &[u8], version: Version) -> Result<Self, Error> {
-        let Self(mut parsed) = match (language, str::from_utf8(source)) {
+        let mut parsed = match (language, str::from_utf8(source)) {
             (Language::Glsl(_), Ok(text)) => Self::plain(language, lines::mark_glsl(text).as_bytes(), version)?,
             _ => Self::plain(language, source, version)?,
         };
         match (&mut parsed, language, str::from_utf8(source)) {
-            (Parsed::Wgsl(wgsl), _, text) => wgsl.text_for_lines = text.ok().map(String::from),
-            (Parsed::Native(native), Language::Assembly, Ok(text)) => {
+            (Self::Wgsl(wgsl), ..) => wgsl.with_lines = true,
+            (Self::Native(native), Language::Assembly, Ok(text)) => {
                 native.rewrite(|module, words| lines::of_assembly(module, words, text))?;
             }
-            (Parsed::Native(native), Language::Glsl(_), _) => {
+            (Self::Native(native), Language::Glsl(_), _) => {
                 native.rewrite(|module, _| lines::of_marked_glsl(module))?
             }
-            (Parsed::Native(_), ..) => {}
+            (Self::Native(_), ..) => {}
         }
-        Ok(Self(parsed))
+        Ok(parsed)
+    }
+
+    fn estimated_bytes(&self) -> usize {
+        match self {
+            Self::Wgsl(wgsl) => wgsl.estimated_bytes(),
+            Self::Native(native) => native.estimated_bytes(),
+        }
+    }
+}
+
+impl Shader {
+    pub fn parse(language: Language, source: &[u8]) -> Result<Self, Error> {
+        Self::parse_as(language, source, Version::Default, false)
+    }
+
+    /// With `with_lines`, what it compiles to has `OpLine`s into `source`. See [`lines`].
+    pub fn parse_as(language: Language, source: &[u8], version: Version, with_lines: bool) -> Result<Self, Error> {
+        SHADERS.with(|shaders| {
+            shaders.get_or_make(&(language, source.to_vec(), version, with_lines), |_| {
+                let parsed = if with_lines { Parsed::lined } else { Parsed::plain }(language, source, version)?;
+                let bytes = source.len() + parsed.estimated_bytes();
+                Ok((Self(parsed.into()), bytes))
+            })
+        })
     }
 
     /// After the passes that spirv-opt's command line calls `flags`.
     pub fn optimized(self, flags: &[String]) -> Result<Self, Error> {
-        match self.0 {
+        match &*self.0 {
             _ if flags.is_empty() => Ok(self),
-            Parsed::Native(native) => Ok(Self(Parsed::Native(Box::new(native.optimized(flags)?)))),
+            Parsed::Native(native) => Ok(Self(Parsed::Native(Box::new(native.optimized(flags)?)).into())),
             Parsed::Wgsl(_) => Err(Error::request("spirv-opt's flags do not apply to WGSL")),
         }
     }
@@ -192,14 +214,14 @@ impl Shader {
 
     /// The whole module, which for WGSL exists only once an entry point and lowerings are chosen.
     pub fn assembly(&self) -> Option<String> {
-        match &self.0 {
+        match &*self.0 {
             Parsed::Wgsl(_) => None,
             Parsed::Native(native) => Some(native.assembly()),
         }
     }
 
     pub fn entry_points(&self) -> Vec<(String, Stage)> {
-        match &self.0 {
+        match &*self.0 {
             Parsed::Wgsl(wgsl) => wgsl.entry_points(),
             Parsed::Native(native) => native.entry_points(),
         }
@@ -211,7 +233,7 @@ impl Shader {
     }
 
     fn declared_constants(&self) -> &[constants::Declared] {
-        match &self.0 {
+        match &*self.0 {
             Parsed::Wgsl(wgsl) => &wgsl.constants,
             Parsed::Native(native) => &native.constants,
         }
@@ -219,7 +241,7 @@ impl Shader {
 
     /// The names of each override that a request must give a value.
     pub fn constants_without_default(&self) -> Vec<Vec<String>> {
-        match &self.0 {
+        match &*self.0 {
             Parsed::Wgsl(wgsl) => wgsl.without_default().map(|declared| declared.names().collect()).collect(),
             Parsed::Native(_) => Vec::new(),
         }
@@ -232,7 +254,7 @@ impl Shader {
             return Err(Error::request(format!("the shader has no {stage} entry point `{name}`")));
         }
         compile::finish(
-            match &self.0 {
+            match &*self.0 {
                 Parsed::Wgsl(wgsl) => wgsl.draft(request)?,
                 Parsed::Native(native) => native.draft(request)?,
             },

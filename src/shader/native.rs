@@ -34,6 +34,10 @@ impl Native {
         Ok(Self { valid, module, constants })
     }
 
+    pub fn estimated_bytes(&self) -> usize {
+        self.valid.words.len() * crate::spirv::BYTES_PER_WORD
+    }
+
     pub fn assembly(&self) -> String {
         super::disassemble(&self.valid.words)
     }
@@ -45,8 +49,8 @@ impl Native {
         Ok(())
     }
 
-    pub fn optimized(self, flags: &[String]) -> Result<Self, Error> {
-        let mut words = self.valid.words;
+    pub fn optimized(&self, flags: &[String]) -> Result<Self, Error> {
+        let mut words = self.valid.words.clone();
         for task in flags.iter().map(|flag| super::optimizer_flags::task(flag)).collect::<Result<Vec<_>, _>>()? {
             words = super::optimizer::run(task, &words)
                 .map_err(|message| Error::compiler(format!("spirv-opt failed: {message}")))?;

@@ -54,8 +54,10 @@ fn any_layout() -> ValidatorOptions {
     ValidatorOptions { skip_block_layout: true, ..ValidatorOptions::default() }
 }
 
+/// Vulkan's rules come first, since the caller will ask for them anyway and that answer is cached.
 fn is_valid(words: &[u32]) -> bool {
-    spirv_tools::val::create(Some(TargetEnv::Universal_1_6)).validate(words, Some(any_layout())).is_ok()
+    super::validate::validate(words.to_vec()).is_ok()
+        || spirv_tools::val::create(Some(TargetEnv::Universal_1_6)).validate(words, Some(any_layout())).is_ok()
 }
 
 pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {

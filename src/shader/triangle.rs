@@ -1,6 +1,5 @@
 //! Generates the vertex stage of a draw that brings none.
 
-use std::cell::RefCell;
 use std::collections::HashSet;
 
 use rspirv::binary::Assemble;
@@ -9,6 +8,7 @@ use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionModel, FunctionControl, MemoryModel, StorageClass, Word,
 };
 
+use super::cache::{Cache, Exact};
 use super::native::Native;
 use super::validate::validate;
 use super::{Compiled, Entry, Error, Lowering, Request, Varying, compile, constants};
@@ -20,14 +20,15 @@ const ENTRY: &str = "main";
 /// same values to `inputs`; components without a value are zero.
 pub fn covering_triangle(inputs: &[(Varying, Vec<Number>)], z: f32) -> Result<Compiled, Error> {
     thread_local! {
-        /// Nearly all draws in a row want the same triangle.
-        static LAST: RefCell<Option<(String, Compiled)>> = const { RefCell::new(None) };
+        static TRIANGLES: Cache<(Vec<(Varying, Vec<Exact>)>, u32), Compiled> = Cache::default();
     }
-    // As text, since `==` cannot tell -0.0 from 0.0.
-    let key = format!("{inputs:?} {z:?}");
-    LAST.with_borrow_mut(|last| match last {
-        Some((last_key, compiled)) if *last_key == key => Ok(compiled.clone()),
-        _ => Ok(last.insert((key, generate(inputs, z)?)).1.clone()),
+    let exact = inputs.iter().map(|(varying, values)| (*varying, values.iter().copied().map(Exact).collect()));
+    TRIANGLES.with(|triangles| {
+        triangles.get_or_make(&(exact.collect(), z.to_bits()), |_| {
+            let compiled = generate(inputs, z)?;
+            let bytes = compiled.program.words.len() * crate::spirv::BYTES_PER_WORD;
+            Ok((compiled, bytes))
+        })
     })
 }
 

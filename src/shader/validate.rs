@@ -8,7 +8,7 @@ use spirv_tools::error::SpirvResult;
 use spirv_tools::val::compiled::CompiledValidator;
 use spirv_tools::val::{Validator, ValidatorOptions};
 
-use super::{Error, branches};
+use super::{Cache, Error, branches};
 use crate::plan::{Feature, Needs};
 
 pub(super) const VERSION_WORD: usize = 1;
@@ -26,6 +26,8 @@ const TARGETS: [(TargetEnv, Feature, u32); 5] = [
 
 thread_local! {
     static VALIDATORS: [OnceCell<CompiledValidator>; TARGETS.len()] = Default::default();
+    /// Different sources and lowerings often come to the same words.
+    static ACCEPTED: Cache<Vec<u32>, Needs> = Cache::default();
 }
 
 /// From the strictest to the loosest.
@@ -60,7 +62,12 @@ pub(super) fn version_word(minor: u32) -> u32 {
 }
 
 pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
-    if branches::are_too_many(&words) {
+    let accept = |words: &[u32]| Ok((needs_of(words)?, size_of_val(words)));
+    Ok(Valid { needs: ACCEPTED.with(|accepted| accepted.get_or_make(&words[..], accept))?, words })
+}
+
+fn needs_of(words: &[u32]) -> Result<Needs, Rejection> {
+    if branches::are_too_many(words) {
         return Err(Rejection {
             message: branches::refusal(),
             instruction: None,
@@ -72,12 +79,12 @@ pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
     let version = words.get(VERSION_WORD).copied().unwrap_or(0);
     let first = TARGETS.iter().position(|&(_, _, minor)| version <= version_word(minor)).unwrap_or(loosest);
     let mut rules = (first, BlockLayout::Standard);
-    if check(&words, rules).is_err() {
-        check(&words, (loosest, BlockLayout::Scalar))?;
+    if check(words, rules).is_err() {
+        check(words, (loosest, BlockLayout::Scalar))?;
         let layouts = [BlockLayout::Standard, BlockLayout::UniformLikeStorage, BlockLayout::Scalar];
         let mut candidates =
             layouts.into_iter().flat_map(|layout| (first..=loosest).map(move |target| (target, layout)));
-        rules = candidates.find(|&rules| check(&words, rules).is_ok()).unwrap_or((loosest, BlockLayout::Scalar));
+        rules = candidates.find(|&rules| check(words, rules).is_ok()).unwrap_or((loosest, BlockLayout::Scalar));
     }
     let mut needs = Needs::default();
     needs.feature(TARGETS[rules.0].1);
@@ -86,7 +93,7 @@ pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
         BlockLayout::UniformLikeStorage => needs.feature(Feature::uniformBufferStandardLayout),
         BlockLayout::Scalar => needs.feature(Feature::scalarBlockLayout),
     }
-    Ok(Valid { words, needs })
+    Ok(needs)
 }
 
 fn check(words: &[u32], (target, layout): (usize, BlockLayout)) -> Result<(), Rejection> {

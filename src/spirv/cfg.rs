@@ -1,8 +1,8 @@
 //! The control-flow graph of a valid function. Blocks are named by their position in it.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use foldhash::{HashMap, HashSet};
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
@@ -131,7 +131,7 @@ fn number_dominator_tree(graph: &DiGraph<(), ()>) -> Vec<Option<Range<usize>>> {
 /// The labels of the blocks in any continue construct, which may neither return nor kill.
 pub fn continue_constructs(function: &Function) -> HashSet<Word> {
     let blocks: HashMap<_, _> = function.blocks.iter().map(|block| (label(block), block)).collect();
-    let mut inside = HashSet::new();
+    let mut inside = HashSet::default();
     for header in &function.blocks {
         let Some((merge, continuing)) = loop_targets(header) else { continue };
         let mut pending = vec![continuing];

@@ -1,8 +1,8 @@
 //! Writes instructions and structured control flow, as a new function or into an existing one.
 
-use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
 
+use foldhash::HashMap;
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{FunctionControl, LoopControl, Op, SelectionControl, Word};
 
@@ -202,7 +202,7 @@ impl<'m> Editor<'m> {
 
     /// Rewrites each block as one or more. The last must end in the old terminator.
     fn split_blocks(&mut self, function: &mut Function, mut write: impl FnMut(&mut Code<'_, 'm>, Vec<Instruction>)) {
-        let mut exits = HashMap::new();
+        let mut exits = HashMap::default();
         for old in std::mem::take(&mut function.blocks) {
             let mut code = Code::new(self, label(&old));
             let entrance = code.label;

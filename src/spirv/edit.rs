@@ -1,11 +1,10 @@
 //! Adds declarations to a module, reusing those that it already has.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, MemoryModel, Op, StorageClass, Word};
 
-use super::{id_operand, string_operand};
+use super::{id_operand, index_by_id, string_operand};
 
 /// Indexes a valid module. While it lives, only it may change `types_global_values`.
 pub struct Editor<'m> {
@@ -27,11 +26,12 @@ pub fn statement(op: Op, operands: Vec<Operand>) -> Instruction {
 
 impl<'m> Editor<'m> {
     pub fn new(module: &'m mut dr::Module) -> Self {
-        let value_types =
-            module.all_inst_iter().filter_map(|value| Some((value.result_id?, value.result_type?))).collect();
+        let value_types = index_by_id(module, |value| value.result_type);
         // A decoration, such as a stride or a built-in, makes a declaration more than its operands say.
         let decorated: HashSet<_> = module.annotations.iter().filter_map(|note| id_operand(note, 0)).collect();
-        let (mut declared, mut global_positions) = (HashMap::new(), HashMap::new());
+        let (mut declared, mut global_positions) = (HashMap::default(), HashMap::default());
+        declared.reserve(module.types_global_values.len());
+        global_positions.reserve(module.types_global_values.len());
         for (position, global) in module.types_global_values.iter().enumerate() {
             let Some(id) = global.result_id else { continue };
             global_positions.insert(id, position);

@@ -6,5 +6,8 @@ pub mod edit;
 mod module;
 pub mod passes;
 
-pub use module::{callee, id_operand, literal, parse, raw_instructions, reachable_functions, string_operand};
+pub use module::{
+    BYTES_PER_WORD, callee, id_operand, index_by_id, literal, parse, raw_instructions, reachable_functions,
+    string_operand,
+};
 pub mod reflect;

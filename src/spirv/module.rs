@@ -1,12 +1,13 @@
 //! Loads words into an rspirv module, and answers simple questions about one.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Op, Word};
 
 const HEADER_WORDS: usize = 5;
+/// About how much memory a loaded module takes.
+pub const BYTES_PER_WORD: usize = 64;
 
 /// Loads a module that spirv-val has accepted.
 pub fn parse(words: &[u32]) -> Result<dr::Module, String> {
@@ -104,10 +105,15 @@ pub fn raw_instructions(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
     })
 }
 
+/// A map of what `entry` gives for each instruction. It is made for each pass, so it must not grow step by step.
+pub fn index_by_id<'m, T>(module: &'m dr::Module, entry: impl Fn(&'m Instruction) -> Option<T>) -> HashMap<Word, T> {
+    Vec::from_iter(module.all_inst_iter().filter_map(|found| found.result_id.zip(entry(found)))).into_iter().collect()
+}
+
 /// The function `root`, then every function that it calls, directly or not.
 pub fn reachable_functions(module: &dr::Module, root: Word) -> Vec<&dr::Function> {
     let by_id: HashMap<_, _> = module.functions.iter().filter_map(|found| Some((found.def_id()?, found))).collect();
-    let mut seen = HashSet::from([root]);
+    let mut seen = HashSet::from_iter([root]);
     let mut reached: Vec<_> = by_id.get(&root).copied().into_iter().collect();
     let mut next = 0;
     while let Some(&function) = reached.get(next) {

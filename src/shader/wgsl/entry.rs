@@ -4,7 +4,7 @@ use naga::compact::{KeepUnused, compact};
 use naga::{AddressSpace, Block, EntryPoint, Expression, Function, Module, ShaderStage, Span, Statement};
 
 use crate::plan::Stage;
-use crate::shader::{Entry, Error, Request};
+use crate::shader::{Entry, Error};
 
 /// WGSL keeps names that start with two underscores from its users, so this one is free.
 const CALLER: &str = "__call";
@@ -19,8 +19,8 @@ pub(super) fn stage(entry: &EntryPoint) -> Option<Stage> {
 }
 
 /// Returns the entry point that is left.
-pub(super) fn isolate(module: &mut Module, request: &Request<'_>) -> Result<(String, Stage), Error> {
-    let (name, stage) = match &request.entry {
+pub(super) fn isolate(module: &mut Module, entry: &Entry, watch: &[String]) -> Result<(String, Stage), Error> {
+    let (name, stage) = match entry {
         Entry::Named(name, stage) => (name.clone(), *stage),
         Entry::Call(function) => {
             let caller = caller(module, function)?;
@@ -32,7 +32,7 @@ pub(super) fn isolate(module: &mut Module, request: &Request<'_>) -> Result<(Str
     if let ([entry], Stage::Compute) = (&mut module.entry_points[..], stage) {
         // `_ = &variable` keeps a watched variable, and its initial value, though no code touches it.
         for (handle, variable) in module.global_variables.iter() {
-            if let Some(name) = variable.name.as_ref().filter(|name| request.watch.contains(name))
+            if let Some(name) = variable.name.as_ref().filter(|name| watch.contains(name))
                 && matches!(variable.space, AddressSpace::Private | AddressSpace::WorkGroup)
             {
                 let pointer = entry.function.expressions.append(Expression::GlobalVariable(handle), Span::UNDEFINED);

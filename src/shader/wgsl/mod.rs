@@ -14,17 +14,21 @@ mod texel_clamp;
 mod walk;
 mod workgroup_types;
 
+use std::sync::Arc;
+
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::{PipelineConstants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, TypeInner};
+use rspirv::dr;
 
-use super::compile::Draft;
+use super::cache::{Cache, Exact};
+use super::compile::{Declarations, Draft};
 use super::constants::{self, Declared, Given};
 use super::{Discard, Entry, Error, ErrorKind, Index, Lowering, Memory, Request, WorkgroupInit};
 use crate::plan::Stage;
-use crate::spirv::passes;
+use crate::spirv::{BYTES_PER_WORD, passes};
 
 /// For messages.
 pub const COMPILER: &str = "naga";
@@ -33,8 +37,34 @@ pub const COMPILER: &str = "naga";
 pub(super) struct Wgsl {
     module: Module,
     pub constants: Vec<Declared>,
+    text: Arc<str>,
     /// Set to have `OpLine`s written.
-    pub text_for_lines: Option<String>,
+    pub with_lines: bool,
+}
+
+/// All that decides what naga writes. The other lowerings are passes over that.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Inputs {
+    text: Arc<str>,
+    with_lines: bool,
+    entry: Entry,
+    constants: Vec<(String, Exact)>,
+    watch: Vec<String>,
+    index: Index,
+    workgroup_init: WorkgroupInit,
+}
+
+/// naga's SPIR-V for one entry point, with its faults corrected.
+#[derive(Clone)]
+struct Translation {
+    module: dr::Module,
+    entry: Entry,
+    declarations: Declarations,
+    discards: bool,
+}
+
+thread_local! {
+    static TRANSLATIONS: Cache<Inputs, Translation> = Cache::default();
 }
 
 impl Wgsl {
@@ -63,7 +93,15 @@ impl Wgsl {
             _ => None,
         };
         let constants = module.overrides.iter().filter_map(declare).collect();
-        Ok(Self { module, constants, text_for_lines: None })
+        Ok(Self { module, constants, text: text.into(), with_lines: false })
+    }
+
+    /// Constant evaluation can make many expressions of a short text.
+    pub fn estimated_bytes(&self) -> usize {
+        let entries = self.module.entry_points.iter().map(|entry| &entry.function);
+        let functions = self.module.functions.iter().map(|(_, function)| function).chain(entries);
+        let expressions: usize = functions.map(|function| function.expressions.len()).sum();
+        8 * self.text.len() + 128 * (expressions + self.module.global_expressions.len())
     }
 
     pub fn entry_points(&self) -> Vec<(String, Stage)> {
@@ -77,20 +115,41 @@ impl Wgsl {
     }
 
     pub fn draft(&self, request: &Request<'_>) -> Result<Draft<'static>, Error> {
-        let given = constants::resolve(&self.constants, request.constants)?;
+        let inputs = Inputs {
+            text: self.text.clone(),
+            with_lines: self.with_lines,
+            entry: request.entry.clone(),
+            constants: request.constants.iter().map(|(name, value)| (name.clone(), Exact(*value))).collect(),
+            watch: request.watch.to_vec(),
+            index: request.lowering.index.unwrap_or(Index::Clamp),
+            workgroup_init: request.lowering.workgroup_init.unwrap_or(WorkgroupInit::Shader),
+        };
+        let Translation { module, entry, declarations, discards } =
+            TRANSLATIONS.with(|translations| translations.get_or_make(&inputs, |inputs| self.translate(inputs)))?;
+        let lowering = Lowering {
+            discard: discards.then(|| request.lowering.discard.unwrap_or(Discard::Demote)),
+            memory: request.lowering.memory.or(Some(Memory::Coherent)),
+            ..request.lowering.clone()
+        };
+        Ok(Draft { module, original: None, entry, lowering, constants: Vec::new(), declarations: Some(declarations) })
+    }
+
+    /// With an estimate of its bytes.
+    fn translate(&self, inputs: &Inputs) -> Result<(Translation, usize), Error> {
+        let values: Vec<_> = inputs.constants.iter().map(|(name, Exact(value))| (name.clone(), *value)).collect();
+        let given = constants::resolve(&self.constants, &values)?;
         let mut module = self.module.clone();
-        let (name, stage) = faults::catch_panic(|| entry::isolate(&mut module, request))?;
+        let (name, stage) = faults::catch_panic(|| entry::isolate(&mut module, &inputs.entry, &inputs.watch))?;
         let declarations = resources::declarations(&self.module, &module).map_err(Error::unsupported)?;
         tail_returns::merge(&mut module);
         let discards = discard::replace_with_calls(&mut module);
         if discards && stage != Stage::Fragment {
             return Err(Error::request("the called function discards, which only a fragment shader may do"));
         }
-        let words = faults::catch_panic(|| write(&module, &given, request, self.text_for_lines.as_deref()))?;
-        if request.lowering.index == Some(Index::Guard) {
-            let lowering = &Lowering { index: Some(Index::Clamp), ..request.lowering.clone() };
-            let clamped = Request { lowering, entry: request.entry.clone(), ..*request };
-            guarded_atomics::refuse_lost(&words, &faults::catch_panic(|| write(&module, &given, &clamped, None))?)?;
+        let words = faults::catch_panic(|| write(&module, &given, inputs))?;
+        if inputs.index == Index::Guard {
+            let clamped = Inputs { index: Index::Clamp, with_lines: false, ..inputs.clone() };
+            guarded_atomics::refuse_lost(&words, &faults::catch_panic(|| write(&module, &given, &clamped))?)?;
         }
         let mut module = crate::spirv::parse(&words)
             .map_err(|error| Error::compiler(format!("naga made SPIR-V that does not load: {error}")))?;
@@ -101,13 +160,8 @@ impl Wgsl {
         if discards {
             passes::mark_discards(&mut module, discard::MARKER).map_err(Error::compiler)?;
         }
-        let lowering = Lowering {
-            discard: discards.then(|| request.lowering.discard.unwrap_or(Discard::Demote)),
-            memory: request.lowering.memory.or(Some(Memory::Coherent)),
-            ..request.lowering.clone()
-        };
-        let (entry, declarations) = (Entry::Named(name, stage), Some(declarations));
-        Ok(Draft { module, original: None, entry, lowering, constants: Vec::new(), declarations })
+        let bytes = self.estimated_bytes() + words.len() * BYTES_PER_WORD;
+        Ok((Translation { module, entry: Entry::Named(name, stage), declarations, discards }, bytes))
     }
 }
 
@@ -118,8 +172,8 @@ fn analyse(module: &Module) -> Result<ModuleInfo, Error> {
 }
 
 /// `module` has one entry point, and only what that uses.
-fn write(module: &Module, given: &[Given<'_>], request: &Request<'_>, text: Option<&str>) -> Result<Vec<u32>, Error> {
-    let info = analyse(module).map_err(|error| match request.entry {
+fn write(module: &Module, given: &[Given<'_>], inputs: &Inputs) -> Result<Vec<u32>, Error> {
+    let info = analyse(module).map_err(|error| match inputs.entry {
         Entry::Call(_) => Error { kind: ErrorKind::Request, ..error },
         Entry::Named(..) => error,
     })?;
@@ -142,21 +196,19 @@ fn write(module: &Module, given: &[Given<'_>], request: &Request<'_>, text: Opti
         }
         other => Error::new(constants::blame(given), faults::with_causes(&other)),
     })?;
-    let debug_info = text.map(|source_code| spv::DebugInfo {
-        source_code,
+    let debug_info = inputs.with_lines.then(|| spv::DebugInfo {
+        source_code: &inputs.text,
         file_name: "source",
         language: spv::SourceLanguage::WGSL,
     });
-    spv::write_vec(&module, &info, &spv::Options { debug_info, ..options(request.lowering) }, None).map_err(|error| {
-        match error {
-            spv::Error::FeatureNotImplemented(what) => Error::unsupported(format_args!("{what}, which naga lacks")),
-            other => Error::compiler(format!("naga wrote no SPIR-V: {}", faults::with_causes(&other))),
-        }
+    spv::write_vec(&module, &info, &spv::Options { debug_info, ..options(inputs) }, None).map_err(|error| match error {
+        spv::Error::FeatureNotImplemented(what) => Error::unsupported(format_args!("{what}, which naga lacks")),
+        other => Error::compiler(format!("naga wrote no SPIR-V: {}", faults::with_causes(&other))),
     })
 }
 
-fn options(lowering: &Lowering) -> spv::Options<'static> {
-    let policy = match lowering.index.unwrap_or(Index::Clamp) {
+fn options(inputs: &Inputs) -> spv::Options<'static> {
+    let policy = match inputs.index {
         Index::Clamp => BoundsCheckPolicy::Restrict,
         Index::Guard => BoundsCheckPolicy::ReadZeroSkipWrite,
         Index::Unchecked => BoundsCheckPolicy::Unchecked,
@@ -174,7 +226,7 @@ fn options(lowering: &Lowering) -> spv::Options<'static> {
             image_load: policy,
             binding_array: policy,
         },
-        zero_initialize_workgroup_memory: match lowering.workgroup_init.unwrap_or(WorkgroupInit::Shader) {
+        zero_initialize_workgroup_memory: match inputs.workgroup_init {
             WorkgroupInit::Shader => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
             WorkgroupInit::Native => spv::ZeroInitializeWorkgroupMemoryMode::Native,
             WorkgroupInit::None => spv::ZeroInitializeWorkgroupMemoryMode::None,

@@ -3,8 +3,7 @@
 //! naga's SPIR-V is not enough for this: it wraps some types in a block, splits uniform two-row
 //! matrices into columns, and leaves out what the entry point does not use.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use naga::{AddressSpace, ArraySize, GlobalVariable, Handle, ImageClass, ImageDimension, Module, Type, TypeInner};
 
 use crate::plan::{Dimension, Format, Layout, Member, Scalar, ScalarKind};

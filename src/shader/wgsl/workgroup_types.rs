@@ -3,8 +3,7 @@
 //! A type that no buffer holds just loses its decorations. One that a buffer holds too gets a plain
 //! twin for workgroup pointers, and a value of it is rebuilt when it is loaded or stored whole.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
@@ -50,7 +49,7 @@ fn pointee(instruction: &Instruction, classes: &[StorageClass]) -> Option<Word> 
 
 /// The structs and arrays in memory of `classes`, at any depth.
 fn held_types(module: &dr::Module, classes: &[StorageClass]) -> HashSet<Word> {
-    let (mut reached, mut aggregates) = (HashSet::new(), HashSet::new());
+    let (mut reached, mut aggregates) = (HashSet::default(), HashSet::default());
     // A type is declared before its users, so one walk backwards finds them all.
     for global in module.types_global_values.iter().rev() {
         reached.extend(pointee(global, classes));
@@ -96,7 +95,7 @@ impl Twins {
     }
 
     fn declare(&mut self, module: &mut dr::Module, shared: &HashSet<Word>, buffered: &HashSet<Word>) {
-        let mut lengths = HashMap::new();
+        let mut lengths = HashMap::default();
         for mut global in std::mem::take(&mut module.types_global_values) {
             let (id, op) = (global.result_id.unwrap_or(0), global.class.opcode);
             let ids: Vec<_> = global.operands.iter().filter_map(Operand::id_ref_any).collect();

@@ -1,7 +1,8 @@
 //! Makes a function the whole of a compute shader.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use rspirv::dr::{self, Operand};
 use rspirv::spirv::{BuiltIn, ExecutionMode, ExecutionModel, Op, Word};
 

@@ -1,7 +1,6 @@
 //! Marks writable storage as Coherent, without which a GLSL450 barrier need not make writes visible.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass, Word};
 

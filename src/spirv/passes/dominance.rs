@@ -3,8 +3,7 @@
 //! Plain data goes through a variable, so the use sees the latest value, or zero if there was none.
 //! Pointers and opaque values cannot be stored, and are computed again at the use.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Op, Word};
 
@@ -16,7 +15,7 @@ use crate::spirv::id_operand;
 type Site = (usize, usize);
 
 pub fn repair_dominance(editor: &mut Editor, function: &mut Function) -> Result<(), String> {
-    let mut definitions = HashMap::new();
+    let mut definitions = HashMap::default();
     for (block, body) in function.blocks.iter().enumerate() {
         let results = body.instructions.iter().enumerate();
         definitions.extend(results.filter_map(|(at, it)| Some((it.result_id?, (block, at)))));
@@ -26,9 +25,9 @@ pub fn repair_dominance(editor: &mut Editor, function: &mut Function) -> Result<
         function,
         cfg: Cfg::new(function),
         definitions,
-        spills: HashMap::new(),
-        inserted: HashMap::new(),
-        copies: HashMap::new(),
+        spills: HashMap::default(),
+        inserted: HashMap::default(),
+        copies: HashMap::default(),
     };
     let replaced = repair.all_uses()?;
     let Repair { mut inserted, copies, .. } = repair;

@@ -7,8 +7,7 @@
 //! return;              if discarded { OpKill } return;      // in the entry point
 //! ```
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionModel, GlslStd450Op, Op, StorageClass, Word};
 
@@ -63,7 +62,7 @@ pub(super) fn lower(editor: &mut Editor) -> Result<(), String> {
 
 /// The fragment entry points that can discard, and all the functions that they run.
 fn discarding_entries(editor: &Editor) -> (HashSet<Word>, HashSet<Word>) {
-    let (mut entries, mut functions) = (HashSet::new(), HashSet::new());
+    let (mut entries, mut functions) = (HashSet::default(), HashSet::default());
     let fragment = editor.module.entry_points.iter().filter(|it| it.operands[0] == ExecutionModel::Fragment.into());
     for entry in fragment.filter_map(|entry_point| id_operand(entry_point, 1)) {
         let reached = reachable_functions(editor.module, entry);

@@ -9,8 +9,7 @@
 //! The module must have the Vulkan memory model. Its control barriers also make writes available
 //! and visible, without which they would not order plain accesses.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{MemoryAccess, MemorySemantics, Op, Scope, Word};
 
@@ -78,7 +77,7 @@ impl Reach {
 
 pub fn apply_marks(module: &mut dr::Module, reach: Reach) -> Result<(), String> {
     let mut editor = Editor::new(module);
-    let mut marks = HashMap::<Word, (Order, bool)>::new();
+    let mut marks = HashMap::<Word, (Order, bool)>::default();
     for order in Order::ALL {
         for (word, is_fence) in [(order.word().into(), false), (order.fence(), true)] {
             marks.extend(editor.named(|name| name == word).into_iter().map(|id| (id, (order, is_fence))));

@@ -1,7 +1,6 @@
 //! Removes the blocks that nothing reaches, keeping the stubs that structured control flow demands.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rspirv::dr::{Function, Operand};
 use rspirv::spirv::Op;
 
@@ -18,7 +17,7 @@ pub fn prune_dead_blocks(editor: &mut Editor, function: &mut Function) {
         false => successors(block),
     });
     let is_live = |label| cfg.is_reachable(cfg.position(label));
-    let mut stubs = HashMap::new();
+    let mut stubs = HashMap::default();
     for header in function.blocks.iter().filter(|block| is_live(label(block))) {
         if let Some(&merge) = declared_targets(header).first() {
             stubs.entry(merge).or_insert_with(|| statement(Op::Unreachable, vec![]));

@@ -1,7 +1,6 @@
 //! The properties that an entry point's float controls need.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, ExecutionMode, FPFastMathMode, Word};
 
@@ -14,7 +13,7 @@ const FINITE: FPFastMathMode = FPFastMathMode::NSZ.union(FPFastMathMode::NOT_INF
 impl Reflection<'_> {
     pub(super) fn add_float_needs(&self, entry: &EntryPoint<'_>, needs: &mut Needs) {
         use ExecutionMode as Mode;
-        let (mut denormals, mut rounding) = (HashMap::new(), HashMap::new());
+        let (mut denormals, mut rounding) = (HashMap::default(), HashMap::default());
         for (mode, operands) in self.modes(entry) {
             if let (Mode::FPFastMathDefault, &[Operand::IdRef(type_id), Operand::IdRef(flags)]) = (mode, operands) {
                 let flags = FPFastMathMode::from_bits_truncate(self.constant(flags).unwrap_or(0) as u32);

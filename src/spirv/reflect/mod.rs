@@ -15,12 +15,12 @@ mod resources;
 mod varyings;
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 
+use foldhash::{HashMap, HashSet};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, Scope, StorageClass, Word};
 
-use super::{id_operand, literal, reachable_functions, string_operand};
+use super::{id_operand, index_by_id, literal, reachable_functions, string_operand};
 use crate::plan::{Scalar, Stage};
 
 pub use capabilities::declared_needs;
@@ -100,9 +100,9 @@ fn target(instruction: &Instruction) -> Option<(Target, &[Operand])> {
 
 impl<'m> Reflection<'m> {
     pub fn new(module: &'m dr::Module) -> Self {
-        let definitions = module.all_inst_iter().filter_map(|found| Some((found.result_id?, found))).collect();
-        let mut names = HashMap::new();
-        let mut decorations = HashMap::<_, HashMap<_, _>>::new();
+        let definitions = index_by_id(module, Some);
+        let mut names = HashMap::default();
+        let mut decorations = HashMap::<_, HashMap<_, _>>::default();
         for (target, operands) in module.debug_names.iter().chain(&module.annotations).filter_map(target) {
             match operands {
                 // Tint names a variable again for each pointer to it, so the first name counts.
@@ -228,7 +228,7 @@ impl<'m> Reflection<'m> {
 
     /// The scalar types that a type is made of, each once. A pointer has none.
     fn scalars_within(&self, type_id: Word) -> impl Iterator<Item = Scalar> {
-        let (mut pending, mut seen) = (vec![type_id], HashSet::new());
+        let (mut pending, mut seen) = (vec![type_id], HashSet::default());
         std::iter::from_fn(move || {
             loop {
                 let id = pending.pop()?;

@@ -1,7 +1,6 @@
 //! The buffers, images, samplers and push constants that a module declares.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass, Word};
 
@@ -204,12 +203,12 @@ impl<'m> Reflection<'m> {
 
     /// The pointers, images and samplers among `ids`, and all of those that they are made from.
     pub(super) fn handle_sources(&self, entry: &EntryPoint<'_>, ids: impl Iterator<Item = Word>) -> HashSet<Word> {
-        let (mut pending, mut sources) = (Vec::from_iter(ids), HashSet::new());
+        let (mut pending, mut sources) = (Vec::from_iter(ids), HashSet::default());
         if pending.is_empty() {
             return sources;
         }
         let functions: HashMap<_, _> = self.module.functions.iter().map(|found| (found.def_id(), found)).collect();
-        let mut arguments = HashMap::<Word, Vec<Word>>::new();
+        let mut arguments = HashMap::<Word, Vec<Word>>::default();
         for call in &entry.code {
             let Some(function) = functions.get(&callee(call)) else { continue };
             for (parameter, argument) in function.parameters.iter().zip(&call.operands[1..]) {

@@ -67,6 +67,11 @@ impl<'a> Evaluation<'a> {
         Ok((prepared, Precheck::Notes(Vec::new(), None)))
     }
 
+    /// Quicker than [`prepare_for`](Self::prepare_for), where nobody will see the job's inputs.
+    pub(super) fn prepare_pipelines(&mut self) -> Answer<(Prepared, Precheck)> {
+        Ok((self.preparer.prepare_pipelines(self.variant)?, Precheck::Notes(Vec::new(), None)))
+    }
+
     /// The variant with all its expected values.
     pub fn prepare(&mut self) -> Answer<(Prepared, Precheck)> {
         self.preparer.choose_inputs(self.variant, 0);

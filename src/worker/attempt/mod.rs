@@ -89,7 +89,8 @@ fn attempt(
     events: &Events<Attempts>,
     mut device: impl FnMut(&mut Evaluation, &Job) -> Outcome,
 ) -> Box<Outcome> {
-    let (prepared, precheck) = match evaluation.prepare_for(compile_only) {
+    let prepared = if compile_only { evaluation.prepare_pipelines() } else { evaluation.prepare() };
+    let (prepared, precheck) = match prepared {
         Ok(prepared) => prepared,
         Err(outcome) => return outcome,
     };

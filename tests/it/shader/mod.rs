@@ -1,5 +1,6 @@
 //! What `vkassay::shader` makes of sources. No test here needs a driver.
 
+mod cache;
 mod corpus;
 mod errors;
 mod lowering;

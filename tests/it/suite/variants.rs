@@ -106,3 +106,15 @@ fn run_on_each_driver(selection: &[&str]) {
         }
     }
 }
+
+#[test]
+fn a_variant_that_is_only_compiled_has_the_same_pipelines_and_needs() {
+    let sample = Selection { sample: std::num::NonZeroUsize::new(2), ..Selection::default() };
+    let (mut preparer, mut unfilled) = (Preparer::default(), 0);
+    for variant in &select(&sample).unwrap() {
+        let (quick, full) = (preparer.prepare_pipelines(variant).unwrap().job, preparer.prepare(variant).unwrap().job);
+        assert!(quick.plan.pipelines == full.plan.pipelines && quick.plan.needs == full.plan.needs, "{}", variant.id);
+        unfilled += quick.plan.buffers.iter().zip(&full.plan.buffers).filter(|(a, b)| a.bytes != b.bytes).count();
+    }
+    assert!(unfilled > 0);
+}

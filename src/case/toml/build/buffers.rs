@@ -89,6 +89,10 @@ pub(super) fn initial_bytes(
         size = size.max(layout.with_length(1).size().max(1).checked_next_multiple_of(alignment).unwrap_or(usize::MAX));
     }
     draft.reserve(size, &format!("`{}`", label(users[0])), &at)?;
+    // Push constants are part of a pipeline.
+    if draft.omits_values && users[0].slot.is_some() {
+        return Ok(vec![0; size]);
+    }
 
     let mut fills = Vec::new();
     for reference in init {

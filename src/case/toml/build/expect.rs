@@ -70,7 +70,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
             }
         }
         *keys = self.found.keys.completed();
-        if self.found.checks.is_empty() {
+        if self.found.checks.is_empty() && !self.draft.omits_values {
             return Err(table.error("the case expects nothing: `[expect]` checks no value"));
         }
         if !self.found.snapshots.keys().any(|&source| self.draft.plan.can_change(source)) {
@@ -150,8 +150,16 @@ impl<'a, 'r> Expectations<'a, 'r> {
         })
     }
 
+    fn snapshot(&mut self, source: Source) -> usize {
+        *self.found.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source))
+    }
+
     fn add(&mut self, output: Output, path: &[Segment], key: &Node, value: &Node) -> Result<(), Problem> {
         let Output { source, part, copies } = output;
+        if self.draft.omits_values {
+            self.snapshot(source);
+            return Ok(());
+        }
         let is_image = !part.view.axes.is_empty();
         let scope = self.scope;
         part.follow(path, key)?.walk(value, scope, &mut |part, value| {
@@ -172,8 +180,7 @@ impl<'a, 'r> Expectations<'a, 'r> {
                 let rules = rules::read(&part, value, scope)?;
                 self.found.keys.add(value, !rules.is_empty());
                 for rules::Expected { at, view, rule, tolerance } in rules {
-                    let snapshot =
-                        *self.found.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source));
+                    let snapshot = self.snapshot(source);
                     self.found.checks.push(Check {
                         place: at,
                         snapshot,

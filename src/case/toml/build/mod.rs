@@ -36,10 +36,10 @@ const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
 
 impl Case {
     /// `choices` are the segments of a variant's id.
-    pub fn prepare(&self, choices: &[(&str, &str)]) -> Result<Prepared, Problem> {
+    pub fn prepare(&self, choices: &[(&str, &str)], omits_values: bool) -> Result<Prepared, Problem> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices)?;
-        prepare(self, &scope, &lowering, Recompile::default())
+        prepare(self, &scope, &lowering, Recompile { omits_values, ..Recompile::default() })
     }
 }
 
@@ -110,7 +110,7 @@ fn shader_job(
     let steps = compiler.compile_all(rendered("step")?.as_ref(), root)?;
 
     let robust_buffer_access = rendered("robust")?.map_or(Ok(false), |robust| scope.evaluate(&robust)?.boolean())?;
-    let mut draft = Draft::new(Plan { robust_buffer_access, ..Plan::default() });
+    let mut draft = Draft::new(Plan { robust_buffer_access, ..Plan::default() }, recompile.omits_values);
     for feature in rendered("requires")?.as_ref().map(Node::list).transpose()?.into_iter().flatten() {
         // A template can make a requirement empty for the rows that do not have it.
         let name = feature.string()?;

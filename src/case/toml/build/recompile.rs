@@ -5,10 +5,11 @@ use crate::case::{Instruction, Prepared, Relaxed, translations};
 use crate::plan::{Job, Place, Plan, Stage};
 use crate::shader::{self, Discard, Index, Language, Loops, Lowering, Optimize, WorkgroupInit};
 
-/// How a variant's shaders are read.
+/// How a variant is built, if not as it is run.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Recompile<'a> {
     pub with_lines: bool,
+    pub omits_values: bool,
     /// The file that takes the place of the case's `shader`.
     pub translation: Option<&'a str>,
 }

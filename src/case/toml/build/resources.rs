@@ -47,12 +47,14 @@ impl Storage {
 /// The plan under construction, which refuses to grow past the limits.
 pub(super) struct Draft {
     pub plan: Plan,
+    /// No buffer is filled and no rule is read, since the plan will only be compiled.
+    pub omits_values: bool,
     bytes: usize,
 }
 
 impl Draft {
-    pub fn new(plan: Plan) -> Self {
-        Self { plan, bytes: 0 }
+    pub fn new(plan: Plan, omits_values: bool) -> Self {
+        Self { plan, omits_values, bytes: 0 }
     }
 
     /// Call before allocating.

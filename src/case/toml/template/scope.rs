@@ -1,7 +1,7 @@
 //! The names that one variant's templates and expressions see, and their evaluation.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use super::jinja::{self, Form, Guarded};
 use crate::case::problem::suggestion;
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::{Problem, limits};
+use crate::shader::Cache;
 
 /// The names that say which element a rule is being evaluated for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,57 +61,44 @@ impl Object for Names {
     }
 }
 
-struct Compiled<'e> {
-    expression: Expression<'e, 'static>,
+struct Compiled {
+    expression: Expression<'static, 'static>,
     names: HashSet<String>,
 }
 
-/// Compiles each expression once, however many scopes and elements evaluate it.
+/// Compiles an expression once, however many variants and elements evaluate it.
+fn compile(node: &Node, text: &str) -> Result<Rc<Compiled>, Problem> {
+    /// About how much memory a compiled expression takes.
+    const BYTES_PER_LETTER: usize = 32;
+    thread_local! {
+        static COMPILED: Cache<String, Rc<Compiled>> = Cache::default();
+    }
+    COMPILED.with(|compiled| {
+        compiled.get_or_make(text, |text| {
+            let expression = jinja::COMMON
+                .compile_expression_owned(guarded(node, text, Form::Expression)?.text)
+                .map_err(|error| node.error(jinja::describe(&error)))?;
+            let names = expression.undeclared_variables(false);
+            Ok((Rc::new(Compiled { names, expression }), text.len() * BYTES_PER_LETTER))
+        })
+    })
+}
+
+/// What the scopes of one case share.
 pub struct Expressions<'e> {
     environment: &'e Environment<'static>,
-    compiled: RefCell<HashMap<String, Rc<Compiled<'e>>>>,
     /// The evaluations that ran into a limit.
     overruns: RefCell<Vec<Problem>>,
 }
 
 impl<'e> Expressions<'e> {
     pub fn new(environment: &'e Environment<'static>) -> Self {
-        Self { environment, compiled: RefCell::default(), overruns: RefCell::default() }
+        Self { environment, overruns: RefCell::default() }
     }
 
     /// For a loop over the rows of a matrix. Reaching a limit takes long, and there may be 250,000 rows.
     pub fn refuse_overruns(&self) -> Result<(), Problem> {
         self.overruns.borrow().get(MAX_OVERRUNS).cloned().map_or(Ok(()), Err)
-    }
-}
-
-/// Hides the cache's lifetime, which as a `RefCell`'s could not shrink to that of each borrower.
-trait Compile {
-    fn environment(&self) -> &Environment<'static>;
-    fn overruns(&self) -> &RefCell<Vec<Problem>>;
-    fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'_>>, Problem>;
-}
-
-impl Compile for Expressions<'_> {
-    fn environment(&self) -> &Environment<'static> {
-        self.environment
-    }
-
-    fn overruns(&self) -> &RefCell<Vec<Problem>> {
-        &self.overruns
-    }
-
-    fn compile(&self, node: &Node, text: &str) -> Result<Rc<Compiled<'_>>, Problem> {
-        if let Some(compiled) = self.compiled.borrow().get(text) {
-            return Ok(compiled.clone());
-        }
-        let expression = self
-            .environment
-            .compile_expression_owned(guarded(node, text, Form::Expression)?.text)
-            .map_err(|error| node.error(jinja::describe(&error)))?;
-        let compiled = Rc::new(Compiled { names: expression.undeclared_variables(false), expression });
-        self.compiled.borrow_mut().insert(text.to_owned(), compiled.clone());
-        Ok(compiled)
     }
 }
 
@@ -135,7 +123,7 @@ pub(super) fn guarded(node: &Node, text: &str, form: Form) -> Result<Guarded, Pr
 }
 
 pub struct Scope<'e> {
-    expressions: &'e dyn Compile,
+    expressions: &'e Expressions<'e>,
     /// Whether strings are templates, which they are with a `[matrix]`.
     pub templated: bool,
     names: Arc<Names>,
@@ -202,7 +190,7 @@ impl<'e> Scope<'e> {
     /// Whether any expression within `node` reads one of these indices.
     pub fn reads(&self, node: &Node, indices: &[Index]) -> bool {
         match &node.value {
-            Value::String(text) => self.expressions.compile(node, text).is_ok_and(|compiled| {
+            Value::String(text) => compile(node, text).is_ok_and(|compiled| {
                 indices
                     .iter()
                     .any(|&index| compiled.names.contains(INDEX_NAMES[index as usize]) && !self.gives_way(index))
@@ -218,7 +206,7 @@ impl<'e> Scope<'e> {
         Ok(node.with(match &node.value {
             Value::String(text) if self.templated && text.contains('{') => {
                 let template = guarded(node, text, Form::Template)?;
-                let rendered = self.expressions.environment().render_str(&template.text, self.context());
+                let rendered = self.expressions.environment.render_str(&template.text, self.context());
                 let rendered = rendered.map_err(|error| self.failure(node, &error, text, Form::Template))?;
                 self.count(node, rendered.len() / jinja::BYTES_PER_VALUE)?;
                 Value::String(rendered)
@@ -241,15 +229,15 @@ impl<'e> Scope<'e> {
     /// `problem` is what became of `error`.
     pub fn noted(&self, error: &minijinja::Error, problem: Problem) -> Problem {
         if error.kind() == ErrorKind::OutOfFuel {
-            self.expressions.overruns().borrow_mut().push(problem.clone());
+            self.expressions.overruns.borrow_mut().push(problem.clone());
         }
         problem
     }
 
     fn evaluate_text(&self, node: &Node, text: &str) -> Result<Jinja, Problem> {
-        let compiled = self.expressions.compile(node, text)?;
+        let compiled = compile(node, text)?;
         // Checked on every branch: a misspelt name must not hide behind a condition.
-        let is_global = |name: &str| self.expressions.environment().globals().any(|(global, _)| global == name);
+        let is_global = |name: &str| self.expressions.environment.globals().any(|(global, _)| global == name);
         let is_bound = |name: &str| match INDEX_NAMES.iter().position(|index| *index == name) {
             Some(index) if self.names.indices[index].load(Relaxed) != UNBOUND => true,
             _ => self.names.values.contains_key(name),
@@ -289,7 +277,7 @@ impl<'e> Scope<'e> {
     ) -> Result<impl Fn() -> Result<Node, Problem> + use<'a, 'e>, Problem> {
         let text = node.string()?;
         self.evaluate_text(node, text)?;
-        let compiled = self.expressions.compile(node, text)?;
+        let compiled = compile(node, text)?;
         Ok(move || {
             let value = compiled.expression.eval(self.context());
             jinja::to_node(&value.map_err(|error| self.failure(node, &error, text, Form::Expression))?, node)

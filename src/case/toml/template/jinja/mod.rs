@@ -7,7 +7,7 @@ mod size;
 mod syntax;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ValueKind};
@@ -22,7 +22,20 @@ pub(super) use guard::Guarded;
 pub(super) use size::{BYTES_PER_VALUE, measure};
 pub(super) use syntax::Form;
 
+/// What all cases have. It is enough for an expression, which cannot read a file.
+pub(super) static COMMON: LazyLock<Environment<'static>> = LazyLock::new(common);
+
 pub(super) fn environment(case: &Location) -> Environment<'static> {
+    let (mut environment, case) = (COMMON.clone(), case.clone());
+    environment.set_loader(move |name| match case.locate(name) {
+        Ok(file) => template(&file).map(Some).map_err(|problem| invalid(problem.to_string())),
+        Err(Miss::Absent) => Ok(None),
+        Err(miss) => Err(invalid(miss.describe(name))),
+    });
+    environment
+}
+
+fn common() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
@@ -33,12 +46,6 @@ pub(super) fn environment(case: &Location) -> Environment<'static> {
         // WGSL, GLSL and expressions all spell these in lower case.
         ValueKind::Bool => Ok(write!(out, "{}", value.is_true())?),
         _ => measure(value).and_then(|_| minijinja::escape_formatter(out, state, value)),
-    });
-    let case = case.clone();
-    environment.set_loader(move |name| match case.locate(name) {
-        Ok(file) => template(&file).map(Some).map_err(|problem| invalid(problem.to_string())),
-        Err(Miss::Absent) => Ok(None),
-        Err(miss) => Err(invalid(miss.describe(name))),
     });
     // It prints every value, and no case has a use for that.
     environment.remove_global("debug");

@@ -25,6 +25,21 @@ fn link_cpp_runtime_statically() -> io::Result<()> {
     if let Some(folder) = env::var_os("OUT_DIR").filter(|_| archive.is_file()) {
         fs::copy(archive, Path::new(&folder).join(ARCHIVE))?;
         println!("cargo::rustc-link-search=native={}", folder.display());
+        allocate_cpp_objects_with_mimalloc();
     }
     Ok(())
+}
+
+/// Binds `new` and `delete` in the binary, whose Rust code uses mimalloc too. This is only safe with a static C++
+/// runtime: otherwise the linker would export them, and they would replace the driver's.
+fn allocate_cpp_objects_with_mimalloc() {
+    const OPERATORS: [(&str, &str); 4] =
+        [("_Znwm", "mi_new"), ("_ZnwmRKSt9nothrow_t", "mi_new_nothrow"), ("_ZdlPv", "mi_free"), ("_ZdlPvm", "mi_free")];
+    let has = |key, value| env::var(key).is_ok_and(|found| found == value);
+    // The mangled names are for a 64-bit `size_t` that is `unsigned long`.
+    if has("CARGO_CFG_TARGET_OS", "linux") && has("CARGO_CFG_TARGET_POINTER_WIDTH", "64") {
+        for (operator, function) in OPERATORS {
+            println!("cargo::rustc-link-arg-bins=-Wl,--defsym={operator}={function}");
+        }
+    }
 }

@@ -139,3 +139,16 @@ fn each_rule_can_be_broken() {
         assert_eq!(with(file, source), "", "{source}");
     }
 }
+
+/// An exported `malloc` or `new` would replace the driver's, and so change how its heap bugs show.
+#[test]
+fn the_binary_exports_no_allocator() {
+    use object::{Object, ObjectSymbol};
+    let bytes = std::fs::read(env!("CARGO_BIN_EXE_vkassay")).unwrap();
+    let binary = object::File::parse(&*bytes).unwrap();
+    assert!(binary.dynamic_symbols().any(|symbol| symbol.is_undefined() && symbol.name() == Ok("malloc")));
+    for export in binary.dynamic_symbols().filter(|symbol| !symbol.is_undefined()) {
+        let name = export.name().unwrap();
+        assert!(!["malloc", "free", "_Znw", "_Zdl"].iter().any(|start| name.starts_with(start)), "{name}");
+    }
+}

@@ -16,7 +16,7 @@ pub const ONE_BUILT_IN: &str = "arithmetic/shift_counts";
 /// Ten times a usual folder.
 const MANY_FILES: usize = 300;
 /// What `--quick` runs in place of the whole suite.
-const FEW_BUILT_IN: &str = "arithmetic";
+pub const FEW_BUILT_IN: &str = "arithmetic";
 
 pub fn list(harness: &Harness, report: &mut Report) -> Result<()> {
     let (suite, copies) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("cts-cases"), harness.size(10, 2));
@@ -43,9 +43,7 @@ pub fn suite(harness: &Harness, report: &mut Report) -> Result<()> {
     report.run("run", "the built-in suite", &whole);
     if whole.manifest.device_kind == DeviceKind::Software {
         report.not_measured(Target::Gpu, "the device is no GPU");
-        let (cpu, outside) = (whole.cost.cpu, whole.cost.cpu - whole.driver_cpu());
-        let measured = format!("{:.1}%: {} of {}", 100.0 * outside / cpu, time(outside), time(cpu));
-        report.judge(Target::OutsideDriver, measured, outside / cpu <= 0.1);
+        report.judge_share(Target::OutsideDriver, whole.cost.cpu - whole.driver_cpu(), whole.cost.cpu, 0.1);
     } else {
         report.not_measured(Target::OutsideDriver, "the device is not lavapipe");
         let run =

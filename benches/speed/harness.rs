@@ -45,8 +45,9 @@ impl Run {
 
 impl Harness {
     pub fn new(mut options: Options) -> Result<Self> {
-        let Options { vkassay, khronos, tint, driver, amber, faulty_driver, .. } = &mut options;
-        for path in [khronos, tint, driver, amber, faulty_driver].into_iter().flatten().chain([vkassay]) {
+        let Options { vkassay, khronos, tint, driver, amber, faulty_driver, gpu_compilers, .. } = &mut options;
+        for path in [khronos, tint, driver, amber, faulty_driver, gpu_compilers].into_iter().flatten().chain([vkassay])
+        {
             *path = path::absolute(&path)?;
         }
         // The system's temporary folder may be in memory, where writing results costs less.
@@ -71,9 +72,14 @@ impl Harness {
         Ok(fs::write(path, contents)?)
     }
 
-    pub fn command(&self, program: &Path) -> Command {
+    pub fn command_for_any_driver(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.folder).envs(NO_SHADER_CACHE);
+        command
+    }
+
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = self.command_for_any_driver(program);
         if let Some(driver) = &self.options.driver {
             use_driver(&mut command, driver);
         }

@@ -2,6 +2,7 @@
 
 mod amber;
 mod commands;
+mod compilers;
 mod harness;
 #[path = "../../tests/it/triage/reduce/haystack.rs"]
 mod haystack;
@@ -40,6 +41,9 @@ struct Options {
     /// Khronos's .amber files, with amber-verdicts.tsv, for the section `amber`
     #[arg(long, value_name = "DIR")]
     khronos: Option<PathBuf>,
+    /// A vkassay that can load RADV, for the section `compilers`. scripts/gpu-compilers makes one
+    #[arg(long, value_name = "PATH")]
+    gpu_compilers: Option<PathBuf>,
     /// Tint's WGSL tests, for the section `sweep`
     #[arg(long, value_name = "DIR")]
     tint: Option<PathBuf>,
@@ -62,6 +66,8 @@ enum Section {
     List,
     /// `run` of the built-in suite
     Suite,
+    /// `run --profile radv` of the built-in suite
+    Compilers,
     /// `run` of folders of TOML cases and of .amber files
     Folders,
     /// `run --device reference`
@@ -86,6 +92,7 @@ impl Section {
             Self::Latency => latency::measure,
             Self::List => commands::list,
             Self::Suite => commands::suite,
+            Self::Compilers => compilers::measure,
             Self::Folders => commands::folders,
             Self::Reference => commands::reference,
             Self::Sweep => commands::sweep,

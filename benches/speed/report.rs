@@ -24,6 +24,7 @@ pub enum Target {
     AmberFiles,
     AmberBatches,
     OutsideDriver,
+    OutsidePipelines,
     OneCase,
     List,
     ScaleTime,
@@ -39,6 +40,9 @@ impl Target {
             Self::AmberFiles => ["Khronos's files, against Amber with one process a file", "at least 2×"],
             Self::AmberBatches => ["the same, against one Amber batch a core", "at least 1×"],
             Self::OutsideDriver => ["built-in suite on lavapipe: CPU time outside the driver", "at most 10%"],
+            Self::OutsidePipelines => {
+                ["RADV, `--compile-only`: share of all CPU time outside pipeline creation", "at most 40%"]
+            }
             Self::OneCase => ["one case, from the shell to its verdict", "at most 20 ms above the driver's time"],
             Self::List => ["`list` of the built-in suite", "under 100 ms"],
             Self::ScaleTime => ["100,000 variants: time a variant", "as at 10,000, within 10%"],
@@ -103,6 +107,12 @@ impl Report {
             (_, false) => "**missed**",
         };
         self.targets.insert(target, [measured, verdict.into()]);
+    }
+
+    /// `part` and `whole` are in seconds.
+    pub fn judge_share(&mut self, target: Target, part: f64, whole: f64, at_most: f64) {
+        let measured = format!("{:.1}%: {} of {}", 100.0 * part / whole, time(part), time(whole));
+        self.judge(target, measured, part / whole <= at_most);
     }
 
     pub fn not_measured(&mut self, target: Target, why: &str) {

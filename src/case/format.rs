@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::files::Location;
-use super::{Instruction, Prepared, Problem, amber, toml};
+use super::{Instruction, Omit, Prepared, Problem, amber, toml};
 use crate::plan::{Job, Place, Plan};
 
 /// Where files differ only in their extension, the first here has the plain id, and the others keep theirs.
@@ -55,9 +55,9 @@ impl Case {
         }
     }
 
-    pub fn prepare(&self, choices: &Choices, omits_values: bool) -> Result<Prepared, Problem> {
+    pub fn prepare(&self, choices: &Choices, omit: Omit) -> Result<Prepared, Problem> {
         match self {
-            Self::Toml(case) => case.prepare(choices, omits_values),
+            Self::Toml(case) => case.prepare(choices, omit),
             Self::Amber(case) => case.prepare(),
         }
     }

@@ -212,6 +212,23 @@ pub struct Instruction {
     pub ordinal: usize,
 }
 
+/// What a job that is only compiled does without. Its pipelines stay the same, and mistakes in what is left out
+/// may go unnoticed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Omit {
+    #[default]
+    Nothing,
+    Checks,
+    /// Buffers may then be all zeros.
+    ChecksAndInputs,
+}
+
+impl Omit {
+    pub fn when(self, compile_only: bool) -> Self {
+        if compile_only { self } else { Self::Nothing }
+    }
+}
+
 /// Keeps the last file parsed, since its variants come in a row.
 #[derive(Default)]
 pub struct Preparer {
@@ -222,20 +239,18 @@ pub struct Preparer {
 
 impl Preparer {
     pub fn prepare(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
-        self.build(variant, false)
+        self.prepare_omitting(variant, Omit::Nothing)
     }
 
-    /// The same pipelines, for a job that will only be compiled. It may lack its buffers' contents and its checks,
-    /// and so the errors in them.
-    pub fn prepare_pipelines(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
-        self.build(variant, true)
-    }
-
-    fn build(&mut self, variant: &Variant, omits_values: bool) -> Result<Prepared, Problem> {
-        match self.bare(variant) {
+    pub fn prepare_omitting(&mut self, variant: &Variant, omit: Omit) -> Result<Prepared, Problem> {
+        let mut prepared = match self.bare(variant) {
             Some(bare) => bare?.prepare(),
-            None => self.case(variant)?.prepare(&choices(variant), omits_values),
+            None => self.case(variant)?.prepare(&choices(variant), omit),
+        }?;
+        if omit != Omit::Nothing {
+            prepared.job.checks.clear();
         }
+        Ok(prepared)
     }
 
     /// Makes a bare shader use its generated inputs number `choice` from now on. False if it has no such.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Preparer, Standalone, Variant};
+use crate::case::{Omit, Preparer, Standalone, Variant};
 use crate::oracle::{DeviceTraits, Proof, prove};
 use crate::results::Outcome;
 use crate::worker::attempt::Evaluation;
@@ -48,7 +48,7 @@ impl Query for ProofQuery {
     type Reply = Proof;
 
     fn answer(self, preparer: &mut Preparer, variant: &Variant) -> Answer<Proof> {
-        let job = preparer.prepare(variant)?.job;
+        let job = preparer.prepare_omitting(variant, Omit::Checks.when(self.compile_only))?.job;
         if self.compile_only {
             return Ok(Proof::for_compiling(&job.plan));
         }

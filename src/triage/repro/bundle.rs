@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::amber::{self, Emphasis, Export};
 use super::privacy::{Scrubber, Secrets};
-use crate::case::{Prepared, Preparer, Standalone, Variant};
+use crate::case::{Omit, Prepared, Preparer, Standalone, Variant};
 use crate::plan::{Job, Pipeline, Step};
 use crate::shader::disassemble;
 use crate::worker::attempt::Evaluation;
@@ -26,7 +26,8 @@ impl Query for BundleRequest {
     type Reply = Bundle;
 
     fn answer(self, preparer: &mut Preparer, variant: &Variant) -> Answer<Bundle> {
-        let (prepared, _) = Evaluation::new(preparer, variant).prepare_for(self.compile_only)?;
+        let (prepared, _) =
+            Evaluation::new(preparer, variant).prepare_omitting(Omit::Checks.when(self.compile_only))?;
         Ok(Bundle::new(preparer, variant, prepared, &self))
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::stretches::{self, Numbered};
 use super::table::Tables;
 use super::{TraceOptions, code};
-use crate::case::{Prepared, Preparer, Variant};
+use crate::case::{Omit, Prepared, Preparer, Variant};
 use crate::oracle::{Forecast, forecast};
 use crate::plan::{Job, Plan};
 use crate::results::{Outcome, Phase, Status};
@@ -38,7 +38,7 @@ impl Role for TraceOptions {
                 let mut trace = Trace { events, options: &self, compile_only, phase: Phase::Prepare };
                 trace.enter(Phase::Prepare);
                 let mut evaluation = Evaluation::new(preparer, &variant);
-                match evaluation.prepare_for(compile_only) {
+                match evaluation.prepare_omitting(Omit::Checks.when(compile_only)) {
                     Ok((prepared, precheck)) => Box::new(precheck.outcome(|| match &mut engine {
                         Some(engine) => trace.on_device(engine, &mut evaluation, &prepared),
                         None => trace.on_reference(&mut evaluation, &prepared.job),

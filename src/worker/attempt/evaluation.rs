@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::sweep::{self, SweepPrecheck};
-use crate::case::{Instruction, Prepared, Preparer, Variant};
+use crate::case::{Instruction, Omit, Prepared, Preparer, Variant};
 use crate::judge::Mismatch;
 use crate::oracle::{self, Blame, DeviceTraits, JobOrigin, NoValue, Recheck};
 use crate::plan::{Job, Place, Readback};
@@ -57,19 +57,12 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// With `compile_only` the job has no checks, and the reference does not see it.
-    pub fn prepare_for(&mut self, compile_only: bool) -> Answer<(Prepared, Precheck)> {
-        if !compile_only {
-            return self.prepare();
+    /// A job without its checks is only compiled, so the reference does not see it.
+    pub fn prepare_omitting(&mut self, omit: Omit) -> Answer<(Prepared, Precheck)> {
+        match omit {
+            Omit::Nothing => self.prepare(),
+            _ => Ok((self.preparer.prepare_omitting(self.variant, omit)?, Precheck::Notes(Vec::new(), None))),
         }
-        let mut prepared = self.preparer.prepare(self.variant)?;
-        prepared.job.checks.clear();
-        Ok((prepared, Precheck::Notes(Vec::new(), None)))
-    }
-
-    /// Quicker than [`prepare_for`](Self::prepare_for), where nobody will see the job's inputs.
-    pub(super) fn prepare_pipelines(&mut self) -> Answer<(Prepared, Precheck)> {
-        Ok((self.preparer.prepare_pipelines(self.variant)?, Precheck::Notes(Vec::new(), None)))
     }
 
     /// The variant with all its expected values.

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceOptions, Events, Role, Start};
-use crate::case::{Prepared, Preparer, Variant};
+use crate::case::{Omit, Prepared, Preparer, Variant};
 use crate::plan::{Job, SamplingOptions};
 use crate::results::{Outcome, Phase, Status, Swept, Timings};
 use crate::vulkan::DeviceInfo;
@@ -89,8 +89,7 @@ fn attempt(
     events: &Events<Attempts>,
     mut device: impl FnMut(&mut Evaluation, &Job) -> Outcome,
 ) -> Box<Outcome> {
-    let prepared = if compile_only { evaluation.prepare_pipelines() } else { evaluation.prepare() };
-    let (prepared, precheck) = match prepared {
+    let (prepared, precheck) = match evaluation.prepare_omitting(Omit::ChecksAndInputs.when(compile_only)) {
         Ok(prepared) => prepared,
         Err(outcome) => return outcome,
     };

@@ -91,6 +91,17 @@ fn a_crash_a_hang_and_a_refusal_are_the_drivers_whatever_the_shader_would_do() {
 }
 
 #[test]
+fn a_case_needs_no_expectations_if_it_is_only_compiled() {
+    let without_expect = |markers| wild_case(markers).split("[expect]").next().unwrap().to_owned();
+    let scratch = Scratch::with("a.toml", without_expect("main")).and("b.toml", without_expect("fault_abort"));
+    scratch.compile("a.toml").exits(0).says("1 compiled");
+    scratch.on_faulty(&words("show a.toml --compile-only --device software")).exits(0).says("compiled: a");
+    scratch.on_faulty(&words("repro b.toml --compile-only --out whole")).exits(0);
+    scratch.on_faulty(&words("reduce b.toml --compile-only --out small")).exits(0);
+    scratch.on_faulty(&words("run a.toml")).exits(1).says("it needs an `[expect]` table");
+}
+
+#[test]
 fn a_device_that_executes_nothing_is_refused_unless_it_only_has_to_compile() {
     let scratch = Scratch::with("a.toml", answer_case(42));
     let no_op = |arguments| scratch.on_faulty_with(&[("NO_OP", "1"), ("EXECUTABLES", "1")], arguments);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::json;
-use vkassay::case::{Preparer, Selection, select};
+use vkassay::case::{Omit, Preparer, Selection, select};
 use vkassay::plan::{Plan, Work};
 
 use crate::common::{Scratch, driver_named, drivers, text};
@@ -112,7 +112,8 @@ fn a_variant_that_is_only_compiled_has_the_same_pipelines_and_needs() {
     let sample = Selection { sample: std::num::NonZeroUsize::new(2), ..Selection::default() };
     let (mut preparer, mut unfilled) = (Preparer::default(), 0);
     for variant in &select(&sample).unwrap() {
-        let (quick, full) = (preparer.prepare_pipelines(variant).unwrap().job, preparer.prepare(variant).unwrap().job);
+        let [quick, full] =
+            [Omit::ChecksAndInputs, Omit::Nothing].map(|omit| preparer.prepare_omitting(variant, omit).unwrap().job);
         assert!(quick.plan.pipelines == full.plan.pipelines && quick.plan.needs == full.plan.needs, "{}", variant.id);
         unfilled += quick.plan.buffers.iter().zip(&full.plan.buffers).filter(|(a, b)| a.bytes != b.bytes).count();
     }

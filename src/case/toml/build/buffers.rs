@@ -4,9 +4,9 @@ use super::images;
 use super::path::{Part, Segment};
 use super::resources::{Draft, Reference, label};
 use super::values::{FILL_KEYS, Fill};
-use crate::case::Problem;
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::Scope;
+use crate::case::{Omit, Problem};
 use crate::plan::{Format, Layout, View};
 use crate::shader::{Texel, Variable, VariableKind};
 
@@ -90,7 +90,7 @@ pub(super) fn initial_bytes(
     }
     draft.reserve(size, &format!("`{}`", label(users[0])), &at)?;
     // Push constants are part of a pipeline.
-    if draft.omits_values && users[0].slot.is_some() {
+    if draft.omit == Omit::ChecksAndInputs && users[0].slot.is_some() {
         return Ok(vec![0; size]);
     }
 

@@ -7,9 +7,9 @@ use super::path::{self, Part, Segment};
 use super::resources::{Draft, Resources};
 use super::target::Target;
 use super::{rules, samples};
-use crate::case::Problem;
 use crate::case::toml::syntax::Node;
 use crate::case::toml::template::{Index, Scope};
+use crate::case::{Omit, Problem};
 use crate::plan::{Check, Copies, Layout, Owner, Scalar, Source, View};
 use crate::shader::WatchBuffer;
 
@@ -69,8 +69,11 @@ impl<'a, 'r> Expectations<'a, 'r> {
                 self.add(output, &path[1..], key, value)?;
             }
         }
+        if self.draft.omit != Omit::Nothing {
+            return Ok(Vec::new());
+        }
         *keys = self.found.keys.completed();
-        if self.found.checks.is_empty() && !self.draft.omits_values {
+        if self.found.checks.is_empty() {
             return Err(table.error("the case expects nothing: `[expect]` checks no value"));
         }
         if !self.found.snapshots.keys().any(|&source| self.draft.plan.can_change(source)) {
@@ -150,14 +153,9 @@ impl<'a, 'r> Expectations<'a, 'r> {
         })
     }
 
-    fn snapshot(&mut self, source: Source) -> usize {
-        *self.found.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source))
-    }
-
     fn add(&mut self, output: Output, path: &[Segment], key: &Node, value: &Node) -> Result<(), Problem> {
         let Output { source, part, copies } = output;
-        if self.draft.omits_values {
-            self.snapshot(source);
+        if self.draft.omit != Omit::Nothing {
             return Ok(());
         }
         let is_image = !part.view.axes.is_empty();
@@ -180,7 +178,8 @@ impl<'a, 'r> Expectations<'a, 'r> {
                 let rules = rules::read(&part, value, scope)?;
                 self.found.keys.add(value, !rules.is_empty());
                 for rules::Expected { at, view, rule, tolerance } in rules {
-                    let snapshot = self.snapshot(source);
+                    let snapshot =
+                        *self.found.snapshots.entry(source).or_insert_with(|| self.draft.plan.snapshot(source));
                     self.found.checks.push(Check {
                         place: at,
                         snapshot,

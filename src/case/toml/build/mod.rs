@@ -19,7 +19,7 @@ mod values;
 use super::litmus;
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::{Case, Expressions, SWEEP, Scope, Source};
-use crate::case::{Prepared, Problem, limits};
+use crate::case::{Omit, Prepared, Problem, limits};
 use crate::plan::{
     Binding, Descriptor, Draw, Feature, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
 };
@@ -36,10 +36,10 @@ const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
 
 impl Case {
     /// `choices` are the segments of a variant's id.
-    pub fn prepare(&self, choices: &[(&str, &str)], omits_values: bool) -> Result<Prepared, Problem> {
+    pub fn prepare(&self, choices: &[(&str, &str)], omit: Omit) -> Result<Prepared, Problem> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices)?;
-        prepare(self, &scope, &lowering, Recompile { omits_values, ..Recompile::default() })
+        prepare(self, &scope, &lowering, Recompile { omit, ..Recompile::default() })
     }
 }
 
@@ -91,7 +91,8 @@ fn shader_job(
         );
     }
     // A sweep also runs shaders that write nothing, since a driver can still fail to compile them.
-    let nothing = case.is_swept().then(|| root.with(Value::Table(Vec::new())));
+    let may_expect_nothing = case.is_swept() || recompile.omit != Omit::Nothing;
+    let nothing = may_expect_nothing.then(|| root.with(Value::Table(Vec::new())));
     let expect = rendered("expect")?
         .or(nothing)
         .ok_or_else(|| root.error("the case expects nothing: it needs an `[expect]` table"))?;
@@ -110,7 +111,7 @@ fn shader_job(
     let steps = compiler.compile_all(rendered("step")?.as_ref(), root)?;
 
     let robust_buffer_access = rendered("robust")?.map_or(Ok(false), |robust| scope.evaluate(&robust)?.boolean())?;
-    let mut draft = Draft::new(Plan { robust_buffer_access, ..Plan::default() }, recompile.omits_values);
+    let mut draft = Draft::new(Plan { robust_buffer_access, ..Plan::default() }, recompile.omit);
     for feature in rendered("requires")?.as_ref().map(Node::list).transpose()?.into_iter().flatten() {
         // A template can make a requirement empty for the rows that do not have it.
         let name = feature.string()?;
@@ -148,7 +149,7 @@ fn shader_job(
     }
 
     let local_names = steps.iter().flat_map(|step| step.main.local_names.iter().cloned()).collect();
-    let checks = match case.is_swept() && expect.is_empty_table() {
+    let checks = match may_expect_nothing && expect.is_empty_table() {
         true => Vec::new(),
         false => {
             let (resources, target, draft, found) = (&mut resources, target.as_ref(), &mut draft, Default::default());

@@ -1,7 +1,7 @@
 //! Recompiles a variant with other settings, to explain what the reference found in it.
 
 use crate::case::toml::template::{Case, Expressions, Scope, Source};
-use crate::case::{Instruction, Prepared, Relaxed, translations};
+use crate::case::{Instruction, Omit, Prepared, Relaxed, translations};
 use crate::plan::{Job, Place, Plan, Stage};
 use crate::shader::{self, Discard, Index, Language, Loops, Lowering, Optimize, WorkgroupInit};
 
@@ -9,7 +9,7 @@ use crate::shader::{self, Discard, Index, Language, Loops, Lowering, Optimize, W
 #[derive(Clone, Copy, Default)]
 pub(super) struct Recompile<'a> {
     pub with_lines: bool,
-    pub omits_values: bool,
+    pub omit: Omit,
     /// The file that takes the place of the case's `shader`.
     pub translation: Option<&'a str>,
 }

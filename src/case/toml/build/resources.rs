@@ -6,7 +6,7 @@ use super::path::{self, Part, Segment};
 use super::{buffers, images};
 use crate::case::toml::syntax::{Node, Value};
 use crate::case::toml::template::Scope;
-use crate::case::{Problem, limits};
+use crate::case::{Omit, Problem, limits};
 use crate::plan::{Binding, Descriptor, Layout, Plan, Source, View};
 use crate::shader::{Variable, VariableKind};
 
@@ -47,14 +47,13 @@ impl Storage {
 /// The plan under construction, which refuses to grow past the limits.
 pub(super) struct Draft {
     pub plan: Plan,
-    /// No buffer is filled and no rule is read, since the plan will only be compiled.
-    pub omits_values: bool,
+    pub omit: Omit,
     bytes: usize,
 }
 
 impl Draft {
-    pub fn new(plan: Plan, omits_values: bool) -> Self {
-        Self { plan, omits_values, bytes: 0 }
+    pub fn new(plan: Plan, omit: Omit) -> Self {
+        Self { plan, omit, bytes: 0 }
     }
 
     /// Call before allocating.

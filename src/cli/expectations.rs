@@ -57,16 +57,16 @@ impl BaselineRule {
     }
 }
 
-/// Part of the reason of a skip that a CI job accepts.
+/// Text to look for, in the reason of a skip or in a driver's output.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(super) struct AllowedSkip(String);
+pub(super) struct Phrase(pub String);
 
-impl TryFrom<String> for AllowedSkip {
+impl TryFrom<String> for Phrase {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.trim().is_empty() { Err("an empty reason would allow every skip") } else { Ok(Self(text)) }
+        if text.trim().is_empty() { Err("an empty text would match everything") } else { Ok(Self(text)) }
     }
 }
 

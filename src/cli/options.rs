@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::expectations::{AllowedSkip, BaselineRule};
+use super::expectations::{BaselineRule, Phrase};
 use crate::os;
 use crate::plan::{Budget, SamplingOptions, Stress};
 use crate::results::baseline::Pattern;
@@ -101,7 +101,11 @@ pub(super) struct Options {
     /// Expect only the skips whose reason contains one of these, or that the baseline names
     #[arg(skip)]
     #[schemars(with = "Vec<String>", inner(length(min = 1)))]
-    pub allowed_skips: Vec<AllowedSkip>,
+    pub allowed_skips: Vec<Phrase>,
+    /// A variant fails if the driver prints one of these while it runs
+    #[arg(skip)]
+    #[schemars(with = "Vec<String>", inner(length(min = 1)))]
+    pub fail_on_output: Vec<Phrase>,
     /// Refuse a software device. It has no flag, and --device does not override it
     #[arg(skip)]
     pub require_hardware: Option<bool>,
@@ -156,6 +160,7 @@ impl Options {
             pin_skips: self.pin_skips.or(base.pin_skips),
             expect_driver: self.expect_driver.or(base.expect_driver),
             allowed_skips: [base.allowed_skips, self.allowed_skips].concat(),
+            fail_on_output: [base.fail_on_output, self.fail_on_output].concat(),
             require_hardware: self.require_hardware.or(base.require_hardware),
             baseline_rules: [self.baseline_rules, base.baseline_rules].concat(),
             sample: self.sample.or(base.sample),
@@ -197,6 +202,7 @@ impl Options {
             validate: self.validate == Some(true),
             compile_only: self.is_compile_only(),
             shim: self.shim.clone(),
+            fail_on_output: self.fail_on_output.iter().map(|phrase| phrase.0.clone()).collect(),
         }
     }
 

@@ -88,7 +88,8 @@ pub(super) fn main(
 
     let mut exit = Exit::AsExpected;
     for variant in &variants {
-        let (outcome, heading) = match inspector.ask(variant, ListingQuery, options.timeout())? {
+        let query = ListingQuery { compile_only: options.is_compile_only() };
+        let (outcome, heading) = match inspector.ask(variant, query, options.timeout())? {
             Err(outcome) => (*outcome, ""),
             Ok(listing) => {
                 if !print(&format!("=== {}\n{}\n", inert_line(&variant.id), inert_lines(&listing)))? {

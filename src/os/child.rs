@@ -14,7 +14,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid,
+};
 
 use super::machine::process_status;
 use super::stack::{Frame, Recorder, record_for_parent};
@@ -86,9 +88,21 @@ pub struct Child {
     stop: Arc<AtomicBool>,
 }
 
+/// Each child takes three, and the usual soft limit of 1024 is too low for the most jobs.
+fn allow_many_descriptors() {
+    const WANTED: u64 = 4096;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        let current = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
+        // Most runs need far fewer.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
+}
+
 impl Child {
     /// Once `stop` is set, every wait ends. The child is killed when the calling *thread* ends.
     pub fn spawn(mut command: Command, stop: Arc<AtomicBool>) -> io::Result<Self> {
+        allow_many_descriptors();
         let (socket, their_socket) = UnixStream::pair()?;
         let (output, their_output) = io::pipe()?;
         socket.set_write_timeout(Some(SEND_TIMEOUT))?;
@@ -146,8 +160,10 @@ impl Child {
         if let Some(child) = &self.child {
             self.recorder.sample(Pid::from_child(child), &self.stop);
         }
+        // If it has gone on, the sample may not show where it was late.
+        let has_gone_on = self.wait_for_bytes(Duration::ZERO);
         self.kill();
-        WorkerError::Late(self.recorder.stack_of_sample())
+        WorkerError::Late(if has_gone_on { Vec::new() } else { self.recorder.stack_of_sample() })
     }
 
     /// Kills a child that cannot be trusted any more. `why` is added to its output.

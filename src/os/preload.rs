@@ -1,4 +1,4 @@
-//! Loads a library into a child process ahead of all others.
+//! Loads a library into a child process ahead of those that it links to.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,16 +8,17 @@ use std::{env, fs, io};
 /// Adds to the variables of a child, and keeps what they or this process's already name. The library is a path, or
 /// a file name for the dynamic loader to find.
 pub fn preload(environment: &mut BTreeMap<String, OsString>, library: &Path) -> io::Result<()> {
-    let mut prepend = |name: &str, first: &Path| {
-        let rest = environment.remove(name).or_else(|| env::var_os(name)).filter(|rest| !rest.is_empty());
-        let list: Vec<_> = [first.into()].into_iter().chain(rest).collect();
+    let mut extend = |name: &str, before: Option<OsString>, after: Option<OsString>| {
+        let present = environment.remove(name).or_else(|| env::var_os(name)).filter(|list| !list.is_empty());
+        let list: Vec<_> = before.into_iter().chain(present).chain(after).collect();
         environment.insert(name.into(), list.join(":".as_ref()));
     };
     // A space would end a path in LD_PRELOAD, but not in LD_LIBRARY_PATH.
     if let Some(folder) = folder_of(library) {
-        prepend("LD_LIBRARY_PATH", &path::absolute(folder)?);
+        extend("LD_LIBRARY_PATH", Some(path::absolute(folder)?.into()), None);
     }
-    prepend("LD_PRELOAD", library.file_name().unwrap_or_default().as_ref());
+    // A sanitizer's runtime must stay first.
+    extend("LD_PRELOAD", None, library.file_name().map(OsString::from));
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use super::Target;
 use crate::case::Variant;
 use crate::oracle::{Blame, Opinion, Symptom, blame_compilation};
 use crate::results::{FaultKind, Outcome, Phase, Record};
+use crate::vulkan::VALIDATION_NOTICE;
 use crate::worker::{BlameQuery, Inspector};
 
 /// For one answer, however short the run's timeout is.
@@ -50,6 +51,8 @@ fn symptom(outcome: &Outcome, timeout: Duration) -> Result<Symptom, String> {
         Ok(Symptom::Wrong(outcome.mismatches.clone()))
     } else if !outcome.phase.is_some_and(Phase::is_in_driver) {
         Err("nothing shows that it went wrong in the driver".into())
+    } else if outcome.output.contains(VALIDATION_NOTICE) {
+        Err("the validation layers reported an error first, so the driver was not used as Vulkan requires".into())
     } else if outcome.fault == Some(FaultKind::Memory) && outcome.signal.is_some() {
         Err("another process or the kernel killed the worker".into())
     } else if outcome.fault == Some(FaultKind::Hang) {

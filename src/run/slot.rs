@@ -168,8 +168,11 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             if matches!(outcome.status, Status::Crash | Status::Timeout) {
                 outcome.sweep = swept;
             }
-            outcome.ms = milliseconds(span.to - clock.started);
             let (output, mut earlier) = (worker.process.child.take_output(), Vec::new());
+            if let Some(failure) = self.target.failure_in(&output).filter(|_| outcome.status.is_success()) {
+                outcome = Outcome { driver_ms: outcome.driver_ms, sweep: outcome.sweep, ..failure };
+            }
+            outcome.ms = milliseconds(span.to - clock.started);
             if !outcome.status.is_expected() {
                 (outcome.output, outcome.spirv_digest) = (output, spirv_digest);
                 earlier.extend(&worker.history);

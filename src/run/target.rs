@@ -4,8 +4,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, ensure};
 
+use crate::oracle::Blame;
 use crate::plan::SamplingOptions;
-use crate::results::Timings;
+use crate::results::{Outcome, Phase, Status, Timings};
 use crate::vulkan::DeviceInfo;
 use crate::worker::attempt::Attempts;
 use crate::worker::{DeviceOptions, Launcher, Worker};
@@ -38,6 +39,16 @@ impl Target {
 
     pub fn is_compile_only(&self) -> bool {
         self.options.compile_only
+    }
+
+    /// The failure that a successful attempt's output shows.
+    pub(super) fn failure_in(&self, output: &str) -> Option<Outcome> {
+        let phrase = self.options.fail_on_output.iter().find(|&phrase| output.contains(phrase))?;
+        let phase = Some(if self.is_compile_only() { Phase::Pipelines } else { Phase::Execution });
+        Some(Outcome {
+            phase,
+            ..Outcome::new(Status::Fail, Some(Blame::Unknown), format!("the driver printed `{phrase}`"))
+        })
     }
 
     /// Whether a variant can hang a real GPU, and so harm other work or the machine.

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Prepared, Preparer, Variant};
+use crate::case::{Omit, Prepared, Preparer, Variant};
 use crate::plan::{
     Address, Check, Descriptor, Draw, DrawState, Pipeline, Plan, Plane, Program, Rule, Sampler, Source, Step, Store,
     SubgroupSize, Wanted, Window, Work,
@@ -18,14 +18,16 @@ const SHOWN_STEPS: usize = 200;
 
 /// For a variant's sources, SPIR-V and plan as text.
 #[derive(Serialize, Deserialize)]
-pub struct ListingQuery;
+pub struct ListingQuery {
+    pub compile_only: bool,
+}
 
 impl Query for ListingQuery {
     const NAME: &str = "listing";
     type Reply = String;
 
     fn answer(self, preparer: &mut Preparer, variant: &Variant) -> Answer<String> {
-        Ok(Listing(&preparer.prepare(variant)?).to_string())
+        Ok(Listing(&preparer.prepare_omitting(variant, Omit::Checks.when(self.compile_only))?).to_string())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The loader and its instance, with the validation layers where they are asked for.
 
 use std::ffi::{CStr, c_void};
+use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use ash::ext::debug_utils;
@@ -164,14 +165,20 @@ impl Drop for Instance {
     }
 }
 
+/// Starts the line that is printed for each error of the layers.
+pub const VALIDATION_NOTICE: &str = "vkassay: the validation layers report";
+
 unsafe extern "system" fn record_validation_error(
     _severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _kind: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     _user: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: Vulkan passes valid callback data, whose message is null or a C string, for this call.
-    let message = unsafe { (*data).message_as_c_str() }.unwrap_or_default();
-    VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_string_lossy().into_owned());
+    // SAFETY: Vulkan passes valid callback data, whose texts are null or C strings, for this call.
+    let [name, message] = unsafe { [(*data).message_id_name_as_c_str(), (*data).message_as_c_str()] }
+        .map(|text| text.unwrap_or_default().to_string_lossy().into_owned());
+    // The list is lost if the driver then crashes, hangs or refuses the call.
+    let _ = writeln!(std::io::stderr(), "{VALIDATION_NOTICE} {name}");
+    VALIDATION_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     vk::FALSE
 }

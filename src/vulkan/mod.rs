@@ -39,7 +39,7 @@ use ash::vk;
 
 pub use engine::{Engine, Phase};
 pub use executables::{EXECUTABLES_EXTENSION, Executable, Representation};
-pub use instance::Instance;
+pub use instance::{Instance, VALIDATION_NOTICE};
 pub use physical::{Deferral, DeviceInfo, DeviceKind};
 pub use session::{Session, Stepper};
 

@@ -34,6 +34,8 @@ pub struct DeviceOptions {
     pub compile_only: bool,
     /// The no-op kernel shim that the worker was started with.
     pub shim: Option<PathBuf>,
+    /// What the driver prints when its own checks fail.
+    pub fail_on_output: Vec<String>,
 }
 
 impl DeviceOptions {

@@ -102,6 +102,16 @@ fn a_case_needs_no_expectations_if_it_is_only_compiled() {
 }
 
 #[test]
+fn a_driver_that_prints_a_failure_of_its_own_checks_fails() {
+    let scratch =
+        Scratch::with("cases/noisy.toml", faulty_case("fault_noise")).and("cases/quiet.toml", answer_case(42));
+    scratch.compile("cases").exits(0).says("2 compiled");
+    scratch.write("runner.toml", "[profile.default]\nfail_on_output = ['noise on stderr']");
+    scratch.compile("cases").exits(1).says("the driver printed `noise on stderr`").says("blame: driver");
+    assert_eq!(scratch.sorted_statuses(), ["noisy fail", "quiet compiled"]);
+}
+
+#[test]
 fn a_device_that_executes_nothing_is_refused_unless_it_only_has_to_compile() {
     let scratch = Scratch::with("a.toml", answer_case(42));
     let no_op = |arguments| scratch.on_faulty_with(&[("NO_OP", "1"), ("EXECUTABLES", "1")], arguments);

@@ -127,4 +127,9 @@ fn validate_turns_a_layers_error_into_a_fail_that_is_not_the_drivers() {
     assert_has(&scratch.record("a"), json!({ "status": "fail", "blame": "unknown" }));
     assert_mentions(&scratch.record("a")["blame_reason"], "the validation layers report an error");
     assert_mentions(&scratch.record("a")["message"], "VUID-VkWriteDescriptorSet-descriptorType-00328");
+
+    scratch.write("cases/a.toml", faulty_case("fault_lose_device"));
+    run(&scratch, &["--validate"], &alignment).exits(1);
+    assert_has(&scratch.record("a"), json!({ "status": "crash", "blame": "unknown" }));
+    assert_mentions(&scratch.record("a")["output"], "VUID-VkWriteDescriptorSet-descriptorType-00328");
 }

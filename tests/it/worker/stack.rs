@@ -89,7 +89,7 @@ fn a_hang_names_the_busy_thread_or_else_the_one_that_called_the_driver() {
 fn a_drivers_own_handler_still_works_and_can_pass_a_crash_on() {
     let scratch = scratch_with("", &["track_writes", "track_writes-segfault"]);
     scratch.on_faulty(&RUN).exits(1);
-    assert_eq!(scratch.statuses(), ["track_writes pass", "track_writes-segfault crash"]);
+    assert_eq!(scratch.sorted_statuses(), ["track_writes pass", "track_writes-segfault crash"]);
     assert!(scratch.record("track_writes")["stack"].is_null());
     assert_eq!(places(&scratch.record("track_writes-segfault"))[..2], ["segfault", "commit"]);
 }

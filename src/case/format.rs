@@ -55,9 +55,9 @@ impl Case {
         }
     }
 
-    pub fn prepare(&self, choices: &Choices, omit: Omit) -> Result<Prepared, Problem> {
+    pub fn prepare(&self, choices: &Choices, omit: Omit, is_known_valid: bool) -> Result<Prepared, Problem> {
         match self {
-            Self::Toml(case) => case.prepare(choices, omit),
+            Self::Toml(case) => case.prepare(choices, omit, is_known_valid),
             Self::Amber(case) => case.prepare(),
         }
     }

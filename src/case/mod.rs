@@ -235,17 +235,25 @@ pub struct Preparer {
     last: Option<(Arc<CaseFile>, Result<format::Case, Problem>)>,
     /// A bare shader has a case for each variant, and this is the last one's id.
     last_bare: Option<(String, Result<bare::Bare, Problem>)>,
+    trusts_built_in: bool,
 }
 
 impl Preparer {
+    /// It does not validate the built-in suite's shaders. Their modules are the same in every run, and a test
+    /// validates them all.
+    pub fn trusting_built_in() -> Self {
+        Self { trusts_built_in: true, ..Self::default() }
+    }
+
     pub fn prepare(&mut self, variant: &Variant) -> Result<Prepared, Problem> {
         self.prepare_omitting(variant, Omit::Nothing)
     }
 
     pub fn prepare_omitting(&mut self, variant: &Variant, omit: Omit) -> Result<Prepared, Problem> {
+        let is_known_valid = self.trusts_built_in && variant.case.is_built_in();
         let mut prepared = match self.bare(variant) {
             Some(bare) => bare?.prepare(),
-            None => self.case(variant)?.prepare(&choices(variant), omit),
+            None => self.case(variant)?.prepare(&choices(variant), omit, is_known_valid),
         }?;
         if omit != Omit::Nothing {
             prepared.job.checks.clear();

@@ -2,7 +2,7 @@
 //!
 //! The lines go over a socket that is the child's stdin, because drivers print to stdout.
 
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -18,6 +18,8 @@ use rustix::process::{
     Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid,
 };
 
+use super::descriptors;
+use super::lines::{Lines, READ_BYTES};
 use super::machine::process_status;
 use super::stack::{Frame, Recorder, record_for_parent};
 use super::tail::Tail;
@@ -28,8 +30,6 @@ const TICK: Duration = Duration::from_millis(20);
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 /// For a process to end. One that is stuck in a kernel driver survives even SIGKILL, and is left behind.
 const GRACE: Duration = Duration::from_secs(5);
-/// A pipe's capacity, so that one read empties it.
-const READ_BYTES: usize = 64 * 1024;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug)]
@@ -78,9 +78,12 @@ pub struct Child {
     /// Until it is killed.
     child: Option<process::Child>,
     socket: UnixStream,
-    /// Bytes from the socket that are not yet a line; the first `searched` hold no newline.
-    received: Vec<u8>,
-    searched: usize,
+    replies: Lines,
+    /// Nobody waits on it, since being woken for each of its lines would cost more than a quick variant does. It is
+    /// read with each reply, and at each tick.
+    event_pipe: PipeReader,
+    events: Lines,
+    buffer: Box<[u8]>,
     /// The child's stdout and stderr, until both are closed.
     output: Option<PipeReader>,
     tail: Tail,
@@ -88,7 +91,7 @@ pub struct Child {
     stop: Arc<AtomicBool>,
 }
 
-/// Each child takes three, and the usual soft limit of 1024 is too low for the most jobs.
+/// Each child takes four, and the usual soft limit of 1024 is too low for the most jobs.
 fn allow_many_descriptors() {
     const WANTED: u64 = 4096;
     let limit = getrlimit(Resource::Nofile);
@@ -108,11 +111,15 @@ impl Child {
         socket.set_write_timeout(Some(SEND_TIMEOUT))?;
         rustix::io::ioctl_fionbio(&output, true)?;
         let recorder = Recorder::send_over(&socket)?;
+        let (event_pipe, their_event_pipe) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&event_pipe, true)?;
+        descriptors::send(&socket, their_event_pipe)?;
         command.stdin(OwnedFd::from(their_socket)).stdout(their_output.try_clone()?).stderr(their_output);
         // Ctrl-C must not look like a crash, and a kill must reach what the driver started.
         let child = Some(command.process_group(0).spawn()?);
         let (output, tail) = (Some(output), Tail::default());
-        Ok(Self { child, socket, received: Vec::new(), searched: 0, output, tail, recorder, stop })
+        let (replies, events, buffer) = (Lines::default(), Lines::default(), vec![0; READ_BYTES].into());
+        Ok(Self { child, socket, replies, event_pipe, events, buffer, output, tail, recorder, stop })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -127,9 +134,10 @@ impl Child {
         }
     }
 
+    /// The lines of both channels, in the order in which the child wrote them.
     pub fn receive(&mut self, deadline: Instant) -> Result<Vec<u8>, WorkerError> {
         loop {
-            if let Some(line) = self.take_line() {
+            if let Some(line) = self.events.take().or_else(|| self.replies.take()) {
                 return Ok(line);
             }
             if self.stop.load(Ordering::Relaxed) {
@@ -140,6 +148,9 @@ impl Child {
             let left = deadline.saturating_duration_since(Instant::now());
             let readable = self.wait_for_bytes(left.min(TICK));
             let alive = if readable { self.read_socket() } else { !self.has_exited() };
+            if self.read_events() {
+                continue;
+            }
             if !alive {
                 return Err(self.died());
             }
@@ -161,7 +172,7 @@ impl Child {
             self.recorder.sample(Pid::from_child(child), &self.stop);
         }
         // If it has gone on, the sample may not show where it was late.
-        let has_gone_on = self.wait_for_bytes(Duration::ZERO);
+        let has_gone_on = self.wait_for_bytes(Duration::ZERO) || self.read_events();
         self.kill();
         WorkerError::Late(if has_gone_on { Vec::new() } else { self.recorder.stack_of_sample() })
     }
@@ -190,14 +201,6 @@ impl Child {
         let _ = self.receive(Instant::now() + GRACE);
     }
 
-    fn take_line(&mut self) -> Option<Vec<u8>> {
-        let Some(end) = self.received[self.searched..].iter().position(|&byte| byte == b'\n') else {
-            self.searched = self.received.len();
-            return None;
-        };
-        Some(self.received.drain(..=std::mem::take(&mut self.searched) + end).collect())
-    }
-
     /// Collects output meanwhile. Returns whether the socket can be read.
     fn wait_for_bytes(&mut self, at_most: Duration) -> bool {
         let mut sources = vec![PollFd::new(&self.socket, PollFlags::IN)];
@@ -213,17 +216,24 @@ impl Child {
 
     /// Returns whether the socket is still open.
     fn read_socket(&mut self) -> bool {
-        let mut bytes = [0; READ_BYTES];
-        let count = self.socket.read(&mut bytes).unwrap_or(0);
-        self.received.extend(&bytes[..count]);
-        count > 0
+        self.replies.read_from(&self.socket, &mut self.buffer).is_ok_and(|count| count > 0)
+    }
+
+    /// Returns whether there were any.
+    fn read_events(&mut self) -> bool {
+        let mut read = || self.events.read_from(&self.event_pipe, &mut self.buffer).unwrap_or(0);
+        let first = read();
+        let mut last = first;
+        while last == READ_BYTES {
+            last = read();
+        }
+        first > 0
     }
 
     fn read_output(&mut self) {
-        let mut bytes = [0; READ_BYTES];
-        match self.output.as_mut().map(|output| output.read(&mut bytes)) {
+        match self.output.as_mut().map(|output| output.read(&mut self.buffer)) {
             Some(Ok(0)) => self.output = None,
-            Some(Ok(count)) => self.tail.push(&bytes[..count]),
+            Some(Ok(count)) => self.tail.push(&self.buffer[..count]),
             Some(Err(_)) | None => {}
         }
     }
@@ -257,8 +267,8 @@ impl Drop for Child {
     }
 }
 
-/// The child's end of the socket, to read and to write. From now on this process ends when its parent does.
-pub fn connect_to_parent(parent: u32) -> io::Result<(impl Read + 'static, impl Write + 'static)> {
+/// The child's ends: for requests, for replies, and for events, which may be read late. From now on this process ends when its parent does.
+pub fn connect_to_parent(parent: u32) -> io::Result<(impl Read + 'static, impl Write + 'static, impl Write + 'static)> {
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // The signal never comes if the parent died before it was asked for.
@@ -267,7 +277,8 @@ pub fn connect_to_parent(parent: u32) -> io::Result<(impl Read + 'static, impl W
     }
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     record_for_parent(&socket)?;
-    Ok((socket.try_clone()?, socket))
+    let events = PipeWriter::from(descriptors::receive(&socket)?);
+    Ok((socket.try_clone()?, socket, events))
 }
 
 /// Runs a command line that the user wrote for the system's shell.

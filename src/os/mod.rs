@@ -1,8 +1,10 @@
 //! The operating system: processes, signals, locks and files. All code that depends on the platform is here.
 
 mod child;
+mod descriptors;
 mod files;
 mod inherited;
+mod lines;
 pub mod machine;
 mod preload;
 mod signals;

@@ -6,7 +6,7 @@ use crate::case::Variant;
 use crate::results::baseline::{Baseline, Judgement};
 use crate::results::{Outcome, Record};
 
-/// Each job has up to three workers, and each of those takes three file descriptors.
+/// Each job has up to three workers, and each of those takes four file descriptors.
 pub const MAX_JOBS: usize = 256;
 /// Each worker holds a context on the GPU, and they all take turns on it.
 const DEFAULT_JOBS_ON_A_GPU: usize = 4;

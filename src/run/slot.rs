@@ -16,8 +16,8 @@ use crate::worker::attempt::{Attempts, Progress};
 use crate::worker::{Clock, Worker};
 
 /// How many variants a worker runs. Drivers grow a little with each pipeline, and a failure that needs
-/// earlier variants is searched for among all of its worker's.
-const LIFETIME: usize = 2048;
+/// earlier variants is searched for among all of its worker's. But each new worker makes glslang build its tables again.
+const LIFETIME: usize = 4096;
 /// How far a worker may grow after its first variant, so that a fast leak does not exhaust the machine.
 const GROWTH_BYTES: u64 = 256 << 20;
 /// Reading a worker's size costs much more than a request does, so it is not read after each quick variant.

@@ -1,7 +1,8 @@
 //! Shares the variants of a run among slots, one thread each, and funnels their events to the caller.
 
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -52,7 +53,7 @@ pub(super) fn supervise<'s>(
 
         // Results that finished before the slots saw the flag are still observed.
         let mut first_error = None;
-        for result in [started].into_iter().chain(events.iter().map(|event| observe(event?))) {
+        for result in [started].into_iter().chain(in_batches(&events).map(|event| observe(event?))) {
             if let Err(error) = result {
                 target.launcher.stop();
                 first_error.get_or_insert(error);
@@ -68,6 +69,23 @@ pub(super) fn supervise<'s>(
         bail!("the device did not recover, so the run ends here: {device_failure}");
     }
     Ok(())
+}
+
+/// A thread that waits is woken for each event, which costs a good part of a quick variant's time. So in a long run it
+/// naps first, unless the events come too fast for that.
+fn in_batches<T>(events: &Receiver<T>) -> impl Iterator<Item = T> {
+    const NAP: Duration = Duration::from_millis(5);
+    let (mut count, mut batch_start) = (0, 0);
+    std::iter::from_fn(move || {
+        count += 1;
+        events.try_recv().ok().or_else(|| {
+            if count > WAITING_EVENTS && count - batch_start < WAITING_EVENTS / 2 {
+                thread::sleep(NAP);
+            }
+            batch_start = count;
+            events.recv().ok()
+        })
+    })
 }
 
 /// The records of the whole schedule, without their `rerun`.

@@ -7,7 +7,7 @@ use rspirv::spirv::{MemoryModel, Op, StorageClass, Word};
 
 use super::constants::{self, Given};
 use super::optimizer::{self, Task};
-use super::validate::{Valid, validate};
+use super::validate::{Valid, checked, validate};
 use super::{Compiled, Entry, Error, Loops, Lowering, Memory, Optimize, Request, Variable, WatchBuffer};
 use crate::plan::{Constant, Feature, Layout, Number, Program, Stage, Subgroups};
 use crate::spirv::passes::{self, LoopGuard, WatchRequest};
@@ -185,16 +185,17 @@ impl Draft<'_> {
         if let Some(original) = self.original.filter(|_| tasks.is_empty()) {
             return Ok(original.clone());
         }
-        let mut valid =
-            validate(self.module.assemble()).map_err(|rejection| rejection.made_by("the compiler or a lowering"))?;
+        let is_known_valid = self.lowering.is_known_valid;
+        let checked = |words, maker| checked(words, maker, is_known_valid);
+        let mut valid = checked(self.module.assemble(), "the compiler or a lowering")?;
         for task in tasks {
             let words = optimizer::run(task, &valid.words)
                 .map_err(|message| Error::compiler(format!("spirv-opt failed: {message}")))?;
-            valid = validate(words).map_err(|rejection| rejection.made_by("spirv-opt"))?;
+            valid = checked(words, "spirv-opt")?;
             self.module = crate::spirv::parse(&valid.words).map_err(Error::compiler)?;
             if let (Task::UpgradeMemoryModel, Some(reach)) = (task, self.lowering.marks) {
                 self.rewrite(|module| passes::apply_marks(module, reach))?;
-                valid = validate(self.module.assemble()).map_err(|rejection| rejection.made_by("a lowering"))?;
+                valid = checked(self.module.assemble(), "a lowering")?;
             }
         }
         Ok(valid)

@@ -4,7 +4,7 @@ use glslang::error::GlslangError;
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
-use super::validate::{Valid, validate};
+use super::validate::{Valid, checked};
 use super::{Error, Version};
 use crate::plan::Stage;
 
@@ -19,18 +19,18 @@ const TARGETS: [(VulkanVersion, SpirvVersion); 7] = [
     (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6),
 ];
 
-pub(super) fn compile(text: &str, stage: Stage, version: Version) -> Result<Valid, Error> {
+pub(super) fn compile(text: &str, stage: Stage, version: Version, is_known_valid: bool) -> Result<Valid, Error> {
     super::branches::check_source(text)?;
+    let compile_for = |minor| translate(text, stage, minor).and_then(|words| checked(words, "glslang", is_known_valid));
     match version {
-        Version::Default => compile_for(text, stage, 3),
-        Version::Minor(minor) => compile_for(text, stage, minor),
+        Version::Default => compile_for(3),
+        Version::Minor(minor) => compile_for(minor),
         // GLSL has nothing that 1.1 or 1.2 would allow. The last error is one that no version cures.
-        Version::Lowest => (3..=6)
-            .fold(compile_for(text, stage, 0), |result, minor| result.or_else(|_| compile_for(text, stage, minor))),
+        Version::Lowest => (3..=6).fold(compile_for(0), |result, minor| result.or_else(|_| compile_for(minor))),
     }
 }
 
-fn compile_for(text: &str, stage: Stage, minor: u32) -> Result<Valid, Error> {
+fn translate(text: &str, stage: Stage, minor: u32) -> Result<Vec<u32>, Error> {
     let target = TARGETS.get(minor as usize).ok_or_else(|| Error::unsupported(format_args!("SPIR-V 1.{minor}")));
     let &(version, spirv_version) = target?;
     if let Some(at) = text.find('\0') {
@@ -45,10 +45,9 @@ fn compile_for(text: &str, stage: Stage, minor: u32) -> Result<Valid, Error> {
     let target = Target::Vulkan { version, spirv_version };
     let options = CompilerOptions { target, ..CompilerOptions::default() };
     let source = ShaderSource::from(text);
-    let words = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, Some(&mut NoFiles))
+    ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, Some(&mut NoFiles))
         .and_then(|input| compiler.create_shader(input)?.compile())
-        .map_err(|error| explain(&error, text))?;
-    validate(words).map_err(|rejection| rejection.made_by("glslang"))
+        .map_err(|error| explain(&error, text))
 }
 
 /// Without a handler, glslang opens any file that an `#include` names. A case's includes are in its text by now.

@@ -14,6 +14,9 @@ pub struct Lowering {
     pub optimize: Option<Optimize>,
     /// For a generated shader that marks its ordering with calls. It needs [`Memory::Vulkan`], and has no key.
     pub marks: Option<Reach>,
+    /// For a shader that is known to give valid SPIR-V with the standard layout, so no validator need run.
+    /// It has no key.
+    pub is_known_valid: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -65,9 +65,10 @@ impl Language {
 }
 
 /// Which SPIR-V 1.x GLSL and assembly become.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Version {
     /// 1.3 for GLSL. For assembly that of its `; Version:` comment, or else the lowest.
+    #[default]
     Default,
     /// The lowest in which the shader is valid.
     Lowest,
@@ -114,6 +115,15 @@ pub struct WatchBuffer {
     pub regions: Vec<(String, WatchRegion)>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ParseOptions {
+    pub version: Version,
+    /// What it compiles to has `OpLine`s into the source. See [`lines`].
+    pub with_lines: bool,
+    /// See [`Lowering::is_known_valid`].
+    pub is_known_valid: bool,
+}
+
 /// A source that is valid in its language.
 #[derive(Clone, Debug)]
 pub struct Shader(Arc<Parsed>);
@@ -125,11 +135,15 @@ enum Parsed {
 }
 
 thread_local! {
-    static SHADERS: Cache<(Language, Vec<u8>, Version, bool), Shader> = Cache::default();
+    static SHADERS: Cache<(Language, Vec<u8>, ParseOptions), Shader> = Cache::default();
 }
 
 impl Parsed {
-    fn plain(language: Language, source: &[u8], version: Version) -> Result<Self, Error> {
+    fn plain(
+        language: Language,
+        source: &[u8],
+        ParseOptions { version, is_known_valid, .. }: ParseOptions,
+    ) -> Result<Self, Error> {
         if source.trim_ascii().is_empty() {
             return Err(Error::invalid("the shader is empty"));
         }
@@ -139,18 +153,18 @@ impl Parsed {
             })
         };
         let native = match language {
-            Language::Wgsl => return Ok(Self::Wgsl(Box::new(Wgsl::parse(text()?)?))),
+            Language::Wgsl => return Ok(Self::Wgsl(Box::new(Wgsl::parse(text()?, is_known_valid)?))),
             Language::Assembly => assembly::assemble(text()?, version)?,
             Language::Binary => validate::binary(source)?,
-            Language::Glsl(stage) => glsl::compile(text()?, stage, version)?,
+            Language::Glsl(stage) => glsl::compile(text()?, stage, version, is_known_valid)?,
         };
         Ok(Self::Native(Box::new(Native::new(native)?)))
     }
 
-    fn lined(language: Language, source: &[u8], version: Version) -> Result<Self, Error> {
+    fn lined(language: Language, source: &[u8], options: ParseOptions) -> Result<Self, Error> {
         let mut parsed = match (language, str::from_utf8(source)) {
-            (Language::Glsl(_), Ok(text)) => Self::plain(language, lines::mark_glsl(text).as_bytes(), version)?,
-            _ => Self::plain(language, source, version)?,
+            (Language::Glsl(_), Ok(text)) => Self::plain(language, lines::mark_glsl(text).as_bytes(), options)?,
+            _ => Self::plain(language, source, options)?,
         };
         match (&mut parsed, language, str::from_utf8(source)) {
             (Self::Wgsl(wgsl), ..) => wgsl.with_lines = true,
@@ -175,14 +189,13 @@ impl Parsed {
 
 impl Shader {
     pub fn parse(language: Language, source: &[u8]) -> Result<Self, Error> {
-        Self::parse_as(language, source, Version::Default, false)
+        Self::parse_as(language, source, ParseOptions::default())
     }
 
-    /// With `with_lines`, what it compiles to has `OpLine`s into `source`. See [`lines`].
-    pub fn parse_as(language: Language, source: &[u8], version: Version, with_lines: bool) -> Result<Self, Error> {
+    pub fn parse_as(language: Language, source: &[u8], options: ParseOptions) -> Result<Self, Error> {
         SHADERS.with(|shaders| {
-            shaders.get_or_make(&(language, source.to_vec(), version, with_lines), |_| {
-                let parsed = if with_lines { Parsed::lined } else { Parsed::plain }(language, source, version)?;
+            shaders.get_or_make(&(language, source.to_vec(), options), |_| {
+                let parsed = if options.with_lines { Parsed::lined } else { Parsed::plain }(language, source, options)?;
                 let bytes = source.len() + parsed.estimated_bytes();
                 Ok((Self(parsed.into()), bytes))
             })

@@ -66,6 +66,21 @@ pub(super) fn validate(words: Vec<u32>) -> Result<Valid, Rejection> {
     Ok(Valid { needs: ACCEPTED.with(|accepted| accepted.get_or_make(&words[..], accept))?, words })
 }
 
+/// For what `maker` wrote. A module that is known to be valid needs no more than its version does.
+pub(super) fn checked(words: Vec<u32>, maker: &str, is_known_valid: bool) -> Result<Valid, Error> {
+    if !is_known_valid {
+        return validate(words).map_err(|rejection| rejection.made_by(maker));
+    }
+    let mut needs = Needs::default();
+    needs.feature(TARGETS[oldest_target(&words)].1);
+    Ok(Valid { words, needs })
+}
+
+fn oldest_target(words: &[u32]) -> usize {
+    let version = words.get(VERSION_WORD).copied().unwrap_or(0);
+    TARGETS.iter().position(|&(_, _, minor)| version <= version_word(minor)).unwrap_or(TARGETS.len() - 1)
+}
+
 fn needs_of(words: &[u32]) -> Result<Needs, Rejection> {
     if branches::are_too_many(words) {
         return Err(Rejection {
@@ -76,8 +91,7 @@ fn needs_of(words: &[u32]) -> Result<Needs, Rejection> {
         });
     }
     let loosest = TARGETS.len() - 1;
-    let version = words.get(VERSION_WORD).copied().unwrap_or(0);
-    let first = TARGETS.iter().position(|&(_, _, minor)| version <= version_word(minor)).unwrap_or(loosest);
+    let first = oldest_target(words);
     let mut rules = (first, BlockLayout::Standard);
     if check(words, rules).is_err() {
         check(words, (loosest, BlockLayout::Scalar))?;

@@ -10,7 +10,10 @@ use super::{id_operand, index_by_id, string_operand};
 pub struct Editor<'m> {
     pub module: &'m mut dr::Module,
     /// Types and constants, keyed without their result id.
-    declared: HashMap<Instruction, Word>,
+    declared: Option<HashMap<Instruction, Word>>,
+    /// Of the module as it came: the ids with a decoration, and the number of globals.
+    decorated: HashSet<Word>,
+    original_len: usize,
     global_positions: HashMap<Word, usize>,
     value_types: HashMap<Word, Word>,
 }
@@ -29,18 +32,27 @@ impl<'m> Editor<'m> {
         let value_types = index_by_id(module, |value| value.result_type);
         // A decoration, such as a stride or a built-in, makes a declaration more than its operands say.
         let decorated: HashSet<_> = module.annotations.iter().filter_map(|note| id_operand(note, 0)).collect();
-        let (mut declared, mut global_positions) = (HashMap::default(), HashMap::default());
-        declared.reserve(module.types_global_values.len());
-        global_positions.reserve(module.types_global_values.len());
-        for (position, global) in module.types_global_values.iter().enumerate() {
-            let Some(id) = global.result_id else { continue };
-            global_positions.insert(id, position);
-            let may_repeat = global.result_type.is_some() || global.class.opcode == Op::TypePointer;
-            if !(may_repeat && decorated.contains(&id)) {
-                declared.entry(Instruction { result_id: None, ..global.clone() }).or_insert(id);
+        let positions = module.types_global_values.iter().enumerate();
+        let global_positions = positions.filter_map(|(at, global)| Some((global.result_id?, at)));
+        let (global_positions, original_len) =
+            (Vec::from_iter(global_positions).into_iter().collect(), module.types_global_values.len());
+        Self { module, declared: None, decorated, original_len, global_positions, value_types }
+    }
+
+    /// Most passes find nothing to change, and never ask.
+    fn declared(&mut self) -> &mut HashMap<Instruction, Word> {
+        self.declared.get_or_insert_with(|| {
+            let mut declared = HashMap::default();
+            declared.reserve(self.original_len);
+            for global in self.module.types_global_values.iter().take(self.original_len) {
+                let Some(id) = global.result_id else { continue };
+                let may_repeat = global.result_type.is_some() || global.class.opcode == Op::TypePointer;
+                if !(may_repeat && self.decorated.contains(&id)) {
+                    declared.entry(Instruction { result_id: None, ..global.clone() }).or_insert(id);
+                }
             }
-        }
-        Self { module, declared, global_positions, value_types }
+            declared
+        })
     }
 
     pub fn fresh_id(&mut self) -> Word {
@@ -92,11 +104,11 @@ impl<'m> Editor<'m> {
 
     pub fn find_or_declare(&mut self, op: Op, ty: Option<Word>, operands: Vec<Operand>) -> Word {
         let key = Instruction::new(op, ty, None, operands);
-        if let Some(&id) = self.declared.get(&key) {
+        if let Some(&id) = self.declared().get(&key) {
             return id;
         }
         let id = self.declare(op, ty, key.operands.clone());
-        self.declared.insert(key, id);
+        self.declared().insert(key, id);
         id
     }
 

@@ -13,7 +13,8 @@ use crate::os;
 
 pub struct Link {
     from_supervisor: Box<dyn BufRead>,
-    to_supervisor: RefCell<Box<dyn Write>>,
+    replies: RefCell<Box<dyn Write>>,
+    events: RefCell<Box<dyn Write>>,
 }
 
 impl Link {
@@ -23,7 +24,8 @@ impl Link {
     }
 
     fn send<Event: Serialize, Reply: Serialize>(&self, message: Message<Event, Reply>) -> io::Result<()> {
-        protocol::send(&mut *self.to_supervisor.borrow_mut(), &message)
+        let channel = if matches!(message, Message::Event(_)) { &self.events } else { &self.replies };
+        protocol::send(&mut *channel.borrow_mut(), &message)
     }
 }
 
@@ -36,9 +38,12 @@ pub const fn entry<R: Role>() -> Entry {
 
 /// Takes the role that the supervisor names, and answers until it closes the socket.
 pub fn serve(supervisor: u32, roles: &[Entry]) -> Result<()> {
-    let (reader, writer) = os::connect_to_parent(supervisor)?;
-    let link =
-        &mut Link { from_supervisor: Box::new(BufReader::new(reader)), to_supervisor: RefCell::new(Box::new(writer)) };
+    let (requests, replies, events) = os::connect_to_parent(supervisor)?;
+    let link = &mut Link {
+        from_supervisor: Box::new(BufReader::new(requests)),
+        replies: RefCell::new(Box::new(replies)),
+        events: RefCell::new(Box::new(events)),
+    };
     let Some(name) = link.receive::<String>()? else { return Ok(()) };
     let role =
         roles.iter().find(|(known, _)| *known == name).with_context(|| format!("no worker has the role `{name}`"));

@@ -141,7 +141,7 @@ impl Bare {
     }
 
     fn prepare_as_written(&self) -> Result<Prepared, Problem> {
-        self.case()?.prepare(&[], super::Omit::Nothing)
+        self.case()?.prepare(&[], super::Omit::Nothing, false)
     }
 
     /// Nobody wrote this case, so what is wrong with it is something that a sweep cannot do.

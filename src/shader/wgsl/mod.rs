@@ -40,6 +40,7 @@ pub(super) struct Wgsl {
     text: Arc<str>,
     /// Set to have `OpLine`s written.
     pub with_lines: bool,
+    is_known_valid: bool,
 }
 
 /// All that decides what naga writes. The other lowerings are passes over that.
@@ -47,6 +48,7 @@ pub(super) struct Wgsl {
 struct Inputs {
     text: Arc<str>,
     with_lines: bool,
+    is_known_valid: bool,
     entry: Entry,
     constants: Vec<(String, Exact)>,
     watch: Vec<String>,
@@ -68,7 +70,7 @@ thread_local! {
 }
 
 impl Wgsl {
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    pub fn parse(text: &str, is_known_valid: bool) -> Result<Self, Error> {
         super::branches::check_source(text)?;
         let module = faults::catch_panic(|| {
             let parse = |text: &str| naga::front::wgsl::parse_str(text).map_err(|error| faults::of_parsing(&error));
@@ -76,7 +78,9 @@ impl Wgsl {
                 let lacked = error.span.clone().filter(|_| error.kind == ErrorKind::Unsupported);
                 parse(&lacked.and_then(|span| subgroups::without_directive(text, span)).ok_or(error)?)
             })?;
-            analyse(&module)?;
+            if !is_known_valid {
+                analyse(&module, false)?;
+            }
             Ok(module)
         })?;
         if let Some(first) = module.entry_points.first()
@@ -93,7 +97,7 @@ impl Wgsl {
             _ => None,
         };
         let constants = module.overrides.iter().filter_map(declare).collect();
-        Ok(Self { module, constants, text: text.into(), with_lines: false })
+        Ok(Self { module, constants, text: text.into(), with_lines: false, is_known_valid })
     }
 
     /// Constant evaluation can make many expressions of a short text.
@@ -118,6 +122,7 @@ impl Wgsl {
         let inputs = Inputs {
             text: self.text.clone(),
             with_lines: self.with_lines,
+            is_known_valid: self.is_known_valid,
             entry: request.entry.clone(),
             constants: request.constants.iter().map(|(name, value)| (name.clone(), Exact(*value))).collect(),
             watch: request.watch.to_vec(),
@@ -166,14 +171,15 @@ impl Wgsl {
 }
 
 /// Allows every capability: whether a device has it is a question for the plan's needs.
-fn analyse(module: &Module) -> Result<ModuleInfo, Error> {
-    let result = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+fn analyse(module: &Module, is_known_valid: bool) -> Result<ModuleInfo, Error> {
+    let flags = if is_known_valid { ValidationFlags::empty() } else { ValidationFlags::all() };
+    let result = Validator::new(flags, Capabilities::all()).validate(module);
     result.map_err(|error| faults::of_validation(&error))
 }
 
 /// `module` has one entry point, and only what that uses.
 fn write(module: &Module, given: &[Given<'_>], inputs: &Inputs) -> Result<Vec<u32>, Error> {
-    let info = analyse(module).map_err(|error| match inputs.entry {
+    let info = analyse(module, inputs.is_known_valid).map_err(|error| match inputs.entry {
         Entry::Call(_) => Error { kind: ErrorKind::Request, ..error },
         Entry::Named(..) => error,
     })?;

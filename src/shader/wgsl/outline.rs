@@ -23,8 +23,8 @@ pub struct Outline {
 impl Outline {
     /// Empty if the text is invalid.
     pub fn of(text: &str) -> Self {
-        let outline = Wgsl::parse(text).and_then(|Wgsl { module, .. }| {
-            faults::catch_panic(|| Ok(Self { types: types(&module, &analyse(&module)?), loads: loads(&module) }))
+        let outline = Wgsl::parse(text, false).and_then(|Wgsl { module, .. }| {
+            faults::catch_panic(|| Ok(Self { types: types(&module, &analyse(&module, false)?), loads: loads(&module) }))
         });
         outline.unwrap_or_default()
     }

@@ -13,7 +13,7 @@ impl Reflection<'_> {
     pub fn needs(&self, entry: &EntryPoint<'_>, also_used: &[Word]) -> Result<Needs, String> {
         let mut needs = Needs::default();
         // A driver takes in the whole module, so these count outside the entry point too.
-        for instruction in self.module.all_inst_iter() {
+        for instruction in self.module.all_inst_iter().filter(|it| may_need_a_feature(it)) {
             needs.features.extend(self.instruction_features(instruction));
         }
         if self.modes(entry).any(|(mode, _)| mode == ExecutionMode::LocalSizeId) {
@@ -192,4 +192,10 @@ impl Reflection<'_> {
         }
         Ok(plain.saturating_add(blocks))
     }
+}
+
+/// Most instructions do not, and this is quicker to tell.
+fn may_need_a_feature(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::Variable | Op::TerminateInvocation)
+        || ["Atomic", "GroupNonUniform"].iter().any(|start| instruction.class.opname.starts_with(start))
 }

@@ -50,7 +50,8 @@ impl Role for Attempts {
     type Reply = (Box<Outcome>, Timings);
 
     fn serve(self, start: Start<Self>) -> Result<()> {
-        let (opening, meter, preparer) = (Moment::now(), RefCell::new(Meter::default()), &mut Preparer::default());
+        let (opening, meter, preparer) =
+            (Moment::now(), RefCell::new(Meter::default()), &mut Preparer::trusting_built_in());
         self.device.open(|mut engine, device| {
             if let Some(engine) = &mut engine {
                 if self.check_alive && !self.device.compile_only {

@@ -3,7 +3,7 @@
 use std::thread;
 
 use vkassay::plan::{Number, Scalar, Stage};
-use vkassay::shader::{Entry, Language, Lowering, Request, Shader, Varying, Version, covering_triangle};
+use vkassay::shader::{Entry, Language, Lowering, ParseOptions, Request, Shader, Varying, Version, covering_triangle};
 
 use super::{Ask, COMP, FRAG};
 
@@ -45,7 +45,12 @@ fn a_source_is_parsed_again_for_another_text_language_or_version_and_for_lines()
         (Language::Wgsl, &changed, Version::Default, false),
     ];
     assert_each_misses(&inputs, |&(language, text, version, with_lines)| {
-        entry_words(&Shader::parse_as(language, text.as_bytes(), version, with_lines).unwrap(), &[], 0)
+        entry_words(
+            &Shader::parse_as(language, text.as_bytes(), ParseOptions { version, with_lines, is_known_valid: false })
+                .unwrap(),
+            &[],
+            0,
+        )
     });
 }
 

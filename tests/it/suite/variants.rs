@@ -107,15 +107,19 @@ fn run_on_each_driver(selection: &[&str]) {
     }
 }
 
+/// A run relies on this, so it takes every variant.
 #[test]
-fn a_variant_that_is_only_compiled_has_the_same_pipelines_and_needs() {
-    let sample = Selection { sample: std::num::NonZeroUsize::new(2), ..Selection::default() };
-    let (mut preparer, mut unfilled) = (Preparer::default(), 0);
-    for variant in &select(&sample).unwrap() {
-        let [quick, full] =
-            [Omit::ChecksAndInputs, Omit::Nothing].map(|omit| preparer.prepare_omitting(variant, omit).unwrap().job);
-        assert!(quick.plan.pipelines == full.plan.pipelines && quick.plan.needs == full.plan.needs, "{}", variant.id);
-        unfilled += quick.plan.buffers.iter().zip(&full.plan.buffers).filter(|(a, b)| a.bytes != b.bytes).count();
+fn a_run_that_skips_validation_and_inputs_gets_the_same_pipelines_and_needs() {
+    let (mut careful, mut unfilled) = (Preparer::default(), 0);
+    let mut hasty = Preparer::trusting_built_in();
+    for (variant, number) in select(&Selection::default()).unwrap().iter().zip(0..) {
+        // Inputs take long, and are the same code for all.
+        let omit = if number % 16 == 0 { Omit::Nothing } else { Omit::ChecksAndInputs };
+        let valid =
+            careful.prepare_omitting(variant, omit).unwrap_or_else(|it| panic!("{}: {it}", variant.id)).job.plan;
+        let quick = hasty.prepare_omitting(variant, Omit::ChecksAndInputs).unwrap().job.plan;
+        assert!(quick.pipelines == valid.pipelines && quick.needs == valid.needs, "{}", variant.id);
+        unfilled += quick.buffers.iter().zip(&valid.buffers).filter(|(a, b)| a.bytes != b.bytes).count();
     }
     assert!(unfilled > 0);
 }

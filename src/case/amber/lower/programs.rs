@@ -83,7 +83,11 @@ impl<'s> Programs<'s> {
             }
         };
         let version = shader.and_then(|shader| shader.version).map_or(Version::Lowest, Version::Minor);
-        let parsed = Shader::parse_as(language, bytes, version, self.with_lines);
+        let parsed = Shader::parse_as(
+            language,
+            bytes,
+            shader::ParseOptions { version, with_lines: self.with_lines, is_known_valid: false },
+        );
         let spliced = shader.and_then(|shader| excerpt(&shader.code)?.spliced.as_ref());
         let parsed = parsed.map_err(|error| spliced.iter().fold(error, |error, spliced| spliced.explain(error)));
         let parsed = parsed.and_then(|parsed| parsed.optimized(&source.2));

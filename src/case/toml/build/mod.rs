@@ -23,7 +23,7 @@ use crate::case::{Omit, Prepared, Problem, limits};
 use crate::plan::{
     Binding, Descriptor, Draw, Feature, Job, Pipeline, Plan, Program, Stage, Step, SubgroupSize, Subgroups, Work,
 };
-use crate::shader::Lowering;
+use crate::shader::{Lowering, ParseOptions};
 use expect::{Expectations, Watched};
 use idle_keys::Keys;
 use recompile::Recompile;
@@ -36,10 +36,10 @@ const ASSUMPTIONS: &[(&str, ())] = &[("single_shading", ())];
 
 impl Case {
     /// `choices` are the segments of a variant's id.
-    pub fn prepare(&self, choices: &[(&str, &str)], omit: Omit) -> Result<Prepared, Problem> {
+    pub fn prepare(&self, choices: &[(&str, &str)], omit: Omit, is_known_valid: bool) -> Result<Prepared, Problem> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices)?;
-        prepare(self, &scope, &lowering, Recompile { omit, ..Recompile::default() })
+        prepare(self, &scope, &Lowering { is_known_valid, ..lowering }, Recompile { omit, ..Recompile::default() })
     }
 }
 
@@ -82,7 +82,12 @@ fn shader_job(
         Some(file) => Source::file(case, scope, &root.with(Value::String(file.into())))?,
         None => Source::main(case, scope)?,
     };
-    let parse = |source| Parsed::new(source, recompile.with_lines);
+    let options = ParseOptions {
+        with_lines: recompile.with_lines,
+        is_known_valid: lowering.is_known_valid,
+        ..ParseOptions::default()
+    };
+    let parse = |source| Parsed::new(source, options);
     let main = parse(source)?;
     let vertex = root.get("vertex_shader").map(|name| parse(Source::file(case, scope, name)?)).transpose()?;
     if case.is_swept() && main.shader.entry_points().iter().all(|(_, stage)| *stage == Stage::Vertex) {

@@ -52,8 +52,8 @@ pub(super) struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
-    pub fn new(source: Source<'a>, with_lines: bool) -> Result<Self, Problem> {
-        Ok(Self { shader: source.parse(with_lines)?, source })
+    pub fn new(source: Source<'a>, options: shader::ParseOptions) -> Result<Self, Problem> {
+        Ok(Self { shader: source.parse(options)?, source })
     }
 
     fn entry(&self, name: &Node, stage: Stage) -> Result<Entry, Problem> {

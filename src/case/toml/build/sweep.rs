@@ -46,7 +46,7 @@ impl Translator<'_> {
         let entry =
             entries::counterpart(entry, &ours.collect::<Vec<_>>(), &theirs).ok_or("it lacks the entry point")?;
         let source = Source::module(self.case, self.scope, name, Some(entry)).map_err(words)?;
-        let shader = source.parse(false).map_err(words)?;
+        let shader = source.parse(Default::default()).map_err(words)?;
 
         // A compiler may have put an override's value in its place.
         let (known, given) = (shader.constant_names(), step.node.get("constants"));

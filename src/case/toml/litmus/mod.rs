@@ -17,7 +17,7 @@ use std::mem::discriminant;
 use super::syntax::Node;
 use crate::case::{Prepared, Problem, ProblemKind};
 use crate::plan::{Job, Launch, Litmus, Needs, Program, Shape, Side, Stage, Stress};
-use crate::shader::{Entry, Index, Language, Lowering, Memory, Reach, Request, Shader, WorkgroupInit};
+use crate::shader::{self, Entry, Index, Language, Lowering, Memory, Reach, Request, Shader, WorkgroupInit};
 use outcomes::{MAX_BINS, MAX_VALUES, Outcomes};
 pub use syntax::{Access, Condition, Name, Operation, Statement, Threads};
 
@@ -59,7 +59,8 @@ pub(super) fn prepare(table: &Node, lowering: &Lowering) -> Result<Prepared, Pro
     };
     let straight = pair(false, "")?;
     let lockstep = test.gains_from_lockstep().then(|| pair(true, " in lockstep")).transpose()?;
-    let unchecked = Lowering { index: Some(Index::Unchecked), ..Lowering::default() };
+    let unchecked =
+        Lowering { index: Some(Index::Unchecked), is_known_valid: lowering.is_known_valid, ..Lowering::default() };
     let tally = compiler.compile("tally".into(), writer.tally(), &unchecked)?;
 
     let first_location = test.threads.accesses().next().map(|access| access.location);
@@ -167,7 +168,9 @@ impl Compiler<'_> {
         let text = text.map_err(|error| ours(error.to_string()))?;
         let entry = Entry::Named("main".into(), Stage::Compute);
         let request = Request { entry, constants: &[], lowering, watch: &[], groups: [1; 3] };
-        let compiled = Shader::parse(Language::Wgsl, text.as_bytes()).and_then(|shader| shader.compile(&request));
+        let options = shader::ParseOptions { is_known_valid: lowering.is_known_valid, ..Default::default() };
+        let compiled =
+            Shader::parse_as(Language::Wgsl, text.as_bytes(), options).and_then(|shader| shader.compile(&request));
         let compiled = compiled.map_err(|error| ours(error.message))?;
         self.needs.extend(&compiled.needs);
         self.sources.push((name, text));

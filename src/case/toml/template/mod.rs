@@ -7,7 +7,7 @@ mod referred;
 mod scope;
 mod source;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -64,6 +64,8 @@ pub struct Case {
     lowerings: Vec<Axis>,
     /// Found while the first variant that needs it is built.
     pub(super) idle_keys: OnceCell<IdleKeys>,
+    /// The lowerings of one row come one after another.
+    last_row: RefCell<Option<(Vec<usize>, scope::SavedScope)>>,
 }
 
 /// The values of `[expect]` that check nothing in any row that was tried.
@@ -117,6 +119,7 @@ impl Case {
             matrix,
             lowerings,
             idle_keys: OnceCell::new(),
+            last_row: RefCell::default(),
         };
         case.refuse_past_limit(
             matrix::combination_count(&case.matrix).saturating_mul(matrix::combination_count(&case.lowerings)),
@@ -224,7 +227,16 @@ impl Case {
         let (row, lowerings) = choices.split_at_checked(self.matrix.len()).ok_or_else(stale)?;
         let row = self.matrix.iter().zip(row).map(|(axis, (_, label))| axis.values.get_index_of(*label));
         let row: Vec<_> = row.collect::<Option<_>>().ok_or_else(stale)?;
-        let scope = self.scope(expressions, &row)?;
+        let scope = match &mut *self.last_row.borrow_mut() {
+            Some((last, saved)) if *last == row => {
+                Scope::restore(expressions, self.root.get("matrix").is_some(), saved)
+            }
+            last_row => {
+                let scope = self.scope(expressions, &row)?;
+                *last_row = Some((row, scope.save()));
+                scope
+            }
+        };
         if !self.root.get("where").map_or(Ok(true), |condition| scope.holds(condition))?
             || lowerings.len() < self.lowerings.len()
         {

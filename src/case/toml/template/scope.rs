@@ -1,7 +1,7 @@
 //! The names that one variant's templates and expressions see, and their evaluation.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -129,11 +129,42 @@ pub struct Scope<'e> {
     names: Arc<Names>,
     /// How many values its definitions and filled-in strings have.
     built: Cell<usize>,
+    /// By the template's name.
+    rendered: Rc<RefCell<HashMap<String, String>>>,
 }
+
+/// A scope before any use, for the next variant of the same row.
+pub struct SavedScope(IndexMap<String, Jinja>, usize, Rc<RefCell<HashMap<String, String>>>);
 
 impl<'e> Scope<'e> {
     pub fn new(expressions: &'e Expressions<'_>, templated: bool, values: IndexMap<String, Jinja>) -> Self {
-        Self { expressions, templated, names: Names::new(values), built: Cell::new(0) }
+        Self { expressions, templated, names: Names::new(values), built: Cell::new(0), rendered: Rc::default() }
+    }
+
+    pub fn save(&self) -> SavedScope {
+        SavedScope(self.names.values.clone(), self.built.get(), self.rendered.clone())
+    }
+
+    pub fn restore(
+        expressions: &'e Expressions<'_>,
+        templated: bool,
+        SavedScope(values, built, rendered): &SavedScope,
+    ) -> Self {
+        Self {
+            built: Cell::new(*built),
+            rendered: rendered.clone(),
+            ..Self::new(expressions, templated, values.clone())
+        }
+    }
+
+    /// For a shader, which sees no index.
+    pub fn render_file(&self, name: &str) -> Result<String, minijinja::Error> {
+        if let Some(text) = self.rendered.borrow().get(name) {
+            return Ok(text.clone());
+        }
+        let text = self.expressions.environment.get_template(name)?.render(self.context())?;
+        self.rendered.borrow_mut().insert(name.into(), text.clone());
+        Ok(text)
     }
 
     pub fn context(&self) -> Jinja {
@@ -205,8 +236,12 @@ impl<'e> Scope<'e> {
     pub fn render(&self, node: &Node) -> Result<Node, Problem> {
         Ok(node.with(match &node.value {
             Value::String(text) if self.templated && text.contains('{') => {
-                let template = guarded(node, text, Form::Template)?;
-                let rendered = self.expressions.environment.render_str(&template.text, self.context());
+                let environment = self.expressions.environment;
+                let rendered = match environment.get_template(&[jinja::STRING, text].concat()) {
+                    Ok(template) => template.render(self.context()),
+                    // This way tells where the mistake is.
+                    Err(_) => environment.render_str(&guarded(node, text, Form::Template)?.text, self.context()),
+                };
                 let rendered = rendered.map_err(|error| self.failure(node, &error, text, Form::Template))?;
                 self.count(node, rendered.len() / jinja::BYTES_PER_VALUE)?;
                 Value::String(rendered)

@@ -92,12 +92,7 @@ impl<'a> Source<'a> {
 
     fn with_text(self, plain: impl FnOnce() -> Result<String, Problem>) -> Result<Self, Problem> {
         let text = if self.scope.templated {
-            let rendered = self
-                .case
-                .environment
-                .get_template(&self.template)
-                .and_then(|template| template.render(self.scope.context()));
-            rendered.map_err(|error| self.template_problem(&error))?
+            self.scope.render_file(&self.template).map_err(|error| self.template_problem(&error))?
         } else {
             plain()?
         };
@@ -146,9 +141,9 @@ impl<'a> Source<'a> {
         str::from_utf8(self.bytes()).ok().filter(|_| self.language != Language::Binary)
     }
 
-    pub fn parse(&self, with_lines: bool) -> Result<shader::Shader, Problem> {
+    pub fn parse(&self, options: shader::ParseOptions) -> Result<shader::Shader, Problem> {
         let explain = |error| self.spliced.iter().fold(error, |error, spliced| spliced.explain(error));
-        let parsed = shader::Shader::parse_as(self.language, self.bytes(), shader::Version::Default, with_lines);
+        let parsed = shader::Shader::parse_as(self.language, self.bytes(), options);
         parsed.map_err(|error| self.problem(explain(error), None))
     }
 

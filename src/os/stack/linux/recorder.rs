@@ -1,24 +1,18 @@
 //! The file that a parent shares with one child, for the child's snapshot.
 
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
-use std::os::fd::AsFd;
+use std::io;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-    recvmsg, sendmsg,
-};
 use rustix::process::{Pid, Resource, getrlimit};
 
 use super::snapshot::{self, Cause, Snapshot};
 use super::{busy, handler, unwind};
-use crate::os::Frame;
+use crate::os::{Frame, descriptors};
 
 /// For a thread to answer the signal. One that is stuck in a kernel driver never does.
 const SAMPLE_TIMEOUT: Duration = Duration::from_millis(300);
@@ -26,13 +20,9 @@ const SAMPLE_TIMEOUT: Duration = Duration::from_millis(300);
 pub struct Recorder(File);
 
 impl Recorder {
-    /// The file goes over the child's socket, as its first byte. If it were inherited, other children would get it too.
     pub fn send_over(socket: &UnixStream) -> io::Result<Self> {
         let file = File::from(memfd_create("vkassay-stack", MemfdFlags::CLOEXEC)?);
-        let (files, mut space) = ([file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&files));
-        sendmsg(socket, &[IoSlice::new(b"\n")], &mut control, SendFlags::empty())?;
+        descriptors::send(socket, &file)?;
         Ok(Self(file))
     }
 
@@ -65,14 +55,9 @@ impl Recorder {
 
 /// In the child, before it reads anything else from the socket.
 pub fn record_for_parent(socket: &UnixStream) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)?;
+    let file = descriptors::receive(socket)?;
     // Writing past this limit would end the process with another signal than its own.
-    let has_room = getrlimit(Resource::Fsize).current.is_none_or(|max| max >= snapshot::MAX_BYTES);
-    if let Some(RecvAncillaryMessage::ScmRights(mut files)) = control.drain().next()
-        && let Some(file) = files.next().filter(|_| has_room)
-    {
+    if getrlimit(Resource::Fsize).current.is_none_or(|max| max >= snapshot::MAX_BYTES) {
         handler::install(file.into());
     }
     Ok(())

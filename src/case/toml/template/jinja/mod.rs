@@ -25,12 +25,20 @@ pub(super) use syntax::Form;
 /// What all cases have. It is enough for an expression, which cannot read a file.
 pub(super) static COMMON: LazyLock<Environment<'static>> = LazyLock::new(common);
 
+/// With this before it, a string is the name of itself as a template, which the environment then keeps compiled.
+pub(super) const STRING: &str = "\0";
+
 pub(super) fn environment(case: &Location) -> Environment<'static> {
     let (mut environment, case) = (COMMON.clone(), case.clone());
-    environment.set_loader(move |name| match case.locate(name) {
-        Ok(file) => template(&file).map(Some).map_err(|problem| invalid(problem.to_string())),
-        Err(Miss::Absent) => Ok(None),
-        Err(miss) => Err(invalid(miss.describe(name))),
+    environment.set_loader(move |name| {
+        if let Some(text) = name.strip_prefix(STRING) {
+            return Ok(Guarded::new(text, Form::Template).ok().map(|guarded| guarded.text));
+        }
+        match case.locate(name) {
+            Ok(file) => template(&file).map(Some).map_err(|problem| invalid(problem.to_string())),
+            Err(Miss::Absent) => Ok(None),
+            Err(miss) => Err(invalid(miss.describe(name))),
+        }
     });
     environment
 }

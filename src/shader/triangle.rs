@@ -16,11 +16,14 @@ use crate::plan::{Number, Scalar, ScalarKind, Stage};
 
 const ENTRY: &str = "main";
 
+/// The inputs, and the bits of the depth.
+type Key = (Vec<(Varying, Vec<Exact>)>, u32);
+
 /// Three vertices of one front-facing triangle that covers the target at depth `z`. Each gives the
 /// same values to `inputs`; components without a value are zero.
 pub fn covering_triangle(inputs: &[(Varying, Vec<Number>)], z: f32) -> Result<Compiled, Error> {
     thread_local! {
-        static TRIANGLES: Cache<(Vec<(Varying, Vec<Exact>)>, u32), Compiled> = Cache::default();
+        static TRIANGLES: Cache<Key, Compiled> = Cache::default();
     }
     let exact = inputs.iter().map(|(varying, values)| (*varying, values.iter().copied().map(Exact).collect()));
     TRIANGLES.with(|triangles| {

@@ -7,7 +7,7 @@
 //! | `FAULTY_DRIVER_REAL` | the library to wrap; by default the system's `libvulkan_lvp.so` |
 //! | `FAULTY_DRIVER_STATE` | a folder for what processes share, and for `faults.log` |
 //! | `FAULTY_DRIVER_SHARE` | `PERCENT:FAULT,…`: that share of all shaders, picked by hash, gets one of the faults |
-//! | `FAULTY_DRIVER_MISCOMPILE` | a fault of the mutation harness, such as `switch_falls_through@loop`, for every shader that it fits. After `sometimes:`, for half of their compilations. After `FAULT:`, they get that fault of `fault.rs` instead |
+//! | `FAULTY_DRIVER_MISCOMPILE` | a fault of the mutation harness, such as `switch_falls_through@loop`, for every shader that it fits. After `sometimes:`, for half of their compilations. After `FAULT:`, they get that fault of `fault.rs` instead. Several, with commas between them, apply in turn |
 //! | `FAULTY_DRIVER_SOUND_ATOMICS` | if set, corruption spares atomic additions, with which litmus tests count |
 //! | `FAULTY_DRIVER_HIDE` | `FEATURE,…`: features to deny, of those in `identity.rs` |
 //! | `FAULTY_DRIVER_SUBSET` | the device has a portability subset, with `all` of its features or `none` |

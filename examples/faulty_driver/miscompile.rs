@@ -8,8 +8,11 @@ use crate::{faults, setting, shared};
 
 /// Rewrites the shader, or else returns what is to happen in place of that.
 pub fn apply(shader: &mut Shader) -> Option<Fault> {
-    let setting = setting("MISCOMPILE")?;
-    let (instead, name) = setting.split_once(':').unwrap_or(("", &setting));
+    setting("MISCOMPILE")?.split(',').find_map(|one| apply_one(shader, one))
+}
+
+fn apply_one(shader: &mut Shader, setting: &str) -> Option<Fault> {
+    let (instead, name) = setting.split_once(':').unwrap_or(("", setting));
     let wrong = faults::Fault::named(name).expect("FAULTY_DRIVER_MISCOMPILE names a rewrite").apply(&shader.0)?;
     match instead {
         "" => shader.0 = wrong,

@@ -69,6 +69,13 @@ impl Case {
         }
     }
 
+    pub fn source_lines(&self, choices: &Choices) -> Option<Vec<Vec<usize>>> {
+        match self {
+            Self::Toml(case) => case.source_lines(choices),
+            Self::Amber(case) => case.source_lines(),
+        }
+    }
+
     pub fn alternatives(&self, choices: &Choices, plan: &Plan) -> Option<Vec<(String, Job)>> {
         match self {
             Self::Toml(case) => case.alternatives(choices, plan),

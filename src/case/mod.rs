@@ -300,6 +300,13 @@ impl Preparer {
         places.unwrap_or_else(|| vec![None; instructions.len()])
     }
 
+    /// For each of its [`sources`](Prepared::sources): the number that each line has in that file, or 0 if it has
+    /// none there.
+    pub fn source_lines(&mut self, variant: &Variant) -> Vec<Vec<usize>> {
+        let choices = choices(variant);
+        self.case(variant).ok().and_then(|case| case.source_lines(&choices)).unwrap_or_default()
+    }
+
     /// The variant under other lowerings, and with other translations of its shader, each with its name.
     pub fn alternatives(&mut self, variant: &Variant, plan: &Plan) -> Vec<(String, Job)> {
         let choices = choices(variant);

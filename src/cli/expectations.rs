@@ -110,6 +110,12 @@ pub(super) fn sources(options: &Options, device: &DeviceInfo, for_update: bool) 
         }
     }
     if for_update {
+        let DeviceInfo { name, driver_name, driver_version, .. } = device;
+        ensure!(
+            !sources.files.is_empty(),
+            "--update-baseline needs --baseline FILE, or a [[baseline]] in runner.toml that fits the driver \
+             `{driver_name}`, version `{driver_version}`, on the device `{name}`"
+        );
         sources.check_writable()?;
     }
     Ok(sources)

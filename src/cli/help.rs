@@ -36,6 +36,11 @@ const OF_COMMANDS: &[Example] = &[
     ("Try other inputs, and keep what fails as cases", "sweep blur.wgsl --seed 7 --save-unexpected found"),
     ("Search for five minutes, for `run --profile tuned`", "tune --time 300"),
     ("Tune the stress for some of the tests, and only print it", "tune litmus/barrier --no-save"),
+    ("Find the bugs behind a run's failures", "triage results"),
+    (
+        "The same for a run on your own build, in at most two minutes",
+        "triage results --driver build/icd.json --time 2m",
+    ),
     ("Shrink a case file", "reduce mine.toml --out small"),
     ("Shrink a built-in variant, and wait less for a hang", "reduce subgroups/counted/size=33 --out small --timeout 5"),
     ("Join the runs of --shard 1/2 and --shard 2/2", "merge part1 part2 --out whole"),

@@ -40,7 +40,7 @@ pub(super) fn main(Arguments { shards, out }: Arguments) -> Result<Exit> {
         .chain(unexpected)
         .chain(journal.manifest.problems.clone())
         .chain([format!("merged: {}", counts.join(", "))]);
-    print(&(litmus_summary(&tally.litmus) + &unchecked_summary(&tally.unchecked)))?;
+    print(&(litmus_summary(&tally.litmus, tally.is_as_expected()) + &unchecked_summary(&tally.unchecked)))?;
     print_lines(lines)?;
     run::exit(&tally)
 }

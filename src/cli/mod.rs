@@ -23,23 +23,27 @@ mod selection;
 mod setup;
 mod show;
 mod sweep;
+mod triage;
 mod tune;
 mod versus;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::report::{inert_line, inert_lines};
-use crate::{triage, worker};
+use crate::{shader, worker};
 use destination::Destination;
 
 const EXIT_STATUS: &str = "Exit status: 0 if every result is as expected, 1 if some result is not, 2 if the run is \
     inconclusive (bad usage, no such device, nothing selected, everything skipped, interrupted).";
 
+static VERSION: LazyLock<String> = LazyLock::new(|| format!("{} ({})", env!("CARGO_PKG_VERSION"), shader::versions()));
+
 #[derive(Parser)]
-#[command(version, about, after_help = EXIT_STATUS)]
+#[command(version = &**VERSION, about, after_help = EXIT_STATUS)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -56,6 +60,8 @@ enum Command {
     /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
     #[command(after_help = EXIT_STATUS)]
     Tune(Box<tune::Arguments>),
+    /// Group a run's failures into bugs, and write a report with a reduced case for each
+    Triage(Box<triage::Arguments>),
     /// Shrink a failing case while it keeps failing in the same way, and pack it for a bug report
     Reduce(Box<reduce::Arguments>),
     /// Join the results of a run's shards into one folder
@@ -112,6 +118,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::main(*arguments),
         Command::Sweep(arguments) => sweep::main(*arguments),
         Command::Tune(arguments) => tune::main(*arguments),
+        Command::Triage(arguments) => triage::main(*arguments),
         Command::Reduce(arguments) => reduce::main(*arguments),
         Command::Merge(arguments) => merge::main(arguments),
         Command::List(arguments) => list::main(arguments),
@@ -125,7 +132,7 @@ pub fn main() -> ExitCode {
         Command::Schema(arguments) => schema::main(arguments),
         Command::Completions(arguments) => completions::main(arguments),
         Command::Worker { supervisor } => {
-            worker::serve(supervisor, &[&worker::ROLES[..], &triage::ROLES].concat()).map(|()| Exit::AsExpected)
+            worker::serve(supervisor, &[&worker::ROLES[..], &crate::triage::ROLES].concat()).map(|()| Exit::AsExpected)
         }
     };
     match exit {

@@ -239,7 +239,10 @@ impl FromStr for Seconds {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().unwrap_or(f64::NAN).try_into()
+        let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0)];
+        let in_unit = units.into_iter().find_map(|(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)));
+        let (number, seconds) = in_unit.unwrap_or((text, 1.0));
+        (number.parse().unwrap_or(f64::NAN) * seconds).try_into()
     }
 }
 

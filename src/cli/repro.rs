@@ -35,9 +35,14 @@ pub(super) fn main(Arguments { mut setup, mut from }: Arguments) -> Result<Exit>
     let (request, folder) = setup.load_for_bug_report()?;
     let (options, say) = (&request.options, &|line: &str| print_lines([line]));
     let warnings = match from {
-        Some(results) => {
-            repro::from_results(Results::load(&results)?, &asked, &folder, &options.launcher()?, options.timeout(), say)
-        }
+        Some(results) => repro::from_results(
+            &Results::load(&results)?,
+            &asked,
+            &folder,
+            &options.launcher()?,
+            options.timeout(),
+            say,
+        ),
         None => repro::on_device(request.open(request.select()?, false)?, repeat, &folder, say),
     };
     announce(&folder, &warnings?)

@@ -61,7 +61,7 @@ pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tall
             terminal.finished(&record);
         }
     });
-    terminal.summarise(&tally, &run.schedule.baseline.names(), run.manifest.compile_only_note());
+    terminal.summarise(&tally, &run.schedule.baseline, &run.manifest, request.options.out.as_deref());
     let interrupted = run.interruption.has_come();
     if update_baseline {
         print_lines(run.update_baseline(&tally, ended.is_ok() && !interrupted, journal.as_mut())?)?;

@@ -7,7 +7,7 @@ use super::options::Options;
 use crate::case::Selection;
 use crate::shader::Language;
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub(super) struct SelectionArguments {
     /// A case file, a folder of cases, or a glob over built-in ids, such as 'discard/**' [default: the built-in suite]
     pub select: Vec<String>,

@@ -12,9 +12,11 @@ use super::rerun::Rerun;
 use super::selection::SelectionArguments;
 use crate::case::{self, CaseSource, Selection, Variant};
 use crate::report::inert_line;
-use crate::results::{Journal, Results};
+use crate::results::{Journal, Manifest, Results};
 use crate::run::{Event, Run, Settings};
 use crate::triage::Folder;
+use crate::vulkan::DeviceKind;
+use crate::worker::DeviceChoice;
 
 #[derive(Clone, clap::Args)]
 pub(super) struct SetupArguments {
@@ -51,6 +53,19 @@ impl SetupArguments {
             false => CaseSource::CaseFile,
         };
         Ok(Request { options, profile, rerun, selection, source })
+    }
+
+    /// With that run's options, where no flag gives one.
+    pub fn like(mut self, manifest: &Manifest) -> Self {
+        let Self { flags, profile, .. } = &mut self;
+        if profile.profile.is_none() && manifest.profile != profile.name() {
+            profile.profile = Some(manifest.profile.clone());
+        }
+        flags.gpu = flags.gpu.take().or(manifest.gpu.clone());
+        flags.compile_only.get_or_insert(manifest.compile_only);
+        flags.validate.get_or_insert(manifest.validate);
+        flags.seed.get_or_insert(manifest.seed);
+        self
     }
 
     /// For a command that takes cases or bare shaders. A selection of shader files alone needs no `--sweep`.
@@ -96,6 +111,29 @@ impl Request {
             expectations::sources(options, device, for_update)
         });
         run.map_err(|error| if has_opened { error } else { options.with_gpu_hint(error) })
+    }
+
+    /// For more experiments on the failures of `results`. They would say nothing on another driver.
+    pub fn open_like(mut self, Results { manifest, records }: &Results, selected: Selected) -> Result<Run> {
+        let options = &mut self.options;
+        (options.shard, options.out) = (None, None);
+        [&mut options.baseline, &mut options.skips, &mut options.flakes].into_iter().for_each(Vec::clear);
+        options.baseline_rules.clear();
+        if manifest.device_kind == DeviceKind::Reference {
+            options.device.get_or_insert(DeviceChoice::reference());
+        }
+        let run = self.open(selected, false)?;
+        let identity = |run: &Manifest| {
+            let kind = if run.compile_only { ", compile-only" } else { "" };
+            format!("{} ({}){kind}", run.device_and_gpu(), run.driver)
+        };
+        let (theirs, ours) = (identity(manifest), identity(&run.manifest));
+        let command = records.first().map_or("", |record| &record.rerun);
+        ensure!(
+            theirs == ours,
+            "the run was on {theirs}, but this is {ours}; give its device options, as in:\n  {command}"
+        );
+        Ok(run)
     }
 
     /// Executes a run for a command that has its own report, so stdout stays clear. Returns the results so far,

@@ -21,7 +21,7 @@ pub use expectation::{NoValue, fill_expectations, unchecked};
 pub use forecast::{Forecast, Pairing, Stretch, forecast};
 pub use freedoms::DeviceTraits;
 pub use opinion::{Blame, JobOrigin, Opinion, Remark, remarks};
-pub use proof::{Proof, prove};
+pub use proof::{Proof, goes_out_of_bounds, prove};
 pub use recheck::{Recheck, recheck};
 pub use screening::{Screening, screen};
 pub use translations::{Agreement, Difference, compare_translations, screen_translation};

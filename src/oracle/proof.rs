@@ -75,6 +75,11 @@ pub fn prove(mut job: Job, max_work: u64, device: DeviceTraits) -> Result<Proof,
     Ok(Proof { checks: job.checks, blemishes, work, ..Proof::for_compiling(&job.plan) })
 }
 
+pub fn goes_out_of_bounds(plan: &Plan, max_work: u64) -> bool {
+    let execution = reference::run(plan, &World { max_work, ..World::nth(0, plan) });
+    execution.is_ok_and(|execution| execution.findings.iter().any(Finding::is_out_of_bounds))
+}
+
 /// Refuses what could hang a device, stray from its memory, or give any result at all.
 fn safely(plan: &Plan, world: &World) -> Result<Execution, String> {
     let execution = reference::run(plan, world).map_err(|what| what.to_string())?;

@@ -183,6 +183,11 @@ impl Child {
         self.died()
     }
 
+    /// [`take_output`](Self::take_output) will then have the first of these texts that the child prints.
+    pub fn watch_output(&mut self, texts: &[String]) {
+        self.tail.watched = texts.to_vec();
+    }
+
     /// The end of what the child printed since the last call.
     pub fn take_output(&mut self) -> String {
         self.read_output();

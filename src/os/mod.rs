@@ -17,4 +17,4 @@ pub use files::{Durability, FileIdentity, is_among, is_draft, open_folder, repla
 pub use inherited::{InheritedFile, InheritedId};
 pub use preload::{has_loaded, preload};
 pub use signals::Interruption;
-pub use stack::{Code, Frame, MAX_FRAMES, top_frame};
+pub use stack::{Code, Frame, MAX_FRAMES, crash_site, top_frame};

@@ -153,7 +153,7 @@ impl<'r> Comparison<'r> {
             text += &format!("\n{title} ({count}):\n");
             let is_other = |pair: &Pair| pair.change != Some(change) && (pair.change.is_some() || pair.ran_in_both());
             let others = (0..self.pairs.len()).filter(|&index| is_other(&self.pairs[index])).collect();
-            let groups = ids.group(title, members.clone(), others);
+            let groups = ids.group(title, members.clone(), others, true);
             for group in groups.iter().filter(|group| group.members.len() > 1).take(limit) {
                 text += &format!("  shared: {}\n", group.line());
             }

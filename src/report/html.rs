@@ -12,7 +12,7 @@ use super::overview::{COMPILED, DORMANT, Overview};
 use super::{inert_lines, litmus, stack, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
-use crate::results::{Record, Status, Unchecked};
+use crate::results::{Bug, Outcome, Record, Status, Unchecked};
 
 /// Failures past this much distinct text give their first line and command. The journal has the rest.
 const EVIDENCE_BYTES: usize = 32 << 20;
@@ -38,14 +38,18 @@ impl Texts {
     }
 }
 
-/// The id, status and milliseconds, then the texts of the gist, the rerun command and the evidence.
-type Row = (String, Status, u64, usize, Vec<usize>, Option<usize>);
+/// The id, status and milliseconds, then the texts of the gist, the rerun command, the evidence, and what else the
+/// filter searches.
+type Row = (String, Status, u64, usize, Vec<usize>, Option<usize>, Vec<usize>);
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Group {
     label: String,
     kind: String,
     extent: String,
+    blame: String,
+    clue: Option<String>,
+    bug: Option<Value>,
     rows: Vec<Row>,
 }
 
@@ -54,23 +58,55 @@ struct Group {
 struct Page {
     #[serde(flatten)]
     heading: Value,
-    sections: [(&'static str, Vec<Group>); 7],
+    sections: [(&'static str, Vec<Group>); 8],
     texts: Vec<String>,
 }
 
 pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let mut texts = Texts::default();
-    let mut group = |label: &str, kind: &str, extent: &str, members: &[usize]| {
+    let mut rows = |members: &[usize], bug: Option<&Bug>| {
         // Even past the limit, a group's first failure has its evidence.
         let rows = members.iter().enumerate().map(|(n, &index)| {
             let room = if n == 0 { EVIDENCE_BYTES + EVIDENCE_BYTES / 2 } else { EVIDENCE_BYTES };
-            row(overview.records[index], room, &mut texts)
+            row(overview.records[index], bug, room, &mut texts)
         });
-        Group { label: inert_lines(label), kind: kind.into(), extent: extent.into(), rows: rows.collect() }
+        Vec::from_iter(rows)
     };
-    let unexpected: Vec<_> =
-        overview.unexpected.iter().map(|it| group(&it.shared, &it.kind, &it.extent, &it.members)).collect();
-    let mut plain = |label: &str, members: &[usize]| group(label, "", &members.len().to_string(), members);
+    let bugs = overview.bugs.iter().map(|(bug, members)| Group {
+        label: inert_lines(&bug.title),
+        kind: overview.records[members[0]].outcome.status.to_string(),
+        extent: format!(
+            "{} variant{}{}",
+            members.len(),
+            if members.len() == 1 { "" } else { "s" },
+            if bug.known { ", known" } else { "" }
+        ),
+        blame: bug.blame.to_string(),
+        clue: bug.output.as_deref().map(inert_lines),
+        bug: Some(json!({
+            "folder": inert_lines(&bug.folder),
+            "confidence": bug.confidence_counts(),
+            "baseline": inert_lines(&bug.baseline),
+        })),
+        rows: rows(members, Some(bug)),
+    });
+    let bugs = Vec::from_iter(bugs);
+    let unexpected = overview.unexpected.iter().map(|group| Group {
+        label: inert_lines(&group.shared),
+        kind: group.kind.clone(),
+        extent: inert_lines(&group.extent),
+        blame: group.blame.clone(),
+        clue: group.clue.as_deref().map(inert_lines),
+        bug: None,
+        rows: rows(&group.members, None),
+    });
+    let unexpected = Vec::from_iter(unexpected);
+    let mut plain = |label: &str, members: &[usize]| Group {
+        label: inert_lines(label),
+        extent: members.len().to_string(),
+        rows: rows(members, None),
+        ..Group::default()
+    };
     let [mut known, skips] = [&overview.known, &overview.skips]
         .map(|reasons| reasons.iter().map(|(reason, members)| plain(reason, members)).collect::<Vec<_>>());
     known.push(plain(DORMANT, &overview.dormant));
@@ -82,6 +118,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let compiled = vec![plain(COMPILED, &overview.compiled)];
 
     let sections = [
+        ("Bugs", bugs),
         ("Unexpected", unexpected),
         ("Known failures", known),
         ("Skips", skips),
@@ -110,29 +147,39 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     )?)
 }
 
-fn row(record: &Record, room: usize, texts: &mut Texts) -> Row {
+fn row(record: &Record, bug: Option<&Bug>, room: usize, texts: &mut Texts) -> Row {
     let has_evidence = record.unexpected
         || record.outcome.litmus.is_some()
         || Unchecked::in_record(record).is_some()
         || !matches!(record.status, Status::Pass | Status::Compiled | Status::Skip);
     let evidence = (has_evidence && texts.bytes < room).then(|| {
-        let evidence = evidence(record, texts);
+        let evidence = evidence(record, bug, texts);
         texts.add_json(&evidence)
     });
     // Commands differ in little but the id, so what is around it is shared.
     let rerun: Vec<_> = record.rerun.split(&record.id).map(|part| texts.add(part)).collect();
     let (ms, gist) = (record.outcome.ms.round() as u64, texts.add(&gist(record)));
-    (inert_lines(&record.id), record.status, ms, gist, rerun, evidence)
+    let Outcome { blame, blame_reason, output, .. } = &record.outcome;
+    let blame = blame.filter(|_| record.unexpected).or(bug.map(|bug| bug.blame)).map(|blame| format!("blame={blame}"));
+    let long = [Some(blame_reason), Some(output), record.known.as_ref()].into_iter().flatten();
+    let searched = blame.iter().chain(long.filter(|text| evidence.is_some() && !text.is_empty()));
+    let searched = searched.map(|text| texts.add(text)).collect();
+    (inert_lines(&record.id), record.status, ms, gist, rerun, evidence, searched)
 }
 
-fn evidence(record: &Record, texts: &mut Texts) -> Value {
+fn evidence(record: &Record, bug: Option<&Bug>, texts: &mut Texts) -> Value {
     let outcome = &record.outcome;
-    let sources: Vec<_> = outcome.source.iter().map(|(file, text)| [texts.add(file), texts.add(text)]).collect();
+    let numbers = |index| json!(outcome.source_lines.get(index).map_or(&[][..], Vec::as_slice));
+    let source = |(index, (file, text)): (usize, &(String, String))| {
+        [texts.add(file), texts.add(text), texts.add_json(&numbers(index))]
+    };
+    let sources: Vec<_> = outcome.source.iter().enumerate().map(source).collect();
     let mut notes: Vec<_> =
         outcome.litmus.iter().flat_map(|it| litmus::facts(outcome.status, it)).chain(notes(record)).collect();
     notes.extend(outcome.description().map(|(label, text)| (label, text.to_owned())));
     notes.extend(outcome.phase.map(|phase| ("phase", phase.activity().to_owned())));
     notes.extend(outcome.signal.clone().map(|signal| ("signal", signal)));
+    notes.extend(bug.and_then(|bug| bug.confidence.get(&record.id)).map(|it| ("of this bug", it.name().to_owned())));
     let mismatches = listed_mismatches(outcome);
     notes.retain(|(_, text)| !text.is_empty());
     json!({

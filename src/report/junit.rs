@@ -8,10 +8,9 @@ use anyhow::Result;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::diagnostic::{caveats, evidence, gist};
-use super::groups::case_of;
 use super::overview::{Overview, WHOLE_RUN};
 use super::{inert_line, inert_lines};
-use crate::results::{Record, Status};
+use crate::results::{Record, Status, case_of};
 
 /// CI systems refuse large files. Failures past this much evidence give their first line and command.
 const EVIDENCE_BYTES: usize = 4 << 20;

@@ -91,8 +91,8 @@ pub(super) fn totals<'e>(results: impl Iterator<Item = (Status, &'e Evidence)>) 
     (variants > 0).then(|| format!("{passes} of {variants} passed{weak}; {effort}"))
 }
 
-/// The end of a run's report in the terminal.
-pub fn summary(results: &[(String, Status, Evidence)]) -> String {
+/// The end of a run's report in the terminal. A green run's does not list the weak passes.
+pub fn summary(results: &[(String, Status, Evidence)], is_green: bool) -> String {
     let Some(totals) = totals(results.iter().map(|(_, status, evidence)| (*status, evidence))) else {
         return String::new();
     };
@@ -104,7 +104,7 @@ pub fn summary(results: &[(String, Status, Evidence)]) -> String {
             lines.push(format!("  {} ({})", inert_line(id), strength(evidence)));
             lines.extend(histogram(evidence).into_iter().map(|line| format!("  {line}")));
         }
-    } else {
+    } else if !is_green {
         passes.retain(|(.., evidence)| evidence.is_weak());
         lines.extend(passes.iter().take(SHOWN_WEAK).map(|(id, ..)| format!("  {WEAK}: {}", inert_line(id))));
         if passes.len() > SHOWN_WEAK {

@@ -11,10 +11,10 @@ use super::unchecked;
 use crate::os::top_frame;
 use crate::plan::Evidence;
 use crate::results::text::clipped;
-use crate::results::{Record, Status};
+use crate::results::{Record, Status, driver_line};
 
-/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Eight tables make 64,000.
-const TABLE_BYTES: usize = 8_000;
+/// GitHub takes 65,536 characters in a comment, and 1 MiB in a job's summary. Nine tables make 63,000.
+const TABLE_BYTES: usize = 7_000;
 const TABLE_ROWS: usize = 50;
 const CELL_CHARACTERS: usize = 200;
 /// With its stress parameters, a litmus test's command is longer than a cell.
@@ -36,13 +36,22 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     }
 
     table(out, "Problems", ["problem"], overview.problems.iter().map(|problem| [code(problem)]))?;
+    let bugs = overview.bugs.iter().map(|(bug, members)| {
+        let lines =
+            [Some(code(&bug.title)), bug.output.as_deref().map(code), Some(code(&format!("{}/README.md", bug.folder)))];
+        let known = if bug.known { ", known" } else { "" };
+        let about = Vec::from_iter(lines.into_iter().flatten()).join("<br>");
+        [bug.rank.to_string(), about, format!("{}{known}", members.len()), bug.blame.to_string()]
+    });
+    table(out, "Bugs", ["rank", "bug", "variants", "blame"], bugs)?;
     let groups = overview.unexpected.iter().map(|group| {
         let example = overview.records[group.members[0]];
         let at = top_frame(&example.outcome.stack).map(|frame| format!("at: {frame}"));
-        let lines = [Some(gist(example)), at, blame(example).map(|blame| format!("blame: {blame}"))];
+        let output = driver_line(&example.outcome).map(|line| format!("output: {line}"));
+        let lines = [Some(gist(example)), output, at, blame(example).map(|blame| format!("blame: {blame}"))];
         let lines = lines.iter().flatten().map(|line| code(line));
         let message = lines.chain([code_within(&example.rerun, COMMAND_CHARACTERS)]).collect::<Vec<_>>().join("<br>");
-        [group.kind.clone(), code(&group.shared), group.extent.clone(), message]
+        [group.kind.clone(), code(&group.shared), extent(&group.extent), message]
     });
     table(out, "Unexpected", ["status", "shared", "variants", "example"], groups)?;
     for (title, reasons) in [("Known failures", &overview.known), ("Skips", &overview.skips)] {
@@ -70,6 +79,15 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     table(out, "Litmus tests", headings, tests.into_iter().map(|(record, evidence)| litmus_row(record, evidence)))?;
     let facts = overview.facts();
     table(out, "Run", ["of", "value"], facts.iter().map(|(name, value)| [name.to_string(), code(value)]))
+}
+
+/// It can name axis values, which are foreign text.
+fn extent(text: &str) -> String {
+    if text.chars().all(|letter| letter.is_ascii_alphanumeric() || ", ".contains(letter)) {
+        text.into()
+    } else {
+        code(text)
+    }
 }
 
 fn litmus_row(record: &Record, evidence: &Evidence) -> [String; 6] {

@@ -11,6 +11,7 @@ mod litmus;
 mod markdown;
 mod overview;
 mod picture;
+mod progress;
 mod refusal;
 mod stack;
 mod sweep;

@@ -1,13 +1,13 @@
 //! What every report says of a run, worked out once.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::groups::{Group, by_status};
 use super::{litmus, sweep, unchecked};
 use crate::plan::Evidence;
-use crate::results::{Manifest, Record, Results, Status, Unchecked, date};
+use crate::results::{Brief, Bug, Manifest, Record, Results, Status, Unchecked, date};
 
 /// The name under which JUnit and CSV list what is wrong with the run as a whole.
 pub(super) const WHOLE_RUN: &str = "(run)";
@@ -21,6 +21,8 @@ pub(super) struct Overview<'r> {
     pub counts: BTreeMap<Status, usize>,
     /// Why the run is red even if no result is unexpected.
     pub problems: Vec<String>,
+    /// Their failures are in no other list.
+    pub bugs: Vec<(&'r Bug, Vec<usize>)>,
     pub unexpected: Vec<Group>,
     /// Failures and flakes that the baseline allows, by its reason.
     pub known: Vec<(&'r str, Vec<usize>)>,
@@ -38,10 +40,18 @@ pub(super) struct Overview<'r> {
 }
 
 impl<'r> Overview<'r> {
-    pub fn new(Results { manifest, records }: &'r Results) -> Self {
+    pub fn new(Results { manifest, records }: &'r Results, bugs: &'r [Bug]) -> Self {
         // After a refusal, the records are those of the run before.
         let mut records: Vec<_> = records.iter().filter(|_| manifest.refusal.is_none()).collect();
         records.sort_by_key(|record| &record.id);
+
+        let failure = |id| {
+            records.binary_search_by_key(&id, |it| &it.id).ok().filter(|&at| records[at].outcome.status.is_failure())
+        };
+        let mut bugs: Vec<(_, Vec<_>)> =
+            bugs.iter().map(|bug| (bug, bug.ids.iter().filter_map(failure).collect())).collect();
+        bugs.retain(|(_, members)| !members.is_empty());
+        let in_bugs: HashSet<_> = bugs.iter().flat_map(|(_, members)| members).copied().collect();
 
         let mut counts = BTreeMap::new();
         let [mut dormant, mut weak_passes, mut partial_passes, mut passes, mut compiled] = [const { Vec::new() }; 5];
@@ -49,7 +59,7 @@ impl<'r> Overview<'r> {
         for (index, record) in records.iter().enumerate() {
             *counts.entry(record.status).or_default() += 1;
             match record.status {
-                _ if record.unexpected => {}
+                _ if record.unexpected || in_bugs.contains(&index) => {}
                 _ if record.is_dormant() => dormant.push(index),
                 Status::Compiled => compiled.push(index),
                 Status::Pass if litmus::is_weak_pass(record) => weak_passes.push(index),
@@ -61,7 +71,9 @@ impl<'r> Overview<'r> {
         }
 
         let problems = problems(manifest, &records);
-        let unexpected = by_status(records.iter().map(|record| (record.id.as_str(), record.status, record.unexpected)));
+        let mut briefs: Vec<_> = records.iter().map(|record| Brief::of(record)).collect();
+        in_bugs.iter().for_each(|&index| briefs[index].unexpected = false);
+        let unexpected = by_status(&briefs);
         let [known, skips] = [known, skips].map(|by_reason| {
             let mut reasons: Vec<_> = by_reason.into_iter().collect();
             reasons.sort_by_key(|(_, members)| Reverse(members.len()));
@@ -72,6 +84,7 @@ impl<'r> Overview<'r> {
             records,
             counts,
             problems,
+            bugs,
             unexpected,
             known,
             skips,
@@ -84,11 +97,21 @@ impl<'r> Overview<'r> {
     }
 
     pub fn is_green(&self) -> bool {
-        self.problems.is_empty() && self.unexpected.is_empty()
+        self.problems.is_empty() && self.records.iter().all(|record| !record.unexpected)
     }
 
     pub fn headline(&self) -> String {
-        match self.unexpected.iter().map(|group| group.members.len()).sum() {
+        let new_bugs = self.bugs.iter().filter(|(bug, _)| !bug.known).count();
+        match (new_bugs, self.unexpected.len()) {
+            (1, _) => format!("1 bug, {}", self.verdict()),
+            (2.., _) => format!("{new_bugs} bugs, {}", self.verdict()),
+            (0, groups @ 2..) => format!("{} in {groups} groups", self.verdict()),
+            (0, _) => self.verdict(),
+        }
+    }
+
+    fn verdict(&self) -> String {
+        match self.records.iter().filter(|record| record.unexpected).count() {
             _ if self.manifest.refusal.is_some() => "The run was refused".to_owned(),
             0 if self.is_green() && self.manifest.compile_only => {
                 "Compiled as expected; nothing was executed".to_owned()
@@ -122,6 +145,7 @@ impl<'r> Overview<'r> {
         let mut facts: Vec<_> = named.into_iter().map(|(name, value)| (name, value.clone())).collect();
         facts.extend(self.manifest.gpu.clone().map(|gpu| ("GPU generation", gpu)));
         facts.extend(self.manifest.compile_only_note().map(|note| ("compile only", note)));
+        facts.extend(self.manifest.compiler_versions().map(|versions| ("compilers", versions)));
         facts.push(("started", date(self.manifest.started)));
         facts.extend(self.manifest.finished.map(|time| ("finished", date(time))));
         let baselines = &self.manifest.baselines;

@@ -2,28 +2,32 @@
 
 use std::cell::Cell;
 use std::cmp::Reverse;
-use std::io::{self, IsTerminal, Write};
-use std::time::{Duration, Instant};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Instant;
 
 use console::style;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::diagnostic::{evidence, gist};
-use super::groups::by_status;
+use super::groups::{Group, by_status};
 use super::overview::DORMANT;
+use super::progress::Progress;
 use super::{inert_line, litmus, sweep, unchecked};
+use crate::results::baseline::{Baseline, Findings};
 use crate::results::{Manifest, Record, Status, Tally, Unchecked, date};
 use crate::vulkan::DeviceInfo;
 
 /// Of groups of unexpected results, and of reasons for skips, in the summary.
 const SUMMARY_LINES: usize = 20;
+/// A longer list is only counted, in a run that is as expected.
+const GREEN_LINES: usize = 3;
 /// Later unexpected results are reported as the expected ones are.
 const DIAGNOSTICS: usize = 50;
 /// Counted apart, since one missing feature skips hundreds of variants, which must not crowd out the failures.
 const SKIP_DIAGNOSTICS: usize = 3;
 
 pub struct Terminal {
-    bar: ProgressBar,
+    progress: Progress,
     started: Instant,
     /// When the results were made, if they are all from before this command.
     finished_earlier: Option<u64>,
@@ -32,37 +36,31 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    fn new(bar: ProgressBar, finished_earlier: Option<u64>) -> Self {
-        Self { bar, started: Instant::now(), finished_earlier, unexpected: 0.into(), unexpected_skips: 0.into() }
+    fn new(progress: Progress, finished_earlier: Option<u64>) -> Self {
+        Self { progress, started: Instant::now(), finished_earlier, unexpected: 0.into(), unexpected_skips: 0.into() }
     }
 
     /// For `--resume` with nothing left to run.
     pub fn of_finished_run(time: u64) -> Self {
-        let terminal = Self::new(ProgressBar::hidden(), Some(time));
+        let terminal = Self::new(Progress::hidden(), Some(time));
         terminal.print("this run is already finished; to run it again, leave out --resume or give another --out\n");
         terminal
     }
 
     pub fn start(device: &DeviceInfo, manifest: &Manifest, variants: usize) -> Self {
-        let bar = if io::stdout().is_terminal() { ProgressBar::new(variants as u64) } else { ProgressBar::hidden() };
-        let template = ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {pos}/{len} {wide_msg}");
-        bar.set_style(template.expect("the template is valid").progress_chars("=> "));
-        let terminal = Self::new(bar, None);
+        let terminal = Self::new(Progress::start(variants), None);
         let verb = if manifest.compile_only { "compiling" } else { "running" };
         let gpu = manifest.gpu.as_ref().map(|gpu| format!(", as {gpu}")).unwrap_or_default();
         terminal.print(&(inert_line(&format!("{verb} {} on device {device}{gpu}", counted(variants))) + "\n"));
-        if !terminal.bar.is_hidden() {
-            terminal.bar.enable_steady_tick(Duration::from_millis(250));
-        }
         terminal
     }
 
     pub fn started(&self, id: &str) {
-        self.bar.set_message(inert_line(id));
+        self.progress.started(id);
     }
 
     pub fn finished(&self, record: &Record) {
-        self.bar.inc(1);
+        self.progress.finished(&record.id, record.unexpected);
         let Record { id, status, outcome, .. } = record;
         let (seen, limit, what) = match status {
             Status::Skip => (&self.unexpected_skips, SKIP_DIAGNOSTICS, "skips"),
@@ -74,7 +72,7 @@ impl Terminal {
             if seen.get() == limit {
                 self.print(&format!("further unexpected {what} are not shown in full; --out keeps them all\n\n"));
             }
-        } else if self.bar.is_hidden() {
+        } else if self.progress.bar.is_hidden() {
             let detail = if status.is_success() && outcome.litmus.is_none() && !record.is_dormant() {
                 let reach = outcome.sweep.as_ref().map(|swept| format!(", {}", swept.reach().words()));
                 let unchecked = Unchecked::in_record(record).map(|part| format!(", {}", unchecked::words(part)));
@@ -86,35 +84,57 @@ impl Terminal {
         }
     }
 
-    pub fn summarise(self, tally: &Tally, baselines: &[String], compile_only_note: Option<String>) {
-        self.bar.finish_and_clear();
-        self.print(&litmus::summary(&tally.litmus));
-        let names = if baselines.is_empty() { "none".to_owned() } else { baselines.join(", ") };
-        self.print(&format!("baseline: {}\n", inert_line(&names)));
-        let known = tally.findings.known.iter().map(|(reason, (count, id))| {
+    /// `folder` has the run's results.
+    pub fn summarise(self, tally: &Tally, baseline: &Baseline, manifest: &Manifest, folder: Option<&Path>) {
+        self.progress.bar.finish_and_clear();
+        let is_good = tally.is_complete() && tally.is_as_expected() && !tally.all_skipped();
+        // Nobody needs to act on a green run's details, and the reports have them.
+        let details = |title: &str, lines: Vec<String>, total: String| match is_good && lines.len() > GREEN_LINES {
+            true => self.print(&format!("{title}: {total}\n")),
+            false => self.list(title, lines.into_iter()),
+        };
+        self.print(&litmus::summary(&tally.litmus, is_good));
+        let names = Some(baseline.names().join(", ")).filter(|names| !names.is_empty());
+        let none = || format!("none; no [[baseline]] fits the driver `{}`", manifest.driver);
+        self.print(&format!("baseline: {}\n", inert_line(&names.unwrap_or_else(none))));
+        let Findings { known, dormant, .. } = &tally.findings;
+        let lines = known.iter().map(|(reason, (count, id))| {
             inert_line(&format!("{count:>7}  {reason} ({id}{})", if *count > 1 { ", ..." } else { "" }))
         });
-        self.list("known failures", known);
-        self.list(DORMANT, tally.findings.dormant.iter().map(|id| inert_line(id)));
+        let count: usize = known.values().map(|(count, _)| count).sum();
+        details("known failures", lines.collect(), format!("{count}, for {} reasons", known.len()));
+        details(DORMANT, dormant.iter().map(|id| inert_line(id)).collect(), dormant.len().to_string());
+        let idle = baseline.idle_signatures(&tally.findings);
+        self.list("signatures that matched no failure", idle.iter().map(|line| inert_line(line)));
         let mut skips: Vec<_> = tally.skips_by_reason.iter().collect();
         skips.sort_by_key(|&(_, count)| Reverse(count));
-        let skips = skips.into_iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
-        self.list("skipped", skips);
-        let groups =
-            by_status(tally.results.iter().map(|(id, status, unexpected)| (id.as_str(), *status, *unexpected)));
-        self.list("unexpected", groups.iter().map(|group| format!("{:>7}  {}", group.kind, group.line())));
+        let lines = skips.iter().map(|(reason, count)| format!("{count:>7}  {}", inert_line(reason)));
+        let count: usize = skips.iter().map(|(_, count)| **count).sum();
+        details("skipped", lines.collect(), format!("{count}, for {} reasons", skips.len()));
+        let groups = by_status(&tally.results);
+        let line = |group: &Group| {
+            let blame = (!group.blame.is_empty()).then(|| format!("; blame: {}", group.blame));
+            let clue = group.clue.iter().map(|clue| format!("\n{:11}{}", "", inert_line(clue)));
+            format!("{:>7}  {}{}", group.kind, group.line(), blame.into_iter().chain(clue).collect::<String>())
+        };
+        self.list("unexpected", groups.iter().map(line));
+        let failures = tally.unexpected.iter().filter(|(status, _)| status.is_failure()).count();
+        if let Some(folder) =
+            folder.and_then(Path::to_str).and_then(|it| shlex::try_quote(it).ok()).filter(|_| failures > 1)
+        {
+            self.print(&format!("to group the failures by cause: vkassay triage {}\n", inert_line(&folder)));
+        }
         let totals = sweep::totals(tally.swept.iter());
         self.list("swept", totals.iter().map(|(count, words)| format!("{count:>7}  {words}")));
         self.print(&unchecked::summary(&tally.unchecked));
         self.list("problems", tally.problems.iter().map(|problem| inert_line(problem)));
 
-        compile_only_note.iter().for_each(|note| self.print(&format!("compile only: {note}\n")));
+        manifest.compile_only_note().iter().for_each(|note| self.print(&format!("compile only: {note}\n")));
         let mut counts: Vec<_> = tally.counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
         if !tally.is_complete() {
             counts.push(format!("{} not run (the run ended early)", tally.selected - tally.finished()));
         }
         let counts = style(counts.join(", ")).bold();
-        let is_good = tally.is_complete() && tally.is_as_expected() && !tally.all_skipped();
         let counts = if is_good { counts.green() } else { counts.red() };
         let variants = counted(tally.selected);
         self.print(&match self.finished_earlier {
@@ -136,7 +156,7 @@ impl Terminal {
 
     /// A run continues if its reader has gone: the journal and the exit status are still wanted.
     fn print(&self, text: &str) {
-        let _ = self.bar.suspend(|| io::stdout().write_all(text.as_bytes()));
+        let _ = self.progress.bar.suspend(|| io::stdout().write_all(text.as_bytes()));
     }
 }
 

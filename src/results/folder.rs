@@ -6,14 +6,15 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Results;
 use super::manifest::TOOL;
+use super::{Bug, Results};
 use crate::os::{self, Durability};
 
 pub const REPORTS: [&str; 5] = ["junit.xml", "results.csv", "failures.csv", "summary.md", "index.html"];
 pub const MANIFEST: &str = "run.json";
 pub const RESULTS: &str = "results.jsonl";
 pub const IN_FLIGHT: &str = "in-flight.txt";
+pub const BUGS: &str = "bugs.json";
 /// Says why the latest run into the folder was refused.
 pub const REFUSAL: &str = "run-refused.txt";
 
@@ -37,7 +38,14 @@ fn our_names() -> impl Iterator<Item = &'static &'static str> {
 }
 
 pub(super) fn remove_earlier_run(folder: &Path) -> Result<()> {
+    remove_bugs(folder)?;
     remove(folder, our_names())
+}
+
+/// For when the results change. A file of that name may be the user's own. The bugs' reports stay, since someone
+/// may be working on one.
+pub(super) fn remove_bugs(folder: &Path) -> Result<()> {
+    if Results::are_in(folder) && Bug::load_all(folder).is_ok() { remove(folder, &[BUGS]) } else { Ok(()) }
 }
 
 /// Whether a run into `folder` writes over this file, or over what it links to. Neither need exist yet.

@@ -75,6 +75,9 @@ impl Journal {
             // A run that is finished keeps its time, however often it is resumed.
             manifest.finished = variants.is_empty().then_some(earlier.made());
             folder::remove(folder, REPORTS.iter().chain(&[REFUSAL]))?;
+            if !variants.is_empty() {
+                folder::remove_bugs(folder)?;
+            }
             Self::open(folder, manifest, length, lock)
         };
         resume().with_context(|| format!("cannot resume the run in {}", folder.display()))

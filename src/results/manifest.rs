@@ -8,6 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::DateTime;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{MANIFEST, REFUSAL, replace};
@@ -53,6 +54,9 @@ pub struct Manifest {
     pub device_kind: DeviceKind,
     pub driver: String,
     pub vulkan: String,
+    /// The versions of the shader compilers, by name. Empty in an older run.
+    #[serde(default)]
+    pub compilers: IndexMap<String, String>,
     /// The generation that a no-op kernel shim stood in for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu: Option<String>,
@@ -174,6 +178,12 @@ impl Manifest {
     /// The device's name, which under a shim may not tell the generation.
     pub fn device_and_gpu(&self) -> String {
         self.gpu.as_ref().map_or_else(|| self.device.clone(), |gpu| format!("{}, {gpu}", self.device.trim_end()))
+    }
+
+    /// Such as `naga 31.0.1, glslang 16.6.0`.
+    pub fn compiler_versions(&self) -> Option<String> {
+        let versions: Vec<_> = self.compilers.iter().map(|(name, version)| format!("{name} {version}")).collect();
+        (!versions.is_empty()).then(|| versions.join(", "))
     }
 
     /// What the results of a compile-only run do not show.

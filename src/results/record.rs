@@ -7,12 +7,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Swept;
+use super::{Signature, Swept};
 use crate::case::{Problem, ProblemKind};
 use crate::judge::Mismatch;
 use crate::oracle::{Blame, Opinion, Remark};
 use crate::os::Frame;
 use crate::plan::{Evidence, Place};
+use crate::spirv::sites::Sites;
 use crate::vulkan;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -210,6 +211,12 @@ pub struct Outcome {
     /// Of a failure: each shader's file and text, cut short if it is long.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub source: Vec<(String, String)>,
+    /// For each of `source`: the number that each line has in that file, or 0 if it comes from another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub source_lines: Vec<Vec<usize>>,
+    /// Of a failure, for a baseline's signatures. A record does not keep them.
+    #[serde(default, skip_serializing_if = "Sites::is_empty")]
+    pub sites: Sites,
     /// Of a failure: a hash of the modules that the driver got.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spirv_digest: Option<String>,
@@ -239,7 +246,11 @@ impl Outcome {
     /// Whether the reference has found something else that explains it. The findings of an `unknown` failure are
     /// freedoms of the driver.
     pub fn may_be_no_driver_bug(&self) -> bool {
-        matches!(self.blame, Some(Blame::Case | Blame::Compiler)) || !self.findings.is_empty()
+        self.is_no_driver_bug() || !self.findings.is_empty()
+    }
+
+    pub fn is_no_driver_bug(&self) -> bool {
+        matches!(self.blame, Some(Blame::Case | Blame::Compiler))
     }
 
     /// What the case says about itself, by label.
@@ -282,6 +293,9 @@ pub struct Record {
     /// The reason that the baseline gives, with its link.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known: Option<String>,
+    /// The baseline's signature that excuses it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
     #[serde(flatten)]
     pub outcome: Outcome,
     /// How often it ran, if more than once.
@@ -301,6 +315,13 @@ pub struct Record {
 }
 
 impl Record {
+    /// Once it has its blame. A wrong case can have the trigger of a driver's bug too.
+    pub fn withdraw_wrong_excuse(&mut self) {
+        if self.outcome.is_no_driver_bug() && self.signature.take_if(|it| it.is_of_a_drivers_bug()).is_some() {
+            (self.status, self.unexpected, self.known) = (self.outcome.status, true, None);
+        }
+    }
+
     /// Whether it succeeded where the baseline expects a failure, and that is no news.
     pub fn is_dormant(&self) -> bool {
         self.status.is_success() && self.known.is_some()

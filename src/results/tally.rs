@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::baseline::Findings;
-use super::{Manifest, Record, Status, Swept, Unchecked};
+use super::{Brief, Manifest, Record, Status, Swept, Unchecked};
 use crate::plan::Evidence;
 
 #[derive(Default)]
@@ -15,8 +15,8 @@ pub struct Tally {
     /// Reasons for exit status 1 that belong to no single variant.
     pub problems: Vec<String>,
     pub unexpected: Vec<(Status, String)>,
-    /// Each id, its status and whether that is unexpected: what failures share shows against the rest.
-    pub results: Vec<(String, Status, bool)>,
+    /// What failures share shows against the rest.
+    pub results: Vec<Brief>,
     pub litmus: Vec<(String, Status, Evidence)>,
     pub swept: Vec<Swept>,
     pub unchecked: Vec<(String, Unchecked)>,
@@ -32,7 +32,7 @@ impl Tally {
         if record.status == Status::Skip {
             *self.skips_by_reason.entry(record.outcome.message.clone()).or_default() += 1;
         }
-        self.results.push((record.id.clone(), record.status, record.unexpected));
+        self.results.push(Brief::of(record));
         self.litmus.extend(record.outcome.litmus.clone().map(|evidence| (record.id.clone(), record.status, *evidence)));
         self.swept.extend(record.outcome.sweep.clone());
         self.unchecked.extend(Unchecked::in_record(record).map(|part| (record.id.clone(), part)));

@@ -24,10 +24,17 @@ impl<'t> BlameClient<'t> {
         Self { target, inspector: Inspector::new(&target.launcher) }
     }
 
-    /// An outcome that has a reason already keeps it.
+    /// For a result that is unexpected, or that only a signature excuses.
     pub fn assign_blame(&mut self, variant: &Variant, record: &mut Record, timeout: Duration) {
-        let outcome = &mut record.outcome;
-        if record.unexpected && outcome.status.is_failure() && outcome.blame_reason.is_empty() {
+        if record.unexpected || record.signature.is_some() {
+            self.blame(variant, &mut record.outcome, timeout);
+            record.withdraw_wrong_excuse();
+        }
+    }
+
+    /// An outcome that has a reason already keeps it.
+    pub fn blame(&mut self, variant: &Variant, outcome: &mut Outcome, timeout: Duration) {
+        if outcome.status.is_failure() && outcome.blame_reason.is_empty() {
             let opinion = symptom(outcome, timeout).and_then(|symptom| {
                 self.ask(variant, symptom, timeout).map_err(|error| format!("the reference gave no answer: {error}"))
             });

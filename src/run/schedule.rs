@@ -45,9 +45,19 @@ impl Schedule {
         variant.timeout_or(self.timeout)
     }
 
-    pub(super) fn record(&self, variant: &Variant, outcome: Outcome) -> Record {
-        let Judgement { status, unexpected, known } = self.baseline.judge(&variant.id, &outcome);
+    pub(super) fn record(&self, variant: &Variant, mut outcome: Outcome) -> Record {
+        let Judgement { status, unexpected, known, signature } = self.baseline.judge(&variant.id, &outcome);
+        outcome.sites.clear();
         let case_digest = (!outcome.status.is_expected()).then(|| variant.case.text_digest()).flatten();
-        Record { id: variant.id.clone(), status, unexpected, known, outcome, case_digest, ..Record::default() }
+        Record {
+            id: variant.id.clone(),
+            status,
+            unexpected,
+            known,
+            signature,
+            outcome,
+            case_digest,
+            ..Record::default()
+        }
     }
 }

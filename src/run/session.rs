@@ -15,6 +15,7 @@ use crate::report::close_with_reports;
 use crate::results::baseline::{Baseline, Sources};
 use crate::results::folder::cannot_write;
 use crate::results::{Journal, Manifest, Outcome, Shard, Tally, case_digest, digest, now, shader_digest};
+use crate::shader;
 use crate::vulkan::DeviceInfo;
 use crate::worker::{DeviceOptions, Launcher};
 
@@ -65,6 +66,7 @@ impl Run {
             device_kind: device.kind,
             driver: device.driver(),
             vulkan: device.vulkan.clone(),
+            compilers: shader::VERSIONS.iter().map(|&(name, version)| (name.into(), version.into())).collect(),
             gpu,
             compile_only: target.is_compile_only(),
             deferred: device.deferral.filter(|_| target.is_compile_only()),

@@ -11,9 +11,9 @@ use super::in_flight::InFlight;
 use crate::case::Variant;
 use crate::os::WorkerError;
 use crate::plan::SamplingOptions;
-use crate::results::{FaultKind, Outcome, Status, milliseconds};
+use crate::results::{FaultKind, Outcome, Phase, Status, milliseconds};
 use crate::worker::attempt::{Attempts, Progress};
-use crate::worker::{Clock, Worker};
+use crate::worker::{Clock, DescriptionQuery, Inspector, Worker};
 
 /// How many variants a worker runs. Drivers grow a little with each pipeline, and a failure that needs
 /// earlier variants is searched for among all of its worker's. But each new worker makes glslang build its tables again.
@@ -24,6 +24,7 @@ const GROWTH_BYTES: u64 = 256 << 20;
 const BETWEEN_SIZES: Duration = Duration::from_millis(20);
 /// How long a device gets to come back from a reset.
 const RECOVERY: Duration = Duration::from_secs(5);
+const DESCRIBING: Duration = Duration::from_secs(30);
 const BETWEEN_OPENINGS: Duration = Duration::from_millis(250);
 
 /// Why an attempt has no outcome. None of it is the variant's fault.
@@ -65,6 +66,7 @@ pub(super) struct WorkerSlot<'r, 's> {
     in_flight: Option<&'r InFlight>,
     pub number: usize,
     worker: Option<Occupant<'s>>,
+    describer: Inspector<DescriptionQuery>,
 }
 
 impl<'s> Occupant<'s> {
@@ -94,7 +96,15 @@ impl<'r, 's> WorkerSlot<'r, 's> {
         process: Option<Worker<Attempts>>,
     ) -> Self {
         let worker = process.map(|process| Occupant::new(process, device_lock.began));
-        Self { target, device_lock, sampling: target.sampling, in_flight, number, worker }
+        Self {
+            target,
+            device_lock,
+            sampling: target.sampling,
+            in_flight,
+            number,
+            worker,
+            describer: Inspector::new(&target.launcher),
+        }
     }
 
     /// Makes the next attempt the first of a new worker.
@@ -142,6 +152,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             };
             let note = |flight| self.in_flight.map_or(Ok(()), |in_flight| in_flight.note(self.number, flight));
             note(Some((variant, access)))?;
+            worker.process.child.watch_output(self.target.fail_on_output());
             let mut clock = Clock::start(timeout);
             let (mut spirv_digest, mut swept) = (None, None);
             let answer = worker.process.ask(&(variant.clone(), self.sampling), clock.deadline(), |progress| {
@@ -154,7 +165,9 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             });
             let span = Span { from: worker.sound_at, to: Instant::now() };
             note(None)?;
-            let (mut outcome, is_reusable) = match (answer?, clock.phase) {
+            let answer = answer?;
+            let mut is_described = answer.is_ok() || !clock.phase.is_some_and(Phase::is_in_driver);
+            let (mut outcome, is_reusable) = match (answer, clock.phase) {
                 (Ok((outcome, timings)), _) => {
                     self.target.timings().absorb(&timings);
                     let is_reusable = outcome.status != Status::Crash;
@@ -171,6 +184,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             let (output, mut earlier) = (worker.process.child.take_output(), Vec::new());
             if let Some(failure) = self.target.failure_in(&output).filter(|_| outcome.status.is_success()) {
                 outcome = Outcome { driver_ms: outcome.driver_ms, sweep: outcome.sweep, ..failure };
+                is_described = false;
             }
             outcome.ms = milliseconds(span.to - clock.started);
             if !outcome.status.is_expected() {
@@ -188,7 +202,20 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             }
             let spreads = outcome.fault.is_some_and(FaultKind::spreads);
             let incident = spreads.then(|| guard.report(variant, Span { from: clock.started, ..span }));
-            return Ok(Attempt { outcome, span, had_company: guard.had_company(), incident, earlier });
+            let had_company = guard.had_company();
+            drop(guard);
+            if !is_described && outcome.status.is_failure() {
+                outcome = self.described(variant, outcome);
+            }
+            return Ok(Attempt { outcome, span, had_company, incident, earlier });
+        }
+    }
+
+    /// The outcome stands without its description, so any trouble in getting that is ignored.
+    fn described(&mut self, variant: &Variant, outcome: Outcome) -> Outcome {
+        match self.describer.ask(variant, DescriptionQuery, DESCRIBING) {
+            Ok(Ok(description)) => description.added_to(outcome),
+            _ => outcome,
         }
     }
 

@@ -41,6 +41,10 @@ impl Target {
         self.options.compile_only
     }
 
+    pub(super) fn fail_on_output(&self) -> &[String] {
+        &self.options.fail_on_output
+    }
+
     /// The failure that a successful attempt's output shows.
     pub(super) fn failure_in(&self, output: &str) -> Option<Outcome> {
         let phrase = self.options.fail_on_output.iter().find(|&phrase| output.contains(phrase))?;

@@ -48,6 +48,11 @@ impl<'s> Tester<'_, 's> {
         Ok(self.slot.attempt(variant, timeout, if is_alone { Access::Alone } else { Access::Shared })?.outcome)
     }
 
+    /// Gives a failure its blame, if it has none yet.
+    pub fn blame(&mut self, variant: &Variant, outcome: &mut Outcome, timeout: Duration) {
+        self.blame_client.blame(variant, outcome, timeout);
+    }
+
     /// The same record, with its blame if it is unexpected.
     pub fn blamed(&mut self, variant: &Variant, mut record: Record, timeout: Duration) -> Result<Record> {
         self.blame_client.assign_blame(variant, &mut record, timeout);

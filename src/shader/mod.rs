@@ -21,6 +21,7 @@ mod optimizer_flags;
 mod reconvergence;
 mod triangle;
 mod validate;
+mod versions;
 mod wgsl;
 
 use std::collections::BTreeMap;
@@ -37,6 +38,7 @@ pub use error::{Error, ErrorKind};
 pub use lowering::{Index, Loops, Lowering, Memory, Optimize, WorkgroupInit};
 pub use reconvergence::with_maximal_reconvergence;
 pub use triangle::covering_triangle;
+pub use versions::{VERSIONS, versions};
 pub use wgsl::{COMPILER as WGSL_COMPILER, outline::Outline};
 
 use native::Native;

@@ -5,9 +5,10 @@ pub mod code;
 pub mod edit;
 mod module;
 pub mod passes;
+pub mod reflect;
+pub mod sites;
 
 pub use module::{
     BYTES_PER_WORD, callee, id_operand, index_by_id, literal, parse, raw_instructions, reachable_functions,
     string_operand,
 };
-pub mod reflect;

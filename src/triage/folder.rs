@@ -94,6 +94,14 @@ impl Folder {
         replace().with_context(|| self.cannot_write())
     }
 
+    /// Removes the folder with all its files.
+    pub fn remove(self) -> Result<()> {
+        self.replace([])?;
+        fs::remove_file(self.path.join(INVENTORY))
+            .and_then(|()| fs::remove_dir(&self.path))
+            .with_context(|| self.cannot_write())
+    }
+
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = self.path.join(name);
         path.parent().map_or(Ok(()), fs::create_dir_all)?;

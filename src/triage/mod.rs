@@ -1,6 +1,7 @@
 //! From a failure to its cause and a small bug report.
 
 pub mod bisect;
+pub mod bugs;
 mod folder;
 mod listing;
 pub mod reduce;
@@ -13,9 +14,10 @@ pub use folder::Folder;
 pub use listing::ListingQuery;
 pub use save::Saver;
 
-pub const ROLES: [Entry; 7] = [
+pub const ROLES: [Entry; 8] = [
     entry::<trace::TraceOptions>(),
     entry::<Inspect<ListingQuery>>(),
+    entry::<Inspect<bugs::SitesQuery>>(),
     entry::<Inspect<save::CaseFilesQuery>>(),
     entry::<Inspect<repro::BundleRequest>>(),
     entry::<Inspect<reduce::queries::StandaloneQuery>>(),

@@ -47,6 +47,11 @@ impl Launcher {
         self.stop.store(true, Ordering::Relaxed);
     }
 
+    /// For workers that go on after this one's are stopped.
+    pub fn with_own_stop(&self) -> Self {
+        Self { stop: Arc::default(), ..self.clone() }
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }

@@ -72,6 +72,10 @@ impl DeviceOptions {
 pub struct DeviceChoice(String);
 
 impl DeviceChoice {
+    pub fn reference() -> Self {
+        Self("reference".into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -7,6 +7,7 @@ pub mod attempt;
 mod blame;
 mod client;
 mod clock;
+mod description;
 mod device;
 mod inspector;
 pub mod litmus;
@@ -16,6 +17,7 @@ mod server;
 pub use blame::BlameQuery;
 pub use client::{Launcher, Worker};
 pub use clock::Clock;
+pub use description::DescriptionQuery;
 pub use device::{DeviceChoice, DeviceOptions, ListDevices, reference_device};
 pub use inspector::{Answer, Inspect, Inspector, Query};
 pub use protocol::Role;
@@ -24,4 +26,9 @@ pub use server::{Entry, Events, Start, entry, serve};
 /// The hidden subcommand that leads to [`serve`]. Its argument is the supervisor's process id.
 pub const SUBCOMMAND: &str = "worker";
 
-pub const ROLES: [Entry; 3] = [entry::<ListDevices>(), entry::<attempt::Attempts>(), entry::<Inspect<BlameQuery>>()];
+pub const ROLES: [Entry; 4] = [
+    entry::<ListDevices>(),
+    entry::<attempt::Attempts>(),
+    entry::<Inspect<BlameQuery>>(),
+    entry::<Inspect<DescriptionQuery>>(),
+];

@@ -152,3 +152,26 @@ fn the_binary_exports_no_allocator() {
         assert!(!["malloc", "free", "_Znw", "_Zdl"].iter().any(|start| name.starts_with(start)), "{name}");
     }
 }
+
+#[test]
+fn the_versions_in_reports_are_those_of_the_compilers_that_are_built_in() {
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    let output = cargo
+        .args(["metadata", "--format-version=1", "--locked", "--offline", "--filter-platform=host-tuple"])
+        .output()
+        .unwrap();
+    let metadata: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let package = |name: &str| metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+    let version = |name| package(name)["version"].as_str().unwrap();
+    let release = |name, file, pattern| {
+        let file = std::path::Path::new(package(name)["manifest_path"].as_str().unwrap()).with_file_name(file);
+        regex::Regex::new(pattern).unwrap().captures(&std::fs::read_to_string(file).unwrap()).unwrap()[1].to_owned()
+    };
+    let glslang = release("glslang-sys", "native/glslang/CHANGES.md", r"## ([0-9.]+)");
+    let commit = version("glslang-sys").split_once('+').unwrap().1;
+    let tools = release("spirv-tools-sys", "generated/build-version.inc", r"v([0-9.]+)");
+    assert_eq!(
+        vkassay::shader::versions(),
+        format!("naga {}, glslang {glslang}+{commit}, spirv-tools {tools}", version("naga"))
+    );
+}

@@ -48,6 +48,7 @@ mod suite {
 }
 mod triage {
     mod bisect;
+    mod bugs;
     mod reduce;
     mod repro;
     mod trace;

@@ -71,6 +71,11 @@ impl Case {
         Ok(Prepared { notes, fallback: fallback::job(&script, &job), ..Prepared::new(job, sources.collect()) })
     }
 
+    pub fn source_lines(&self) -> Option<Vec<Vec<usize>>> {
+        let script = self.parse().ok()?;
+        Some(script.shaders.iter().filter_map(|shader| Some(lower::excerpt(&shader.code)?.line_numbers())).collect())
+    }
+
     pub fn places(&self, wanted: &[Instruction]) -> Option<Vec<Option<Place>>> {
         let script = self.parse().ok()?;
         let Lowered { job, origins, .. } = lower::lower(&script, &self.file).ok()?;

@@ -104,6 +104,12 @@ impl Excerpt {
         self.spliced.as_ref().map_or(&self.file.text[self.span.clone()], |spliced| &spliced.text)
     }
 
+    /// Of the lines of [`text`](Self::text). Empty if it includes other files.
+    pub fn line_numbers(&self) -> Vec<usize> {
+        let count = if self.spliced.is_some() { 0 } else { self.text().lines().count() };
+        (self.file.place(self.span.start..self.span.start).line..).take(count).collect()
+    }
+
     /// Of bytes of [`text`](Self::text).
     pub fn place(&self, span: Span) -> plan::Place {
         let own = |span: Span| self.file.place(self.span.start + span.start..self.span.start + span.end);

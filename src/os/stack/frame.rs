@@ -10,6 +10,8 @@ pub const MAX_FRAMES: usize = 32;
 /// The libraries that a driver calls to copy, allocate, lock or abort, by the start of their names.
 const RUNTIME: [&str; 10] =
     ["libc.", "libc-", "libm.", "libpthread", "libstdc++", "libc++", "libgcc_s", "ld-", "libasan", VDSO];
+/// How the names of the allocator's functions end. Each has several, such as `free`, `cfree` and `__libc_free`.
+const ALLOCATOR: [&str; 3] = ["alloc", "free", "memalign"];
 /// The code that Linux adds to every process.
 pub(super) const VDSO: &str = "[vdso]";
 
@@ -58,6 +60,17 @@ impl Frame {
 /// The frame that says most about a stack: the first one in a driver, or else the first.
 pub fn top_frame(stack: &[Frame]) -> Option<&Frame> {
     stack.iter().find(|frame| !frame.is_runtime() && **frame != Frame::Wild).or(stack.first())
+}
+
+/// The top frame of a crash. `None` where the place is chance: a stack overflows anywhere in its recursion, and any later call of the
+/// allocator can find a damaged heap.
+pub fn crash_site(stack: &[Frame]) -> Option<&Frame> {
+    let times = |frame| stack.iter().filter(|&other| other == frame).count();
+    let is_endless = stack.len() == MAX_FRAMES && stack.iter().any(|frame| times(frame) > 2);
+    let runtime = stack.iter().take_while(|frame| frame.is_runtime());
+    let mut symbols = runtime.filter_map(|frame| frame.code()?.symbol.as_deref());
+    let is_in_allocator = symbols.any(|symbol| ALLOCATOR.iter().any(|name| symbol.ends_with(name)));
+    top_frame(stack).filter(|_| !is_endless && !is_in_allocator)
 }
 
 impl fmt::Display for Frame {

@@ -57,6 +57,10 @@ impl Expect {
         matches!(self, Self::Fail | Self::Flake)
     }
 
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Fail | Self::Crash | Self::Timeout | Self::Flake | Self::FailOrCrash)
+    }
+
     /// What a line must say to expect this outcome. No line can expect a broken case.
     pub fn of(outcome: &Outcome) -> Option<Self> {
         match outcome.status {

@@ -14,6 +14,7 @@ use super::Expect;
 use super::fields::{Checks, FIELD_REGEX, Fields};
 use super::index::{self, Segment};
 use crate::plan::Place;
+use crate::results::Signature;
 
 const MAX_BYTES: u64 = 256 << 20;
 /// A comment block is the reason of every line below it, and of every result that those match.
@@ -80,6 +81,8 @@ pub(super) struct Entry {
     pub text: String,
     /// Empty for a quoted id, which is no glob.
     pub segments: Vec<Segment>,
+    /// If `text` is one.
+    pub signature: Option<Signature>,
     pub expect: Expect,
     pub fields: Fields,
     pub reason: Arc<str>,
@@ -151,6 +154,13 @@ impl File {
             let fields: Fields = written.as_str().parse().with_context(place)?;
             let is_fit = expect.takes_checks() || fields.checks == Checks::Unrecorded;
             ensure!(is_fit, "{}: only a `Fail` or `Flake` line can name checks", place());
+            let is_signature = parts.name("plain").is_some() && text.starts_with(Signature::START);
+            let signature = is_signature.then(|| text.parse()).transpose().with_context(place)?;
+            ensure!(
+                !is_signature || expect.is_failure() && fields.checks == Checks::Unrecorded,
+                "{}: a signature takes Fail, Crash, Timeout or Flake, and no checks",
+                place()
+            );
             let [start, end] = [written.start(), written.end()].map(|at| line[..at].trim_end().len());
             let beside = parts.name("reason").map(|reason| reason.as_str().trim()).filter(|reason| !reason.is_empty());
             let reason = beside.map_or(above, Arc::from);
@@ -159,6 +169,7 @@ impl File {
                 line: number,
                 text,
                 segments,
+                signature,
                 expect,
                 fields,
                 fields_span: start..end,
@@ -178,7 +189,11 @@ pub(super) fn ends_in_status(text: &str) -> bool {
 /// An id as a line must spell it to mean that id and no other.
 pub(super) fn spelled(id: &str) -> String {
     let is_special = |character| index::is_glob_character(character) || matches!(character, ',' | '#' | '"');
-    if id.contains(is_special) || id.trim() != id { format!("\"{}\"", id.replace('"', "\"\"")) } else { id.to_owned() }
+    if id.contains(is_special) || id.trim() != id || id.starts_with(Signature::START) {
+        format!("\"{}\"", id.replace('"', "\"\""))
+    } else {
+        id.to_owned()
+    }
 }
 
 fn bytes(opened: std::io::Result<fs::File>) -> Result<Vec<u8>> {

@@ -1,9 +1,9 @@
 //! Collects how a run's results differ from its baseline.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::fields::failed_checks;
-use crate::results::{Outcome, Record, Status};
+use crate::results::{Outcome, Record, Signature, Status};
 
 /// Of a message that becomes a new line's reason.
 const MESSAGE_BYTES: usize = 300;
@@ -14,6 +14,8 @@ pub struct Findings {
     pub known: BTreeMap<String, (usize, String)>,
     /// The variants that passed as expected, though they are known to fail.
     pub dormant: BTreeSet<String>,
+    /// Those that excused a failure.
+    pub(super) signatures: HashSet<Signature>,
     /// Each unexpected outcome by id, without its evidence.
     pub(super) surprises: BTreeMap<String, Outcome>,
     /// For each id that failed some, expected or not.
@@ -27,6 +29,7 @@ impl Findings {
         if !failed_checks.is_empty() {
             self.failed_checks.insert(id.clone(), failed_checks.clone());
         }
+        self.signatures.extend(record.signature.clone());
         if record.unexpected {
             let message = &outcome.message[..outcome.message.floor_char_boundary(MESSAGE_BYTES)];
             self.surprises.insert(

@@ -12,6 +12,7 @@ mod index;
 mod pattern;
 mod regex_list;
 mod scope;
+mod signatures;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -19,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{FaultKind, Outcome, SkipCause, Status, digest};
+use super::{FaultKind, Outcome, Signature, SkipCause, Status, digest};
 use crate::case::{Selection, Variant};
 use expect::Expect;
 pub use fields::COMPILE_ONLY;
@@ -66,6 +67,8 @@ pub struct Baseline {
     entries: Vec<Entry>,
     /// For each file, the number of those.
     unused: Vec<usize>,
+    /// The lines that name one, which are not among `entries`.
+    signatures: Vec<(Signature, Entry)>,
     /// The entry that decides each id which has one.
     deciding: HashMap<String, usize>,
     /// The entries that match no case, though this run would have seen one.
@@ -80,6 +83,14 @@ pub struct Judgement {
     pub unexpected: bool,
     /// The reason that the baseline gives.
     pub known: Option<String>,
+    /// The one that excuses it.
+    pub signature: Option<Signature>,
+}
+
+impl Judgement {
+    fn new(status: Status, unexpected: bool, known: Option<String>) -> Self {
+        Self { status, unexpected, known, signature: None }
+    }
 }
 
 impl Baseline {
@@ -106,10 +117,16 @@ impl Baseline {
     fn adopt(&mut self, files: Vec<File>) -> Result<()> {
         self.entries.clear();
         self.unused.clear();
+        self.signatures.clear();
         for (position, file) in files.iter().enumerate() {
             let mut entries = file.entries(position)?;
             self.unused.push(entries.extract_if(.., |it| it.fields.compile_only != self.sources.compile_only).count());
-            self.entries.append(&mut entries);
+            for mut entry in entries {
+                match entry.signature.take() {
+                    Some(signature) => self.signatures.push((signature, entry)),
+                    None => self.entries.push(entry),
+                }
+            }
         }
         self.files = files;
         self.deciding.clear();
@@ -180,8 +197,13 @@ impl Baseline {
 
     /// Takes the whole outcome, since an error's blame and a skip's reason count too.
     pub fn judge(&self, id: &str, outcome: &Outcome) -> Judgement {
+        let by_id = self.judge_by_id(id, outcome);
+        by_id.unexpected.then(|| self.excuse_by_signature(id, outcome)).flatten().unwrap_or(by_id)
+    }
+
+    fn judge_by_id(&self, id: &str, outcome: &Outcome) -> Judgement {
         if let (Status::Skip, Some(reason)) = (outcome.status, self.skips(id)) {
-            return Judgement { status: Status::Skip, unexpected: false, known: Some(reason) };
+            return Judgement::new(Status::Skip, false, Some(reason));
         }
         let entry = self.entry(id);
         let is_built_in = entry.is_some_and(|entry| self.is_built_in(entry));
@@ -194,7 +216,7 @@ impl Baseline {
         if let Some(entry) =
             entry.filter(|entry| new_checks.is_empty() && is_dormant(entry.expect, is_built_in, outcome))
         {
-            return Judgement { status: outcome.status, unexpected: false, known: Some(self.reason(entry)) };
+            return Judgement::new(outcome.status, false, Some(self.reason(entry)));
         }
         let excused = if outcome.forbidden_evidence().is_some() { Status::Xfail } else { Status::Flake };
         let (status, unexpected) = match (entry.map_or(Expect::Pass, |entry| entry.expect), seen) {
@@ -214,9 +236,9 @@ impl Baseline {
             && let Some(reason) = self.listed_flakes.get(id)
         {
             if seen == Some(Expect::Pass) {
-                return Judgement { status: outcome.status, unexpected: false, known: None };
+                return Judgement::new(outcome.status, false, None);
             }
-            return Judgement { status: excused, unexpected: false, known: Some(reason.clone()) };
+            return Judgement::new(excused, false, Some(reason.clone()));
         }
         let known = entry.filter(|entry| entry.expect != Expect::Pass && !status.is_success()).map(|entry| {
             let reason = self.reason(entry);
@@ -227,7 +249,7 @@ impl Baseline {
             };
             if unexpected { format!("{} expects {}{only}: {reason}", self.place(entry), entry.expect) } else { reason }
         });
-        Judgement { status, unexpected, known }
+        Judgement::new(status, unexpected, known)
     }
 
     fn allows_skip(&self, skip: &Outcome) -> bool {

@@ -37,7 +37,7 @@ impl Baseline {
         let before = self.read_files()?;
         self.adopt(before.clone())?;
 
-        let surprises = findings.surprises.iter().filter(|(id, outcome)| self.judge(id, outcome).unexpected);
+        let surprises = findings.surprises.iter().filter(|(id, outcome)| self.judge_by_id(id, outcome).unexpected);
         let (recordable, broken): (Vec<_>, Vec<_>) =
             surprises.partition(|(id, outcome)| Expect::of(outcome).is_some() && !id.contains(['\n', '\r']));
         let edits = self.edit_deciding_lines(&recordable, broken.is_empty())?;
@@ -117,7 +117,7 @@ impl Baseline {
     /// Gives each outcome that is still unexpected a line with its exact id, which outranks every glob.
     fn state_exceptions(&self, surprises: &[(&String, &Outcome)]) -> (Edits, Vec<String>) {
         let (mut edits, mut added, lines) = (Edits::new(), Vec::new(), self.lines());
-        for (id, outcome) in surprises.iter().filter(|(id, outcome)| self.judge(id, outcome).unexpected) {
+        for (id, outcome) in surprises.iter().filter(|(id, outcome)| self.judge_by_id(id, outcome).unexpected) {
             let expect = wanted_for(outcome);
             if let Some(entry) = self.entry(id).filter(|entry| entry.text == **id) {
                 edits.insert(key(entry), vec![reworded(lines[entry.file][entry.line], entry, &spelled(id), expect)]);

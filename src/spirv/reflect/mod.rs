@@ -12,6 +12,7 @@ mod layout;
 mod matrices;
 mod needs;
 mod resources;
+mod sites;
 mod varyings;
 
 use std::cell::RefCell;
@@ -27,6 +28,7 @@ pub use capabilities::declared_needs;
 pub use context::{PointSize, has_wider_output, interpolates, point_size, uses_device_scope};
 pub use layout::TypeBudget;
 pub use resources::{ImageType, Texel, Variable, VariableKind};
+pub use sites::located_sites;
 pub use varyings::Varying;
 
 /// An id, or one member of a struct type.

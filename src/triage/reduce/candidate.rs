@@ -8,6 +8,7 @@ use crate::case::{Standalone, Tree};
 use crate::plan::Number;
 
 pub const EXPECT: &str = "expect";
+pub const ASSUMES: &str = "assumes";
 const ORIGIN: &str = "Reduced from ";
 const REFERENCE: &str = "reference";
 pub const SHADER_KEYS: [&str; 2] = ["shader", "vertex_shader"];
@@ -79,13 +80,13 @@ impl Candidate {
         let mut new = self.clone();
         new.case
             .put(&[EXPECT], Some(Tree::Table(keys.map(|key| (key.into(), Tree::String(REFERENCE.into()))).collect())));
-        new.case.put(&["assumes"], None);
+        new.case.put(&[ASSUMES], None);
         new
     }
 
     pub fn without_expectations(&self) -> Self {
         let mut new = self.clone();
-        [EXPECT, "assumes"].into_iter().for_each(|key| new.case.put(&[key], None));
+        [EXPECT, ASSUMES].into_iter().for_each(|key| new.case.put(&[key], None));
         new
     }
 

@@ -3,12 +3,9 @@
 use std::fmt;
 
 use crate::judge::MismatchKind;
-use crate::os::{Frame, MAX_FRAMES, top_frame};
+use crate::os::{Frame, crash_site};
 use crate::results::text::inert_line;
 use crate::results::{FaultKind, Outcome, Phase};
-
-/// How the names of the allocator's functions end. Each has several, such as `free`, `cfree` and `__libc_free`.
-const ALLOCATOR: [&str; 3] = ["alloc", "free", "memalign"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
@@ -68,17 +65,6 @@ impl Failure {
     }
 }
 
-/// `None` where the place is chance: a stack overflows anywhere in its recursion, and any later call of the
-/// allocator can find a damaged heap.
-fn crash_site(stack: &[Frame]) -> Option<&Frame> {
-    let times = |frame| stack.iter().filter(|&other| other == frame).count();
-    let is_endless = stack.len() == MAX_FRAMES && stack.iter().any(|frame| times(frame) > 2);
-    let runtime = stack.iter().take_while(|frame| frame.is_runtime());
-    let mut symbols = runtime.filter_map(|frame| frame.code()?.symbol.as_deref());
-    let is_in_allocator = symbols.any(|symbol| ALLOCATOR.iter().any(|name| symbol.ends_with(name)));
-    top_frame(stack).filter(|_| !is_endless && !is_in_allocator)
-}
-
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -102,7 +88,7 @@ impl fmt::Display for Failure {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::os::Code;
+    use crate::os::{Code, MAX_FRAMES};
     use crate::results::Status;
 
     fn frame(library: &str, offset: u64, symbol: &str) -> Frame {

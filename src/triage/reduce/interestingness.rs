@@ -50,6 +50,8 @@ pub struct Specimen {
     pub standalone: Standalone,
     /// Without its checks.
     pub proof: Proof,
+    /// On the device.
+    pub took: Duration,
 }
 
 pub enum Answer {
@@ -92,10 +94,11 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
                 let how = Failure::of(&outcome).filter(Failure::has_site).map_or(outcome.message, |it| it.to_string());
                 return Ok(Answer::Unfit(format!("it fails in another way: {how}")));
             }
+            let took = Duration::from_secs_f64(outcome.ms / 1000.0);
             let record = Record { unexpected: true, outcome, ..Record::default() };
             let outcome = self.tester.blamed(self.draft, record, terms.whole_timeout)?.outcome;
             return Ok(match outcome.blame {
-                Some(Blame::Driver) => Answer::Fails(Box::new(Specimen { candidate, standalone, proof })),
+                Some(Blame::Driver) => Answer::Fails(Box::new(Specimen { candidate, standalone, proof, took })),
                 _ => Answer::Unfit(outcome.blame_reason),
             });
         }
@@ -129,7 +132,7 @@ impl<'r, 's> InterestingnessTest<'r, 's> {
                 }
             };
             if proof.blemishes.iter().any(|kind| !terms.tolerated.contains(kind)) {
-                return Ok(Err("it has a race or an undefined value".into()));
+                return Ok(Err("it has a race, an undefined value or an index out of bounds".into()));
             }
             if self.compile_only || candidate.has_own_rules() {
                 return Ok(Ok((asking, proof)));

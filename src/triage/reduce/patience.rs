@@ -18,6 +18,12 @@ pub fn tries(failures: u32, runs: u32) -> u32 {
     ((MISS.ln() / passing.ln()).ceil() as u32).clamp(1, MAX_TRIES)
 }
 
+/// For the candidates of a failure that is no hang, and that `took` this long. The same bug can make one of them hang.
+pub fn timeout_beside(took: Duration) -> Duration {
+    const AT_LEAST: Duration = Duration::from_secs(1);
+    (took * 2 * SLOWNESS).max(AT_LEAST)
+}
+
 /// Each candidate that hangs costs a timeout, so the run's own would take hours.
 #[derive(Default)]
 pub struct HangTimer {

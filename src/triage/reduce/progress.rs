@@ -15,22 +15,40 @@ pub struct Progress {
     tested: Cell<usize>,
     lines: Cell<usize>,
     has_shrunk: Cell<bool>,
+    /// What a larger job is at. Such a job says for itself what came of the reduction.
+    heading: Option<String>,
 }
 
 impl Progress {
     pub fn start() -> Self {
+        Self::new(None)
+    }
+
+    /// It has only the status line.
+    pub fn under(heading: &str) -> Self {
+        Self::new(Some(inert_line(heading)))
+    }
+
+    pub fn is_verbose(&self) -> bool {
+        self.heading.is_none()
+    }
+
+    fn new(heading: Option<String>) -> Self {
         let bar = if io::stdout().is_terminal() { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
         bar.set_style(ProgressStyle::with_template("{elapsed_precise} {wide_msg}").expect("the template is valid"));
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(250));
         }
         let (pass, tested, lines, has_shrunk) = Default::default();
-        Self { bar, started: Instant::now(), pass, tested, lines, has_shrunk }
+        bar.set_message(heading.clone().unwrap_or_default());
+        Self { bar, started: Instant::now(), pass, tested, lines, has_shrunk, heading }
     }
 
     /// A reduction continues if its reader has gone.
     pub fn say(&self, line: &str) {
-        self.bar.suspend(|| drop(writeln!(io::stdout(), "{}", inert_line(line))));
+        if self.is_verbose() {
+            self.bar.suspend(|| drop(writeln!(io::stdout(), "{}", inert_line(line))));
+        }
     }
 
     pub fn enter(&self, pass: &str) {
@@ -46,7 +64,7 @@ impl Progress {
 
     pub fn tested(&self) {
         self.tested.update(|count| count + 1);
-        self.bar.set_message(self.status());
+        self.bar.set_message(self.heading.clone().unwrap_or_default() + &self.status());
     }
 
     pub fn shrunk(&self, lines: usize) {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Omit, Preparer, Standalone, Variant};
-use crate::oracle::{DeviceTraits, Proof, prove};
+use crate::case::{Omit, Preparer, Relaxed, Standalone, Variant};
+use crate::oracle::{DeviceTraits, Proof, goes_out_of_bounds, prove};
+use crate::reference::FindingKind;
 use crate::results::Outcome;
 use crate::worker::attempt::Evaluation;
 use crate::worker::{Answer, Query};
@@ -52,6 +53,13 @@ impl Query for ProofQuery {
         if self.compile_only {
             return Ok(Proof::for_compiling(&job.plan));
         }
-        Ok(prove(job, self.max_work, self.device).map_err(Outcome::skip)?)
+        // WGSL's clamps make such an index harmless, but a reader of the shader would suspect it.
+        let unclamped = preparer.relaxed(variant, Relaxed::LoopsAndIndices).map(|prepared| prepared.job.plan);
+        let unclamped = unclamped.filter(|plan| plan.pipelines != job.plan.pipelines);
+        let mut proof = prove(job, self.max_work, self.device).map_err(Outcome::skip)?;
+        if unclamped.is_some_and(|plan| goes_out_of_bounds(&plan, self.max_work)) {
+            proof.blemishes.push(FindingKind::OutOfBounds);
+        }
+        Ok(proof)
     }
 }

@@ -1,7 +1,7 @@
 //! Compares candidates with the best case so far, and keeps those that take its place.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -20,7 +20,7 @@ const SPARE_WORK: u64 = 1 << 15;
 /// The runs that measure a failure rate, at least.
 const RATE_RUNS: u32 = 8;
 /// What an original may have, where it reaches no result. A candidate may lose these, and never gain one.
-const BLEMISHES: [FindingKind; 2] = [FindingKind::Race, FindingKind::Undefined];
+const BLEMISHES: [FindingKind; 3] = [FindingKind::Race, FindingKind::Undefined, FindingKind::OutOfBounds];
 
 pub struct Reduction<'a> {
     pool: Pool,
@@ -28,6 +28,7 @@ pub struct Reduction<'a> {
     pub progress: &'a Progress,
     terms: Terms,
     timer: HangTimer,
+    deadline: Option<Instant>,
     /// The fingerprints of the candidates that were turned down, or were the best once.
     tried: HashSet<u128>,
     /// Oldest first. Never empty once `begin` has succeeded.
@@ -38,11 +39,11 @@ pub struct Reduction<'a> {
 
 impl<'a> Reduction<'a> {
     pub fn new(pool: Pool, keeper: &'a Keeper, progress: &'a Progress, way: Way) -> Self {
-        let Way { failure, tries, timeout, is_alone } = way;
+        let Way { failure, tries, timeout, is_alone, deadline } = way;
         let (max_work, tolerated) = (limits::MAX_WORK, BLEMISHES.to_vec());
         let terms = Terms { failure, tries, timeout, whole_timeout: timeout, is_alone, max_work, tolerated };
         let (timer, tried, history, objection) = Default::default();
-        Self { pool, keeper, progress, terms, timer, tried, history, objection }
+        Self { pool, keeper, progress, terms, timer, deadline, tried, history, objection }
     }
 
     /// Starts from the first of these that fails.
@@ -63,13 +64,31 @@ impl<'a> Reduction<'a> {
         self.history.last().expect("`begin` has found one")
     }
 
+    pub fn has_time(&self) -> bool {
+        self.deadline.is_none_or(|deadline| Instant::now() < deadline)
+    }
+
+    /// Whether each of these is sound, and passes. None becomes the best.
+    pub fn pass(&mut self, candidates: Vec<Candidate>) -> Result<Vec<bool>> {
+        let (mut passes, terms) = (vec![false; candidates.len()], self.terms());
+        candidates.into_iter().enumerate().for_each(|(index, it)| self.pool.start(index, it, terms.clone()));
+        for _ in 0..passes.len() {
+            let (index, answer) = self.pool.answer()?;
+            passes[index] = matches!(answer, Answer::Passes(_));
+        }
+        Ok(passes)
+    }
+
     /// Grows with each new best case.
     pub fn generation(&self) -> usize {
         self.history.len()
     }
 
     fn terms(&self) -> Terms {
-        let shortened = self.terms.failure.is_hang().then(|| self.timer.timeout());
+        let shortened = match self.terms.failure.is_hang() {
+            true => Some(self.timer.timeout()),
+            false => self.history.last().map(|best| patience::timeout_beside(best.took)),
+        };
         Terms { timeout: shortened.unwrap_or(Duration::MAX).min(self.terms.whole_timeout), ..self.terms.clone() }
     }
 
@@ -78,6 +97,7 @@ impl<'a> Reduction<'a> {
         let (mut started, mut waiting, mut found) = (Vec::new(), 0, None::<(usize, Box<Specimen>)>);
         loop {
             while found.is_none()
+                && (self.history.is_empty() || self.has_time())
                 && waiting < self.pool.width
                 && let Some((number, candidate)) = candidates.next()
             {
@@ -132,7 +152,7 @@ impl<'a> Reduction<'a> {
     /// Measures how often the best case fails. Returns whether candidates were given up too soon for that rate.
     pub fn measure_rate(&mut self) -> Result<bool> {
         // Under a short timeout, a slow pass now and then looks like a flaky hang.
-        if self.terms.failure.is_hang() {
+        if self.terms.failure.is_hang() || !self.has_time() {
             return Ok(false);
         }
         let (runs, terms) = (RATE_RUNS.max(3 * self.terms.tries), Terms { tries: 1, ..self.terms() });
@@ -171,4 +191,5 @@ pub struct Way {
     pub tries: u32,
     pub timeout: Duration,
     pub is_alone: bool,
+    pub deadline: Option<Instant>,
 }

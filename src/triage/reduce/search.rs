@@ -15,7 +15,7 @@ pub fn search(reduction: &mut Reduction) -> Result<()> {
         let generation = reduction.generation();
         round(reduction)?;
         if reduction.generation() == generation && !reduction.measure_rate()? {
-            return Ok(());
+            return shrink_shaders(reduction, shader::finishing_passes);
         }
     }
 }
@@ -23,9 +23,14 @@ pub fn search(reduction: &mut Reduction) -> Result<()> {
 fn round(reduction: &mut Reduction) -> Result<()> {
     prefer_reference_values(reduction)?;
     shrink_case(reduction, case_passes::BEFORE_SHADERS)?;
+    shrink_shaders(reduction, shader::passes)?;
+    shrink_case(reduction, case_passes::AFTER_SHADERS)
+}
+
+fn shrink_shaders(reduction: &mut Reduction, passes: fn(shader::Language) -> &'static [shader::Pass]) -> Result<()> {
     for index in 0..reduction.best().candidate.shaders.len() {
         let language = reduction.best().candidate.shaders[index].language;
-        for pass in shader::passes(language) {
+        for pass in passes(language) {
             let edits = |best: &Specimen| pass.edits(&best.candidate.shaders[index].text);
             let apply = |candidate: &Candidate, edits: &[shader::Edit]| {
                 let mut new = candidate.clone();
@@ -36,7 +41,7 @@ fn round(reduction: &mut Reduction) -> Result<()> {
             in_chunks(reduction, pass.name(), edits, apply)?;
         }
     }
-    shrink_case(reduction, case_passes::AFTER_SHADERS)
+    Ok(())
 }
 
 /// A case's own rules were argued for its original shader. The reference's values hold for any.

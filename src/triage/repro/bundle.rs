@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::amber::{self, Emphasis, Export};
+use super::excerpt::excerpt;
 use super::privacy::{Scrubber, Secrets};
 use crate::case::{Omit, Prepared, Preparer, Standalone, Variant};
 use crate::plan::{Job, Pipeline, Step};
+use crate::results::Trigger;
 use crate::shader::disassemble;
 use crate::worker::attempt::Evaluation;
 use crate::worker::litmus::resized;
@@ -19,6 +21,8 @@ pub struct BundleRequest {
     pub emphasis: Emphasis,
     pub used_fallback: bool,
     pub compile_only: bool,
+    /// Empty if none is known.
+    pub trigger: Trigger,
 }
 
 impl Query for BundleRequest {
@@ -45,6 +49,8 @@ pub struct Bundle {
     pub spec: Option<String>,
     pub bug: Option<String>,
     pub assumes: Vec<String>,
+    /// The few lines of SPIR-V that matter.
+    pub excerpt: String,
     /// As a record has it.
     pub spirv_digest: String,
     /// Whether a module lost a private debug string.
@@ -77,6 +83,7 @@ impl Bundle {
             assumes: job.assumes.clone(),
             spirv_digest: job.plan.spirv_digest(),
             is_spirv_scrubbed: scrub_modules(&mut job, &scrubber),
+            excerpt: if job.litmus.is_some() { String::new() } else { excerpt(&job.plan, &request.trigger) },
         };
         match preparer.standalone(variant) {
             Ok(Standalone { case, files }) => {

@@ -66,19 +66,30 @@ pub fn on_device(run: Run, repeat: u32, folder: &Folder, say: Say) -> Result<Vec
     }
     let is_steady = record.failures.is_none_or(|failures| failures == 0 || Some(failures) == record.runs);
     let rerun = &mut |variants| run(variants, if is_steady { repeat.min(CHECKING_RUNS) } else { repeat });
-    let source = ReproSource { variant, record: &record, manifest: &manifest, siblings: &tried, history: &[] };
+    let source = ReproSource::new(variant, &record, &manifest, tried.iter().collect());
     write(folder, &source, Some(rerun), &launcher, schedule.timeout)
 }
 
 /// Returns the README's warnings. `asked` narrows the results, and may say where their cases are now.
 pub fn from_results(
-    Results { manifest, mut records }: Results,
+    results: &Results,
     asked: &Selection,
     folder: &Folder,
     launcher: &Launcher,
     timeout: Duration,
     say: Say,
 ) -> Result<Vec<String>> {
+    let (variant, record) = &failure_in(results, asked, say)?;
+    let siblings = results.records.iter().filter(|other| other.id != record.id && is_variant_of(&other.id, variant));
+    write(folder, &ReproSource::new(variant, record, &results.manifest, siblings.collect()), None, launcher, timeout)
+}
+
+/// The result to report, and its variant. `asked` is as for [`from_results`].
+pub fn failure_in<'r>(
+    Results { manifest, records }: &'r Results,
+    asked: &Selection,
+    say: Say,
+) -> Result<(Variant, &'r Record)> {
     let source = manifest.source.unwrap_or_default();
     let (paths, globs): (Vec<_>, Vec<_>) = asked.select.iter().cloned().partition(|word| Path::new(word).exists());
     let exclude = IdGlobs::new(&asked.exclude)?;
@@ -99,7 +110,8 @@ pub fn from_results(
         let ids: HashSet<_> = case::list(&Selection { select: paths.clone(), ..all.clone() })?.into_iter().collect();
         candidates.retain(|record| ids.contains(&record.id));
     }
-    let id = pick(&candidates, say)?.id.clone();
+    let record = pick(&candidates, say)?;
+    let id = record.id.clone();
 
     let selectors = if paths.is_empty() { &manifest.selection } else { &paths };
     let built_in = selectors.is_empty().then(|| globset::escape(&id));
@@ -107,13 +119,10 @@ pub fn from_results(
         let selection = Selection { select: vec![selector.clone()], only: vec![globset::escape(&id)], ..all.clone() };
         case::select(&selection).ok()?.into_iter().find(|variant| variant.id == id)
     };
-    let variant = &selectors.iter().chain(&built_in).find_map(find).with_context(|| {
+    let variant = selectors.iter().chain(&built_in).find_map(find).with_context(|| {
         format!("the case of {id} is not where the run had it, or has lost that variant; name its file or folder too")
     })?;
-    let record = &records.extract_if(.., |record| record.id == id).next().context("the variant has no result")?;
-    records.retain(|record| is_variant_of(&record.id, variant));
-    let source = ReproSource { variant, record, manifest: &manifest, siblings: &records, history: &[] };
-    write(folder, &source, None, launcher, timeout)
+    Ok((variant, record))
 }
 
 /// The only one, or else the failure that makes the best report.

@@ -3,6 +3,7 @@
 pub mod amber;
 mod bundle;
 mod choose;
+mod excerpt;
 mod privacy;
 mod readme;
 
@@ -12,28 +13,43 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::Folder;
+use super::reduce::Reduced;
 use crate::case::{self, Selection, Standalone, Variant};
 use crate::judge::MismatchKind;
-use crate::results::{Manifest, Record, Status};
+use crate::results::{Bug, Manifest, Record, Status, Trigger};
 use crate::worker::{Inspector, Launcher};
 use amber::Emphasis;
 pub(super) use bundle::BundleRequest;
-pub use choose::{DEFAULT_RUNS, from_results, on_device};
+pub use choose::{DEFAULT_RUNS, failure_in, from_results, on_device};
 use privacy::Secrets;
+pub(super) use readme::BUG_SECTION;
 
 /// Runs variants on the device that had the result.
 pub type Rerun<'a> = &'a mut dyn FnMut(Vec<Variant>) -> Result<Vec<Record>>;
 
 /// What a repro folder is made from.
 pub struct ReproSource<'a> {
-    pub variant: &'a Variant,
+    pub variant: Variant,
     pub record: &'a Record,
     /// Of the run that the record is from.
     pub manifest: &'a Manifest,
-    /// The results of other variants of its case.
-    pub siblings: &'a [Record],
-    /// Sentences for the README on where the case comes from. They hold no foreign text.
-    pub history: &'a [String],
+    /// The variant that ran there, and the results of other variants of its case.
+    pub siblings: Option<(&'a Variant, Vec<&'a Record>)>,
+    pub(super) reduced: Option<&'a Reduced>,
+    /// The bug that the folder is the report of, with its trigger.
+    pub(super) bug: Option<(&'a Bug, &'a Trigger)>,
+}
+
+impl<'a> ReproSource<'a> {
+    pub fn new(variant: &'a Variant, record: &'a Record, manifest: &'a Manifest, siblings: Vec<&'a Record>) -> Self {
+        let siblings = Some((variant, siblings));
+        Self { variant: variant.clone(), record, manifest, siblings, reduced: None, bug: None }
+    }
+
+    /// `variant` is the reduced case, as it has been saved.
+    pub(super) fn of_reduced(reduced: &'a Reduced, manifest: &'a Manifest, variant: Variant) -> Self {
+        Self { variant, record: &reduced.record, manifest, siblings: None, reduced: Some(reduced), bug: None }
+    }
 }
 
 pub(super) fn secrets_around(variant: &Variant) -> Result<Secrets> {
@@ -51,7 +67,7 @@ pub fn write(
     launcher: &Launcher,
     timeout: Duration,
 ) -> Result<Vec<String>> {
-    let ReproSource { variant, record, .. } = *source;
+    let ReproSource { variant, record, .. } = source;
     let mut secrets = secrets_around(variant)?;
     secrets.learn_from(&serde_json::to_string(&(record, &source.manifest.selection))?);
     let scrubber = secrets.scrubber();
@@ -64,6 +80,7 @@ pub fn write(
         emphasis,
         used_fallback: record.outcome.used_fallback,
         compile_only: source.manifest.compile_only,
+        trigger: source.bug.map(|(_, trigger)| trigger.clone()).unwrap_or_default(),
     };
     let bundle = Inspector::new(launcher).ask(variant, request, timeout)?;
     let bundle = bundle.map_err(|outcome| anyhow!("{} cannot be exported: {}", variant.id, outcome.message))?;

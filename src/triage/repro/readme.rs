@@ -6,13 +6,16 @@ use std::fmt::Write;
 use super::ReproSource;
 use super::bundle::{AMBER_FILE, Bundle};
 use super::privacy::Scrubber;
-use crate::case::Standalone;
+use crate::case::{Standalone, Tree};
 use crate::judge::MismatchKind;
 use crate::report::{details, inert_lines, markdown_code, unchecked_words};
 use crate::results::{Record, Status, Unchecked, stress_word};
-use crate::shader::Language;
+use crate::shader::{self, Language};
+use crate::triage::reduce::Reduced;
 
 pub(super) const FILE: &str = "README.md";
+/// Only the report of a bug has it.
+pub const BUG_SECTION: &str = "Failures of this bug";
 /// Of siblings for each result, and of rules. A tracker takes about 65,000 characters.
 const LISTED: usize = 16;
 const QUOTED_SHADER_BYTES: usize = 6000;
@@ -119,26 +122,30 @@ impl Readme<'_> {
     }
 
     pub fn text(&self) -> String {
-        let ReproSource { record, manifest, history, .. } = self.source;
-        let mut text = format!(
-            "# {}: {} on {}\n",
-            self.code(&record.id),
-            record.outcome.status,
-            self.code(&manifest.device_and_gpu())
-        );
+        let ReproSource { record, manifest, reduced, bug, .. } = self.source;
+        let (id, device) = (self.code(&record.id), self.code(&manifest.device_and_gpu()));
+        let result = format!("{id}: {} on {device}", record.outcome.status);
+        let mut text = match bug {
+            Some((bug, _)) => format!("# {}\n\n{result}\n", self.title(&bug.title)),
+            None => format!("# {result}\n"),
+        };
         text.extend(self.warnings().iter().map(|warning| format!("\n> **{warning}**\n")));
-        if !self.bundle.about.trim().is_empty() {
+        if !self.bundle.about.trim().is_empty() && bug.zip(*reduced).is_none() {
             text += &format!("\n{}", self.block(self.bundle.about.trim()));
         }
-        text.extend(history.iter().map(|sentence| format!("\n{sentence}\n")));
+        text.extend(reduced.iter().flat_map(|it| &it.history).map(|sentence| format!("\n{sentence}\n")));
         let sections = [
             ("Facts", self.facts()),
-            ("Expected and got", self.evidence()),
-            ("Blame", self.blame()),
-            ("Sibling variants", self.siblings()),
             ("Shader", self.shader()),
+            ("Inputs", self.inputs()),
+            ("Expected and got", self.evidence()),
+            ("The SPIR-V that matters", self.excerpt()),
+            ("Blame", self.blame()),
+            ("Forms that pass", self.passing_forms()),
+            ("Sibling variants", self.siblings()),
             ("Running it", self.running()),
             ("Amber", self.amber()),
+            (BUG_SECTION, self.members()),
             ("Files", self.files()),
         ];
         for (heading, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
@@ -165,10 +172,57 @@ impl Readme<'_> {
             ("known as", record.known.as_deref().map(|reason| self.code(reason))),
             ("the case assumes", (!bundle.assumes.is_empty()).then(|| self.code(&bundle.assumes.join(", ")))),
             ("only after", (!record.after.is_empty()).then(|| self.code(&record.after.join(", ")))),
+            ("signature", self.source.bug.map(|(bug, _)| self.code(&bug.signature.to_string()))),
+            ("shader compilers", Some(shader::versions())),
             ("written by", Some(format!("vkassay {}", env!("CARGO_PKG_VERSION")))),
         ];
         let rows = facts.into_iter().filter_map(|(name, value)| Some(format!("| {name} | {} |\n", value?)));
         format!("| | |\n|---|---|\n{}", rows.collect::<String>())
+    }
+
+    /// It can hold a case's name or a driver's words.
+    fn title(&self, title: &str) -> String {
+        let is_plain = title.chars().all(|letter| letter.is_ascii_alphanumeric() || " ,'-".contains(letter));
+        if is_plain { self.scrubber.prose(title) } else { self.code(title) }
+    }
+
+    /// All of the case but its description and its rules.
+    fn inputs(&self) -> String {
+        let file = self.bundle.files.iter().find(|file| file.name == Standalone::CASE_FILE && !self.bundle.is_script);
+        let Some(mut case) = file.and_then(|file| Tree::parse(str::from_utf8(&file.bytes).ok()?).ok()) else {
+            return String::new();
+        };
+        let has_init = ["init", "litmus"].iter().any(|key| case.get(&[key]).is_some());
+        ["about", "spec", "bug", "shader", "expect", "sweep"].iter().for_each(|key| case.put(&[key], None));
+        let text = if case.keys().is_empty() { String::new() } else { fenced("toml", case.print().trim_start()) };
+        let steps =
+            case.get(&["step"]).map_or("It runs once: one workgroup, or one triangle that covers the target. ", |_| "");
+        let defaults = if case.get(&["litmus"]).is_some() { "" } else { steps };
+        format!("{text}\n{defaults}{}", if has_init { "" } else { "Every buffer starts as zeros." })
+    }
+
+    fn excerpt(&self) -> String {
+        if self.bundle.excerpt.is_empty() { String::new() } else { fenced("text", &self.bundle.excerpt) }
+    }
+
+    fn passing_forms(&self) -> String {
+        let Some(Reduced { passing_forms, is_finished, .. }) = self.source.reduced else { return String::new() };
+        let minimal = if *is_finished { "No smaller form that vkassay tried shows the failure. " } else { "" };
+        match &passing_forms[..] {
+            [] => format!("{minimal}It passes under no other lowering to SPIR-V that was tried."),
+            forms => {
+                format!("{minimal}It passes under each of these lowerings to SPIR-V:\n\n{}", self.list(forms.iter()))
+            }
+        }
+    }
+
+    fn members(&self) -> String {
+        let Some((bug, _)) = self.source.bug else { return String::new() };
+        let mut members: Vec<_> = bug.confidence.iter().collect();
+        members.sort_by_key(|(_, confidence)| **confidence);
+        let list = self.list(members.iter().map(|(id, confidence)| format!("{:<8}  {id}", confidence.name())));
+        let (counts, baseline) = (bug.confidence_counts(), self.block(&bug.baseline));
+        format!("In the run: {counts}.\n\n{list}\nTo make them known, add this to a baseline:\n\n{baseline}")
     }
 
     fn evidence(&self) -> String {
@@ -199,7 +253,7 @@ impl Readme<'_> {
     }
 
     fn siblings(&self) -> String {
-        let ReproSource { variant, siblings, .. } = self.source;
+        let Some((variant, siblings)) = &self.source.siblings else { return String::new() };
         if siblings.is_empty() {
             return "No other variant of the case was run.".into();
         }
@@ -211,8 +265,8 @@ impl Readme<'_> {
                 .collect();
             groups.entry(sibling.outcome.status).or_default().push((others.len(), others.join(" ")));
         }
-        let mut text =
-            "Each is named by the choices in which it differs from this variant, the nearest first.\n".to_owned();
+        let from = if self.source.reduced.is_some() { "the original" } else { "this variant" };
+        let mut text = format!("Each is named by the choices in which it differs from {from}, the nearest first.\n");
         for (status, mut members) in groups {
             members.sort();
             let names = self.list(members.iter().map(|(_, name)| name));

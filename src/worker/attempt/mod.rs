@@ -10,8 +10,9 @@ use std::cell::RefCell;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::description::Description;
 use super::{DeviceOptions, Events, Role, Start};
-use crate::case::{Omit, Prepared, Preparer, Variant};
+use crate::case::{Omit, Preparer, Variant};
 use crate::plan::{Job, SamplingOptions};
 use crate::results::{Outcome, Phase, Status, Swept, Timings};
 use crate::vulkan::DeviceInfo;
@@ -19,9 +20,6 @@ pub use evaluation::Evaluation;
 use evaluation::Precheck;
 pub use execute::{compile, execute, stopped_by};
 use meter::{Meter, Moment};
-
-/// Of shader text in one record.
-const MAX_SOURCE_BYTES: usize = 16 * 1024;
 
 #[derive(Serialize, Deserialize)]
 pub struct Attempts {
@@ -107,23 +105,9 @@ fn attempt(
             outcome.notes.push(note.clone());
         }
     }
-    described(outcome, prepared).into()
-}
-
-fn described(mut outcome: Outcome, prepared: Prepared) -> Outcome {
     outcome.notes.extend(prepared.notes.iter().cloned());
-    if outcome.status.is_expected() {
-        return outcome;
-    }
-    let Prepared { about, spec, bug, sources, .. } = prepared;
-    Outcome { about, spec, bug, source: shortened(sources), ..outcome }
-}
-
-fn shortened(mut sources: Vec<(String, String)>) -> Vec<(String, String)> {
-    let share = MAX_SOURCE_BYTES / sources.len().max(1);
-    for (_, text) in sources.iter_mut().filter(|(_, text)| text.len() > share) {
-        text.truncate(text.floor_char_boundary(share));
-        text.push_str("\n…");
-    }
-    sources
+    Box::new(match outcome.status.is_expected() {
+        true => outcome,
+        false => Description::new(prepared, evaluation.preparer.source_lines(evaluation.variant)).added_to(outcome),
+    })
 }

@@ -1,5 +1,6 @@
 //! Runs the real binary in a scratch folder, on lavapipe.
 
+mod browser;
 mod engine;
 mod faulty;
 mod inputs;
@@ -12,6 +13,7 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use browser::Browser;
 pub use engine::with_engines;
 pub use faulty::{faulty_case, faulty_driver};
 pub use inputs::{description, driver_named, drivers, files, lavapipe, outside, repository, variants};

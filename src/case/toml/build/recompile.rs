@@ -34,6 +34,14 @@ impl Case {
         Some(wanted.iter().map(place).collect())
     }
 
+    pub fn source_lines(&self, choices: &[(&str, &str)]) -> Option<Vec<Vec<usize>>> {
+        let expressions = Expressions::new(&self.environment);
+        let (scope, _) = self.choose(&expressions, choices).ok()?;
+        let vertex = self.root.get("vertex_shader").and_then(|name| Source::file(self, &scope, name).ok());
+        let sources = [Source::main(self, &scope).ok()?].into_iter().chain(vertex);
+        Some(sources.filter_map(|source| source.line_numbers()).collect())
+    }
+
     pub fn relaxed(&self, choices: &[(&str, &str)], relaxed: Relaxed) -> Option<Prepared> {
         let expressions = Expressions::new(&self.environment);
         let (scope, lowering) = self.choose(&expressions, choices).ok()?;

@@ -87,6 +87,11 @@ impl Node {
         }
     }
 
+    /// Whether it is a string that the file has just as it is, with no escapes.
+    pub fn is_verbatim(&self) -> bool {
+        self.as_str().is_some_and(|text| self.file.text[self.span.clone()].contains(text))
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Problem {
         Problem::new(self.place(), message)
     }

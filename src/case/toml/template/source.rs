@@ -185,25 +185,52 @@ impl<'a> Source<'a> {
     }
 
     fn place_of_rendered(&self, span: Range<usize>) -> Place {
-        if !self.scope.templated || self.language == Language::Binary {
-            return self.place_in(&self.template, span);
-        }
-        let rendered = self
-            .case
-            .environment
-            .get_template(&self.template)
-            .and_then(|template| template.render_with_spans(self.scope.context()));
-        let pieces = rendered.map(|(_, pieces)| pieces).unwrap_or_default();
-        match pieces.iter().rfind(|piece| piece.output_range().start <= span.start) {
-            Some(piece) if piece.kind() == OutputSpanKind::Expression => {
-                self.place_in(piece.name(), piece.source_range())
+        let (template, span) = self.origins()(span);
+        self.place_in(&template, span)
+    }
+
+    /// From bytes of the rendered text to the template that wrote them, and its bytes as minijinja compiled it.
+    fn origins(&self) -> impl Fn(Range<usize>) -> (String, Range<usize>) {
+        let pieces = (self.scope.templated && self.language != Language::Binary).then(|| {
+            let template = self.case.environment.get_template(&self.template);
+            let rendered = template.and_then(|template| template.render_with_spans(self.scope.context()));
+            rendered.map(|(_, pieces)| pieces).unwrap_or_default()
+        });
+        move |span| {
+            let Some(pieces) = &pieces else { return (self.template.clone(), span) };
+            match pieces[..pieces.partition_point(|piece| piece.output_range().start <= span.start)].last() {
+                Some(piece) if piece.kind() == OutputSpanKind::Expression => {
+                    (piece.name().into(), piece.source_range())
+                }
+                Some(piece) => {
+                    let start = piece.source_range().start + (span.start - piece.output_range().start);
+                    (piece.name().into(), start..start + span.len())
+                }
+                None => (self.template.clone(), 0..0),
             }
-            Some(piece) => {
-                let start = piece.source_range().start + (span.start - piece.output_range().start);
-                self.place_in(piece.name(), start..start + span.len())
-            }
-            None => self.place_in(&self.template, 0..0),
         }
+    }
+
+    /// For each line of [`text`](Self::text): its number in the file of [`name`](Self::name), or 0 if it comes from
+    /// another. Empty where that cannot be told.
+    pub fn line_numbers(&self) -> Option<Vec<usize>> {
+        let (text, written) = (self.text()?, self.written(&self.template));
+        let first_line = match self.inline(&self.template) {
+            Some(inline) => inline.is_verbatim().then(|| inline.place_in_string(0..0).line),
+            None => Some(1),
+        };
+        let Some(first_line) = first_line.filter(|_| self.spliced.is_none()) else { return Some(Vec::new()) };
+        let guarded = self.scope.templated.then(|| Guarded::new(&written.text, Form::Template).ok()).flatten();
+        let ends: Vec<_> = written.text.match_indices('\n').map(|(at, _)| at).collect();
+        let (origin, mut end) = (self.origins(), 0);
+        let number = |line: &str| {
+            end += line.len();
+            let start = end - line.trim_start().len().max(1);
+            let (template, span) = origin(start..start);
+            let span = guarded.as_ref().map_or(span.clone(), |guarded| guarded.source_span(span));
+            if template == self.template { first_line + ends.partition_point(|&at| at < span.start) } else { 0 }
+        };
+        Some(text.split_inclusive('\n').map(number).collect())
     }
 
     /// `span` is in the text that minijinja compiled, if the case has templates.

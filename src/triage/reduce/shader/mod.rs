@@ -26,6 +26,8 @@ pub struct Pass {
 enum Propose {
     Wgsl(fn(&wgsl::Tree<'_>) -> Vec<Edit>),
     Assembly(fn(&assembly::Listing<'_>) -> Vec<Edit>),
+    /// Its edits leave the [`size`] as it is, and it proposes none for text that has had them.
+    Cosmetic(fn(&str) -> Vec<Edit>),
 }
 
 impl Pass {
@@ -36,6 +38,7 @@ impl Pass {
     /// In the order to try. Text that cannot be read gives none.
     pub fn edits(&self, text: &str) -> Vec<Edit> {
         let (edits, size): (_, fn(&str) -> u64) = match self.propose {
+            Propose::Cosmetic(propose) => return propose(text),
             Propose::Wgsl(propose) => (wgsl::Tree::parse(text).map(|tree| propose(&tree)), wgsl::size),
             Propose::Assembly(propose) => (Some(propose(&assembly::Listing::parse(text))), assembly::size),
         };
@@ -49,6 +52,14 @@ pub fn passes(language: Language) -> &'static [Pass] {
     match language {
         Language::Wgsl => wgsl::PASSES,
         Language::SpirvAssembly => assembly::PASSES,
+    }
+}
+
+/// They make the result easier to read. Run them once, after the others.
+pub fn finishing_passes(language: Language) -> &'static [Pass] {
+    match language {
+        Language::Wgsl => wgsl::FINISHING_PASSES,
+        Language::SpirvAssembly => assembly::FINISHING_PASSES,
     }
 }
 

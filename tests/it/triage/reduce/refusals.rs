@@ -19,7 +19,7 @@ fn a_case_that_passes_or_is_itself_wrong_is_not_reduced() {
     reduce("broken.toml").says("broken is an error");
     reduce(".").says("select one case");
     scratch.vkassay(&["run", "wrong.toml", "--out", "nightly"]).exits(1);
-    reduce("nightly").says("contains a run's results");
+    reduce("nightly").says("the failure of wrong is not known to be the driver's");
     assert!(!scratch.path("small").exists());
 }
 

@@ -23,7 +23,7 @@ fn export_and_run(scratch: &Scratch, selection: &Selection, arguments: &[&str]) 
     let (variants, mut exports) = (select(selection).unwrap(), Exports::new());
     for (index, variant) in variants.iter().enumerate() {
         let record = records.iter().find(|record| record.id == variant.id).unwrap();
-        let source = ReproSource { variant, record, manifest: &manifest, siblings: &[], history: &[] };
+        let source = ReproSource::new(variant, record, &manifest, Vec::new());
         let folder = Folder::claim(&scratch.path(&format!("repros/{index}"))).unwrap();
         repro::write(&folder, &source, None, &launcher, Duration::from_secs(60)).unwrap();
         let readme = scratch.read(&format!("repros/{index}/README.md"));

@@ -38,3 +38,5 @@ pub(super) const PASSES: &[Pass] = &[
     pass("declarations", removal::declarations),
     pass("workgroup size", removal::invocations),
 ];
+
+pub(super) const FINISHING_PASSES: &[Pass] = &[Pass { name: "names", propose: Propose::Cosmetic(words::renumber) }];

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use regex::Regex;
 
-use super::Listing;
+use super::{Edit, Listing};
 
 /// The column of opcodes, as spirv-dis has it.
 const INDENT: usize = 15;
@@ -47,6 +48,16 @@ pub(in super::super) fn size(text: &str) -> u64 {
         }
     };
     words(text).map(weigh).sum()
+}
+
+/// Numbers the ids that have no name from 1, without the gaps that removals leave.
+pub(super) fn renumber(text: &str) -> Vec<Edit> {
+    let is_numbered = |word: &Word| word.text.strip_prefix('%').is_some_and(|id| id.parse::<u32>().is_ok());
+    let mut ids = IndexSet::new();
+    let renamed = words(text).filter(is_numbered).map(|word| (word, format!("%{}", ids.insert_full(word.text).0 + 1)));
+    let edits: Vec<_> =
+        renamed.filter(|(word, new)| word.text != new).map(|(it, new)| Edit::replace(it.range(), new)).collect();
+    Vec::from_iter((!edits.is_empty()).then(|| Edit::all(edits)))
 }
 
 /// Keeps the comment that gives the version, which the assembler reads.

@@ -5,9 +5,9 @@ use super::tree::{Kind, Tree};
 
 pub(super) struct Number<'t> {
     /// `None` for a hexadecimal float.
-    value: Option<f64>,
-    is_float: bool,
-    suffix: &'t str,
+    pub value: Option<f64>,
+    pub is_float: bool,
+    pub suffix: &'t str,
 }
 
 impl<'t> Number<'t> {

@@ -8,6 +8,7 @@ mod layout;
 mod literals;
 mod parse;
 mod size;
+mod spelling;
 mod statements;
 mod tree;
 mod values;
@@ -54,4 +55,10 @@ pub(super) const PASSES: &[Pass] = &[
     pass("lone members", declarations::lone_members),
     pass("attributes", declarations::attributes),
     pass("literals", literals::smaller),
+];
+
+pub(super) const FINISHING_PASSES: &[Pass] = &[
+    Pass { name: "names", propose: Propose::Cosmetic(spelling::names) },
+    Pass { name: "conversions", propose: Propose::Cosmetic(spelling::conversions) },
+    Pass { name: "spelling of literals", propose: Propose::Cosmetic(spelling::literals) },
 ];

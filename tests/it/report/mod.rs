@@ -1,5 +1,7 @@
 //! The reports of a run, and the comparison of two.
 
+mod page;
+
 use serde_json::{Value, json};
 
 use crate::common::{Finished, Scratch, answer_case, text};
@@ -103,7 +105,7 @@ target.color0 = { each = '[1, 0, 0, 1]' }";
     scratch.write("red.toml", case).run(&["red.toml"]).exits(1).says("fail  red=0 (all 3, and no others)");
     holds(&scratch.read("out/summary.md"), &["3 unexpected results", "| fail | ` red=0 ` | all 3, and no others |"]);
     let evidence =
-        ["target.color0", ">expected</figcaption>", "class=\"wrong\"", ">got<", "@fragment", " run red.toml"];
+        ["target.color0", ">expected</figcaption>", "class=\"wrong\"", ">got<", " run red.toml", "@fragment"];
     holds(
         &scratch.rendered("out/index.html"),
         &[&["Unexpected (3)", "red=0"], &evidence[..], &["Passes (3)"]].concat(),
@@ -253,7 +255,7 @@ fn the_terminal_and_every_report_say_how_much_went_unchecked() {
     holds(&scratch.read("whole/summary.md"), &[total, "| ` answer ` | pass | 3 of 64 | ` a race decides them ` |"]);
     holds(&scratch.read("whole/junit.xml"), &[total, "<system-out>3 of 64 values unchecked"]);
     let page = scratch.rendered("whole/index.html#filter=unchecked");
-    holds(&page, &[total, "Partly unchecked (1)", "3 of 64 values unchecked", "a race decides them"]);
+    holds(&page, &["Partly unchecked (1)", "3 of 64 values unchecked", "a race decides them", total]);
     holds(&scratch.read("whole/results.csv"), &["answer,Pass,", ",unchecked=3/64\n"]);
     scratch.run(&["answer.toml", "--baseline", "whole/results.csv"]).exits(0);
 }

@@ -76,7 +76,7 @@ fn by_clue(results: &[Brief], ids: &Ids, kind: &str, members: &mut Vec<usize>, o
     members.retain(|index| !taken.contains(index));
     let group = |members: Vec<usize>| {
         let rule = ids.learn(&Matches { members: members.clone(), others: others.to_vec() });
-        let including = rule.map(|(rule, Matches { members, others })| {
+        let including = rule.filter(|(rule, _)| !rule.is_empty()).map(|(rule, Matches { members, others })| {
             format!(
                 ", including {} of {} with {}",
                 members.len(),

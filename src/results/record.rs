@@ -315,9 +315,9 @@ pub struct Record {
 }
 
 impl Record {
-    /// Once it has its blame. A wrong case can have the trigger of a driver's bug too.
+    /// Once it has its blame, which a signature must also fit.
     pub fn withdraw_wrong_excuse(&mut self) {
-        if self.outcome.is_no_driver_bug() && self.signature.take_if(|it| it.is_of_a_drivers_bug()).is_some() {
+        if self.signature.take_if(|_| !Signature::can_name(&self.outcome)).is_some() {
             (self.status, self.unexpected, self.known) = (self.outcome.status, true, None);
         }
     }

@@ -187,7 +187,7 @@ pub(super) fn ends_in_status(text: &str) -> bool {
 }
 
 /// An id as a line must spell it to mean that id and no other.
-pub(super) fn spelled(id: &str) -> String {
+pub fn spelled(id: &str) -> String {
     let is_special = |character| index::is_glob_character(character) || matches!(character, ',' | '#' | '"');
     if id.contains(is_special) || id.trim() != id || id.starts_with(Signature::START) {
         format!("\"{}\"", id.replace('"', "\"\""))

@@ -96,6 +96,8 @@ impl Fingerprint {
         // Any other line may be chance, such as a warning that comes once in a process. But an abort has a reason.
         let is_abort = outcome.signal.as_deref() == Some("SIGABRT");
         let output = if is_abort { driver_line(outcome) } else { complaint(&outcome.output) };
+        // Where the place is chance, so are the allocator's words about a damaged heap.
+        let output = output.filter(|_| kind != FailureKind::Crash || site.is_some() || outcome.stack.is_empty());
         Some(Self {
             signal: outcome.signal.clone(),
             phase: outcome.phase,

@@ -18,6 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Outcome;
+use crate::judge::{Mismatch, MismatchKind};
 pub use fingerprint::{FailureKind, Fingerprint, driver_line, without_numbers};
 pub use trigger::{SitePattern, Trigger};
 
@@ -47,14 +48,18 @@ impl Signature {
         }
     }
 
-    /// If not, it only names cases, and says nothing of whose fault their failures are.
-    pub fn is_of_a_drivers_bug(&self) -> bool {
-        self.cases.is_empty() || !self.trigger.0.is_empty()
+    /// A wrong case can have the trigger of a driver's bug too, and a common validation error must hide no wrong value.
+    pub fn can_name(outcome: &Outcome) -> bool {
+        let is_validation = |mismatch: &Mismatch| mismatch.kind == MismatchKind::Validation;
+        let is_mixed =
+            FailureKind::of(outcome) == Some(FailureKind::Invalid) && !outcome.mismatches.iter().all(is_validation);
+        !outcome.is_no_driver_bug() && !is_mixed
     }
 
     /// `case` is the id of the variant's case. A trigger needs the outcome's `sites`.
     pub fn matches(&self, case: &str, outcome: &Outcome) -> bool {
         FailureKind::of(outcome) == Some(self.kind)
+            && Self::can_name(outcome)
             && (self.cases.is_empty() || self.cases.contains(&spelled(case)))
             && self.trigger.is_in(&outcome.sites)
             && Fingerprint::of(outcome).is_some_and(|fingerprint| fingerprint.digest() == self.digest)
@@ -87,7 +92,8 @@ impl FromStr for Signature {
         let digest = parts.next_if(is_digest).map(str::to_ascii_lowercase);
         let trigger = parts.next_if(|part| !part.starts_with(CASES)).map(str::parse).transpose()?.unwrap_or_default();
         let cases = parts.next_if(|part| part.starts_with(CASES)).map(|part| part[CASES.len()..].split('+'));
-        let cases = cases.into_iter().flatten().map(String::from).collect();
+        let cases: Vec<_> = cases.into_iter().flatten().map(String::from).collect();
+        ensure!(!cases.iter().any(String::is_empty), "a case's name is missing after `{CASES}`");
         if let Some(rest) = parts.next() {
             bail!("`{rest}` is out of place in a signature");
         }
@@ -136,6 +142,7 @@ mod tests {
             ("bug:worng:OpKill", "`worng` is not a kind"),
             ("bug:wrong:kil", "`kil` is not an operation"),
             ("bug:wrong:kill@lop", "`lop` is not a context"),
+            ("bug:wrong:in=", "a case's name is missing"),
             ("bug:wrong:in=a:kill", "`kill` is out of place"),
         ] {
             let error = text.parse::<Signature>().unwrap_err().to_string();

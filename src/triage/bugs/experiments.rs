@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ struct Saved {
     stamp: String,
     /// By id.
     reduced: BTreeMap<String, Reduced>,
+    /// By id: how long the last attempt took.
+    spent: BTreeMap<String, Duration>,
 }
 
 pub struct Experiments {
@@ -47,6 +50,12 @@ impl Experiments {
         self.saved.reduced.get(&sample.record.id)
     }
 
+    /// A reduction starts from the original again, so with about the same `time` it would only get as far as before.
+    pub(super) fn is_worth_making(&self, sample: Sample, time: Duration) -> bool {
+        let spent = self.saved.spent.get(&sample.record.id).copied().unwrap_or_default();
+        self.reduced(sample).is_none_or(|reduced| !reduced.is_finished) && time / 2 > spent
+    }
+
     /// Returns a line on what came of it. A failure that cannot be reduced is no error.
     pub(super) fn make(
         &mut self,
@@ -54,19 +63,16 @@ impl Experiments {
         reducer: &Reducer,
         progress: &Progress,
     ) -> Result<String> {
-        let scratch = scratch()?;
-        let reduced = match reducer.reduce(variant, record, &Folder::claim(scratch.path())?, progress) {
-            Ok(reduced) => reduced,
-            Err(error) => return Ok(format!("could not reduce {}: {error:#}", variant.id)),
+        let (scratch, start) = (scratch()?, Instant::now());
+        let reduced = reducer.reduce(variant, record, &Folder::claim(scratch.path())?, progress);
+        self.saved.spent.insert(variant.id.clone(), start.elapsed());
+        let line = match &reduced {
+            Ok(reduced) => format!("reduced {} to {} lines", variant.id, reduced.lines),
+            Err(error) => format!("could not reduce {}: {error:#}", variant.id),
         };
-        let line = format!("reduced {} to {} lines", variant.id, reduced.lines);
-        // An earlier triage may have had more time for it.
-        if !reduced.is_finished
-            && self.saved.reduced.get(&variant.id).is_some_and(|earlier| earlier.lines < reduced.lines)
-        {
-            return Ok(line);
-        }
-        self.saved.reduced.insert(variant.id.clone(), reduced);
+        let earlier = self.saved.reduced.get(&variant.id).map_or(usize::MAX, |earlier| earlier.lines);
+        let better = reduced.ok().filter(|reduced| reduced.is_finished || reduced.lines <= earlier);
+        self.saved.reduced.extend(better.map(|reduced| (variant.id.clone(), reduced)));
         fs::create_dir_all(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
         replace(&self.folder, FILE, &serde_json::to_string(&self.saved)?)?;
         Ok(line)

@@ -80,12 +80,11 @@ pub fn triage(
         && let Some((pool, index)) = next_experiment(&mut pools)
     {
         let (sample, now) = (samples[index], Instant::now());
-        let so_far = experiments.reduced(sample).map(|reduced| reduced.is_finished);
-        if so_far.is_none() && now >= deadline {
+        let own_deadline = deadline.min(now + time_of_one);
+        if experiments.reduced(sample).is_none() && now >= deadline {
             end = End::OutOfTime;
             break;
-        } else if so_far != Some(true) && now < deadline {
-            let own_deadline = deadline.min(now + time_of_one);
+        } else if experiments.is_worth_making(sample, own_deadline.saturating_duration_since(now)) {
             let heading = format!("{} s left; reducing {}", (deadline - now).as_secs(), sample.record.id);
             let reducer = Reducer { deadline: Some(own_deadline), ..reducer };
             match experiments.make(sample, &reducer, &Progress::under(&heading)) {

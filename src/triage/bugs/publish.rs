@@ -13,7 +13,7 @@ use super::pool::Group;
 use super::title::title;
 use crate::case::Standalone;
 use crate::oracle::Blame;
-use crate::results::baseline::COMPILE_ONLY;
+use crate::results::baseline::{COMPILE_ONLY, spelled};
 use crate::results::{Bug, FailureKind, Record, Results, Signature, Status, case_of, driver_line};
 use crate::spirv::sites::Sites;
 use crate::triage::Folder;
@@ -105,7 +105,11 @@ impl Publisher<'_> {
             FailureKind::StrayWrite | FailureKind::Refusal | FailureKind::Wrong | FailureKind::Invalid => "Fail",
         };
         let mark = if self.results.manifest.compile_only { format!(",{COMPILE_ONLY}") } else { String::new() };
-        format!("# {title}\n{},{status}{mark}\n", signature(group))
+        let (named, others): (Vec<_>, Vec<_>) = records().partition(|record| Signature::can_name(&record.outcome));
+        let signature = (!named.is_empty()).then(|| signature(group).to_string());
+        let ids = others.iter().filter(|record| !record.id.contains(['\n', '\r'])).map(|record| spelled(&record.id));
+        let lines = signature.into_iter().chain(ids).map(|name| format!("{name},{status}{mark}\n"));
+        format!("# {title}\n{}", lines.collect::<String>())
     }
 
     /// `of_case` are the results of the example's case.

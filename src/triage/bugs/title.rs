@@ -46,7 +46,9 @@ fn symptom(kind: FailureKind, outcome: &Outcome) -> String {
         FailureKind::StrayWrite => "write outside a buffer".into(),
         FailureKind::Refusal | FailureKind::Invalid => {
             let what = if kind == FailureKind::Refusal { "error" } else { "validation error" };
-            format!("{compiler}{what} ({})", clipped(outcome.message.lines().next().unwrap_or_default(), 80))
+            let line = outcome.message.lines().next().unwrap_or_default();
+            let rule = line.find("VUID-").and_then(|start| line[start..].split([' ', ']', ')', ':']).next());
+            format!("{compiler}{what} ({})", clipped(rule.unwrap_or(line), 80))
         }
         FailureKind::Wrong if outcome.litmus.is_some() => "forbidden outcome".into(),
         FailureKind::Wrong => "wrong value".into(),

@@ -145,6 +145,31 @@ fn few_passes_limit_a_signature_to_its_cases_and_a_known_wrong_case_is_no_driver
         json!([bugs[0]["blame"], bugs[1]["blame"], bugs[1]["signature"]]),
         json!(["driver", "case", "bug:wrong:in=typo"])
     );
+    let lines = text(&bugs[1]["baseline"]);
+    assert!(lines.contains("\ntypo/place=loop/n=4,Fail\n") && !lines.contains("bug:"), "{lines}");
+    scratch.write("known.csv", "bug:wrong:in=typo,Fail");
+    scratch.on_faulty(&words("run cases --baseline known.csv")).exits(1).says("4 fail");
+}
+
+#[test]
+fn a_known_validation_error_hides_no_wrong_value() {
+    let scratch = Scratch::with("cases/a.toml", faulty_case("main"));
+    let run = |line| scratch.faulty_command(&words(line)).env("FAULTY_DRIVER_ALIGNMENT", "512").finish();
+    run("run cases --validate --out out").exits(1);
+    run("triage out").exits(0).says("Validation error (VUID-VkWriteDescriptorSet-descriptorType-00328)");
+    scratch.write("known.csv", text(&scratch.bugs()[0]["baseline"]));
+    scratch.write("cases/b.toml", faulty_case("fault_corrupt"));
+    run("run cases --validate --baseline known.csv --out out").exits(1);
+    assert_eq!(scratch.sorted_statuses(), ["a xfail", "b fail"]);
+}
+
+#[test]
+fn a_damaged_heap_is_known_only_with_its_trigger_or_its_case() {
+    let scratch = Scratch::with("cases/a.toml", faulty_case("fault_double_free"));
+    scratch.on_faulty(&words("run cases --out out")).exits(1);
+    scratch.on_faulty(&words("triage out")).exits(0);
+    let bug = &scratch.bugs()[0];
+    assert!(text(&bug["signature"]).ends_with(":in=a"), "{bug:#}");
 }
 
 #[test]

@@ -43,7 +43,7 @@ const PAIRS: &str = include_str!("pairs.txt");
 
 /// A failure counts if just one of the faults causes it alone. The two faults must get different bugs.
 #[test]
-#[ignore = "takes half an hour"]
+#[ignore = "runs a sample of the suite about 60 times"]
 fn with_pairs_of_faults_nine_failures_in_ten_land_in_their_faults_bug() {
     let scratch = Scratch::with("any.txt", ".*");
     let run = |faults: &str| {

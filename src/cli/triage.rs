@@ -12,6 +12,7 @@ use super::{Exit, print_lines};
 use crate::case::{self, Selection};
 use crate::report::write_all;
 use crate::results::folder::{self, BUGS};
+use crate::results::text::counted;
 use crate::results::{Bug, Results};
 use crate::triage::bugs::{self, End};
 
@@ -86,11 +87,7 @@ fn summary(bugs: &[Bug], folder: &Path) -> Vec<String> {
         lines.push(format!("    {}", folder.join(&bug.folder).join("README.md").display()));
     }
     lines.extend((bugs.len() > SHOWN_BUGS).then(|| format!("and {} more", bugs.len() - SHOWN_BUGS)));
-    let (failures, page) = (bugs.iter().map(|bug| bug.ids.len()).sum(), folder.join("index.html"));
+    let (failures, page) = (bugs.iter().map(|bug| bug.ids.len()).sum::<usize>(), folder.join("index.html"));
     lines.push(format!("{} in {}; see {}", counted(failures, "failure"), counted(bugs.len(), "bug"), page.display()));
     lines
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -12,6 +12,7 @@ use super::overview::{COMPILED, DORMANT, Overview};
 use super::{inert_lines, litmus, stack, unchecked};
 use crate::judge::Mismatch;
 use crate::plan::Place;
+use crate::results::text::counted;
 use crate::results::{Bug, Outcome, Record, Status, Unchecked};
 
 /// Failures past this much distinct text give their first line and command. The journal has the rest.
@@ -75,12 +76,7 @@ pub(super) fn write(overview: &Overview, out: &mut dyn Write) -> Result<()> {
     let bugs = overview.bugs.iter().map(|(bug, members)| Group {
         label: inert_lines(&bug.title),
         kind: overview.records[members[0]].outcome.status.to_string(),
-        extent: format!(
-            "{} variant{}{}",
-            members.len(),
-            if members.len() == 1 { "" } else { "s" },
-            if bug.known { ", known" } else { "" }
-        ),
+        extent: counted(members.len(), "variant") + if bug.known { ", known" } else { "" },
         blame: bug.blame.to_string(),
         clue: bug.output.as_deref().map(inert_lines),
         bug: Some(json!({

@@ -14,6 +14,7 @@ use super::overview::DORMANT;
 use super::progress::Progress;
 use super::{inert_line, litmus, sweep, unchecked};
 use crate::results::baseline::{Baseline, Findings};
+use crate::results::text::counted;
 use crate::results::{Manifest, Record, Status, Tally, Unchecked, date};
 use crate::vulkan::DeviceInfo;
 
@@ -51,7 +52,8 @@ impl Terminal {
         let terminal = Self::new(Progress::start(variants), None);
         let verb = if manifest.compile_only { "compiling" } else { "running" };
         let gpu = manifest.gpu.as_ref().map(|gpu| format!(", as {gpu}")).unwrap_or_default();
-        terminal.print(&(inert_line(&format!("{verb} {} on device {device}{gpu}", counted(variants))) + "\n"));
+        terminal
+            .print(&(inert_line(&format!("{verb} {} on device {device}{gpu}", counted(variants, "variant"))) + "\n"));
         terminal
     }
 
@@ -136,7 +138,7 @@ impl Terminal {
         }
         let counts = style(counts.join(", ")).bold();
         let counts = if is_good { counts.green() } else { counts.red() };
-        let variants = counted(tally.selected);
+        let variants = counted(tally.selected, "variant");
         self.print(&match self.finished_earlier {
             Some(time) => format!("nothing ran; the results of {variants} were made on {}: {counts}\n", date(time)),
             None => format!("{variants} in {:.1} s: {counts}\n", self.started.elapsed().as_secs_f64()),
@@ -158,8 +160,4 @@ impl Terminal {
     fn print(&self, text: &str) {
         let _ = self.progress.bar.suspend(|| io::stdout().write_all(text.as_bytes()));
     }
-}
-
-fn counted(variants: usize) -> String {
-    format!("{variants} variant{}", if variants == 1 { "" } else { "s" })
 }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::inert_line;
 use crate::results::Unchecked;
+use crate::results::text::counted;
 
 pub(super) const TITLE: &str = "Partly unchecked";
 /// In the terminal. A sweep can have thousands.
@@ -20,9 +21,8 @@ pub(super) fn total(parts: impl Iterator<Item = Unchecked>) -> Option<String> {
         sum = Unchecked { values: sum.values.saturating_add(values), of: sum.of.saturating_add(of) };
         variants += 1;
     }
-    let plural = if variants == 1 { "" } else { "s" };
     (variants > 0).then(|| {
-        format!("{} of {} values in {variants} variant{plural} have no single correct value", sum.values, sum.of)
+        format!("{} of {} values in {} have no single correct value", sum.values, sum.of, counted(variants, "variant"))
     })
 }
 

@@ -22,7 +22,7 @@ pub struct Clue {
 impl Brief {
     pub fn of(record: &Record) -> Self {
         let Record { id, status, unexpected, outcome, .. } = record;
-        let clue = Fingerprint::of(outcome).filter(|_| *unexpected).and_then(|fingerprint| {
+        let clue = unexpected.then_some(outcome).and_then(Fingerprint::of).and_then(|fingerprint| {
             let line = driver_line(outcome);
             if fingerprint.frames.is_empty() {
                 return line.map(|text| Clue { key: without_numbers(&text), text });

@@ -1,4 +1,6 @@
-//! Keeps text from cases and drivers from acting on a terminal.
+//! Prepares text for people to read, and keeps that of cases and drivers from acting on a terminal.
+
+use std::fmt::Display;
 
 /// For ids, names and anything else that must stay on one line.
 pub fn inert_line(text: &str) -> String {
@@ -22,6 +24,11 @@ pub fn inert_lines(text: &str) -> String {
         .filter(|&character| !is_illegal_in_xml(character))
         .filter(|&character| matches!(character, '\n' | '\t') || !(character.is_control() || reorders_text(character)))
         .collect()
+}
+
+/// Such as `1 bug` or `2 bugs`.
+pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub enum Discard {
     Terminate,
 }
 
-pub(super) fn is_discard(instruction: &Instruction) -> bool {
+pub(in crate::spirv) fn is_discard(instruction: &Instruction) -> bool {
     matches!(instruction.class.opcode, Op::DemoteToHelperInvocation | Op::Kill | Op::TerminateInvocation)
 }
 

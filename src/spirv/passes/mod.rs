@@ -14,6 +14,7 @@ mod watch;
 
 pub use call::call;
 pub use coherent::make_coherent;
+pub(super) use discard::is_discard;
 pub use discard::{Discard, lower_discard, mark_discards};
 pub use dominance::repair_dominance;
 pub use loops::{LoopGuard, guard_loops};

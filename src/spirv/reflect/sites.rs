@@ -8,6 +8,7 @@ use rspirv::spirv::{ExecutionMode, GlslStd450Op, GroupOperation, MemoryModel, Me
 use super::{EntryPoint, Reflection, storage_class};
 use crate::plan::{Pipeline, Program, Stage, Work};
 use crate::spirv::cfg::label;
+use crate::spirv::passes::is_discard;
 use crate::spirv::sites::Context::*;
 use crate::spirv::sites::{Context, Contexts, INITIALIZER, Nesting, Site};
 use crate::spirv::{callee, id_operand, literal, parse, reachable_functions, string_operand};
@@ -40,10 +41,6 @@ pub fn located_sites(pipeline: &Pipeline, stage: Stage, program: &Program) -> Ve
     }
     let numbers: HashMap<_, _> = module.all_inst_iter().map(std::ptr::from_ref).zip(0..).collect();
     found.into_iter().map(|(instruction, site)| (numbers[&std::ptr::from_ref(instruction)], site)).collect()
-}
-
-fn is_discard(instruction: &Instruction) -> bool {
-    matches!(instruction.class.opcode, Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation)
 }
 
 /// The functions that discard, or call one that does.

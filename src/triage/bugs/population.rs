@@ -44,11 +44,11 @@ pub struct Population {
 }
 
 impl Population {
-    pub fn new(len: usize) -> Self {
+    fn new(len: usize) -> Self {
         Self { owners: HashMap::new(), sizes: vec![0; len], matching: RefCell::default() }
     }
 
-    pub fn add(&mut self, sample: usize, sites: Sites) {
+    fn add(&mut self, sample: usize, sites: Sites) {
         self.sizes[sample] = sites.len();
         for site in sites {
             self.owners.entry(site.operation).or_default().entry(site.contexts).or_default().push(sample as u32);

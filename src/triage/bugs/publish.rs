@@ -83,7 +83,7 @@ impl Publisher<'_> {
         Bug {
             rank: 0,
             folder: format!("{REPORTS}/{}", folder_name(&title, &format!("{signature} {blame}"))),
-            baseline: self.baseline(group, &title),
+            baseline: self.baseline(group, &title, &signature),
             title,
             signature,
             blame,
@@ -96,7 +96,7 @@ impl Publisher<'_> {
         }
     }
 
-    fn baseline(&self, group: &Group, title: &str) -> String {
+    fn baseline(&self, group: &Group, title: &str, signature: &Signature) -> String {
         let records = || group.members.keys().map(|&at| self.samples[at].record);
         let status = match group.fingerprint.kind {
             _ if records().any(|record| record.outcome.status == Status::Flake) => "Flake",
@@ -106,7 +106,7 @@ impl Publisher<'_> {
         };
         let mark = if self.results.manifest.compile_only { format!(",{COMPILE_ONLY}") } else { String::new() };
         let (named, others): (Vec<_>, Vec<_>) = records().partition(|record| Signature::can_name(&record.outcome));
-        let signature = (!named.is_empty()).then(|| signature(group).to_string());
+        let signature = (!named.is_empty()).then(|| signature.to_string());
         let ids = others.iter().filter(|record| !record.id.contains(['\n', '\r'])).map(|record| spelled(&record.id));
         let lines = signature.into_iter().chain(ids).map(|name| format!("{name},{status}{mark}\n"));
         format!("# {title}\n{}", lines.collect::<String>())

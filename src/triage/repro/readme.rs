@@ -9,6 +9,7 @@ use super::privacy::Scrubber;
 use crate::case::{Standalone, Tree};
 use crate::judge::MismatchKind;
 use crate::report::{details, inert_lines, markdown_code, unchecked_words};
+use crate::results::text::counted;
 use crate::results::{Record, Status, Unchecked, stress_word};
 use crate::shader::{self, Language};
 use crate::triage::reduce::Reduced;
@@ -49,7 +50,7 @@ fn compact(source: &str) -> String {
 
 fn rate(record: &Record) -> String {
     let (runs, failures) = (record.runs.unwrap_or(1), record.failures.unwrap_or(fails(record).into()));
-    format!("{failures} of {runs} run{}", if runs == 1 { "" } else { "s" })
+    format!("{failures} of {}", counted(runs, "run"))
 }
 
 impl Readme<'_> {

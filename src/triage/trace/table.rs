@@ -7,6 +7,7 @@ use console::{Alignment, measure_text_width, pad_str};
 
 use crate::oracle::{Forecast, Pairing};
 use crate::plan::{Number, StrayWrite};
+use crate::results::text::counted;
 
 /// The rows on each side of a table's first difference, and the tainted ones that a table is sure to have.
 const CONTEXT: usize = 2;
@@ -61,7 +62,7 @@ impl Counts {
         let agreeing = if has_device { self.count - differing - tainted } else { 0 };
         let counts = [(agreeing, "same"), (differing, "different"), (tainted, "unreliable")];
         let parts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
-        format!("{} value{}{}", self.count, if self.count == 1 { "" } else { "s" }, parts.collect::<String>())
+        counted(self.count, "value") + &parts.collect::<String>()
     }
 }
 

@@ -17,6 +17,7 @@ mod toml;
 mod translations;
 mod walk;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -236,6 +237,8 @@ pub struct Preparer {
     /// A bare shader has a case for each variant, and this is the last one's id.
     last_bare: Option<(String, Result<bare::Bare, Problem>)>,
     trusts_built_in: bool,
+    /// By id. See [`prepare_ahead`](Self::prepare_ahead).
+    ahead: HashMap<String, (Omit, Prepared)>,
 }
 
 impl Preparer {
@@ -249,7 +252,35 @@ impl Preparer {
         self.prepare_omitting(variant, Omit::Nothing)
     }
 
+    /// Prepares these variants of a built-in case now, and keeps them until they are asked for. Compiling many in a
+    /// row is faster, because a driver's compiler pushes ours out of the CPU's caches.
+    ///
+    /// Any other case could crash a compiler, which would be attributed to the wrong variant.
+    pub fn prepare_ahead(&mut self, case: &Arc<CaseFile>, ids: Vec<String>, omit: Omit) {
+        const MAX_BYTES: usize = 4 << 20;
+        if ids.is_empty() || !case.is_built_in() {
+            return;
+        }
+        self.ahead.clear();
+        let mut bytes = 0;
+        for variant in ids.into_iter().map(|id| Variant { id, case: case.clone() }) {
+            let Ok(prepared) = self.prepare_omitting(&variant, omit) else { continue };
+            let Plan { buffers, images, .. } = &prepared.job.plan;
+            bytes += buffers.iter().map(|buffer| buffer.bytes.len()).sum::<usize>();
+            bytes += images.iter().map(|image| image.level_bytes(0)).sum::<usize>();
+            self.ahead.insert(variant.id, (omit, prepared));
+            if bytes > MAX_BYTES {
+                break;
+            }
+        }
+    }
+
     pub fn prepare_omitting(&mut self, variant: &Variant, omit: Omit) -> Result<Prepared, Problem> {
+        if variant.case.is_built_in()
+            && let Some((_, prepared)) = self.ahead.remove(&variant.id).filter(|(omitted, _)| *omitted == omit)
+        {
+            return Ok(prepared);
+        }
         let is_known_valid = self.trusts_built_in && variant.case.is_built_in();
         let mut prepared = match self.bare(variant) {
             Some(bare) => bare?.prepare(),

@@ -36,6 +36,12 @@ impl<'s> Queue<'s> {
     pub fn take(&self, slot: usize) -> Option<&(&'s Variant, Suspicion)> {
         self.variants.get(self.untaken.lock().unwrap_or_else(PoisonError::into_inner).take(slot)?)
     }
+
+    /// What the slot will take next, as far as its case goes, unless another slot steals it.
+    pub fn upcoming(&self, slot: usize) -> impl Iterator<Item = &'s Variant> {
+        let kept = self.untaken.lock().unwrap_or_else(PoisonError::into_inner).kept[slot].clone();
+        self.variants[kept].iter().map(|&(variant, _)| variant)
+    }
 }
 
 impl Untaken {

@@ -63,6 +63,8 @@ pub(super) struct WorkerSlot<'r, 's> {
     pub device_lock: &'r DeviceLock,
     /// For the next attempts. It starts as the target's.
     pub sampling: SamplingOptions,
+    /// The ids that the next attempt's worker may prepare ahead.
+    pub upcoming: Vec<String>,
     in_flight: Option<&'r InFlight>,
     pub number: usize,
     worker: Option<Occupant<'s>>,
@@ -100,6 +102,7 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             target,
             device_lock,
             sampling: target.sampling,
+            upcoming: Vec::new(),
             in_flight,
             number,
             worker,
@@ -155,7 +158,8 @@ impl<'r, 's> WorkerSlot<'r, 's> {
             worker.process.child.watch_output(self.target.fail_on_output());
             let mut clock = Clock::start(timeout);
             let (mut spirv_digest, mut swept) = (None, None);
-            let answer = worker.process.ask(&(variant.clone(), self.sampling), clock.deadline(), |progress| {
+            let request = (variant.clone(), self.sampling, std::mem::take(&mut self.upcoming));
+            let answer = worker.process.ask(&request, clock.deadline(), |progress| {
                 match progress {
                     Progress::Entering(phase) => clock.enter(phase),
                     Progress::SpirvDigest(digest) => spirv_digest = Some(digest),

@@ -19,6 +19,8 @@ use crate::results::{Outcome, Record, Status};
 
 /// Slots wait for a slow reader of the events, so that results do not pile up in memory.
 const WAITING_EVENTS: usize = 256;
+/// How many variants a worker prepares in one go, after the one that it was asked to run.
+const PREPARED_AHEAD: usize = 64;
 
 pub enum Event<'s> {
     Started(&'s Variant),
@@ -109,11 +111,16 @@ fn drive<'s>(
 ) -> Result<(), Halt> {
     // The receiver outlives every slot.
     let emit = |event| drop(events.send(Ok(event)));
-    let mut blame_client = BlameClient::new(slot.target);
+    let (mut blame_client, mut announced) = (BlameClient::new(slot.target), Vec::<&Variant>::new().into_iter());
     while !slot.target.launcher.is_stopped()
         && let Some((variant, suspicion)) = queue.take(slot.number)
     {
         emit(Event::Started(variant));
+        if variant.case.is_built_in() && !announced.next().is_some_and(|next| std::ptr::eq(next, *variant)) {
+            let upcoming = Vec::from_iter(queue.upcoming(slot.number).take(PREPARED_AHEAD));
+            slot.upcoming = upcoming.iter().map(|variant| variant.id.clone()).collect();
+            announced = upcoming.into_iter();
+        }
         let mut record = match (schedule.baseline.skips(&variant.id), suspicion) {
             (Some(reason), _) => schedule.record(variant, Outcome::skip(reason)),
             (None, Suspicion::Clear) => Retries::new(slot, schedule, variant, Access::Shared).settle()?,

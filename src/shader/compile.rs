@@ -162,8 +162,11 @@ impl Draft<'_> {
             Error::new(constants::blame(&self.constants), format!("invalid SPIR-V once specialised: {message}"))
         };
         let folded = optimizer::run(Task::FoldConstants, &copy.assemble()).map_err(wrong)?;
-        let folded = validate(folded).map_err(|rejection| wrong(rejection.message))?;
-        crate::spirv::parse(&folded.words).map(Some).map_err(Error::compiler)
+        let folded = match self.lowering.is_known_valid {
+            true => folded,
+            false => validate(folded).map_err(|rejection| wrong(rejection.message))?.words,
+        };
+        crate::spirv::parse(&folded).map(Some).map_err(Error::compiler)
     }
 
     /// Applies the memory model and the optimiser. `module` stays in step with the words.
@@ -181,11 +184,14 @@ impl Draft<'_> {
                 tasks.extend((memory == Memory::Vulkan).then_some(Task::UpgradeMemoryModel));
             }
         }
-        tasks.extend((self.lowering.optimize == Some(Optimize::Performance)).then_some(Task::Performance));
+        let is_known_valid = self.lowering.is_known_valid;
+        if self.lowering.optimize == Some(Optimize::Performance) {
+            let is_safe = is_known_valid && !optimizer::has_complex_continue_construct(&self.module);
+            tasks.push(if is_safe { Task::SafePerformance } else { Task::Performance });
+        }
         if let Some(original) = self.original.filter(|_| tasks.is_empty()) {
             return Ok(original.clone());
         }
-        let is_known_valid = self.lowering.is_known_valid;
         let checked = |words, maker| checked(words, maker, is_known_valid);
         let mut valid = checked(self.module.assemble(), "the compiler or a lowering")?;
         for task in tasks {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use rspirv::binary::Assemble;
+use rspirv::dr;
 use rspirv::spirv::{Capability, Op};
 use spirv_tools::TargetEnv;
 use spirv_tools::error::Message;
@@ -10,12 +11,16 @@ use spirv_tools::opt::compiled::CompiledOptimizer;
 use spirv_tools::opt::{Optimizer, Options, Passes};
 use spirv_tools::val::{Validator, ValidatorOptions};
 
+use crate::spirv::cfg::{continue_constructs, label};
+
 #[derive(Clone, Copy)]
 pub(super) enum Task {
     /// Makes plain constants of specialization constants, and of expressions of them.
     FoldConstants,
     UpgradeMemoryModel,
     Performance,
+    /// The same, for a module that the stock list is known not to break. Its result is not checked.
+    SafePerformance,
     /// The passes of [`CAUTIOUS`], for a module that the stock list breaks.
     Cautious,
     Size,
@@ -43,6 +48,16 @@ const CAUTIOUS: [Passes; 14] = [
     Passes::AggressiveDCE,
 ];
 
+/// Whether block merging may break it: a continue construct has control flow, or will once calls are inlined.
+pub(super) fn has_complex_continue_construct(module: &dr::Module) -> bool {
+    module.functions.iter().any(|function| {
+        let continuing = continue_constructs(function);
+        let blocks = function.blocks.iter().filter(|block| continuing.contains(&label(block)));
+        let mut opcodes = blocks.flat_map(|block| &block.instructions).map(|instruction| instruction.class.opcode);
+        opcodes.any(|op| matches!(op, Op::FunctionCall | Op::LoopMerge | Op::SelectionMerge))
+    })
+}
+
 fn has_narrow_arithmetic(words: &[u32]) -> Result<bool, String> {
     let capabilities = crate::spirv::parse(words)?.capabilities;
     let narrow = [Capability::Float16, Capability::Int16, Capability::Int8].map(Into::into);
@@ -69,10 +84,12 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
         Task::UpgradeMemoryModel => optimizer.register_pass(Passes::UpgradeMemoryModel),
         Task::Cautious => CAUTIOUS.into_iter().fold(&mut optimizer, |optimizer, pass| optimizer.register_pass(pass)),
         Task::One(pass) => optimizer.register_pass(pass),
-        Task::Performance | Task::Size | Task::LegalizeHlsl if has_narrow_arithmetic(words)? => {
+        Task::Performance | Task::SafePerformance | Task::Size | Task::LegalizeHlsl
+            if has_narrow_arithmetic(words)? =>
+        {
             return run(Task::Cautious, words);
         }
-        Task::Performance => optimizer.register_performance_passes(),
+        Task::Performance | Task::SafePerformance => optimizer.register_performance_passes(),
         Task::Size => optimizer.register_size_passes(),
         Task::LegalizeHlsl => optimizer.register_hlsl_legalization_passes(),
     };
@@ -80,7 +97,7 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
         validator_options: Some(any_layout()),
         max_id_bound: None,
         preserve_bindings: true,
-        preserve_spec_constants: matches!(task, Task::Performance | Task::Cautious),
+        preserve_spec_constants: matches!(task, Task::Performance | Task::SafePerformance | Task::Cautious),
     };
     let mut last_message = None;
     let result = optimizer.optimize(words, &mut |found: Message| last_message = Some(found.message), Some(options));

@@ -42,7 +42,8 @@ pub enum Progress {
 impl Role for Attempts {
     const NAME: &str = "attempts";
     type Ready = DeviceInfo;
-    type Request = (Variant, SamplingOptions);
+    /// With the ids to [prepare ahead](Preparer::prepare_ahead), which are of the same case.
+    type Request = (Variant, SamplingOptions, Vec<String>);
     type Event = Progress;
     /// With the time since the last reply.
     type Reply = (Box<Outcome>, Timings);
@@ -61,13 +62,15 @@ impl Role for Attempts {
                 }
                 meter.borrow_mut().timings.opening = Moment::now().since(opening);
             }
-            start.answer_each(device, |(variant, sampling), events| {
+            start.answer_each(device, |(variant, sampling, upcoming), events| {
                 let announce = &|phase| {
                     meter.borrow_mut().enter(phase);
                     events.send(Progress::Entering(phase));
                 };
                 announce(Phase::Prepare);
-                let (evaluation, compile_only) = (Evaluation::new(preparer, &variant), self.device.compile_only);
+                let compile_only = self.device.compile_only;
+                preparer.prepare_ahead(&variant.case, upcoming, Omit::ChecksAndInputs.when(compile_only));
+                let evaluation = Evaluation::new(preparer, &variant);
                 let outcome = attempt(evaluation, compile_only, events, |evaluation, job| match &mut engine {
                     Some(engine) if compile_only => compile(engine, job, announce),
                     Some(engine) => execute(engine, evaluation, job, &sampling, announce),

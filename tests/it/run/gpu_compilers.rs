@@ -83,7 +83,7 @@ fn the_whole_engine_is_valid_usage_of_each_gpu_compilers_device() {
             let mut worker = launcher.start(&role).unwrap().0;
             for variant in batch {
                 let (deadline, mut phase) = (Instant::now() + Duration::from_secs(60), Phase::Prepare);
-                let reply = worker.ask(&(variant.clone(), sampling), deadline, |progress| {
+                let reply = worker.ask(&(variant.clone(), sampling, Vec::new()), deadline, |progress| {
                     if let Progress::Entering(next) = progress {
                         phase = next;
                     }

@@ -123,3 +123,18 @@ fn a_run_that_skips_validation_and_inputs_gets_the_same_pipelines_and_needs() {
     }
     assert!(unfilled > 0);
 }
+
+#[test]
+fn a_variant_that_was_prepared_ahead_is_the_same_and_is_not_given_for_another_request() {
+    let variants =
+        select(&Selection { select: vec!["atomics/workgroup_shapes".into()], ..Selection::default() }).unwrap();
+    for ahead in [Omit::Nothing, Omit::ChecksAndInputs] {
+        let (mut plain, mut early) = (Preparer::default(), Preparer::default());
+        early.prepare_ahead(&variants[0].case, variants.iter().map(|it| it.id.clone()).collect(), ahead);
+        for variant in variants.iter().rev() {
+            let [want, got] = [&mut plain, &mut early].map(|preparer| preparer.prepare(variant).unwrap().job);
+            assert!(!got.checks.is_empty() && got.checks.len() == want.checks.len(), "{}", variant.id);
+            assert!(got.plan.pipelines == want.plan.pipelines, "{}", variant.id);
+        }
+    }
+}

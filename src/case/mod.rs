@@ -20,7 +20,7 @@ mod walk;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -237,8 +237,10 @@ pub struct Preparer {
     /// A bare shader has a case for each variant, and this is the last one's id.
     last_bare: Option<(String, Result<bare::Bare, Problem>)>,
     trusts_built_in: bool,
-    /// By id. See [`prepare_ahead`](Self::prepare_ahead).
-    ahead: HashMap<String, (Omit, Prepared)>,
+    /// By id, with the time that each took. See [`prepare_ahead`](Self::prepare_ahead).
+    ahead: HashMap<String, (Omit, Prepared, Duration)>,
+    /// In seconds: how much longer the requests would have taken, had nothing been prepared ahead.
+    time_saved: f64,
 }
 
 impl Preparer {
@@ -255,7 +257,7 @@ impl Preparer {
     /// Prepares these variants of a built-in case now, and keeps them until they are asked for. Compiling many in a
     /// row is faster, because a driver's compiler pushes ours out of the CPU's caches.
     ///
-    /// Any other case could crash a compiler, which would be attributed to the wrong variant.
+    /// Any other case is far likelier to crash a compiler, or to take long.
     pub fn prepare_ahead(&mut self, case: &Arc<CaseFile>, ids: Vec<String>, omit: Omit) {
         const MAX_BYTES: usize = 4 << 20;
         if ids.is_empty() || !case.is_built_in() {
@@ -264,21 +266,30 @@ impl Preparer {
         self.ahead.clear();
         let mut bytes = 0;
         for variant in ids.into_iter().map(|id| Variant { id, case: case.clone() }) {
+            let started = Instant::now();
             let Ok(prepared) = self.prepare_omitting(&variant, omit) else { continue };
+            let took = started.elapsed();
+            self.time_saved -= took.as_secs_f64();
             let Plan { buffers, images, .. } = &prepared.job.plan;
             bytes += buffers.iter().map(|buffer| buffer.bytes.len()).sum::<usize>();
             bytes += images.iter().map(|image| image.level_bytes(0)).sum::<usize>();
-            self.ahead.insert(variant.id, (omit, prepared));
+            self.ahead.insert(variant.id, (omit, prepared, took));
             if bytes > MAX_BYTES {
                 break;
             }
         }
     }
 
+    /// Since the last call, in seconds. Adding it to a variant's time gives each variant its own preparation.
+    pub fn take_time_saved(&mut self) -> f64 {
+        std::mem::take(&mut self.time_saved)
+    }
+
     pub fn prepare_omitting(&mut self, variant: &Variant, omit: Omit) -> Result<Prepared, Problem> {
         if variant.case.is_built_in()
-            && let Some((_, prepared)) = self.ahead.remove(&variant.id).filter(|(omitted, _)| *omitted == omit)
+            && let Some((_, prepared, took)) = self.ahead.remove(&variant.id).filter(|(omitted, ..)| *omitted == omit)
         {
+            self.time_saved += took.as_secs_f64();
             return Ok(prepared);
         }
         let is_known_valid = self.trusts_built_in && variant.case.is_built_in();

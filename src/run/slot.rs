@@ -180,17 +180,20 @@ impl<'r, 's> WorkerSlot<'r, 's> {
                 (Err(WorkerError::Stopped), _) => return Err(Halt::Stopped),
                 // It was lost while idle, before it touched this variant.
                 (Err(_), None) if !is_fresh => continue,
+                // Another variant may have been the cause. The next request is for this one alone.
+                (Err(_), Some(Phase::Prepare)) if !request.2.is_empty() => continue,
                 (Err(error), _) => (clock.attribute(&error, variant), false),
             };
             if matches!(outcome.status, Status::Crash | Status::Timeout) {
                 outcome.sweep = swept;
             }
+            let ms = (outcome.ms + milliseconds(span.to - clock.started)).max(0.0);
             let (output, mut earlier) = (worker.process.child.take_output(), Vec::new());
             if let Some(failure) = self.target.failure_in(&output).filter(|_| outcome.status.is_success()) {
                 outcome = Outcome { driver_ms: outcome.driver_ms, sweep: outcome.sweep, ..failure };
                 is_described = false;
             }
-            outcome.ms = milliseconds(span.to - clock.started);
+            outcome.ms = (ms * 1000.0).round() / 1000.0;
             if !outcome.status.is_expected() {
                 (outcome.output, outcome.spirv_digest) = (output, spirv_digest);
                 earlier.extend(&worker.history);

@@ -111,15 +111,19 @@ fn drive<'s>(
 ) -> Result<(), Halt> {
     // The receiver outlives every slot.
     let emit = |event| drop(events.send(Ok(event)));
-    let (mut blame_client, mut announced) = (BlameClient::new(slot.target), Vec::<&Variant>::new().into_iter());
+    let mut blame_client = BlameClient::new(slot.target);
+    // What the worker was last told to prepare ahead, and has not been asked for yet.
+    let mut sent_ahead = Vec::<&Variant>::new().into_iter();
     while !slot.target.launcher.is_stopped()
         && let Some((variant, suspicion)) = queue.take(slot.number)
     {
         emit(Event::Started(variant));
-        if variant.case.is_built_in() && !announced.next().is_some_and(|next| std::ptr::eq(next, *variant)) {
+        let is_prepared = sent_ahead.next().is_some_and(|next| std::ptr::eq(next, *variant));
+        if variant.case.is_built_in() && !is_prepared {
             let upcoming = Vec::from_iter(queue.upcoming(slot.number).take(PREPARED_AHEAD));
-            slot.upcoming = upcoming.iter().map(|variant| variant.id.clone()).collect();
-            announced = upcoming.into_iter();
+            let ids = upcoming.iter().map(|variant| variant.id.clone());
+            slot.upcoming = ids.filter(|id| schedule.baseline.skips(id).is_none()).collect();
+            sent_ahead = upcoming.into_iter();
         }
         let mut record = match (schedule.baseline.skips(&variant.id), suspicion) {
             (Some(reason), _) => schedule.record(variant, Outcome::skip(reason)),

@@ -187,7 +187,7 @@ impl Draft<'_> {
         let is_known_valid = self.lowering.is_known_valid;
         if self.lowering.optimize == Some(Optimize::Performance) {
             let is_safe = is_known_valid && !optimizer::has_complex_continue_construct(&self.module);
-            tasks.push(if is_safe { Task::SafePerformance } else { Task::Performance });
+            tasks.push(if is_safe { Task::UncheckedPerformance } else { Task::Performance });
         }
         if let Some(original) = self.original.filter(|_| tasks.is_empty()) {
             return Ok(original.clone());

@@ -19,8 +19,8 @@ pub(super) enum Task {
     FoldConstants,
     UpgradeMemoryModel,
     Performance,
-    /// The same, for a module that the stock list is known not to break. Its result is not checked.
-    SafePerformance,
+    /// The same, with no check of its result. It is for the built-in suite, where a test checks every result.
+    UncheckedPerformance,
     /// The passes of [`CAUTIOUS`], for a module that the stock list breaks.
     Cautious,
     Size,
@@ -48,7 +48,7 @@ const CAUTIOUS: [Passes; 14] = [
     Passes::AggressiveDCE,
 ];
 
-/// Whether block merging may break it: a continue construct has control flow, or will once calls are inlined.
+/// Whether block merging may break the module: a continue construct has control flow, or will once calls are inlined.
 pub(super) fn has_complex_continue_construct(module: &dr::Module) -> bool {
     module.functions.iter().any(|function| {
         let continuing = continue_constructs(function);
@@ -84,12 +84,12 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
         Task::UpgradeMemoryModel => optimizer.register_pass(Passes::UpgradeMemoryModel),
         Task::Cautious => CAUTIOUS.into_iter().fold(&mut optimizer, |optimizer, pass| optimizer.register_pass(pass)),
         Task::One(pass) => optimizer.register_pass(pass),
-        Task::Performance | Task::SafePerformance | Task::Size | Task::LegalizeHlsl
+        Task::Performance | Task::UncheckedPerformance | Task::Size | Task::LegalizeHlsl
             if has_narrow_arithmetic(words)? =>
         {
             return run(Task::Cautious, words);
         }
-        Task::Performance | Task::SafePerformance => optimizer.register_performance_passes(),
+        Task::Performance | Task::UncheckedPerformance => optimizer.register_performance_passes(),
         Task::Size => optimizer.register_size_passes(),
         Task::LegalizeHlsl => optimizer.register_hlsl_legalization_passes(),
     };
@@ -97,7 +97,7 @@ pub(super) fn run(task: Task, words: &[u32]) -> Result<Vec<u32>, String> {
         validator_options: Some(any_layout()),
         max_id_bound: None,
         preserve_bindings: true,
-        preserve_spec_constants: matches!(task, Task::Performance | Task::SafePerformance | Task::Cautious),
+        preserve_spec_constants: matches!(task, Task::Performance | Task::UncheckedPerformance | Task::Cautious),
     };
     let mut last_message = None;
     let result = optimizer.optimize(words, &mut |found: Message| last_message = Some(found.message), Some(options));

@@ -71,7 +71,7 @@ impl Role for Attempts {
                 let compile_only = self.device.compile_only;
                 preparer.prepare_ahead(&variant.case, upcoming, Omit::ChecksAndInputs.when(compile_only));
                 let evaluation = Evaluation::new(preparer, &variant);
-                let outcome = attempt(evaluation, compile_only, events, |evaluation, job| match &mut engine {
+                let mut outcome = attempt(evaluation, compile_only, events, |evaluation, job| match &mut engine {
                     Some(engine) if compile_only => compile(engine, job, announce),
                     Some(engine) => execute(engine, evaluation, job, &sampling, announce),
                     None => {
@@ -79,6 +79,8 @@ impl Role for Attempts {
                         evaluation.on_reference(job, self.seed)
                     }
                 });
+                // The supervisor adds the time that it has measured.
+                outcome.ms = 1000.0 * preparer.take_time_saved();
                 (outcome, meter.borrow_mut().take())
             })
         })

@@ -131,10 +131,13 @@ fn a_variant_that_was_prepared_ahead_is_the_same_and_is_not_given_for_another_re
     for ahead in [Omit::Nothing, Omit::ChecksAndInputs] {
         let (mut plain, mut early) = (Preparer::default(), Preparer::default());
         early.prepare_ahead(&variants[0].case, variants.iter().map(|it| it.id.clone()).collect(), ahead);
+        assert!(early.take_time_saved() < 0.0);
         for variant in variants.iter().rev() {
             let [want, got] = [&mut plain, &mut early].map(|preparer| preparer.prepare(variant).unwrap().job);
             assert!(!got.checks.is_empty() && got.checks.len() == want.checks.len(), "{}", variant.id);
             assert!(got.plan.pipelines == want.plan.pipelines, "{}", variant.id);
+            assert!(got.plan.buffers.iter().map(|it| &it.bytes).eq(want.plan.buffers.iter().map(|it| &it.bytes)));
+            assert_eq!(early.take_time_saved() > 0.0, ahead == Omit::Nothing, "{}", variant.id);
         }
     }
 }

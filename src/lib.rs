@@ -2,6 +2,7 @@
 
 pub mod case;
 pub mod cli;
+pub mod generate;
 pub mod judge;
 pub mod oracle;
 pub mod os;

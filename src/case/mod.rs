@@ -6,6 +6,7 @@ mod amber;
 mod bare;
 mod files;
 mod format;
+mod generated;
 mod globs;
 mod includes;
 pub mod limits;
@@ -24,6 +25,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::generate::Recipe;
 use crate::plan::{Job, Place, Plan, Stage};
 use crate::shader::{Language, Shader};
 use files::{Disk, Location, Stored};
@@ -67,9 +69,28 @@ enum Storage {
     },
     /// Rewritten between attempts, so that no worker may keep them.
     Draft,
+    /// It has no files.
+    Generated,
 }
 
 impl CaseFile {
+    /// Of a case that no selection has read.
+    fn unread(id: &str, source: CaseSource, path: PathBuf, storage: Storage) -> Self {
+        let (timeout, is_litmus, selector, include_dirs, text_hash, referred_hashes) = Default::default();
+        Self {
+            id: id.into(),
+            timeout,
+            is_litmus,
+            selector,
+            include_dirs,
+            source,
+            path,
+            storage,
+            text_hash,
+            referred_hashes,
+        }
+    }
+
     pub fn file(&self) -> String {
         self.path.display().to_string()
     }
@@ -81,7 +102,7 @@ impl CaseFile {
     fn location(&self) -> Result<Location, Problem> {
         let disk = |selected: &Path| Disk::live(&self.path, selected, &self.include_dirs);
         let disk = match &self.storage {
-            Storage::BuiltIn => return Ok(Location::built_in(self.path.clone())),
+            Storage::BuiltIn | Storage::Generated => return Ok(Location::built_in(self.path.clone())),
             Storage::Draft => disk(self.path.parent().unwrap_or(&self.path)),
             Storage::Snapshot { selected, snapshot } => disk(selected).replaying(*snapshot).map_err(|error| {
                 Problem::new(Place::start_of(&self.file()), format!("cannot read the run's copy of the file: {error}"))
@@ -129,19 +150,14 @@ impl Variant {
 
     /// Of a file that always holds a case with one variant, but not always the same.
     pub fn draft(file: PathBuf) -> Self {
-        let case = CaseFile {
-            id: "case".into(),
-            timeout: None,
-            is_litmus: false,
-            selector: None,
-            include_dirs: Arc::default(),
-            source: CaseSource::CaseFile,
-            path: file,
-            storage: Storage::Draft,
-            text_hash: None,
-            referred_hashes: Vec::new(),
-        };
+        let case = CaseFile::unread("case", CaseSource::CaseFile, file, Storage::Draft);
         Self { id: case.id.clone(), case: case.into() }
+    }
+
+    /// `timeout` is in seconds.
+    pub fn generated(recipe: &Recipe, timeout: Option<f64>) -> Self {
+        let case = CaseFile::unread(Recipe::CASE, CaseSource::Generated, Recipe::CASE.into(), Storage::Generated);
+        Self { id: recipe.to_string(), case: CaseFile { timeout, ..case }.into() }
     }
 
     /// The `axis=value` segments of the id.
@@ -236,6 +252,7 @@ pub struct Preparer {
     last: Option<(Arc<CaseFile>, Result<format::Case, Problem>)>,
     /// A bare shader has a case for each variant, and this is the last one's id.
     last_bare: Option<(String, Result<bare::Bare, Problem>)>,
+    last_program: Option<String>,
     trusts_built_in: bool,
     /// By id, with the time that each took. See [`prepare_ahead`](Self::prepare_ahead).
     ahead: HashMap<String, (Omit, Prepared, Duration)>,
@@ -303,6 +320,11 @@ impl Preparer {
         Ok(prepared)
     }
 
+    /// Of a generated program that spirv-opt rewrites: its plan without that.
+    pub fn unoptimized(variant: &Variant) -> Option<Plan> {
+        (variant.case.source == CaseSource::Generated).then(|| Some(generated::unoptimized(&variant.id)?.job.plan))?
+    }
+
     /// Makes a bare shader use its generated inputs number `choice` from now on. False if it has no such.
     pub fn choose_inputs(&mut self, variant: &Variant, choice: usize) -> bool {
         self.bare(variant).is_some_and(|bare| bare.is_ok_and(|bare| bare.choose(choice)))
@@ -366,7 +388,7 @@ impl Preparer {
 
     fn bare(&mut self, variant: &Variant) -> Option<Result<&mut bare::Bare, Problem>> {
         let (seed, compile_only) = match variant.case.source {
-            CaseSource::CaseFile => return None,
+            CaseSource::CaseFile | CaseSource::Generated => return None,
             CaseSource::BareShader { seed, compile_only } => (seed, compile_only),
         };
         self.last_bare.take_if(|(last, _)| *last != variant.id);
@@ -381,8 +403,15 @@ impl Preparer {
             let case = bare?.case().map(|case| format::Case::Toml(Box::new(case)));
             self.last = Some((file.clone(), case));
         }
-        self.last.take_if(|(last, _)| last != file || file.storage == Storage::Draft);
-        let load = || format::Case::load(&file.location()?);
+        // All generated programs are variants of one case, which is another for each.
+        let is_generated = file.source == CaseSource::Generated;
+        let is_other_program =
+            is_generated && self.last_program.replace(variant.id.clone()).as_ref() != Some(&variant.id);
+        self.last.take_if(|(last, _)| last != file || file.storage == Storage::Draft || is_other_program);
+        let load = || match is_generated {
+            true => Ok(format::Case::Toml(Box::new(generated::case(&variant.id)?))),
+            false => format::Case::load(&file.location()?),
+        };
         let (_, case) = self.last.get_or_insert_with(|| (file.clone(), load()));
         case.as_ref().map_err(Problem::clone)
     }
@@ -391,7 +420,7 @@ impl Preparer {
 fn choices(variant: &Variant) -> Vec<(&str, &str)> {
     match variant.case.source {
         CaseSource::CaseFile => variant.choices().collect(),
-        // The entry point in its id picks a case, and is no axis of it.
-        CaseSource::BareShader { .. } => Vec::new(),
+        // The rest of the id picks a case, and is no axis of it.
+        CaseSource::BareShader { .. } | CaseSource::Generated => Vec::new(),
     }
 }

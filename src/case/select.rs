@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::files::{self, CASES_FOLDER, Disk, Location};
@@ -12,6 +13,7 @@ use super::format::{self, Case, Outline};
 use super::translations::{self, SOURCE, TRANSLATIONS};
 use super::walk::Walk;
 use super::{CaseFile, CaseSource, IdGlobs, Standalone, Storage, Variant, bare, content_hash};
+use crate::generate::Recipe;
 
 /// TOML files that live beside cases and are none.
 const OTHER_TOML_FILES: &[&str] = &["runner.toml", "Cargo.toml", "rustfmt.toml"];
@@ -44,6 +46,8 @@ pub struct Selection {
 pub enum SelectError {
     #[error("nothing selected: `{0}` is not a file or folder, and matches no built-in case (see `vkassay list`)")]
     NoMatch(String),
+    #[error("`{0}` is not a generated program: {1}")]
+    NoProgram(String, String),
     #[error("nothing selected: the folder `{0}` contains no case file")]
     NoCases(String),
     #[error("nothing selected: no id is left after --only and --exclude")]
@@ -93,15 +97,20 @@ fn variants(selection: &Selection, reads_ahead: bool) -> Result<Vec<Variant>, Se
         return Err(SelectError::NoIncludeDir(folder.clone()));
     }
     let (paths, globs): (Vec<_>, Vec<_>) = selection.select.iter().cloned().partition(|word| Path::new(word).exists());
+    let (programs, globs): (Vec<_>, Vec<_>) = globs.into_iter().partition(|word| Recipe::is_meant_by(word));
     let expander = Expander { source: selection.source, include_dirs: selection.include_dirs[..].into(), reads_ahead };
     let mut variants = Vec::new();
     let files_at = match (selection.source, globs.first()) {
-        (CaseSource::CaseFile, _) => cases_at,
+        (CaseSource::CaseFile | CaseSource::Generated, _) => cases_at,
         (CaseSource::BareShader { .. }, None) => shaders_at,
         (CaseSource::BareShader { .. }, Some(word)) => return Err(SelectError::NoPath(word.clone())),
     };
-    if paths.is_empty() || !globs.is_empty() {
+    if selection.select.is_empty() || !globs.is_empty() {
         variants = built_in(&globs, &expander)?;
+    }
+    for id in IndexSet::<_>::from_iter(programs) {
+        let recipe = id.parse().map_err(|error| SelectError::NoProgram(id.clone(), format!("{error:#}")))?;
+        variants.push(Variant::generated(&recipe, None));
     }
     let (mut seen, mut selected_files) = (HashSet::new(), Vec::new());
     for selector in &paths {
@@ -184,6 +193,7 @@ fn stands_for(globs: &[String], variant: &Variant) -> Vec<usize> {
     let is_broken = || match case.source {
         CaseSource::CaseFile => case.location().and_then(|it| Case::load(&it)?.outline()).is_err(),
         CaseSource::BareShader { .. } => true,
+        CaseSource::Generated => false,
     };
     if !asking.is_empty() && is_broken() { asking } else { Vec::new() }
 }
@@ -379,6 +389,7 @@ impl Expander {
     /// With the other files that its variants read, if it `reads_ahead`.
     fn outline(&self, location: &Location, reads_ahead: bool) -> Option<(Outline, Vec<Location>)> {
         match self.source {
+            CaseSource::Generated => None,
             CaseSource::CaseFile => {
                 let case = Case::load(location).ok()?;
                 Some((case.outline().ok()?, if reads_ahead { case.read_ahead() } else { Vec::new() }))

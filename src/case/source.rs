@@ -16,13 +16,15 @@ pub enum CaseSource {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         compile_only: bool,
     },
+    /// A random program, which its id describes.
+    Generated,
 }
 
 impl CaseSource {
     /// The vkassay command that runs such cases.
     pub fn command(self) -> &'static str {
         match self {
-            Self::CaseFile => "run",
+            Self::CaseFile | Self::Generated => "run",
             Self::BareShader { .. } => "sweep",
         }
     }

@@ -23,7 +23,9 @@ impl Destination {
     pub fn of(words: impl Iterator<Item = OsString>) -> Self {
         let mut words = words.flat_map(split_flag);
         let command = words.next().unwrap_or_default();
-        let Some(command @ ("run" | "sweep" | "versus" | "merge")) = command.to_str() else { return Self::default() };
+        let Some(command @ ("run" | "sweep" | "fuzz" | "versus" | "merge")) = command.to_str() else {
+            return Self::default();
+        };
 
         let (mut out, mut uses_profile, mut inputs) = (None, command != "merge", Vec::new());
         let mut profile = ProfileArguments { profile: None, config: None };

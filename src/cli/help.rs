@@ -34,6 +34,8 @@ const OF_COMMANDS: &[Example] = &[
     ("Record today's failures as known", "run --baseline known.csv --update-baseline"),
     ("Sweep a folder", "sweep shaders/ --out results"),
     ("Try other inputs, and keep what fails as cases", "sweep blur.wgsl --seed 7 --save-unexpected found"),
+    ("Look for new bugs overnight", "fuzz --time 8h --out found"),
+    ("Give 2,000 programs to NVIDIA's compiler, with no GPU", "fuzz --count 2000 --profile nvk --out found"),
     ("Search for five minutes, for `run --profile tuned`", "tune --time 300"),
     ("Tune the stress for some of the tests, and only print it", "tune litmus/barrier --no-save"),
     ("Find the bugs behind a run's failures", "triage results"),

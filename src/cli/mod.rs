@@ -7,6 +7,7 @@ mod config;
 mod destination;
 mod devices;
 mod expectations;
+mod fuzz;
 mod gpu;
 mod help;
 mod list;
@@ -57,6 +58,9 @@ enum Command {
     /// Run bare WGSL and SPIR-V shaders on generated inputs, and compare the device's results with the reference's
     #[command(after_help = EXIT_STATUS)]
     Sweep(Box<sweep::Arguments>),
+    /// Run random programs to find new bugs, and write a report with a reduced case for each
+    #[command(after_help = EXIT_STATUS)]
+    Fuzz(Box<fuzz::Arguments>),
     /// Search for the litmus tests' best stress parameters on a device, and save them as a profile
     #[command(after_help = EXIT_STATUS)]
     Tune(Box<tune::Arguments>),
@@ -117,6 +121,7 @@ pub fn main() -> ExitCode {
     let exit = match command {
         Command::Run(arguments) => run::main(*arguments),
         Command::Sweep(arguments) => sweep::main(*arguments),
+        Command::Fuzz(arguments) => fuzz::main(*arguments),
         Command::Tune(arguments) => tune::main(*arguments),
         Command::Triage(arguments) => triage::main(*arguments),
         Command::Reduce(arguments) => reduce::main(*arguments),

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::options::Options;
 use super::setup::{Request, SetupArguments};
 use super::{Exit, print_lines};
 use crate::case::Variant;
@@ -25,10 +26,18 @@ pub(super) struct Keeping {
     no_out: bool,
     /// Continue the run in --out, or start one if the folder has none
     #[arg(long)]
-    resume: bool,
+    pub resume: bool,
     /// After a complete run, rewrite the baseline to expect its results
     #[arg(long)]
-    update_baseline: bool,
+    pub update_baseline: bool,
+}
+
+impl Keeping {
+    pub fn apply(&self, options: &mut Options) -> Result<()> {
+        options.out.take_if(|_| self.no_out);
+        ensure!(!self.resume || options.out.is_some(), "--resume needs the folder of the run: give --out");
+        Ok(())
+    }
 }
 
 pub(super) fn main(Arguments { setup, keeping }: Arguments) -> Result<Exit> {
@@ -37,9 +46,8 @@ pub(super) fn main(Arguments { setup, keeping }: Arguments) -> Result<Exit> {
 
 /// Also returns the variants that it set out to run.
 pub(super) fn carry_out(request: &mut Request, keeping: Keeping) -> Result<(Tally, Vec<Variant>)> {
-    let Keeping { no_out, resume, update_baseline } = keeping;
-    request.options.out.take_if(|_| no_out);
-    ensure!(!resume || request.options.out.is_some(), "--resume needs the folder of the run: give --out");
+    keeping.apply(&mut request.options)?;
+    let Keeping { resume, update_baseline, .. } = keeping;
     let mut run = request.open(request.select()?, update_baseline)?;
 
     let (variants, manifest) = (run.schedule.variants.clone(), run.manifest.clone());

@@ -9,12 +9,13 @@ use super::options::{Options, Seconds};
 use super::selection::SelectionArguments;
 use super::setup::SetupArguments;
 use super::{Exit, print_lines};
-use crate::case::{self, Selection};
+use crate::case::{self, CaseSource, Selection};
 use crate::report::write_all;
 use crate::results::folder::{self, BUGS};
 use crate::results::text::counted;
 use crate::results::{Bug, Results};
 use crate::triage::bugs::{self, End};
+use crate::triage::fuzz;
 
 /// Of `run`'s options, those that say nothing about the device.
 const HIDDEN: [&str; 7] = ["out", "shard", "fail_fast", "baseline", "skips", "flakes", "pin_skips"];
@@ -42,7 +43,7 @@ pub(super) struct Arguments {
 
 pub(super) fn main(Arguments { folder, cases, time, include_dir, flags, profile }: Arguments) -> Result<Exit> {
     ensure!(flags.out.is_none(), "triage writes into the run's own folder, so it takes no --out");
-    let results = &mut Results::load(&folder)?;
+    let results = &mut Results::load_abridged(&folder)?;
     let (manifest, name) = (&results.manifest, folder.display());
     manifest.ensure_not_refused(&folder)?;
     let _lock = folder::lock(&folder).with_context(|| folder::cannot_write(&folder))?;
@@ -58,20 +59,26 @@ pub(super) fn main(Arguments { folder, cases, time, include_dir, flags, profile 
     let (select, only) =
         if cases.is_empty() { (manifest.selection.clone(), manifest.only.clone()) } else { (cases, Vec::new()) };
     let selection = Selection { select, only, exclude, include_dirs: include_dir, sample: None, source };
-    let variants = case::select(&selection)
-        .context("the cases are not where the run had them; name their files or folders too")?;
+    let is_generated = source == CaseSource::Generated;
+    let variants = (!is_generated).then(|| case::select(&selection)).transpose();
+    let variants = variants.context("the cases are not where the run had them; name their files or folders too")?;
     let request =
         SetupArguments { selection: SelectionArguments::default(), flags, profile }.like(manifest).load(false)?;
-    let run = request.open_like(results, (selection, variants))?;
-    let (bugs, end) = bugs::triage(run, results, &folder, time.0, &|line| drop(print_lines([line])))?;
+    let run = request.open_like(results, (selection, variants.unwrap_or_default()))?;
+    let say = &|line: &str| drop(print_lines([line]));
+    let (bugs, end) = match is_generated {
+        true => fuzz::triage(run, results, &folder, time.0, say)?,
+        false => bugs::triage(run, results, &folder, time.0, say)?,
+    };
     write_all(&folder, results)?;
-    print_lines(summary(&bugs, &folder))?;
+    print_lines(summary(&bugs, Some(&folder)))?;
     ensure!(end != End::Interrupted, "interrupted; what was found is saved, and another triage goes on from there");
     print_lines((end == End::OutOfTime).then_some("the time ran out; another triage goes on from here"))?;
     Ok(Exit::AsExpected)
 }
 
-fn summary(bugs: &[Bug], folder: &Path) -> Vec<String> {
+/// Without a `folder`, the reports are not kept.
+pub(super) fn summary(bugs: &[Bug], folder: Option<&Path>) -> Vec<String> {
     let mut lines = vec![String::new()];
     for bug in bugs.iter().take(SHOWN_BUGS) {
         let known = if bug.known { "; known" } else { "" };
@@ -84,10 +91,13 @@ fn summary(bugs: &[Bug], folder: &Path) -> Vec<String> {
             bug.blame
         ));
         lines.extend(bug.output.iter().map(|line| format!("    output: {line}")));
-        lines.push(format!("    {}", folder.join(&bug.folder).join("README.md").display()));
+        let report = folder.map(|folder| folder.join(&bug.folder).join("README.md").display().to_string());
+        lines.push(format!("    {}", report.as_ref().unwrap_or(&bug.example)));
     }
     lines.extend((bugs.len() > SHOWN_BUGS).then(|| format!("and {} more", bugs.len() - SHOWN_BUGS)));
-    let (failures, page) = (bugs.iter().map(|bug| bug.ids.len()).sum::<usize>(), folder.join("index.html"));
-    lines.push(format!("{} in {}; see {}", counted(failures, "failure"), counted(bugs.len(), "bug"), page.display()));
+    let failures = bugs.iter().map(|bug| bug.ids.len()).sum::<usize>();
+    let page =
+        folder.map_or("--out keeps their reports".into(), |it| format!("see {}", it.join("index.html").display()));
+    lines.push(format!("{} in {}; {page}", counted(failures, "failure"), counted(bugs.len(), "bug")));
     lines
 }

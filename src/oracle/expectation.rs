@@ -7,9 +7,9 @@ use super::freedoms::Freedoms;
 use super::knowledge::Knowledge;
 use super::survey::spoils_all;
 use super::worlds::{Purpose, executions, reordering};
-use crate::judge::{Cell, Values};
+use crate::judge::{Cell, Values, Verdict, judge};
 use crate::plan::{Check, Job, Number, Place, Plan, Rule, ScalarKind, Source};
-use crate::reference::{Execution, Finding, Unmodelled};
+use crate::reference::{self, Execution, Finding, Unmodelled, World};
 
 /// Why a job has no expected values.
 #[derive(Debug)]
@@ -45,6 +45,32 @@ pub fn fill_expectations(job: &mut Job) -> Result<Vec<String>, NoValue> {
         return Ok(Vec::new());
     }
     fill_each(job, &mut drop)?.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// For a job that is built to have one right answer. One world finds any race or undefined value in it, and before a
+/// device's other answer counts, [`recheck`](super::recheck) tries all the rest.
+///
+/// The values are those of `source`, which is the job's plan or one with the same meaning.
+pub fn fill_from_one_world(job: &mut Job, source: Option<&Plan>) -> Result<Vec<String>, NoValue> {
+    let plan = source.unwrap_or(&job.plan);
+    let execution = reference::run(plan, &World::nth(0, plan)).map(|execution| (execution, true));
+    fill_from(plan, &mut job.checks, [execution].into_iter(), &mut drop)?
+        .into_iter()
+        .filter_map(Result::transpose)
+        .collect()
+}
+
+/// Why the job's own plan does not give the values that it has been filled with.
+pub fn miss_in_one_world(job: &Job) -> Option<String> {
+    let execution = reference::run(&job.plan, &World::nth(0, &job.plan)).ok()?;
+    let taint = execution.taints.iter().flatten().next().map(|&(_, finding)| &execution.findings[finding]);
+    match (execution.findings.iter().find(|finding| spoils_all(finding)).or(taint), judge(job, &execution.readback)) {
+        (Some(finding), _) => Some(finding.message.clone()),
+        (None, Verdict::Fail(mismatches)) => {
+            mismatches.first().map(|it| format!("{} is {}, not {}", it.path, it.got, it.want))
+        }
+        (None, Verdict::Pass) => None,
+    }
 }
 
 /// The note or refusal of each check; one that is refused stays unfilled. `keep` gets each world's execution.

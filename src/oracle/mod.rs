@@ -17,7 +17,7 @@ mod worlds;
 mod written;
 
 pub use blame::{Symptom, blame, blame_compilation, blame_finding, try_on_reference};
-pub use expectation::{NoValue, fill_expectations, unchecked};
+pub use expectation::{NoValue, fill_expectations, fill_from_one_world, miss_in_one_world, unchecked};
 pub use forecast::{Forecast, Pairing, Stretch, forecast};
 pub use freedoms::DeviceTraits;
 pub use opinion::{Blame, JobOrigin, Opinion, Remark, remarks};

@@ -10,7 +10,7 @@ use crate::reference::{Finding, FindingKind, Site};
 /// Placing and printing more would only bury the first.
 const MAX_REMARKS: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Blame {
     Driver,

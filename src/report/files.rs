@@ -18,7 +18,7 @@ type Writer = fn(&Overview, &mut dyn Write) -> Result<()>;
 pub fn close_with_reports(journal: &mut Journal) -> Result<()> {
     journal.close()?;
     let folder = &journal.folder;
-    Results::load(folder).and_then(|results| write_all(folder, &results)).with_context(|| cannot_write(folder))
+    Results::load_abridged(folder).and_then(|results| write_all(folder, &results)).with_context(|| cannot_write(folder))
 }
 
 pub fn write_all(folder: &Path, results: &Results) -> Result<()> {

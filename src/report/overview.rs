@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::groups::{Group, by_status};
 use super::{litmus, sweep, unchecked};
+use crate::case::CaseSource;
 use crate::plan::Evidence;
 use crate::results::{Brief, Bug, Manifest, Record, Results, Status, Unchecked, date};
 
@@ -68,6 +69,10 @@ impl<'r> Overview<'r> {
                 Status::Skip => skips.entry(&record.outcome.message).or_default().push(index),
                 _ => known.entry(record.known.as_deref().unwrap_or("no reason given")).or_default().push(index),
             }
+        }
+        if manifest.source == Some(CaseSource::Generated) && manifest.refusal.is_none() {
+            // The records may be abridged.
+            counts.clone_from(&manifest.counts);
         }
 
         let problems = problems(manifest, &records);
@@ -173,7 +178,9 @@ fn problems(manifest: &Manifest, records: &[&Record]) -> Vec<String> {
         ];
     }
     let mut problems = Vec::new();
-    if !manifest.complete {
+    if !manifest.complete && manifest.source == Some(CaseSource::Generated) {
+        problems.push(format!("the run ended early, after {} programs", manifest.counts.values().sum::<usize>()));
+    } else if !manifest.complete {
         let (finished, selected) = (records.len(), manifest.selected);
         problems.push(format!("the run ended early: {finished} of {selected} variants have a result"));
     } else if records.iter().all(|record| record.status == Status::Skip) {

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::folder::{self, IN_FLIGHT, REFUSAL, REPORTS, RESULTS, cannot_write};
 use super::load::read_records;
 use super::{Manifest, Record, Shard, Status, Tally, manifest, migration};
-use crate::case::Variant;
+use crate::case::{CaseSource, Variant};
 
 /// A result may wait this long for the disk. One that a power cut takes is run again.
 const BETWEEN_SYNCS: Duration = Duration::from_secs(1);
@@ -41,11 +41,23 @@ impl Journal {
     }
 
     /// Continues the folder's run, if it has one: what is finished moves from `variants` to `tally`.
-    pub fn resume(
+    pub fn resume(folder: &Path, manifest: Manifest, variants: &mut Vec<Variant>, tally: &mut Tally) -> Result<Self> {
+        let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
+        let journal = Self::resume_with(folder, manifest, variants, |record| {
+            ensure!(left.remove(&record.id), "{} has two results, or is not selected", record.id);
+            tally.add(&record);
+            Ok(!left.is_empty())
+        })?;
+        variants.retain(|variant| left.contains(&variant.id));
+        Ok(journal)
+    }
+
+    /// `take` gets each result that the folder has, and says whether anything is left to run after it.
+    pub fn resume_with(
         folder: &Path,
         mut manifest: Manifest,
-        variants: &mut Vec<Variant>,
-        tally: &mut Tally,
+        variants: &[Variant],
+        mut take: impl FnMut(Record) -> Result<bool>,
     ) -> Result<Self> {
         if !manifest::is_ours(folder) {
             return Self::create(folder, manifest);
@@ -64,18 +76,15 @@ impl Journal {
             );
             (manifest.started, manifest.timings) = (earlier.started, earlier.timings.clone());
 
-            let mut left: HashSet<_> = variants.iter().map(|variant| variant.id.clone()).collect();
+            let mut has_work = !variants.is_empty() || manifest.source == Some(CaseSource::Generated);
             let length = read_records(folder, |record| {
-                ensure!(left.remove(&record.id), "{} has two results, or is not selected", record.id);
                 manifest.count(&record);
-                tally.add(&record);
-                Ok(())
+                take(record).map(|is_any_left| has_work = is_any_left)
             })?;
-            variants.retain(|variant| left.contains(&variant.id));
             // A run that is finished keeps its time, however often it is resumed.
-            manifest.finished = variants.is_empty().then_some(earlier.made());
+            manifest.finished = (!has_work).then_some(earlier.made());
             folder::remove(folder, REPORTS.iter().chain(&[REFUSAL]))?;
-            if !variants.is_empty() {
+            if has_work {
                 folder::remove_bugs(folder)?;
             }
             Self::open(folder, manifest, length, lock)

@@ -1,5 +1,6 @@
 //! Reads an output folder back.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::Path;
@@ -7,7 +8,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::folder::RESULTS;
-use super::{Manifest, Record, migration};
+use super::{Manifest, Record, Status, migration};
+use crate::case::CaseSource;
+
+const MAX_GENERATED_PASSES: usize = 10_000;
 
 pub struct Results {
     pub manifest: Manifest,
@@ -21,14 +25,28 @@ impl Results {
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
+        Self::read(folder, usize::MAX)
+    }
+
+    /// A night of fuzzing has millions of passes, and this keeps only the first. The manifest counts them all.
+    pub fn load_abridged(folder: &Path) -> Result<Self> {
+        Self::read(folder, MAX_GENERATED_PASSES)
+    }
+
+    fn read(folder: &Path, max_generated_passes: usize) -> Result<Self> {
         let load = || -> Result<Self> {
             let (mut manifest, mut records) = (Manifest::load(folder)?, Vec::new());
+            let (is_generated, mut counts) = (manifest.source == Some(CaseSource::Generated), BTreeMap::new());
             read_records(folder, |record| {
-                records.push(record);
+                let count: &mut usize = counts.entry(record.status).or_default();
+                *count += 1;
+                let is_plain = !record.unexpected && (record.status.is_success() || record.status == Status::Skip);
+                records.extend((!is_generated || !is_plain || *count <= max_generated_passes).then_some(record));
                 Ok(())
             })?;
             // A copy of the folder may have been cut short, whatever the run was.
-            manifest.complete &= records.len() == manifest.selected;
+            manifest.complete &= counts.values().sum::<usize>() == manifest.selected;
+            manifest.counts = counts;
             manifest.source.get_or_insert_with(|| migration::source(records.first(), manifest.seed));
             Ok(Self { manifest, records })
         };

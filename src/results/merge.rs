@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Manifest, Results, Shard, digest};
+use crate::case::CaseSource;
 
 /// Refuses anything but each shard of one run, complete and once.
 pub fn merge(folders: &[PathBuf]) -> Result<Results> {
@@ -40,7 +41,12 @@ pub fn merge(folders: &[PathBuf]) -> Result<Results> {
     if let Some(record) = whole.records.iter().find(|record| !ids.insert(&record.id)) {
         bail!("{} has two results", record.id);
     }
-    ensure!(digest(ids) == whole.manifest.digest, "the results are not those of the selection, or of this release");
+    // A fuzzing run does not know its ids in advance.
+    let is_generated = whole.manifest.source == Some(CaseSource::Generated);
+    ensure!(
+        is_generated || digest(ids) == whole.manifest.digest,
+        "the results are not those of the selection, or of this release"
+    );
     Ok(Results { manifest: Manifest { shard: None, ..whole.manifest }, ..whole })
 }
 
@@ -49,6 +55,7 @@ fn join(mut whole: Results, part: Results) -> Results {
     manifest.finished = Some(manifest.made().max(part.manifest.made()));
     manifest.started = manifest.started.min(part.manifest.started);
     manifest.selected += part.manifest.selected;
+    part.manifest.counts.iter().for_each(|(&status, count)| *manifest.counts.entry(status).or_default() += count);
     manifest.timings.absorb(&part.manifest.timings);
     for problem in part.manifest.problems {
         if !manifest.problems.contains(&problem) {

@@ -35,7 +35,9 @@ pub(super) fn source(first: Option<&Record>, seed: u64) -> CaseSource {
 
 /// That release named a built-in baseline even where it decided nothing. That must not keep `now` from resuming it.
 pub(super) fn drop_unused_baseline(earlier: &mut Manifest, now: &Manifest, variants: &[Variant]) {
-    let is_unused = !variants.iter().any(|variant| variant.case.is_built_in());
+    let is_unused =
+        !variants.iter().any(|variant| variant.case.is_built_in() || variant.case.source == CaseSource::Generated)
+            && now.source != Some(CaseSource::Generated);
     if is_unused && earlier.expectations.extract_if(.., |name| name.starts_with("built-in ")).count() > 0 {
         earlier.baseline_digest.clone_from(&now.baseline_digest);
     }

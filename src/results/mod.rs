@@ -27,7 +27,7 @@ pub use manifest::{Manifest, VARIED_STRESS, date, now, stress_word};
 pub use merge::merge;
 pub use record::{FaultKind, Outcome, Phase, Record, SkipCause, Status, Unchecked, difference, milliseconds};
 pub use shard::Shard;
-pub use signature::{FailureKind, Fingerprint, Signature, SitePattern, Trigger, driver_line, without_numbers};
+pub use signature::{FailureKind, Fingerprint, Signature, driver_line, without_numbers};
 pub use swept::{Reach, Swept};
 pub use tally::Tally;
 pub use timings::{Time, Timings};

@@ -78,7 +78,7 @@ impl History {
     }
 }
 
-pub(super) struct InFlight {
+pub struct InFlight {
     folder: PathBuf,
     file: File,
     history: History,
@@ -106,12 +106,12 @@ impl InFlight {
         Ok(Self { folder: folder.to_owned(), file, history, first_line_bytes: first.len(), is_durable })
     }
 
-    pub fn suspicion(&self, variant: &Variant) -> Suspicion {
+    pub(super) fn suspicion(&self, variant: &Variant) -> Suspicion {
         self.history.suspicion(variant.stable_hash())
     }
 
     /// Records what a slot is about to run, or that it runs nothing.
-    pub fn note(&self, slot: usize, flight: Option<(&Variant, Access)>) -> Result<()> {
+    pub(super) fn note(&self, slot: usize, flight: Option<(&Variant, Access)>) -> Result<()> {
         let text = flight.map(|(variant, access)| format!("{access:?} {:x}", variant.stable_hash()).to_lowercase());
         let must_last = flight.is_some_and(|(_, access)| self.is_durable || access == Access::Alone);
         self.overwrite(2 * slot, &text.unwrap_or_default(), must_last)

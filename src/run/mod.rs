@@ -21,6 +21,7 @@ mod target;
 mod tester;
 mod tune;
 
+pub use in_flight::InFlight;
 pub use schedule::{MAX_JOBS, Schedule};
 pub use session::{Run, Settings};
 pub use supervisor::{Event, records_of};

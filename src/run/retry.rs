@@ -15,8 +15,6 @@ use crate::vulkan::DeviceKind;
 
 /// How much later than a driver's abort the reset that caused it may be reported.
 const RESET_LAG: Duration = Duration::from_secs(1);
-/// Each costs the whole timeout, so `--repeat` stops here.
-const MAX_TIMEOUTS: u32 = 2;
 
 pub(super) struct Retries<'l, 'r, 's> {
     slot: &'l mut WorkerSlot<'r, 's>,
@@ -60,7 +58,10 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
                 self.slot.target.device.kind == DeviceKind::Reference || outcome.forbidden_evidence().is_some();
             is_fresh = is_news && self.is_unexpected(outcome) && !is_final;
             let is_enough = self.runs >= self.schedule.repeat && (self.runs > 1 || !is_fresh);
-            if is_enough || matches!(outcome.status, Status::Skip | Status::Error) || self.timeouts >= MAX_TIMEOUTS {
+            if is_enough
+                || matches!(outcome.status, Status::Skip | Status::Error)
+                || self.timeouts >= self.schedule.max_timeouts
+            {
                 break None;
             }
         };
@@ -85,7 +86,8 @@ impl<'l, 'r, 's> Retries<'l, 'r, 's> {
         }
         let mut first = self.slot.attempt(self.variant, self.timeout, self.access)?;
         let incident = first.incident.take();
-        let is_last_timeout = first.outcome.status == Status::Timeout && self.timeouts + 1 >= MAX_TIMEOUTS;
+        let is_last_timeout =
+            first.outcome.status == Status::Timeout && self.timeouts + 1 >= self.schedule.max_timeouts;
         let is_suspect = match first.outcome.fault {
             None => false,
             Some(_) if self.access == Access::Alone || is_last_timeout => false,

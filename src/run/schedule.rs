@@ -1,6 +1,6 @@
 //! What a run is to do: which variants, in which order, and how often.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::case::Variant;
 use crate::results::baseline::{Baseline, Judgement};
@@ -24,7 +24,11 @@ pub struct Schedule {
     pub timeout: Duration,
     /// How often each variant runs at least.
     pub repeat: u32,
+    /// Each costs the whole timeout, so `repeat` stops there.
+    pub max_timeouts: u32,
     pub fail_fast: bool,
+    /// No variant starts after it.
+    pub deadline: Option<Instant>,
     pub baseline: Baseline,
 }
 
@@ -32,6 +36,11 @@ impl Schedule {
     /// For a closer look at these variants. Without a baseline every failure is unexpected, and so gets its blame.
     pub fn for_triage(&self, variants: Vec<Variant>, repeat: u32) -> Self {
         Self { variants, repeat, fail_fast: false, baseline: Baseline::default(), ..*self }
+    }
+
+    /// Moves its variants and its baseline to a new one.
+    pub fn take(&mut self) -> Self {
+        Self { variants: std::mem::take(&mut self.variants), baseline: std::mem::take(&mut self.baseline), ..*self }
     }
 
     /// Reorders the cases. The variants of one stay together, because a worker caches the case it is on.

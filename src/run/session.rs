@@ -100,7 +100,8 @@ impl Run {
             shard.keep(&mut variants);
             manifest.selected = variants.len();
         }
-        let mut schedule = Schedule { variants, jobs, timeout, repeat, fail_fast, baseline };
+        let mut schedule =
+            Schedule { variants, jobs, timeout, repeat, max_timeouts: 2, fail_fast, deadline: None, baseline };
         if sampling.seed != 0 {
             schedule.shuffle(sampling.seed);
         }
@@ -118,15 +119,17 @@ impl Run {
             InFlight::open(folder, self.schedule.jobs, self.target.executes_on_hardware())
                 .with_context(|| cannot_write(folder))
         });
-        let supervised = supervise(&mut self.target, &self.schedule, in_flight.transpose()?.as_ref(), |mut event| {
-            let mut stored = Ok(());
-            if let Event::Finished(variant, record) = &mut event {
-                record.rerun = rerun(variant, &record.outcome);
-                stored = journal.as_mut().map_or(Ok(()), |journal| journal.append(record));
-            }
-            observe(event);
-            stored
-        });
+        let first_worker = self.target.first_worker.take();
+        let supervised =
+            supervise(&self.target, first_worker, &self.schedule, in_flight.transpose()?.as_ref(), |mut event| {
+                let mut stored = Ok(());
+                if let Event::Finished(variant, record) = &mut event {
+                    record.rerun = rerun(variant, &record.outcome);
+                    stored = journal.as_mut().map_or(Ok(()), |journal| journal.append(record));
+                }
+                observe(event);
+                stored
+            });
         supervised.and(journal.map_or(Ok(()), |journal| {
             journal.manifest.timings.absorb(&self.target.timings());
             close_with_reports(journal)

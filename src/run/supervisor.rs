@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -16,6 +16,8 @@ use super::{Schedule, Target};
 use crate::case::Variant;
 use crate::oracle::Blame;
 use crate::results::{Outcome, Record, Status};
+use crate::worker::Worker;
+use crate::worker::attempt::Attempts;
 
 /// Slots wait for a slow reader of the events, so that results do not pile up in memory.
 const WAITING_EVENTS: usize = 256;
@@ -30,13 +32,13 @@ pub enum Event<'s> {
 /// Runs the schedule, calling `observe` on this thread. The stop flag, a dead device, or an error from
 /// `observe` or from a slot ends the run early; variants that were under way then get no result.
 pub(super) fn supervise<'s>(
-    target: &mut Target,
+    target: &Target,
+    mut first_worker: Option<Worker<Attempts>>,
     schedule: &'s Schedule,
     in_flight: Option<&InFlight>,
     mut observe: impl FnMut(Event<'s>) -> Result<()>,
 ) -> Result<()> {
-    let mut first_worker = target.first_worker.take();
-    let (target, device_lock, queue) = (&*target, &DeviceLock::new(), &Queue::new(schedule, in_flight));
+    let (device_lock, queue) = (&DeviceLock::new(), &Queue::new(schedule, in_flight));
     let (sender, events) = mpsc::sync_channel(WAITING_EVENTS);
     thread::scope(|scope| {
         let start_slot = |number| {
@@ -92,8 +94,8 @@ fn in_batches<T>(events: &Receiver<T>) -> impl Iterator<Item = T> {
 
 /// The records of the whole schedule, without their `rerun`.
 pub fn records_of(target: &mut Target, schedule: &Schedule) -> Result<Vec<Record>> {
-    let mut records = Vec::new();
-    supervise(target, schedule, None, |event| {
+    let (mut records, first_worker) = (Vec::new(), target.first_worker.take());
+    supervise(target, first_worker, schedule, None, |event| {
         if let Event::Finished(_, record) = event {
             records.push(*record);
         }
@@ -115,6 +117,7 @@ fn drive<'s>(
     // What the worker was last told to prepare ahead, and has not been asked for yet.
     let mut sent_ahead = Vec::<&Variant>::new().into_iter();
     while !slot.target.launcher.is_stopped()
+        && schedule.deadline.is_none_or(|deadline| Instant::now() < deadline)
         && let Some((variant, suspicion)) = queue.take(slot.number)
     {
         emit(Event::Started(variant));

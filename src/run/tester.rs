@@ -1,14 +1,17 @@
 //! Tries one case after another on a device, for a search that makes each from the result of the last.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::blame_client::BlameClient;
 use super::device_lock::{Access, DeviceLock};
 use super::retry::Retries;
 use super::slot::{Halt, WorkerSlot};
-use super::{Schedule, Target};
+use super::supervisor::supervise;
+use super::{Event, InFlight, Schedule, Target};
 use crate::case::Variant;
 use crate::results::{Outcome, Record};
 
@@ -29,6 +32,43 @@ impl SharedTarget {
         let mut tester = self.tester();
         let record = Retries::new(&mut tester.slot, schedule, variant, Access::Alone).settle()?;
         tester.blamed(variant, record, schedule.timeout_of(variant))
+    }
+
+    /// Runs the schedule as `run` does. No tester may be at work meanwhile.
+    pub fn run<'s>(
+        &self,
+        schedule: &'s Schedule,
+        in_flight: Option<&InFlight>,
+        observe: impl FnMut(Event<'s>) -> Result<()>,
+    ) -> Result<()> {
+        supervise(&self.target, None, schedule, in_flight, observe)
+    }
+
+    /// Shares the items among `jobs` testers. The answers are in the order of the items.
+    pub fn map<'s, T: Sync, A: Send>(
+        &self,
+        jobs: usize,
+        items: &'s [T],
+        answer: impl Fn(&mut Tester<'_, 's>, &'s T) -> Result<A> + Sync,
+    ) -> Result<Vec<A>> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let (mut tester, positions) =
+                (self.tester(), std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)));
+            positions
+                .map_while(|at| Some(answer(&mut tester, items.get(at)?).map(|it| (at, it))))
+                .collect::<Result<Vec<_>>>()
+        };
+        let mut answers = Vec::new();
+        thread::scope(|scope| {
+            let start = |_| thread::Builder::new().spawn_scoped(scope, work).context("cannot start a thread");
+            for thread in (0..jobs.min(items.len())).map(start).collect::<Result<Vec<_>>>()? {
+                answers.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            anyhow::Ok(())
+        })?;
+        answers.sort_by_key(|(at, _)| *at);
+        Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
 
     /// It must stay on the thread that made it, which its workers die with.

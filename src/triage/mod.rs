@@ -3,6 +3,7 @@
 pub mod bisect;
 pub mod bugs;
 mod folder;
+pub mod fuzz;
 mod listing;
 pub mod reduce;
 pub mod repro;

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{FaultKind, Outcome, Signature, SkipCause, Status, digest};
-use crate::case::{Selection, Variant};
+use crate::case::{CaseSource, Selection, Variant};
 use expect::Expect;
 pub use fields::COMPILE_ONLY;
 use file::{Entry, File};
@@ -73,6 +73,8 @@ pub struct Baseline {
     deciding: HashMap<String, usize>,
     /// The entries that match no case, though this run would have seen one.
     stale: Vec<usize>,
+    /// The skips and the flakes.
+    lists: Option<[RegexList; 2]>,
     /// Each id that a list of regexes matches, with the reason.
     listed_skips: HashMap<String, String>,
     listed_flakes: HashMap<String, String>,
@@ -96,16 +98,31 @@ impl Judgement {
 impl Baseline {
     /// `variants` are the whole selection's, before it is sharded.
     pub fn load(mut sources: Sources, selection: &Selection, variants: &[Variant]) -> Result<Self> {
-        if !variants.iter().any(|variant| variant.case.is_built_in()) {
+        let is_ours = |variant: &Variant| variant.case.is_built_in() || variant.case.source == CaseSource::Generated;
+        if !variants.iter().any(is_ours) && selection.source != CaseSource::Generated {
             sources.files.retain(|source| source.path().is_some());
         }
         let known_ids = || scope::ids_around(selection, variants);
-        let listed = |paths| anyhow::Ok(RegexList::read(paths, known_ids)?.reasons(variants));
-        let (listed_skips, listed_flakes) = (listed(&sources.skips)?, listed(&sources.flakes)?);
+        let lists = Some([RegexList::read(&sources.skips, known_ids)?, RegexList::read(&sources.flakes, known_ids)?]);
         let scope = if sources.files.is_empty() { Scope::default() } else { Scope::new(selection, variants)? };
-        let mut baseline = Self { sources, scope, listed_skips, listed_flakes, ..Self::default() };
+        let mut baseline = Self { sources, scope, lists, ..Self::default() };
+        baseline.match_lists(variants);
         baseline.adopt(baseline.read_files()?)?;
         Ok(baseline)
+    }
+
+    /// For a run whose variants are not known at its start: from now on, it judges these.
+    pub fn cover(&mut self, variants: &[Variant]) -> Result<()> {
+        self.match_lists(variants);
+        self.scope.variants = variants.into();
+        let files = std::mem::take(&mut self.files);
+        self.adopt(files)
+    }
+
+    fn match_lists(&mut self, variants: &[Variant]) {
+        if let Some(lists) = &self.lists {
+            [self.listed_skips, self.listed_flakes] = lists.each_ref().map(|list| list.reasons(variants));
+        }
     }
 
     fn read_files(&self) -> Result<Vec<File>> {

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::Entry;
 use crate::case::{self, CaseSource, IdGlobs, Selection, Variant};
+use crate::generate::Recipe;
 use crate::shader::Language;
 
 #[derive(Default)]
@@ -18,7 +19,7 @@ pub(super) struct Scope {
     built_in_cases: HashSet<String>,
     on_disk: Region,
     excluded: IdGlobs,
-    source: CaseSource,
+    pub source: CaseSource,
     suite: OnceLock<Vec<Variant>>,
 }
 
@@ -72,7 +73,7 @@ pub(super) fn ids_around(selection: &Selection, selected: &[Variant]) -> Vec<Str
 impl Scope {
     pub fn new(selection: &Selection, selected: &[Variant]) -> Result<Self> {
         let mut scope = Self { variants: selected.to_vec(), source: selection.source, ..Self::default() };
-        if !selection.only.is_empty() || selection.sample.is_some() {
+        if !selection.only.is_empty() || selection.sample.is_some() || selection.source == CaseSource::Generated {
             return Ok(scope);
         }
         if !selection.exclude.is_empty() {
@@ -114,7 +115,8 @@ impl Scope {
     /// of these need match nothing.
     pub fn may_be_for_these_cases(&self, entry: &Entry) -> bool {
         let fits_the_source = match self.source {
-            CaseSource::CaseFile => !names_a_shader(&entry.text),
+            CaseSource::CaseFile => !names_a_shader(&entry.text) && !Recipe::is_meant_by(&entry.text),
+            CaseSource::Generated => Recipe::is_meant_by(&entry.text),
             CaseSource::BareShader { .. } => names_a_shader(&entry.text),
         };
         self.is_for_the_suite(entry) || self.on_disk.covers(&entry.text) && fits_the_source

@@ -68,6 +68,24 @@ impl Baseline {
         Ok(notes)
     }
 
+    /// Adds whole lines to the last file. Returns a sentence about it.
+    pub fn append(&mut self, lines: &str) -> Result<String> {
+        let source = self.sources.files.last().context("there is no baseline to update")?;
+        let path = source.path().context("a built-in baseline cannot be updated")?;
+        if lines.is_empty() {
+            return Ok(format!("{source} is up to date"));
+        }
+        let _lock = user_file::lock_folder(path).context("cannot update the baseline")?;
+        let File { text, had_byte_order_mark, .. } = File::read(source, true)?;
+        let mark = if had_byte_order_mark { BYTE_ORDER_MARK } else { "" };
+        // A blank line ends the reason that a comment above gives.
+        let gap =
+            ["", "\n", "\n\n"][usize::from(!text.is_empty()) + usize::from(!text.is_empty() && !text.ends_with('\n'))];
+        let added = [gap, lines].concat().replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" });
+        user_file::replace(path, &[mark, &text, &added].concat()).with_context(|| format!("cannot update {source}"))?;
+        Ok(format!("updated {source}"))
+    }
+
     fn annotate(&mut self, findings: &Findings, cases_are_sound: bool) -> Result<()> {
         let lines = self.lines();
         let edit = |(position, fields): (usize, Fields)| {

@@ -8,7 +8,6 @@
 //! ```
 
 mod fingerprint;
-mod trigger;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -17,10 +16,10 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Outcome;
+use super::{Outcome, case_of};
 use crate::judge::{Mismatch, MismatchKind};
+use crate::spirv::sites::Trigger;
 pub use fingerprint::{FailureKind, Fingerprint, driver_line, without_numbers};
-pub use trigger::{SitePattern, Trigger};
 
 const CASES: &str = "in=";
 const DIGEST_LEN: usize = 12;
@@ -56,13 +55,27 @@ impl Signature {
         !outcome.is_no_driver_bug() && !is_mixed
     }
 
-    /// `case` is the id of the variant's case. A trigger needs the outcome's `sites`.
-    pub fn matches(&self, case: &str, outcome: &Outcome) -> bool {
+    /// A trigger needs the outcome's `sites`.
+    pub fn matches(&self, id: &str, outcome: &Outcome) -> bool {
         FailureKind::of(outcome) == Some(self.kind)
             && Self::can_name(outcome)
-            && (self.cases.is_empty() || self.cases.contains(&spelled(case)))
+            && (self.covers(case_of(id)) || self.covers(id))
             && self.trigger.is_in(&outcome.sites)
-            && Fingerprint::of(outcome).is_some_and(|fingerprint| fingerprint.digest() == self.digest)
+            && Fingerprint::of(outcome).is_some_and(|fingerprint| self.fits(&fingerprint))
+    }
+
+    /// `name` is the id of a case, or of a generated program.
+    pub fn covers(&self, name: &str) -> bool {
+        self.cases.is_empty() || self.cases.contains(&spelled(name))
+    }
+
+    pub fn fits(&self, fingerprint: &Fingerprint) -> bool {
+        fingerprint.kind == self.kind && fingerprint.digest() == self.digest
+    }
+
+    /// [`new`](Self::new) takes them back as they are.
+    pub fn cases(&self) -> BTreeSet<String> {
+        self.cases.iter().cloned().collect()
     }
 }
 

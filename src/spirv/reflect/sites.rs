@@ -10,14 +10,12 @@ use crate::plan::{Pipeline, Program, Stage, Work};
 use crate::spirv::cfg::label;
 use crate::spirv::passes::is_discard;
 use crate::spirv::sites::Context::*;
-use crate::spirv::sites::{Context, Contexts, INITIALIZER, Nesting, Site};
+use crate::spirv::sites::{Context, Contexts, INHERITED, INITIALIZER, Nesting, Site, workgroup_contexts};
 use crate::spirv::{callee, id_operand, literal, parse, reachable_functions, string_operand};
 
 /// They say nothing that other sites do not.
 const SILENT: [Op; 7] =
     [Op::Label, Op::Branch, Op::SelectionMerge, Op::Line, Op::NoLine, Op::Variable, Op::Unreachable];
-/// What a call passes on to its callee.
-const INHERITED: [Context; 5] = [Loop, Continuing, Switch, Branch, AfterDiscard];
 
 /// Each site that the entry point can reach, after the number of its instruction in the module.
 pub fn located_sites(pipeline: &Pipeline, stage: Stage, program: &Program) -> Vec<(usize, Site)> {
@@ -164,15 +162,7 @@ impl Reflection<'_> {
             (EarlyTests, self.modes(entry).any(|(mode, _)| mode == ExecutionMode::EarlyFragmentTests)),
         ]);
         match &pipeline.work {
-            Work::Compute { workgroup_size, .. } => {
-                let invocations = workgroup_size.iter().copied().fold(1, u32::saturating_mul);
-                common.with_each([
-                    (PartialSubgroup, !invocations.is_multiple_of(8)),
-                    (PartialLastSubgroup, invocations > 8 && !invocations.is_multiple_of(8)),
-                    (LargeGroup, invocations >= 256),
-                    (DeepGroup, workgroup_size.iter().filter(|&&side| side > 1).count() > 1),
-                ])
-            }
+            Work::Compute { workgroup_size, .. } => common | workgroup_contexts(*workgroup_size),
             Work::Graphics(graphics) => common.with_each([
                 (NoColor, graphics.colors.iter().all(Option::is_none)),
                 (Multisampled, graphics.samples > 1),

@@ -69,6 +69,20 @@ contexts! {
     Multisampled "multisampled" "with multisampling",
 }
 
+/// What a call passes on to its callee.
+pub const INHERITED: [Context; 5] =
+    [Context::Loop, Context::Continuing, Context::Switch, Context::Branch, Context::AfterDiscard];
+
+pub fn workgroup_contexts(size: [u32; 3]) -> Contexts {
+    let invocations = size.into_iter().fold(1, u32::saturating_mul);
+    Contexts::default().with_each([
+        (Context::PartialSubgroup, !invocations.is_multiple_of(8)),
+        (Context::PartialLastSubgroup, invocations > 8 && !invocations.is_multiple_of(8)),
+        (Context::LargeGroup, invocations >= 256),
+        (Context::DeepGroup, size.iter().filter(|&&side| side > 1).count() > 1),
+    ])
+}
+
 impl Context {
     pub fn named(name: &str) -> Option<Self> {
         ALL.iter().find(|(_, known, _)| *known == name).map(|&(context, ..)| context)

@@ -6,6 +6,7 @@
 mod context;
 mod family;
 mod nesting;
+mod trigger;
 
 use std::collections::BTreeSet;
 
@@ -13,9 +14,10 @@ use serde::{Deserialize, Serialize};
 
 pub use super::reflect::located_sites as located;
 use crate::plan::Plan;
-pub use context::{Context, Contexts};
+pub use context::{Context, Contexts, INHERITED, workgroup_contexts};
 pub use family::{FAMILIES, Family};
 pub(super) use nesting::Nesting;
+pub use trigger::{SitePattern, Trigger};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {

@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 
 use super::population::{Population, Set};
 use super::rules::{Evidence, Exemplar, Rule, WORD};
-use crate::results::Trigger;
-use crate::spirv::sites::{INITIALIZER, is_notable};
+use crate::spirv::sites::{INITIALIZER, Trigger, is_notable};
 
 /// The rewards of [`Counts::score`](super::rules::Counts::score), for an exemplar's own trigger and for a common one.
 const PRECISE: f64 = 2.5;

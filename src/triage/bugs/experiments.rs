@@ -46,18 +46,18 @@ impl Experiments {
         Self { folder, saved }
     }
 
-    pub(super) fn reduced(&self, sample: Sample) -> Option<&Reduced> {
+    pub fn reduced(&self, sample: Sample) -> Option<&Reduced> {
         self.saved.reduced.get(&sample.record.id)
     }
 
     /// A reduction starts from the original again, so with about the same `time` it would only get as far as before.
-    pub(super) fn is_worth_making(&self, sample: Sample, time: Duration) -> bool {
+    pub fn is_worth_making(&self, sample: Sample, time: Duration) -> bool {
         let spent = self.saved.spent.get(&sample.record.id).copied().unwrap_or_default();
         self.reduced(sample).is_none_or(|reduced| !reduced.is_finished) && time / 2 > spent
     }
 
     /// Returns a line on what came of it. A failure that cannot be reduced is no error.
-    pub(super) fn make(
+    pub fn make(
         &mut self,
         Sample { variant, record }: Sample,
         reducer: &Reducer,

@@ -24,13 +24,16 @@ use anyhow::Result;
 
 use super::reduce::{Progress, Reducer};
 use crate::results::{Bug, Fingerprint, Results};
-use crate::run::{Run, SharedTarget};
-use experiments::Experiments;
+use crate::run::{Run, Schedule, SharedTarget};
+pub(super) use experiments::{Experiments, sites_of};
+pub(super) use pool::Group;
 use pool::Pool;
 use population::Population;
 pub use population::SitesQuery;
 pub use publish::save;
-use samples::Sample;
+pub(super) use publish::{Publisher, REPORTS};
+pub(super) use rules::{Counts, Exemplar};
+pub(super) use samples::Sample;
 pub use samples::is_failure;
 
 /// One reduction may take this share of the whole time, so that a slow one leaves room for the others.
@@ -59,7 +62,7 @@ pub fn triage(
     let Run { target, schedule, interruption, .. } = run;
     let shared = &SharedTarget::new(target);
     let launcher = &shared.target.launcher;
-    let time_of_one = MIN_TIME_OF_ONE.max(time / SHARE_OF_ONE);
+    let time_of_one = time_of_one(time);
     samples::blame_known(&mut results.records, shared, &schedule, Instant::now() + time_of_one)?;
     let results = &*results;
     let samples = samples::pick(&results.records, &schedule.variants)?;
@@ -72,7 +75,7 @@ pub fn triage(
     let mut experiments = Experiments::open(folder, &results.manifest);
     let mut pools = pools(&samples, &population);
 
-    let reducer = Reducer { hang_timeout: HANG_TIMEOUT, ..Reducer::new(shared, &schedule) };
+    let reducer = reducer(shared, &schedule);
     let (mut end, mut left) = (End::Done, HashMap::new());
     // What follows an experiment needs workers but no device, so only a second Ctrl-C ends it.
     let finisher = &launcher.with_own_stop();
@@ -92,14 +95,15 @@ pub fn triage(
                 line => say(&format!("{:>6.1} s  {}", now.elapsed().as_secs_f64(), line?)),
             }
         }
-        let sites = experiments.reduced(sample).map(|reduced| experiments::sites_of(reduced, finisher));
+        let sites = experiments.reduced(sample).map(|reduced| sites_of(reduced, finisher));
         let sites = sites.transpose()?.flatten();
         pool.learn(index, sites.as_ref());
         left.extend(sites.map(|sites| (sample.record.id.as_str(), sites)));
     }
     let groups = pools.iter().flat_map(Pool::groups).collect();
-    let publisher = publish::Publisher {
-        results,
+    let publisher = Publisher {
+        manifest: &results.manifest,
+        records: &results.records,
         samples: &samples,
         experiments: &experiments,
         left: &left,
@@ -109,6 +113,15 @@ pub fn triage(
     };
     let bugs = publisher.publish(groups, folder)?;
     Ok((bugs, if interruption.has_come() { End::Interrupted } else { end }))
+}
+
+/// Of a reduction, in a job that takes `time`.
+pub(super) fn time_of_one(time: Duration) -> Duration {
+    MIN_TIME_OF_ONE.max(time / SHARE_OF_ONE)
+}
+
+pub(super) fn reducer<'a>(shared: &'a SharedTarget, schedule: &'a Schedule) -> Reducer<'a> {
+    Reducer { hang_timeout: HANG_TIMEOUT, ..Reducer::new(shared, schedule) }
 }
 
 fn pools<'a>(samples: &'a [Sample<'a>], population: &'a Population) -> Vec<Pool<'a>> {

@@ -8,8 +8,8 @@ use super::clusters::{Cluster, Clusters};
 use super::population::{Population, Set};
 use super::rules::{Evidence, Exemplar, is_bland};
 use crate::oracle::Blame;
-use crate::results::{Confidence, Fingerprint, Trigger, case_of};
-use crate::spirv::sites::Sites;
+use crate::results::{Confidence, Fingerprint, case_of};
+use crate::spirv::sites::{Sites, Trigger};
 
 /// After so many failed reductions, the rest of a case is not tried.
 const MAX_FAILED_IN_A_CASE: usize = 2;

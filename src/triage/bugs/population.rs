@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Sample;
 use crate::case::{Omit, Preparer, Variant};
-use crate::results::SitePattern;
-use crate::spirv::sites::{self, Contexts, Family, Sites};
+use crate::spirv::sites::{self, Contexts, Family, SitePattern, Sites};
 use crate::worker::{Answer, Inspector, Launcher, Query};
 
 /// Of samples, by their index.

@@ -14,7 +14,7 @@ use super::title::title;
 use crate::case::Standalone;
 use crate::oracle::Blame;
 use crate::results::baseline::{COMPILE_ONLY, spelled};
-use crate::results::{Bug, FailureKind, Record, Results, Signature, Status, case_of, driver_line};
+use crate::results::{Bug, FailureKind, Manifest, Record, Signature, Status, case_of, driver_line};
 use crate::spirv::sites::Sites;
 use crate::triage::Folder;
 use crate::triage::reduce::{Reduced, Reducer};
@@ -26,8 +26,10 @@ pub const REPORTS: &str = "bugs";
 const SLUG_BYTES: usize = 48;
 
 pub struct Publisher<'a> {
-    pub results: &'a Results,
-    pub(super) samples: &'a [Sample<'a>],
+    pub manifest: &'a Manifest,
+    /// Those that a report compares with its own.
+    pub records: &'a [Record],
+    pub samples: &'a [Sample<'a>],
     pub experiments: &'a Experiments,
     /// The sites of each reduced case, by the id of its original.
     pub left: &'a HashMap<&'a str, Sites>,
@@ -44,11 +46,16 @@ impl Publisher<'_> {
             (bug.known, is_innocent, group.fingerprint.kind, Reverse(bug.ids.len()), bug.folder.clone())
         });
         let mut by_case = HashMap::<_, Vec<_>>::new();
-        self.results.records.iter().for_each(|record| by_case.entry(case_of(&record.id)).or_default().push(record));
+        self.records.iter().for_each(|record| by_case.entry(case_of(&record.id)).or_default().push(record));
         for (rank, (bug, group)) in (1..).zip(&mut found) {
             bug.rank = rank;
             // The other bugs still get their reports.
-            if let Err(error) = self.write(bug, group, &by_case[case_of(&bug.example)], &folder.join(&bug.folder)) {
+            if let Err(error) = self.write(
+                bug,
+                group,
+                by_case.get(case_of(&bug.example)).map_or(&[], |it| it),
+                &folder.join(&bug.folder),
+            ) {
                 (self.say)(&format!("warning: the report of bug {rank} is not up to date: {error:#}"));
             }
         }
@@ -104,7 +111,7 @@ impl Publisher<'_> {
             FailureKind::Hang => "Timeout",
             FailureKind::StrayWrite | FailureKind::Refusal | FailureKind::Wrong | FailureKind::Invalid => "Fail",
         };
-        let mark = if self.results.manifest.compile_only { format!(",{COMPILE_ONLY}") } else { String::new() };
+        let mark = if self.manifest.compile_only { format!(",{COMPILE_ONLY}") } else { String::new() };
         let (named, others): (Vec<_>, Vec<_>) = records().partition(|record| Signature::can_name(&record.outcome));
         let signature = (!named.is_empty()).then(|| signature.to_string());
         let ids = others.iter().filter(|record| !record.id.contains(['\n', '\r'])).map(|record| spelled(&record.id));
@@ -116,7 +123,7 @@ impl Publisher<'_> {
     fn write(&self, bug: &Bug, group: &Group, of_case: &[&Record], path: &Path) -> Result<()> {
         let ((example, reduced), folder) = (self.example(group), Folder::claim(path)?);
         let siblings = of_case.iter().copied().filter(|record| record.id != bug.example).collect();
-        let mut source = ReproSource::new(example.variant, example.record, &self.results.manifest, siblings);
+        let mut source = ReproSource::new(example.variant, example.record, self.manifest, siblings);
         source.bug = Some((bug, &group.trigger));
         let Some(reduced) = reduced else {
             return repro::write(&folder, &source, None, self.launcher, self.reducer.schedule.timeout).map(drop);

@@ -6,8 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::population::{Population, Set};
-use crate::results::{SitePattern, Trigger};
-use crate::spirv::sites::{Context, Contexts, DERIVED, FAMILIES, Sites, is_notable};
+use crate::spirv::sites::{Context, Contexts, DERIVED, FAMILIES, SitePattern, Sites, Trigger, is_notable};
 
 const BEAM: usize = 6;
 const MAX_STEPS: usize = 6;

@@ -1,12 +1,13 @@
 //! Words a bug's title.
 
 use super::pool::Group;
+use crate::generate::Recipe;
 use crate::judge::Mismatch;
 use crate::oracle::Blame;
 use crate::os::crash_site;
 use crate::results::text::clipped;
-use crate::results::{FailureKind, Outcome, Phase, SitePattern, Trigger};
-use crate::spirv::sites::{Context, DERIVED, Family, Site, Sites, is_notable};
+use crate::results::{FailureKind, Outcome, Phase};
+use crate::spirv::sites::{Context, DERIVED, Family, Site, SitePattern, Sites, Trigger, is_notable};
 
 const MAX_CHARACTERS: usize = 200;
 
@@ -16,6 +17,7 @@ pub fn title(group: &Group, outcome: &Outcome, left: Option<&Sites>) -> String {
     let cause = describe(&group.trigger);
     let cases = match Vec::from_iter(&group.cases)[..] {
         [] => None,
+        [only] if only == Recipe::CASE => None,
         [only] => Some(only.clone()),
         ref several => Some(format!("{} cases", several.len())),
     };

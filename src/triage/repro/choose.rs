@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{ReproSource, write};
-use crate::case::{self, IdGlobs, Selection, Variant};
+use crate::case::{self, CaseSource, IdGlobs, Selection, Variant};
 use crate::oracle::Blame;
 use crate::results::{Record, Results, Status};
 use crate::run::{Run, records_of};
@@ -153,12 +153,19 @@ fn pick<'r>(records: &[&'r Record], say: Say) -> Result<&'r Record> {
 }
 
 fn is_variant_of(id: &str, variant: &Variant) -> bool {
+    // Two generated programs have nothing in common.
+    if variant.case.source == CaseSource::Generated {
+        return false;
+    }
     let choices = id.strip_prefix(&variant.case.id).and_then(|rest| rest.strip_prefix('/'));
     choices.is_some_and(|choices| choices.split('/').all(|choice| choice.contains('=')))
 }
 
 /// Those that differ in the fewest choices say most about the cause.
 fn nearest_siblings(variant: &Variant, max: usize) -> Result<Vec<Variant>> {
+    if variant.case.source == CaseSource::Generated {
+        return Ok(Vec::new());
+    }
     let case = globset::escape(&variant.case.id);
     let select = vec![variant.case.selector.clone().unwrap_or_else(|| case.clone())];
     let (source, include_dirs) = (variant.case.source, variant.case.include_dirs.to_vec());

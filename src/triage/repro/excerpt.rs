@@ -6,9 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::plan::{Pipeline, Plan, Program, Stage};
-use crate::results::Trigger;
 use crate::shader::disassemble;
-use crate::spirv::sites::{self, Site};
+use crate::spirv::sites::{self, Site, Trigger};
 
 /// A longer excerpt would be no easier to read than the whole.
 const MAX_LINES: usize = 30;

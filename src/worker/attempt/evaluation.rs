@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::sweep::{self, SweepPrecheck};
-use crate::case::{Instruction, Omit, Prepared, Preparer, Variant};
+use crate::case::{CaseSource, Instruction, Omit, Prepared, Preparer, Variant};
 use crate::judge::Mismatch;
 use crate::oracle::{self, Blame, DeviceTraits, JobOrigin, NoValue, Recheck};
 use crate::plan::{Job, Place, Readback};
@@ -74,8 +74,18 @@ impl<'a> Evaluation<'a> {
             let (prepared, precheck) = sweep::precheck(self, prepared)?;
             return Ok((prepared, Precheck::Sweep(Box::new(precheck))));
         }
-        match oracle::fill_expectations(&mut prepared.job) {
+        let (is_generated, unoptimized) =
+            (self.variant.case.source == CaseSource::Generated, Preparer::unoptimized(self.variant));
+        let filled = match is_generated {
+            true => oracle::fill_from_one_world(&mut prepared.job, unoptimized.as_ref()),
+            false => oracle::fill_expectations(&mut prepared.job),
+        };
+        match filled {
+            Ok(notes) if is_generated && !notes.is_empty() => Err(self.error(Blame::Case, &notes.join("\n"))),
             Ok(notes) => {
+                if let Some(difference) = unoptimized.and_then(|_| oracle::miss_in_one_world(&prepared.job)) {
+                    return Err(self.error(Blame::Compiler, &format!("spirv-opt changes the result: {difference}")));
+                }
                 let (values, of) = oracle::unchecked(&prepared.job);
                 Ok((prepared, Precheck::Notes(notes, (values > 0).then_some(Unchecked { values, of }))))
             }
@@ -89,6 +99,10 @@ impl<'a> Evaluation<'a> {
                 Err(Outcome { findings, ..Outcome::error(blame, place, &message) }.into())
             }
         }
+    }
+
+    fn error(&self, blame: Blame, message: &str) -> Box<Outcome> {
+        Outcome::error(blame, Place::start_of(&self.variant.id), message).into()
     }
 
     pub fn on_reference(&mut self, job: &Job, seed: u64) -> Outcome {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::spirv::sites::{Context, Contexts, DERIVED, Family, Site, Sites};
+use super::{Context, Contexts, DERIVED, Family, Site, Sites, is_notable};
 
 /// Written as `OPERATION@CONTEXT+CONTEXT`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -21,6 +21,20 @@ impl SitePattern {
     pub fn matches(&self, site: &Site) -> bool {
         site.contexts.has_all(self.contexts) && site.is(&self.operation)
     }
+
+    pub fn is_in(&self, sites: &Sites) -> bool {
+        sites.iter().any(|site| self.matches(site))
+    }
+
+    /// Whether it matches all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.matches(&other.site())
+    }
+
+    /// The plainest that it matches.
+    pub fn site(&self) -> Site {
+        Site { operation: self.operation.clone(), contexts: self.contexts }
+    }
 }
 
 /// Each pattern must match some site. They are written with `&` between them.
@@ -29,7 +43,12 @@ pub struct Trigger(pub Vec<SitePattern>);
 
 impl Trigger {
     pub fn is_in(&self, sites: &Sites) -> bool {
-        self.0.iter().all(|pattern| sites.iter().any(|site| pattern.matches(site)))
+        self.0.iter().all(|pattern| pattern.is_in(sites))
+    }
+
+    /// The pattern that the fewest shaders are likely to have.
+    pub fn most_telling(&self) -> Option<&SitePattern> {
+        self.0.iter().max_by_key(|it| (is_notable(&it.operation), it.contexts.iter().count()))
     }
 }
 

@@ -1,0 +1,239 @@
+//! Builds expressions without side effects.
+//!
+//! WGSL refuses some constant expressions that are defined at run time, such as an overflow. So the first operand of
+//! an operator is never a constant, and a literal is never zero.
+
+use super::Builder;
+use super::scope::{Scope, Variable};
+use crate::generate::dice::Dice;
+use crate::generate::shell::{INPUT_ROWS, NUMBERS};
+use crate::generate::types::{COMPONENTS, Scalar, Type, WORD};
+use crate::plan::Stage;
+
+pub struct Operator {
+    /// `$a` is a value of the result's type, and `$b` may also be a literal. `$s` is a shift count, `$w` a word and `$c`
+    /// a condition.
+    pattern: &'static str,
+    /// On unsigned and on signed integers. Empty if it does not take those.
+    operations: [&'static str; 2],
+    takes: Takes,
+}
+
+#[derive(PartialEq)]
+enum Takes {
+    Any,
+    /// 32 bits.
+    Narrow,
+    /// A scalar of 32 bits.
+    Word,
+}
+
+const fn operator(pattern: &'static str, unsigned: &'static str, signed: &'static str, takes: Takes) -> Operator {
+    Operator { pattern, operations: [unsigned, signed], takes }
+}
+
+/// Every program has these. On plain words they are everywhere, so they do not tell statements apart.
+const BASIC: usize = 4;
+const OPERATORS: &[Operator] = &[
+    operator("($a + $b)", "OpIAdd", "OpIAdd", Takes::Any),
+    operator("($a - $b)", "OpISub", "OpISub", Takes::Any),
+    operator("($a * $b)", "OpIMul", "OpIMul", Takes::Any),
+    operator("($a ^ $b)", "OpBitwiseXor", "OpBitwiseXor", Takes::Any),
+    operator("($a & $b)", "OpBitwiseAnd", "OpBitwiseAnd", Takes::Any),
+    operator("($a | $b)", "OpBitwiseOr", "OpBitwiseOr", Takes::Any),
+    operator("($a / $b)", "OpUDiv", "OpSDiv", Takes::Any),
+    operator("($a % $b)", "OpUMod", "OpSDiv", Takes::Any),
+    operator("($a << $s)", "OpShiftLeftLogical", "OpShiftLeftLogical", Takes::Any),
+    operator("($a >> $s)", "OpShiftRightLogical", "OpShiftRightArithmetic", Takes::Any),
+    operator("(~$a)", "OpNot", "OpNot", Takes::Any),
+    operator("(-$a)", "", "OpSNegate", Takes::Any),
+    operator("abs($a)", "", "SAbs", Takes::Any),
+    operator("sign($a)", "", "SSign", Takes::Any),
+    operator("min($a, $b)", "UMin", "SMin", Takes::Any),
+    operator("max($a, $b)", "UMax", "SMax", Takes::Any),
+    operator("clamp($a, $b, $a)", "UMax", "SMax", Takes::Any),
+    operator("select($a, $b, $c)", "OpSelect", "OpSelect", Takes::Any),
+    operator("countOneBits($a)", "OpBitCount", "OpBitCount", Takes::Narrow),
+    operator("reverseBits($a)", "OpBitReverse", "OpBitReverse", Takes::Narrow),
+    operator("firstLeadingBit($a)", "FindUMsb", "FindSMsb", Takes::Narrow),
+    operator("firstTrailingBit($a)", "FindILsb", "FindILsb", Takes::Narrow),
+    operator("countLeadingZeros($a)", "FindUMsb", "FindUMsb", Takes::Narrow),
+    operator("countTrailingZeros($a)", "FindILsb", "FindILsb", Takes::Narrow),
+    operator("extractBits($a, $w % 33u, $w % 33u)", "OpBitFieldUExtract", "OpBitFieldSExtract", Takes::Narrow),
+    operator("extractBits($a, 8u, 16u)", "OpBitFieldUExtract", "OpBitFieldSExtract", Takes::Narrow),
+    operator("insertBits($a, $b, $w % 33u, $w % 33u)", "OpBitFieldInsert", "OpBitFieldInsert", Takes::Narrow),
+    operator("dot(vec2($a, $b), vec2($a, $b))", "OpCompositeConstruct", "OpCompositeConstruct", Takes::Word),
+    // Whole numbers below 2^24, which every device computes exactly.
+    operator("u32(f32($a & 2047u) * f32($b & 2047u))", "OpFMul", "", Takes::Word),
+    operator("u32(fma(f32($a & 255u), f32($b & 255u), f32($a & 65535u)))", "Fma", "", Takes::Word),
+    operator("u32(max(f32($a >> 12u), f32($b >> 12u)))", "FMax", "", Takes::Word),
+    operator("i32(f32($a >> 12u) - f32($b >> 12u))", "", "OpFSub", Takes::Word),
+];
+
+const LITERALS: [i64; 16] = [1, 2, 3, 4, 5, 7, 8, 16, 31, 255, 256, 65535, 0x7fff_ffff, -1, -2, -256];
+
+pub fn operators(dice: &mut Dice, percent: u32) -> Vec<&'static Operator> {
+    OPERATORS[..BASIC].iter().chain(OPERATORS[BASIC..].iter().filter(|_| dice.chance(percent))).collect()
+}
+
+impl Builder<'_> {
+    /// Of an integer scalar or vector. It can be an operand as it is.
+    pub(super) fn value(&mut self, scope: &Scope, ty: Type) -> String {
+        let depth = self.dice.between(0, self.swarm.expression_depth);
+        self.nested_value(scope, ty, depth)
+    }
+
+    fn nested_value(&mut self, scope: &Scope, ty: Type, depth: u32) -> String {
+        let Some(scalar) = ty.integer().filter(|_| depth > 0) else { return self.leaf(scope, ty) };
+        let is_word = ty == Type::Scalar(scalar) && !scalar.is_wide();
+        let fits = |it: &&Operator| {
+            !it.operations[usize::from(scalar.is_signed())].is_empty()
+                && (it.takes == Takes::Any || is_word || it.takes == Takes::Narrow && !scalar.is_wide())
+        };
+        let operator = self.dice.pick(&Vec::from_iter(self.operators.iter().copied().filter(fits)));
+        if !is_word || OPERATORS[..BASIC].iter().all(|basic| basic.pattern != operator.pattern) {
+            let result = if operator.pattern.contains("f32") { Type::Scalar(Scalar::F32) } else { ty };
+            self.note(operator.operations[usize::from(scalar.is_signed())], result.contexts());
+        }
+        let mut pieces = operator.pattern.split('$');
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (hole, rest) = piece.split_at(1);
+            let depth = self.dice.below(depth);
+            text += &match hole {
+                "b" if self.dice.chance(35) => self.literal(ty),
+                "s" if self.dice.chance(60) => {
+                    let count = self.dice.between(1, if scalar.is_wide() { 63 } else { 31 });
+                    splat(ty.with(Scalar::U32), format!("{count}u"))
+                }
+                "s" => self.leaf(scope, ty.with(Scalar::U32)),
+                "w" => self.word(scope),
+                "c" => self.comparison(scope, true),
+                _ => self.nested_value(scope, ty, depth),
+            };
+            text += rest;
+        }
+        text
+    }
+
+    fn literal(&mut self, ty: Type) -> String {
+        let value = if self.dice.chance(75) { self.dice.pick(&LITERALS) } else { (self.dice.word() >> 1 | 1).into() };
+        splat(ty, ty.integer().unwrap_or(Scalar::U32).literal(value))
+    }
+
+    fn leaf(&mut self, scope: &Scope, ty: Type) -> String {
+        let alike = scope.those(|variable| variable.ty == ty);
+        match (self.dice.pick_any(&alike).filter(|_| ty != WORD && self.dice.chance(70)), ty) {
+            (Some(variable), Type::Vector(_, len)) if self.dice.chance(40) => {
+                let swizzle: String = (0..len).map(|_| self.dice.pick(&COMPONENTS[..len as usize])).collect();
+                format!("{}.{swizzle}", variable.name)
+            }
+            (Some(variable), _) => variable.name.to_string(),
+            (None, _) => ty.of_words(&mut || self.word(scope)),
+        }
+    }
+
+    /// Any `u32`.
+    pub(super) fn word(&mut self, scope: &Scope) -> String {
+        match self.dice.below(20) {
+            0 => self.uniform_word(scope),
+            1 => "lane".into(),
+            2 => format!("inputs[{} % {INPUT_ROWS}u].{}", self.index_word(scope), self.dice.pick(&COMPONENTS)),
+            _ => {
+                let variable = self.dice.pick(&scope.those(|_| true));
+                let (place, scalar) = self.scalar_in(scope, variable);
+                scalar.to_word(&place)
+            }
+        }
+    }
+
+    /// A short one.
+    pub(super) fn index_word(&mut self, scope: &Scope) -> String {
+        self.dice.pick_any(&scope.those(|it| it.ty == WORD)).map_or("id".into(), |it| it.name.to_string())
+    }
+
+    /// One that is the same in every invocation of the workgroup or draw, and that no compiler knows.
+    pub(super) fn uniform_word(&mut self, scope: &Scope) -> String {
+        match self.dice.pick_any(&scope.those(|it| it.is_uniform)).filter(|_| self.dice.chance(75)) {
+            Some(variable) => variable.name.to_string(),
+            None if self.swarm.launch.stage() == Stage::Compute && self.dice.chance(50) => "group".into(),
+            None => format!("inputs[{}].{}", self.dice.below(INPUT_ROWS), self.dice.pick(&COMPONENTS)),
+        }
+    }
+
+    /// Any of its scalars, which may be at a dynamic index.
+    pub(super) fn scalar_in(&mut self, scope: &Scope, variable: &Variable) -> (String, Scalar) {
+        let (mut place, mut ty) = (variable.name.to_string(), variable.ty);
+        loop {
+            match ty {
+                Type::Scalar(scalar) => return (place, scalar),
+                Type::Vector(scalar, len) | Type::Array(scalar, len) if self.dice.chance(50) => {
+                    self.note("OpAccessChain", Default::default());
+                    return (format!("{place}[{} % {len}u]", self.index_word(scope)), scalar);
+                }
+                _ => {
+                    let (path, inner) = self.dice.pick(&ty.parts());
+                    (place, ty) = (place + &path, inner);
+                }
+            }
+        }
+    }
+
+    /// It is true more often than not if `is_likely`, and less often otherwise.
+    pub(super) fn condition(&mut self, scope: &Scope, is_uniform: bool, is_likely: bool) -> String {
+        let one = |builder: &mut Self| match is_uniform {
+            true => builder.uniform_comparison(scope, is_likely),
+            false => builder.comparison(scope, is_likely),
+        };
+        let first = one(self);
+        match self.dice.below(8) {
+            0 => format!("{first} && {}", one(self)),
+            1 => format!("{first} || {}", one(self)),
+            _ => first,
+        }
+    }
+
+    fn uniform_comparison(&mut self, scope: &Scope, is_likely: bool) -> String {
+        match is_likely {
+            true if self.dice.chance(60) => self.truth(),
+            true => format!("{} % 3u != 1u", self.uniform_word(scope)),
+            false => format!("{} % 3u == 1u", self.uniform_word(scope)),
+        }
+    }
+
+    /// A uniform condition that is true.
+    pub(super) fn truth(&mut self) -> String {
+        let number = self.dice.between(1, NUMBERS - 1);
+        format!("{} > {}u", self::number(number), self.dice.below(number))
+    }
+
+    fn comparison(&mut self, scope: &Scope, is_likely: bool) -> String {
+        let (equality, order) = if is_likely { ("!=", ">=") } else { ("==", "<") };
+        let flag = self.dice.pick_any(&scope.those(|it| it.ty == Type::Scalar(Scalar::Bool)));
+        match (self.dice.below(10), flag) {
+            (0..3, Some(flag)) => format!("{}{}", if is_likely { "!" } else { "" }, flag.name),
+            (3, _) => format!("lane {equality} {}u", self.dice.below(self.swarm.launch.lanes().min(4))),
+            (4, _) => format!("lane {order} {}u", self.swarm.launch.lanes().div_ceil(3)),
+            (5 | 6, _) => {
+                let ty = Some(self.dice.pick(&self.swarm.types)).filter(|ty| ty.integer().is_some()).unwrap_or(WORD);
+                let test = format!("({} {order} {})", self.leaf(scope, ty), self.leaf(scope, ty));
+                if let Type::Vector(..) = ty {
+                    format!("{}{test}", if is_likely { "any" } else { "all" })
+                } else {
+                    test
+                }
+            }
+            (7, _) => format!("({} & {}u) {equality} 0u", self.word(scope), 3 << self.dice.below(12)),
+            _ => format!("{} % {}u {equality} 1u", self.word(scope), self.dice.between(3, 5)),
+        }
+    }
+}
+
+/// An input that holds `value`, which is below [`NUMBERS`].
+pub fn number(value: u32) -> String {
+    format!("numbers.n{value}")
+}
+
+fn splat(ty: Type, scalar: String) -> String {
+    if let Type::Vector(..) = ty { format!("{ty}({scalar})") } else { scalar }
+}

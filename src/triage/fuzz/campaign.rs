@@ -1,0 +1,347 @@
+//! One fuzzing run from start to end: runs the batches, stores the results, and shares the time with the reductions.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::ablation::{Ablation, Finding, Suspect};
+use super::hangs::{Pace, SECOND_ATTEMPT};
+use super::investigator::{Investigator, adopt};
+use super::ledger::{Failure, Ledger};
+use super::search::{Limit, Search};
+use crate::case::Variant;
+use crate::generate::{Program, Recipe};
+use crate::report::close_with_reports;
+use crate::results::folder::cannot_write;
+use crate::results::text::counted;
+use crate::results::{Bug, Fingerprint, Journal, Outcome, Record, Shard, Signature, Status, digest};
+use crate::run::{Event, InFlight, Run, Schedule, SharedTarget};
+
+/// A batch ends with idle workers, and the next starts new ones. But a failure waits for the end of its batch. So
+/// batches start small, and double up to about this time or, with a count, this size.
+const MAX_BATCH_TIME: Duration = Duration::from_secs(20);
+const MAX_BATCH: usize = 1024;
+const FIRST_BATCH: usize = 48;
+/// Reductions get as much time as the search. With a count, the job is taken to be this long, and they get this more.
+const TIME_OF_A_COUNT: Duration = Duration::from_secs(240);
+/// Less is not enough for a reduction.
+const MIN_TIME_TO_REDUCE: Duration = Duration::from_secs(3);
+const BETWEEN_REPORTS: Duration = Duration::from_secs(300);
+/// Of later failures, a record does not keep the shader's text, and the terminal shows nothing.
+const FAILURES_WITH_SOURCE: usize = 50;
+const SHOWN_FAILURES: usize = 10;
+const REJECTED: &str = "the program never reached the driver, so it says nothing about it";
+
+pub struct Options<'a> {
+    pub limit: Limit,
+    pub triages: bool,
+    pub resume: bool,
+    pub folder: &'a Path,
+    /// Makes each record's command.
+    pub rerun: &'a dyn Fn(&Variant, &Outcome) -> String,
+    pub say: &'a dyn Fn(&str),
+}
+
+pub struct Ending {
+    /// Empty without triage.
+    pub bugs: Vec<Bug>,
+    pub counts: BTreeMap<Status, usize>,
+    pub unexpected: usize,
+    pub is_interrupted: bool,
+}
+
+pub struct Campaign<'a> {
+    options: &'a Options<'a>,
+    shared: &'a SharedTarget,
+    schedule: &'a mut Schedule,
+    journal: Journal,
+    in_flight: InFlight,
+    search: Search,
+    pace: Pace,
+    investigator: Investigator<'a>,
+    deadline: Option<Instant>,
+    unexpected: usize,
+}
+
+impl Campaign<'_> {
+    /// `run` has no variants. Its baseline is left in `schedule`.
+    pub fn run(run: Run, options: &Options) -> Result<(Ending, Schedule)> {
+        let Run { target, mut schedule, mut manifest, interruption } = run;
+        let Options { limit, folder, say, .. } = *options;
+        let mut search = Search::new(manifest.seed, limit, manifest.shard.unwrap_or(Shard::WHOLE));
+        let (time, kind) = match limit {
+            Limit::Count(count) => (TIME_OF_A_COUNT, format!("{count} programs")),
+            Limit::Time(time) => (time, "programs for a time".into()),
+        };
+        (manifest.digest, manifest.selected) = (digest([&kind]), search.len().unwrap_or(0));
+        let mut earlier = Vec::new();
+        let (mut passes, mut unexpected) = (0, 0);
+        let journal = match options.resume {
+            false => Journal::create(folder, manifest)?,
+            true => Journal::resume_with(folder, manifest, &[], |record| {
+                let recipe: Recipe = record.id.parse()?;
+                ensure!(search.skip(recipe.number), "program {} has two results", recipe.number);
+                if reached_the_driver(&record) && !search.is_all_covered() && passes < 20_000 {
+                    search.cover(&Program::new(&recipe));
+                }
+                passes += usize::from(record.status.is_success());
+                unexpected += usize::from(record.unexpected);
+                earlier.extend((record.outcome.status.is_failure() || passes < 1000).then_some(record));
+                Ok(true)
+            })?,
+        };
+        let manifest = &journal.manifest.clone();
+        let mut ledger = Ledger::open(folder, manifest);
+        if !options.resume {
+            ledger.forget();
+        }
+        earlier.into_iter().try_for_each(|record| ledger.recall(&record))?;
+        let left = time.saturating_sub(ledger.spent.searching + ledger.spent.reducing);
+        let in_flight = InFlight::open(folder, schedule.jobs, target.executes_on_hardware())
+            .with_context(|| cannot_write(folder))?;
+        let shared = &SharedTarget::new(target);
+        schedule.max_timeouts = 1;
+        let mut campaign = Campaign {
+            options,
+            shared,
+            schedule: &mut schedule,
+            journal,
+            in_flight,
+            search,
+            pace: Pace::default(),
+            investigator: Investigator::new(shared, manifest, folder, ledger, time, say),
+            deadline: matches!(limit, Limit::Time(_)).then(|| Instant::now() + left),
+            unexpected,
+        };
+        let worked = campaign.work();
+        let is_interrupted = interruption.has_come();
+        let bugs = campaign.finish();
+        let (counts, unexpected) = (campaign.journal.manifest.counts, campaign.unexpected);
+        worked.or_else(|error| if is_interrupted { Ok(()) } else { Err(error) })?;
+        Ok((Ending { bugs: bugs?, counts, unexpected, is_interrupted }, schedule))
+    }
+
+    fn programs(&self) -> usize {
+        self.journal.manifest.counts.values().sum()
+    }
+
+    fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    fn work(&mut self) -> Result<()> {
+        let (mut len, mut reported) = (FIRST_BATCH.max(4 * self.schedule.jobs), Instant::now());
+        let mut has_more = true;
+        if self.options.triages {
+            self.investigator.revisit(self.schedule, self.deadline)?;
+        }
+        while has_more && !self.time_left().is_zero() {
+            let started = Instant::now();
+            let ran = self.run_batch(len);
+            self.investigator.ledger.spent.searching += started.elapsed();
+            self.investigator.ledger.save()?;
+            has_more = ran? && !(self.schedule.fail_fast && self.unexpected > 0);
+            ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
+            let has_room = match self.options.limit {
+                Limit::Count(_) => 2 * len <= MAX_BATCH,
+                Limit::Time(_) => 2 * started.elapsed() <= MAX_BATCH_TIME,
+            };
+            len *= 1 + usize::from(has_room);
+            while self.may_reduce() {
+                self.investigator.investigate(self.schedule, self.deadline)?;
+            }
+            if has_more {
+                self.show_status();
+            }
+            if self.options.triages && reported.elapsed() >= BETWEEN_REPORTS {
+                self.investigator.publish(self.schedule)?;
+                reported = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    fn may_reduce(&self) -> bool {
+        let spent = self.investigator.ledger.spent;
+        let extra = if self.deadline.is_some() { Duration::ZERO } else { TIME_OF_A_COUNT / 2 };
+        self.options.triages
+            && spent.reducing <= spent.searching + extra
+            && self.time_left() >= MIN_TIME_TO_REDUCE
+            && self.investigator.has_work()
+    }
+
+    /// Returns whether there were programs left.
+    fn run_batch(&mut self, len: usize) -> Result<bool> {
+        let adapts = self.deadline.is_some();
+        let avoided = if adapts { self.investigator.ledger.frequent_triggers(self.programs()) } else { Vec::new() };
+        let batch = self.search.next_batch(len, &avoided);
+        let timeout = |program| self.pace.timeout(program).min(self.schedule.timeout).as_secs_f64();
+        let variants = batch.iter().map(|(recipe, program)| Variant::generated(recipe, Some(timeout(program))));
+        self.schedule.variants = variants.collect();
+        self.schedule.baseline.cover(&self.schedule.variants)?;
+        let programs: HashMap<_, _> =
+            self.schedule.variants.iter().map(|variant| variant.id.clone()).zip(&batch).collect();
+
+        let mut failures = Vec::new();
+        let Self { schedule, journal, search, pace, investigator, options, unexpected, .. } = self;
+        // One failure must not keep the others of its batch from being examined.
+        let part = Schedule { deadline: self.deadline, fail_fast: false, ..schedule.take() };
+        let ran = self.shared.run(&part, Some(&self.in_flight), |event| {
+            let Event::Finished(variant, mut record) = event else { return Ok(()) };
+            let (recipe, program) = programs[&variant.id];
+            record.rerun = (options.rerun)(variant, &record.outcome);
+            if reached_the_driver(&record) {
+                search.cover(program);
+            }
+            match record.outcome.status {
+                Status::Error => (record.unexpected, record.known) = (false, Some(REJECTED.into())),
+                status if status.is_success() => {
+                    pace.note(program, &record.outcome);
+                    investigator.ledger.note_pass(recipe);
+                }
+                _ => {}
+            }
+            if record.outcome.status.is_failure() {
+                failures.push(Ledger::new_failure(variant.clone(), *record));
+                return Ok(());
+            }
+            *unexpected += usize::from(record.unexpected);
+            journal.append(&record)
+        });
+        schedule.baseline = part.baseline;
+
+        failures.sort_by_cached_key(|failure| programs[&failure.variant.id].0.number);
+        let examined = ran.and_then(|()| self.examine(&mut failures));
+        // A timeout that is not confirmed may be a slow pass. `--resume` runs it again.
+        failures.retain(|it| examined.is_ok() || it.record.outcome.status != Status::Timeout);
+        failures.into_iter().try_for_each(|failure| self.store(failure))?;
+        examined.map(|()| batch.len() == len)
+    }
+
+    /// Decides all that a failure's record says, before it is stored.
+    fn examine(&mut self, failures: &mut [Failure]) -> Result<()> {
+        ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
+        if self.options.triages {
+            self.attribute(failures)?;
+        }
+        let is_unconfirmed =
+            |it: &&mut Failure| it.record.outcome.status == Status::Timeout && it.is_open() && it.record.unexpected;
+        let mut hangs: Vec<_> = failures.iter_mut().filter(is_unconfirmed).collect();
+        let longer = |it: &&mut Failure| {
+            let timeout = (it.variant.timeout_or(self.schedule.timeout) * SECOND_ATTEMPT).min(self.schedule.timeout);
+            let is_longer = timeout > it.variant.timeout_or(self.schedule.timeout);
+            it.variant
+                .id
+                .parse()
+                .map(|recipe| is_longer.then(|| Variant::generated(&recipe, Some(timeout.as_secs_f64()))))
+        };
+        let variants = hangs.iter().filter_map(|it| longer(it).transpose()).collect::<Result<_>>()?;
+        // On a GPU, another program's hang may have been the cause.
+        let jobs = if self.shared.target.executes_on_hardware() { 1 } else { self.schedule.jobs };
+        let again = Schedule { variants, jobs, repeat: 1, fail_fast: false, ..self.schedule.take() };
+        let confirmed = self.shared.run(&again, Some(&self.in_flight), |event| {
+            if let Event::Finished(variant, record) = event
+                && let Some(hang) = hangs.iter_mut().find(|hang| hang.variant.id == variant.id)
+            {
+                let rerun = std::mem::take(&mut hang.record.rerun);
+                **hang = Ledger::new_failure(hang.variant.clone(), Record { rerun, ..*record });
+            }
+            Ok(())
+        });
+        self.schedule.baseline = again.baseline;
+        ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
+        confirmed
+    }
+
+    /// A baseline's trigger excuses a program only if the program passes without it.
+    fn attribute(&mut self, failures: &mut [Failure]) -> Result<()> {
+        let has_trigger = |record: &Record| record.signature.as_ref().is_some_and(|it| !it.trigger.0.is_empty());
+        let mut open: Vec<_> =
+            failures.iter_mut().filter(|it| it.record.unexpected || has_trigger(&it.record)).collect();
+        open.retain(|it| Signature::can_name(&it.record.outcome) && !it.fingerprint().is_specific());
+        let mut suspects = BTreeMap::new();
+        let mut ablation = |it: &&mut Failure| {
+            Ablation::new(
+                &it.variant,
+                &it.record,
+                suspects.entry(it.fingerprint()).or_insert_with_key(|it| self.suspects(it)),
+            )
+        };
+        let ablations = open.iter().map(&mut ablation).collect::<Result<Vec<_>>>()?;
+        for (failure, finding) in open.into_iter().zip(Ablation::run_all(&ablations, self.shared, self.schedule, None)?)
+        {
+            let excuse = if let Finding::Explained(signature) = &finding { Some(signature) } else { None };
+            self.schedule.baseline.judge_again(&mut failure.record, excuse);
+            adopt(failure, finding);
+        }
+        Ok(())
+    }
+
+    /// The baseline's come first, so that a program which they explain is not taken for one of a new bug.
+    fn suspects(&self, fingerprint: &Fingerprint) -> Vec<Suspect> {
+        let known: Vec<_> =
+            self.schedule.baseline.signatures().filter(|it| it.fits(fingerprint) && it.covers(Recipe::CASE)).collect();
+        let mut suspects = self.investigator.ledger.suspects(fingerprint);
+        let unseen = known.iter().filter(|&&it| suspects.iter().all(|seen| seen.signature != *it));
+        let suspect =
+            |&it: &&Signature| Some(Suspect { signature: it.clone(), trigger: it.trigger.most_telling()?.clone() });
+        suspects.extend(Vec::from_iter(unseen.filter_map(suspect)));
+        suspects.sort_by_key(|suspect| !known.contains(&&suspect.signature));
+        suspects
+    }
+
+    fn store(&mut self, mut failure: Failure) -> Result<()> {
+        let record = &mut failure.record;
+        if self.investigator.ledger.failures.len() >= FAILURES_WITH_SOURCE {
+            (record.outcome.source, record.outcome.source_lines) = Default::default();
+        }
+        self.unexpected += usize::from(record.unexpected);
+        if record.unexpected && self.unexpected <= SHOWN_FAILURES {
+            let gist = record.outcome.message.lines().next().unwrap_or_default();
+            (self.options.say)(&format!("{}: {} ({gist})", record.status, record.id));
+        }
+        self.journal.append(record)?;
+        if record.outcome.status.is_failure() {
+            self.investigator.ledger.add(failure);
+        }
+        Ok(())
+    }
+
+    fn show_status(&self) {
+        let Ledger { spent, causes, failures, .. } = &self.investigator.ledger;
+        let (programs, (covered, cells)) = (self.programs(), self.search.coverage());
+        let open = failures.iter().filter(|failure| failure.is_open()).count();
+        let bugs = match self.options.triages {
+            true => format!(
+                ", {}{}",
+                counted(causes.len(), "bug"),
+                if open > 0 { format!(", {open} unexplained") } else { String::new() }
+            ),
+            false => String::new(),
+        };
+        (self.options.say)(&format!(
+            "{:>6.0} s  {}, {:.1} a second; coverage {covered} of {cells}; {}{bugs}",
+            (spent.searching + spent.reducing).as_secs_f64(),
+            counted(programs, "program"),
+            programs as f64 / spent.searching.as_secs_f64().max(0.001),
+            counted(failures.len(), "failure"),
+        ));
+    }
+
+    /// However the run ends, its results get their reports.
+    fn finish(&mut self) -> Result<Vec<Bug>> {
+        self.show_status();
+        let bugs = if self.options.triages { self.investigator.publish(self.schedule) } else { Ok(Vec::new()) };
+        if self.deadline.is_some() {
+            self.journal.manifest.selected = self.programs();
+        }
+        self.journal.manifest.timings.absorb(&self.shared.target.timings());
+        close_with_reports(&mut self.journal).and(bugs)
+    }
+}
+
+fn reached_the_driver(record: &Record) -> bool {
+    !matches!(record.outcome.status, Status::Skip | Status::Error)
+}

@@ -1,0 +1,238 @@
+//! The failures of a fuzzing run, and the bug that each belongs to. What experiments have found is saved, so that
+//! `--resume` and `triage` go on from it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::ablation::Suspect;
+use crate::case::Variant;
+use crate::generate::Recipe;
+use crate::results::folder::replace;
+use crate::results::{Confidence, Fingerprint, Manifest, Record, Signature};
+use crate::spirv::sites::{SitePattern, Trigger};
+use crate::triage::bugs::{Group, REPORTS, Sample};
+
+const FILE: &str = ".vkassay-fuzz.json";
+/// More would only make choosing a trigger slower.
+const MAX_PASSES: usize = 600;
+/// A bug is frequent with this many failures, if it also fails one in so many programs.
+const FREQUENT_FAILURES: usize = 3;
+const FREQUENT_ONE_IN: usize = 500;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cause {
+    /// `None` if no site that a program can be made without describes it.
+    pub trigger: Option<SitePattern>,
+    /// The id of the failure that was reduced.
+    pub exemplar: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Notes {
+    pub cause: Option<(Signature, Confidence)>,
+    /// Of the same program without the known triggers, which fails too.
+    pub witness: Option<Record>,
+    /// Whether a reduction of it has been tried.
+    pub is_tried: bool,
+}
+
+pub struct Failure {
+    pub variant: Variant,
+    pub record: Record,
+    /// That of the notes' witness.
+    witness: Option<Variant>,
+    pub notes: Notes,
+}
+
+impl Failure {
+    /// The form of it that says most about its bug.
+    pub fn evidence(&self) -> Sample<'_> {
+        let witness = self.witness.as_ref().zip(self.notes.witness.as_ref());
+        let (variant, record) = witness.unwrap_or((&self.variant, &self.record));
+        Sample { variant, record }
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(&self.evidence().record.outcome).expect("it is a failure")
+    }
+
+    pub fn has_cause(&self, signature: &Signature) -> bool {
+        self.notes.cause.as_ref().is_some_and(|(own, _)| own == signature)
+    }
+
+    /// Whether experiments could still find a bug of the driver in it.
+    pub fn is_open(&self) -> bool {
+        self.notes.cause.is_none() && self.record.unexpected && Signature::can_name(&self.evidence().record.outcome)
+    }
+
+    pub fn set_witness(&mut self, (variant, mut record): (Variant, Record)) {
+        record.rerun = self.record.rerun.replace(&self.variant.id, &variant.id);
+        record.outcome.source.clear();
+        (self.witness, self.notes.witness) = (Some(variant), Some(record));
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Saved<Notes, Causes> {
+    /// Tells the run.
+    stamp: String,
+    spent: Spent,
+    causes: Causes,
+    /// By id.
+    notes: BTreeMap<String, Notes>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub searching: Duration,
+    pub reducing: Duration,
+}
+
+pub struct Ledger {
+    folder: PathBuf,
+    stamp: String,
+    pub spent: Spent,
+    pub causes: IndexMap<Signature, Cause>,
+    pub failures: Vec<Failure>,
+    /// The first programs that passed.
+    pub passes: Vec<Recipe>,
+    /// Those of an earlier process, until their failures are recalled.
+    saved_notes: BTreeMap<String, Notes>,
+}
+
+impl Ledger {
+    /// It only saves time, so a file that does not fit is ignored.
+    pub fn open(results: &Path, Manifest { started, digest, shard, .. }: &Manifest) -> Self {
+        let (folder, stamp) = (results.join(REPORTS), format!("{started} {digest} {shard:?}"));
+        let saved = fs::read(folder.join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let Saved { spent, causes, notes, .. } = saved.filter(|it: &Saved<_, _>| it.stamp == stamp).unwrap_or_default();
+        Self { folder, stamp, spent, causes, failures: Vec::new(), passes: Vec::new(), saved_notes: notes }
+    }
+
+    /// For a new run, whose stamp may by chance be that of the last.
+    pub fn forget(&mut self) {
+        (self.spent, self.causes, self.saved_notes) = Default::default();
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let notes = self.failures.iter().map(|failure| (failure.record.id.clone(), &failure.notes)).collect();
+        let saved = Saved { stamp: self.stamp.clone(), spent: self.spent, causes: &self.causes, notes };
+        fs::create_dir_all(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
+        replace(&self.folder, FILE, &serde_json::to_string(&saved)?)
+    }
+
+    /// Takes in a result that the run has stored.
+    pub fn recall(&mut self, record: &Record) -> Result<()> {
+        let recipe: Recipe = record.id.parse()?;
+        if record.outcome.status.is_failure() {
+            let notes = self.saved_notes.remove(&record.id).unwrap_or_default();
+            let witness =
+                notes.witness.as_ref().map(|it| it.id.parse()).transpose()?.map(|it| Variant::generated(&it, None));
+            let record = serde_json::from_value(serde_json::to_value(record)?)?;
+            self.add(Failure { variant: Variant::generated(&recipe, None), record, witness, notes });
+        } else if record.outcome.status.is_success() {
+            self.note_pass(&recipe);
+        }
+        Ok(())
+    }
+
+    pub fn note_pass(&mut self, recipe: &Recipe) {
+        if self.passes.len() < MAX_PASSES {
+            self.passes.push(recipe.clone());
+        }
+    }
+
+    pub fn new_failure(variant: Variant, record: Record) -> Failure {
+        Failure { variant, record, witness: None, notes: Notes::default() }
+    }
+
+    pub fn add(&mut self, mut failure: Failure) {
+        (failure.record.outcome.source, failure.record.outcome.source_lines) = Default::default();
+        if failure.notes.cause.is_none() {
+            failure.notes.cause = failure.record.signature.clone().map(|signature| (signature, Confidence::Likely));
+        }
+        self.failures.push(failure);
+        self.settle(self.failures.len() - 1);
+    }
+
+    /// Makes sure that its bug is listed. A specific fingerprint is a bug by itself.
+    pub fn settle(&mut self, at: usize) {
+        let failure = &mut self.failures[at];
+        let fingerprint = failure.fingerprint();
+        if fingerprint.is_specific() && Signature::can_name(&failure.evidence().record.outcome) {
+            let signature = Signature::new(&fingerprint, Trigger::default(), &BTreeSet::new());
+            failure.notes.cause = Some((signature, Confidence::Sure));
+        }
+        if let Some((signature, _)) = &failure.notes.cause {
+            let known = || Cause { trigger: signature.trigger.most_telling().cloned(), exemplar: None };
+            self.causes.entry(signature.clone()).or_insert_with(known);
+        }
+    }
+
+    pub fn members(&self, signature: &Signature) -> impl Iterator<Item = usize> {
+        (0..self.failures.len()).filter(move |&at| self.failures[at].has_cause(signature))
+    }
+
+    /// The bugs with a trigger that could have this fingerprint, the most frequent first.
+    pub fn suspects(&self, fingerprint: &Fingerprint) -> Vec<Suspect> {
+        let alike = self.causes.iter().filter(|(signature, _)| signature.fits(fingerprint));
+        let suspect = |(signature, cause): (&Signature, &Cause)| {
+            Some(Suspect { signature: signature.clone(), trigger: cause.trigger.clone()? })
+        };
+        let mut suspects: Vec<_> = alike.filter_map(suspect).collect();
+        suspects.sort_by_cached_key(|suspect| Reverse(self.members(&suspect.signature).count()));
+        suspects
+    }
+
+    /// A trigger comes back when its bug has become rare, so no construct stays untested for good.
+    pub fn frequent_triggers(&self, programs: usize) -> Vec<SitePattern> {
+        let is_frequent = |signature| {
+            let failures = self.members(signature).count();
+            failures >= FREQUENT_FAILURES && failures * FREQUENT_ONE_IN >= programs
+        };
+        self.causes.iter().filter(|(it, _)| is_frequent(it)).filter_map(|(_, cause)| cause.trigger.clone()).collect()
+    }
+
+    /// The samples are the failures, and then the evidence of each.
+    pub fn groups(&self) -> (Vec<Sample<'_>>, Vec<Group>) {
+        let originals = self.failures.iter().map(|Failure { variant, record, .. }| Sample { variant, record });
+        let samples: Vec<_> = originals.chain(self.failures.iter().map(Failure::evidence)).collect();
+        let mut groups = IndexMap::new();
+        for (at, failure) in self.failures.iter().enumerate() {
+            let (fingerprint, cause) = (failure.fingerprint(), failure.notes.cause.as_ref());
+            let blame = failure
+                .evidence()
+                .record
+                .outcome
+                .blame
+                .filter(|_| failure.evidence().record.outcome.is_no_driver_bug());
+            // Nothing but its symptom joins a failure without a cause to the others.
+            let key =
+                cause.map(|(signature, _)| signature).ok_or((fingerprint.clone(), failure.record.unexpected, blame));
+            let (trigger, cases, members, exemplars) = Default::default();
+            let group = groups.entry(key).or_insert(Group { fingerprint, trigger, cases, members, exemplars });
+            group.members.insert(at, cause.map_or(Confidence::Possible, |(_, confidence)| *confidence));
+            match cause {
+                None => drop(group.cases.insert(failure.record.id.clone())),
+                Some((signature, _)) => {
+                    let Cause { trigger, exemplar } = &self.causes[signature];
+                    let is_exemplar = exemplar.as_ref() == Some(&failure.record.id);
+                    group.exemplars.extend(is_exemplar.then_some(self.failures.len() + at));
+                    if group.fingerprint.is_specific() {
+                        group.trigger = Trigger(trigger.iter().cloned().collect());
+                    } else {
+                        (group.trigger, group.cases) = (signature.trigger.clone(), signature.cases());
+                    }
+                }
+            }
+        }
+        (samples, groups.into_values().collect())
+    }
+}

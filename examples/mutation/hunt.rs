@@ -8,6 +8,7 @@ use vkassay::case::{Preparer, Variant};
 use vkassay::judge::{Verdict, judge};
 use vkassay::plan::{Job, Pipeline, Plan, Program};
 use vkassay::shader::{Language, Shader};
+use vkassay::worker::attempt::Evaluation;
 
 use crate::device::{Answer, Device};
 use crate::faults::{Census, Fault};
@@ -127,8 +128,9 @@ impl Hunt {
     fn original(&mut self, at: usize) -> Option<&Original> {
         let variant = &self.variants[at];
         let original = self.originals.entry(at).or_insert_with(|| {
-            let prepared = self.preparers.entry(variant.case.id.clone()).or_default().prepare(variant);
-            let mut job = prepared.inspect_err(|_| eprintln!("note: {} cannot be prepared", variant.id)).ok()?.job;
+            let prepared =
+                Evaluation::new(self.preparers.entry(variant.case.id.clone()).or_default(), variant).prepare();
+            let mut job = prepared.inspect_err(|_| eprintln!("note: {} cannot be prepared", variant.id)).ok()?.0.job;
             let censuses = programs(&mut job.plan).map(|program| Census::of(&program.words)).collect();
             Some(Original { job, censuses, passes: None, is_skipped: false })
         });

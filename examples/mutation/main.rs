@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use vkassay::case::{self, Selection};
+use vkassay::case::{self, Selection, Variant};
+use vkassay::generate::Sequence;
 use vkassay::worker;
 
 use device::{Device, ExecutePlans};
@@ -33,6 +34,15 @@ struct Arguments {
     /// A glob over the catalogue, or any `rewrite@context+context`; can be repeated [default: all]
     #[arg(long)]
     fault: Vec<String>,
+    /// In place of the catalogue, N random faults that each need two or three contexts at once
+    #[arg(long, value_name = "N", conflicts_with = "fault")]
+    compound: Option<usize>,
+    /// In place of cases, the N programs that `vkassay fuzz --count N` runs
+    #[arg(long, value_name = "N", conflicts_with_all = ["select", "only", "exclude"])]
+    programs: Option<usize>,
+    /// For --compound and --programs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     /// Give up on a fault after running this many mutants
     #[arg(long, value_name = "N", default_value_t = 300)]
     tries: usize,
@@ -63,13 +73,19 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
     {
         return worker::serve(supervisor.parse()?, &[worker::entry::<ExecutePlans>()]).map(|()| ExitCode::SUCCESS);
     }
-    let faults = chosen_faults(&arguments.fault)?;
+    let faults = match arguments.compound {
+        Some(count) => faults::compound(count, arguments.seed),
+        None => chosen_faults(&arguments.fault)?,
+    };
     if arguments.list {
         faults.iter().for_each(|fault| println!("{}", fault.name()));
         return Ok(ExitCode::SUCCESS);
     }
     let Arguments { select, only, exclude, .. } = arguments;
-    let variants = case::select(&Selection { select, only, exclude, ..Selection::default() })?;
+    let variants = match arguments.programs {
+        Some(count) => Sequence::new(arguments.seed).take(count).map(|it| Variant::generated(&it, None)).collect(),
+        None => case::select(&Selection { select, only, exclude, ..Selection::default() })?,
+    };
     let device = Device::open(arguments.driver.as_deref(), Duration::from_secs(arguments.timeout))?;
     println!("{} variants on {}.\n", variants.len(), device.name);
 

@@ -31,10 +31,9 @@ fn parse(id: &str, optimizes: bool) -> Result<toml::Case, Problem> {
 
 fn tree(id: &str, program: &Program, optimizes: bool) -> Tree {
     let random = |nth: u32| ("random", Tree::from(program.data_seed.wrapping_add(nth)));
-    let mut init = vec![
-        ("inputs".to_owned(), Tree::table([random(0)])),
-        ("numbers".into(), Tree::table((0..NUMBERS).map(|value| (format!("n{value}"), value)))),
-    ];
+    let mut init = vec![("inputs".to_owned(), Tree::table([random(0)]))];
+    let numbers = Tree::table((0..NUMBERS).map(|value| (format!("n{value}"), value)));
+    init.extend(program.has_numbers().then(|| ("numbers".into(), numbers)));
     let mut expect = Vec::from_iter(program.has_results().then(|| ("results".to_owned(), Tree::from(REFERENCE))));
     for memory in program.memory() {
         // By its name, so that leaving other statements out does not change its values.

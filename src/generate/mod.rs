@@ -93,6 +93,11 @@ impl Program {
             .map(|it| Memory { path: it.path(), image_size: (it.space == Space::Image).then(|| it.size(&self.swarm)) })
     }
 
+    /// Whether it reads the buffer `numbers`, whose member `nK` must hold K.
+    pub fn has_numbers(&self) -> bool {
+        !self.swarm.has_known_numbers
+    }
+
     /// Whether it writes the buffer `results`.
     pub fn has_results(&self) -> bool {
         shell::has_results(&self.swarm)

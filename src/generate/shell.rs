@@ -9,7 +9,7 @@ use super::types::{RECORD, Scalar, Type, WORD};
 
 /// `inputs` has this many random `vec4<u32>`.
 pub const INPUT_ROWS: u32 = 16;
-/// Member K of `numbers` holds K. The generator knows that, and no compiler does.
+/// Member K of `numbers` holds K. In most programs, no compiler knows that.
 pub const NUMBERS: u32 = 8;
 
 /// The lines that end the entry point, once all else is in `trace`.
@@ -106,10 +106,13 @@ impl Shell<'_> {
         }
 
         let (written, invocations) = ("var<storage, read_write>", launch.invocations());
-        let mut bound = vec![
-            format!("var<{input_space}> inputs: array<vec4<u32>, {INPUT_ROWS}>"),
-            format!("var<{input_space}> numbers: Numbers"),
-        ];
+        let mut bound = vec![format!("var<{input_space}> inputs: array<vec4<u32>, {INPUT_ROWS}>")];
+        if self.swarm.has_known_numbers {
+            let values = Vec::from_iter((0..NUMBERS).map(|value| format!("{value}u")));
+            lines.push(format!("const numbers = Numbers({});", values.join(", ")));
+        } else {
+            bound.push(format!("var<{input_space}> numbers: Numbers"));
+        }
         bound.extend(has_results(self.swarm).then(|| format!("{written} results: array<Result, {invocations}>")));
         bound.extend(self.regions(Space::Storage).next().map(|_| format!("{written} memory: Memory")));
         bound.extend(self.tickets().next().map(|_| format!("{written} ticket_errors: array<u32, {invocations}>")));

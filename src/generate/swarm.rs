@@ -33,6 +33,12 @@ pub struct Swarm {
     pub fills_workgroup_memory: bool,
     /// Whether the entry point may return early. All its control flow then counts as divergent.
     pub returns_early: bool,
+    /// Whether `numbers` is a constant, so that a compiler can unroll loops and fold branches.
+    pub has_known_numbers: bool,
+    /// The chance that an update first saves what a variable holds, and then overwrites it.
+    pub overwrite_percent: u32,
+    /// Of the entry point, besides `variables`. A GPU keeps them in registers of their own.
+    pub uniform_variables: u32,
     /// The address space of the inputs.
     pub input_space: &'static str,
     /// The keys and values of `[lowering]`.
@@ -160,6 +166,9 @@ impl Swarm {
             contended_cells: dice.pick(&[1, 3, 8, 32]),
             fills_workgroup_memory: dice.chance(50),
             returns_early,
+            has_known_numbers: dice.chance(25),
+            overwrite_percent: dice.pick(&[0, 15, 50]),
+            uniform_variables: dice.weighted(&[(0, 25), (1, 30), (2, 25), (6, 15), (40, 5)]),
             input_space: dice.pick(&["storage", "uniform"]),
             lowering: Vec::new(),
         };

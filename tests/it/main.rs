@@ -20,6 +20,7 @@ mod cli {
     mod editing;
 }
 mod common;
+mod generate;
 mod manual;
 mod oracle;
 mod reference;
@@ -49,6 +50,7 @@ mod suite {
 mod triage {
     mod bisect;
     mod bugs;
+    mod fuzz;
     mod reduce;
     mod repro;
     mod trace;

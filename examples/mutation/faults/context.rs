@@ -22,6 +22,15 @@ contexts! {
     Branch,
     /// Below an atomic under a branch, with no barrier between them.
     AfterBranchAtomic,
+    /// Below such an instruction.
+    AfterBarrier,
+    AfterSubgroup,
+    AfterAtomic,
+    AfterCall,
+    /// Inside at least four constructs.
+    Deep,
+    /// Below the first 500 instructions.
+    Late,
     // What the module is.
     Compute,
     Fragment,
@@ -64,6 +73,21 @@ contexts! {
 use Context::*;
 
 pub const PLACES: &[Context] = &[Loop, Continuing, Callee, Switch, Branch];
+/// Any of these can hold together.
+pub const CIRCUMSTANCES: &[Context] = &[
+    Loop,
+    NestedLoop,
+    Continuing,
+    Callee,
+    Switch,
+    Branch,
+    AfterBarrier,
+    AfterSubgroup,
+    AfterAtomic,
+    AfterCall,
+    Deep,
+    Late,
+];
 pub const STAGES: &[Context] = &[Compute, Fragment];
 pub const SPACES: &[Context] = &[Storage, Workgroup, Image];
 pub const INTEGERS: &[Context] = &[Signed, Unsigned, Wide];
@@ -86,6 +110,10 @@ pub struct Facts(u64);
 impl Facts {
     pub fn has(self, context: Context) -> bool {
         self.0 >> context as u32 & 1 == 1
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     pub fn with(self, more: impl IntoIterator<Item = (Context, bool)>) -> Self {

@@ -86,6 +86,29 @@ pub fn catalogue() -> Vec<Fault> {
     faults.collect()
 }
 
+/// Faults that need two or three contexts at once, drawn at random. The first context is one that the catalogue has for
+/// the rewrite, and the others say where the site stands.
+pub fn compound(count: usize, seed: u64) -> Vec<Fault> {
+    use Context::*;
+    let has_places = |rewrite: &&Rewrite| rewrite.contexts.concat().contains(&Switch);
+    let (rewrites, mut random) = (Vec::from_iter(rewrites().filter(has_places)), fastrand::Rng::with_seed(seed));
+    let draw = || {
+        let rewrite = *random.choice(&rewrites)?;
+        let mut contexts = vec![random.choice(rewrite.contexts.concat())?];
+        contexts.extend((0..random.u32(1..=2)).filter_map(|_| random.choice(context::CIRCUMSTANCES).copied()));
+        let has = |any: &[Context]| rewrite.needs.iter().chain(&contexts).any(|it| any.contains(it));
+        let is_fragment = has(&[Fragment, Discards, Demote, Kill, Terminate, NoColour, EarlyTests])
+            || rewrite.name.contains("discard");
+        let is_impossible = is_fragment && has(&[AfterBarrier]) || has(&[Continuing]) && has(&[OutsideContinuing]);
+        let is_repeated = (1..contexts.len())
+            .any(|at| contexts[..at].contains(&contexts[at]) || rewrite.needs.contains(&contexts[at]));
+        (!is_impossible && !is_repeated).then_some(Fault { rewrite, contexts })
+    };
+    let mut faults = Vec::from_iter(std::iter::repeat_with(draw).flatten().take(count));
+    faults.sort_by_key(|fault| fault.rewrite.name);
+    faults
+}
+
 impl Fault {
     /// Takes any contexts, also those that the catalogue does not list for the rewrite.
     pub fn named(name: &str) -> Option<Self> {

@@ -11,6 +11,9 @@ use vkassay::spirv::id_operand;
 use super::context::Context::*;
 use super::context::Facts;
 
+const LATE: usize = 500;
+const DEEP: usize = 4;
+
 /// One for each instruction of each block, in the module's order.
 pub fn facts(editor: &Editor) -> Vec<Facts> {
     let module = &editor.module;
@@ -21,11 +24,18 @@ pub fn facts(editor: &Editor) -> Vec<Facts> {
     let mut all = Vec::new();
     for function in &module.functions {
         let is_callee = function.def_id().is_some_and(|id| !entries.contains(&id));
-        let mut after_branch_atomic = false;
+        let (mut after_branch_atomic, mut above, start) = (false, Facts::default(), all.len());
         for (block, place) in function.blocks.iter().zip(of_blocks(function, of_module.with([(Callee, is_callee)]))) {
             for instruction in &block.instructions {
                 let is_used = instruction.result_id.is_some_and(|id| used.contains(&id));
                 let facts = place.with([(Used, is_used), (Unused, !is_used), (AfterBranchAtomic, after_branch_atomic)]);
+                let facts = facts.and(above).with([(Late, all.len() - start >= LATE)]);
+                above = above.with([
+                    (AfterBarrier, instruction.class.opcode == Op::ControlBarrier),
+                    (AfterSubgroup, instruction.class.opname.starts_with("GroupNonUniform")),
+                    (AfterAtomic, is_atomic(instruction)),
+                    (AfterCall, instruction.class.opcode == Op::FunctionCall),
+                ]);
                 all.push(with_value(editor, instruction, with_memory(editor, instruction, facts)));
                 after_branch_atomic |= is_atomic(instruction) && place.has(Branch);
                 after_branch_atomic &= instruction.class.opcode != Op::ControlBarrier;
@@ -100,7 +110,8 @@ fn of_blocks(function: &Function, base: Facts) -> Vec<Facts> {
             .filter(|&&(header, merge, _)| header != at && cfg.dominates(header, at) && !cfg.dominates(merge, at));
         let loops = around.clone().filter(|header| header.2 == Loop).count();
         let continues = continuing.contains(&label(block));
-        base.with(around.map(|header| (header.2, true))).with([
+        base.with(around.clone().map(|header| (header.2, true))).with([
+            (Deep, around.count() >= DEEP),
             (NestedLoop, loops > 1),
             (Continuing, continues),
             (OutsideContinuing, !continues),

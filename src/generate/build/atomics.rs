@@ -8,7 +8,7 @@ use crate::generate::region::{Region, Role, Space};
 use crate::generate::tree::Part;
 use crate::generate::types::{Scalar, Type, WORD};
 use crate::plan::Stage;
-use crate::spirv::sites::{Context, Contexts};
+use crate::spirv::sites::{BREAK, Context, Contexts};
 
 /// A loop of compare-exchanges takes time that grows with the square of this.
 const MAX_RETRYING_LANES: u32 = 24;
@@ -136,6 +136,7 @@ impl Builder<'_> {
     fn compare_exchange(&mut self, scope: &Scope, region: Region, cell: &str, expected: &str, new: &str) -> Vec<Part> {
         let result = self.name("r");
         let call = self.atomic_call(CompareExchange, region, cell, &format!("{expected}, {new}"), true);
+        self.note_retries();
         let (old, exchanged) = (format!("{result}.old_value"), format!("{result}.exchanged"));
         vec![
             "loop {".into(),
@@ -147,6 +148,11 @@ impl Builder<'_> {
             "}".into(),
             "}".into(),
         ]
+    }
+
+    /// A compare-exchange is in a loop of its own.
+    fn note_retries(&mut self) {
+        self.note(BREAK, Contexts::from_iter([Context::OwnLoop, Context::OwnBranch]));
     }
 
     fn unchanging(&mut self, operation: Atomic, element: Type) -> Vec<Part> {
@@ -170,6 +176,7 @@ impl Builder<'_> {
         let is_small =
             self.swarm.launch.lanes() <= MAX_RETRYING_LANES && self.swarm.statements <= MAX_RETRYING_STATEMENTS;
         if is_small && scope.repeats <= 4 && self.dice.chance(50) {
+            self.note_retries();
             let (result, operands) = (self.name("r"), format!("{ticket}, {ticket} + 1u"));
             parts.extend([
                 format!("var {ticket} = 0u;").into(),

@@ -44,8 +44,9 @@ impl Builder<'_> {
         block.extend(self.statements(&scope, size, aim));
         let jump = self.dice.pick(&[Kind::Break, Kind::Continue, Kind::Return]);
         // Whatever follows a jump that is always taken would never run.
-        let may_end = matches!(construct, Construct::If | Construct::Switch) && !scope.is_uniform;
-        if may_end && self.swarm.has(jump) && scope.target(jump).is_some() && self.dice.chance(20) {
+        let is_conditional = matches!(construct, Construct::If | Construct::Switch) && !scope.is_uniform;
+        let percent = if is_conditional { 30 } else { 6 * u32::from(!scope.is_uniform || jump != Kind::Return) };
+        if self.swarm.has(jump) && scope.target(jump).is_some() && self.dice.chance(percent) {
             block.push(self.recording(jump, |builder| builder.jump(&scope, jump, Contexts::default())));
         } else {
             block.push(Statement::fixed(fold(&scope.variables[outer..])));
@@ -96,9 +97,9 @@ impl Builder<'_> {
             };
             let share = if arm == main { main_size } else { self.dice.between(0, rest) };
             rest -= if arm == main { 0 } else { share };
-            // Without a statement, it would not show which arm ran.
-            let block =
-                self.block(scope.inside(Construct::Switch, is_uniform), share.max(1), aim.filter(|_| arm == main));
+            // An arm without a statement does not show that it ran, so few are empty.
+            let share = share.max(self.dice.chance(85).into());
+            let block = self.block(scope.inside(Construct::Switch, is_uniform), share, aim.filter(|_| arm == main));
             parts.extend([format!("{label}: {{").into(), block, "}".into()]);
         }
         parts.push("}".into());
@@ -116,11 +117,14 @@ impl Builder<'_> {
             }
         };
         self.note("OpLoopMerge", Contexts::default());
+        if shape == Shape::TestLast {
+            self.note(BREAK, Contexts::from_iter([Context::OwnLoop, Context::OwnBranch]));
+        }
         let turns = self.dice.weighted(&[(2, 40), (3, 35), (4, 15), (NUMBERS - 1, 7), (35, 3)]);
         let turns = turns.min(self.swarm.max_repeats / scope.repeats).max(2);
         // The bound is read in each turn, and is never above `turns`.
-        let bound = match self.dice.below(if is_uniform { 4 } else { 10 }) {
-            0 => format!("{turns}u"),
+        let bound = match self.dice.below(if is_uniform { 4 } else { 11 }) {
+            0 | 10 => format!("{turns}u"),
             1 | 2 if turns < NUMBERS => number(turns),
             1..=3 => format!("{} % {turns}u + 1u", self.uniform_word(scope)),
             4 | 5 => format!("{} % {}u", self.word(scope), turns + 1),

@@ -108,6 +108,7 @@ impl Builder<'_> {
                 }
                 "s" => self.leaf(scope, ty.with(Scalar::U32)),
                 "w" => self.word(scope),
+                "c" if scope.reads_only_uniform => self.uniform_comparison(scope, false),
                 "c" => self.comparison(scope, true),
                 _ => self.nested_value(scope, ty, depth),
             };
@@ -116,7 +117,7 @@ impl Builder<'_> {
         text
     }
 
-    fn literal(&mut self, ty: Type) -> String {
+    pub(super) fn literal(&mut self, ty: Type) -> String {
         let value = if self.dice.chance(75) { self.dice.pick(&LITERALS) } else { (self.dice.word() >> 1 | 1).into() };
         splat(ty, ty.integer().unwrap_or(Scalar::U32).literal(value))
     }
@@ -136,6 +137,7 @@ impl Builder<'_> {
     /// Any `u32`.
     pub(super) fn word(&mut self, scope: &Scope) -> String {
         match self.dice.below(20) {
+            _ if scope.reads_only_uniform => self.uniform_word(scope),
             0 => self.uniform_word(scope),
             1 => "lane".into(),
             2 => format!("inputs[{} % {INPUT_ROWS}u].{}", self.index_word(scope), self.dice.pick(&COMPONENTS)),
@@ -196,6 +198,10 @@ impl Builder<'_> {
     fn uniform_comparison(&mut self, scope: &Scope, is_likely: bool) -> String {
         match is_likely {
             true if self.dice.chance(60) => self.truth(),
+            _ if self.dice.chance(25) => {
+                let (word, order) = (self.uniform_word(scope), if is_likely { "!=" } else { "==" });
+                format!("{word} {order} {}u", self.dice.below(3))
+            }
             true => format!("{} % 3u != 1u", self.uniform_word(scope)),
             false => format!("{} % 3u == 1u", self.uniform_word(scope)),
         }
@@ -210,7 +216,8 @@ impl Builder<'_> {
     fn comparison(&mut self, scope: &Scope, is_likely: bool) -> String {
         let (equality, order) = if is_likely { ("!=", ">=") } else { ("==", "<") };
         let flag = self.dice.pick_any(&scope.those(|it| it.ty == Type::Scalar(Scalar::Bool)));
-        match (self.dice.below(10), flag) {
+        let counter = scope.variables.iter().rfind(|it| it.name.starts_with("turn")).map(|it| &*it.name);
+        match (self.dice.below(11), flag) {
             (0..3, Some(flag)) => format!("{}{}", if is_likely { "!" } else { "" }, flag.name),
             (3, _) => format!("lane {equality} {}u", self.dice.below(self.swarm.launch.lanes().min(4))),
             (4, _) => format!("lane {order} {}u", self.swarm.launch.lanes().div_ceil(3)),
@@ -222,6 +229,9 @@ impl Builder<'_> {
                 } else {
                     test
                 }
+            }
+            (8, _) if counter.is_some() => {
+                format!("{} {equality} {}u", counter.unwrap_or_default(), self.dice.below(3))
             }
             (7, _) => format!("({} & {}u) {equality} 0u", self.word(scope), 3 << self.dice.below(12)),
             _ => format!("{} % {}u {equality} 1u", self.word(scope), self.dice.between(3, 5)),

@@ -1,7 +1,7 @@
 //! Builds the tree of a program.
 //!
-//! An assignment adds to what a variable holds, or swaps it with another. A variable that goes out of scope is added to
-//! `trace`. So all that is computed reaches an output.
+//! An assignment adds to what a variable holds, or swaps it with another. A value that is overwritten or goes out of
+//! scope is added to `trace`. So all that is computed reaches an output.
 
 mod atomics;
 mod calls;
@@ -71,6 +71,7 @@ pub fn build(mut dice: Dice, swarm: &Swarm, aim: Option<&Cell>, exit: Vec<String
         variables: Vec::new(),
         nest: Vec::new(),
         is_uniform: !swarm.returns_early,
+        reads_only_uniform: false,
         repeats: 1,
         on_break: None,
         on_continue: None,

@@ -42,6 +42,8 @@ pub struct Scope {
     /// Through all callers, the outermost first.
     pub nest: Vec<Construct>,
     pub is_uniform: bool,
+    /// For an expression that must be uniform. `variables` then has no others.
+    pub reads_only_uniform: bool,
     /// How often one invocation gets here at most.
     pub repeats: u32,
     pub on_break: Option<Target>,

@@ -23,7 +23,7 @@ impl Builder<'_> {
             let (ty, is_private) = (self.dice.pick(&self.swarm.types), self.dice.chance(12));
             lines.push(self.declare(scope, ty, if is_private { Storage::Private } else { Storage::Local }));
         }
-        for _ in 0..self.dice.below(3) {
+        for _ in 0..self.swarm.uniform_variables {
             let name = self.name("uniform");
             lines.push(format!("var {name} = {};", self.uniform_word(scope)));
             scope.variables.push(Variable { name: name.into(), ty: WORD, storage: Storage::Local, is_uniform: true });
@@ -48,13 +48,11 @@ impl Builder<'_> {
 
     pub(super) fn update(&mut self, scope: &Scope) -> Vec<Part> {
         let uniform = self.dice.pick_any(&scope.those(|it| it.is_uniform && it.storage == Storage::Local));
-        if let Some(Variable { name, .. }) = uniform.filter(|_| scope.is_uniform && self.dice.chance(20)) {
-            return vec![format!("{name} = {name} * 5u + {};", self.uniform_word(scope)).into()];
-        }
-        let variable = self.dice.pick(&scope.assignable());
+        let uniform = uniform.filter(|_| scope.is_uniform && self.dice.chance(20 + self.swarm.uniform_variables));
+        let variable = uniform.unwrap_or_else(|| self.dice.pick(&scope.assignable()));
         // Adding a variable to itself would shift its upper bits out.
-        let mut scope = scope.clone();
-        scope.variables.retain(|other| other.name != variable.name);
+        let mut scope = Scope { reads_only_uniform: variable.is_uniform, ..scope.clone() };
+        scope.variables.retain(|other| other.name != variable.name && (other.is_uniform || !variable.is_uniform));
         let scope = &scope;
         let (place, ty) = match variable.ty {
             Type::Vector(..) if self.dice.chance(60) => (variable.name.to_string(), variable.ty),
@@ -63,12 +61,23 @@ impl Builder<'_> {
                 (place, Type::Scalar(scalar))
             }
         };
+        let overwrites = &*variable.name != TRACE && self.dice.chance(self.swarm.overwrite_percent);
         let value = match ty {
+            Type::Scalar(Scalar::Bool) if overwrites && self.dice.chance(60) => self.dice.chance(50).to_string(),
             Type::Scalar(Scalar::Bool) => format!("({})", self.condition(scope, false, false)),
             Type::Scalar(Scalar::F32) => Scalar::F32.of_word(&self.value(scope, WORD)),
+            _ if self.dice.chance(if overwrites { 40 } else { 10 }) => self.literal(ty),
             _ => self.value(scope, ty),
         };
-        vec![self.add_to(&place, ty, &value).into()]
+        match overwrites {
+            // In this order, since the place may have `trace` as its index.
+            true => {
+                let old = self.name("r");
+                let save = format!("{TRACE} = {TRACE} * 31u + {};", checksum(ty.words(&old)));
+                vec![format!("let {old} = {place}; {place} = {value}; {save}").into()]
+            }
+            false => vec![self.add_to(&place, ty, &value).into()],
+        }
     }
 
     fn add_to(&mut self, place: &str, ty: Type, value: &str) -> String {

@@ -26,11 +26,6 @@ impl SitePattern {
         sites.iter().any(|site| self.matches(site))
     }
 
-    /// Whether it matches all that `other` does.
-    pub fn covers(&self, other: &Self) -> bool {
-        self.matches(&other.site())
-    }
-
     /// The plainest that it matches.
     pub fn site(&self) -> Site {
         Site { operation: self.operation.clone(), contexts: self.contexts }

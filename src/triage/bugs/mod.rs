@@ -32,7 +32,7 @@ use population::Population;
 pub use population::SitesQuery;
 pub use publish::save;
 pub(super) use publish::{Publisher, REPORTS};
-pub(super) use rules::{Counts, Exemplar};
+pub(super) use rules::Counts;
 pub(super) use samples::Sample;
 pub use samples::is_failure;
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::ablation::{Ablation, Finding, Suspect};
-use super::hangs::{Pace, SECOND_ATTEMPT};
+use super::hangs::Pace;
 use super::investigator::{Investigator, adopt};
 use super::ledger::{Failure, Ledger};
 use super::search::{Limit, Search};
@@ -152,7 +152,7 @@ impl Campaign<'_> {
             while self.may_reduce() {
                 self.investigator.investigate(self.schedule, self.deadline)?;
             }
-            if has_more {
+            if has_more && !self.time_left().is_zero() {
                 self.show_status();
             }
             if self.options.triages && reported.elapsed() >= BETWEEN_REPORTS {
@@ -177,7 +177,7 @@ impl Campaign<'_> {
         let adapts = self.deadline.is_some();
         let avoided = if adapts { self.investigator.ledger.frequent_triggers(self.programs()) } else { Vec::new() };
         let batch = self.search.next_batch(len, &avoided);
-        let timeout = |program| self.pace.timeout(program).min(self.schedule.timeout).as_secs_f64();
+        let timeout = |program| self.pace.timeouts(program, self.schedule.timeout)[0];
         let variants = batch.iter().map(|(recipe, program)| Variant::generated(recipe, Some(timeout(program))));
         self.schedule.variants = variants.collect();
         self.schedule.baseline.cover(&self.schedule.variants)?;
@@ -185,7 +185,7 @@ impl Campaign<'_> {
             self.schedule.variants.iter().map(|variant| variant.id.clone()).zip(&batch).collect();
 
         let mut failures = Vec::new();
-        let Self { schedule, journal, search, pace, investigator, options, unexpected, .. } = self;
+        let Self { schedule, journal, search, pace, investigator, options, .. } = self;
         // One failure must not keep the others of its batch from being examined.
         let part = Schedule { deadline: self.deadline, fail_fast: false, ..schedule.take() };
         let ran = self.shared.run(&part, Some(&self.in_flight), |event| {
@@ -196,7 +196,7 @@ impl Campaign<'_> {
                 search.cover(program);
             }
             match record.outcome.status {
-                Status::Error => (record.unexpected, record.known) = (false, Some(REJECTED.into())),
+                Status::Error => record.known = Some(REJECTED.into()),
                 status if status.is_success() => {
                     pace.note(program, &record.outcome);
                     investigator.ledger.note_pass(recipe);
@@ -207,7 +207,8 @@ impl Campaign<'_> {
                 failures.push(Ledger::new_failure(variant.clone(), *record));
                 return Ok(());
             }
-            *unexpected += usize::from(record.unexpected);
+            // Which programs a device can run, or no longer fails, is no bug.
+            record.unexpected = false;
             journal.append(&record)
         });
         schedule.baseline = part.baseline;
@@ -230,14 +231,10 @@ impl Campaign<'_> {
             |it: &&mut Failure| it.record.outcome.status == Status::Timeout && it.is_open() && it.record.unexpected;
         let mut hangs: Vec<_> = failures.iter_mut().filter(is_unconfirmed).collect();
         let longer = |it: &&mut Failure| {
-            let timeout = (it.variant.timeout_or(self.schedule.timeout) * SECOND_ATTEMPT).min(self.schedule.timeout);
-            let is_longer = timeout > it.variant.timeout_or(self.schedule.timeout);
-            it.variant
-                .id
-                .parse()
-                .map(|recipe| is_longer.then(|| Variant::generated(&recipe, Some(timeout.as_secs_f64()))))
+            let recipe = it.variant.id.parse()?;
+            Ok(Variant::generated(&recipe, Some(self.pace.timeouts(&Program::new(&recipe), self.schedule.timeout)[1])))
         };
-        let variants = hangs.iter().filter_map(|it| longer(it).transpose()).collect::<Result<_>>()?;
+        let variants = hangs.iter().map(longer).collect::<Result<_>>()?;
         // On a GPU, another program's hang may have been the cause.
         let jobs = if self.shared.target.executes_on_hardware() { 1 } else { self.schedule.jobs };
         let again = Schedule { variants, jobs, repeat: 1, fail_fast: false, ..self.schedule.take() };

@@ -7,11 +7,8 @@ use crate::results::Outcome;
 
 /// What every program costs, in statements.
 const OVERHEAD: usize = 30;
-/// A program first gets this many times what one of its size usually takes.
-const PATIENCE: f64 = 20.0;
-const MIN_TIMEOUT: Duration = Duration::from_secs(2);
-/// If it has not answered by then, it gets this many times more in a second attempt.
-pub const SECOND_ATTEMPT: u32 = 5;
+/// For the first attempt and for the second: how many times its usual time a program gets, and the least.
+const PATIENCE: [(f64, f64); 2] = [(20.0, 2.0), (100.0, 4.0)];
 
 /// Of the programs that passed.
 #[derive(Default)]
@@ -26,12 +23,15 @@ impl Pace {
         self.statements += program.statements() + OVERHEAD;
     }
 
-    pub fn timeout(&self, program: &Program) -> Duration {
+    /// In seconds, for each attempt. Neither is above `max`.
+    pub fn timeouts(&self, program: &Program, max: Duration) -> [f64; 2] {
         /// Of a slow compiler, until there is a measurement.
         const SECONDS_FOR_A_STATEMENT: f64 = 0.002;
         let usual = if self.statements == 0 { SECONDS_FOR_A_STATEMENT } else { self.seconds / self.statements as f64 };
         // Compilers need more for each statement of a long function.
         let size = (program.statements() + OVERHEAD) as f64;
-        Duration::from_secs_f64(PATIENCE * usual * size * (1.0 + size / 500.0)).max(MIN_TIMEOUT)
+        PATIENCE.map(|(times, least)| {
+            (times * usual * size * (1.0 + size / 500.0)).max(least).ceil().min(max.as_secs_f64())
+        })
     }
 }

@@ -9,13 +9,13 @@ use anyhow::Result;
 
 use super::ablation::{Ablation, Finding, Suspect};
 use super::ledger::{Cause, Failure, Ledger};
-use super::trigger::Evidence;
+use super::trigger::{Evidence, prior};
 use crate::generate::{Program, Recipe};
 use crate::oracle::Blame;
 use crate::results::{Bug, Confidence, Fingerprint, Manifest, Record, Signature};
 use crate::run::{Schedule, SharedTarget};
 use crate::spirv::sites::{SitePattern, Sites, Trigger};
-use crate::triage::bugs::{self, Exemplar, Experiments, Publisher, Sample};
+use crate::triage::bugs::{self, Experiments, Publisher, Sample};
 use crate::triage::reduce::{Progress, Reducer};
 
 const MAX_TIME_OF_ONE: Duration = Duration::from_secs(300);
@@ -23,9 +23,11 @@ const MAX_TIME_OF_ONE: Duration = Duration::from_secs(300);
 const TRIED_TRIGGERS: usize = 6;
 /// Of the failures that a trigger is fitted to.
 const MAX_FAILURES: usize = 300;
-/// Two reduced cases that are this alike are one bug, if one trigger fits both at most so many nats worse.
-const MIN_LIKENESS: f64 = 0.3;
-const FOR_ONE_BUG_LESS: f64 = 4.0;
+/// One trigger may replace two if it fits this many nats worse, and this many more for each failure.
+const FOR_ONE_BUG_LESS: f64 = 5.0;
+const FOR_A_FAILURE: f64 = 0.4;
+/// So many of each bug's programs must pass without it.
+const TRIED_MEMBERS: usize = 4;
 
 pub struct Investigator<'a> {
     shared: &'a SharedTarget,
@@ -125,7 +127,7 @@ impl<'a> Investigator<'a> {
             let evidence = self.evidence(pool)?;
             let trigger = self.choose_trigger(at, left.as_ref(), &evidence, schedule)?;
             let exemplar = left.is_some().then(|| self.ledger.failures[at].record.id.clone());
-            self.add_cause(at, Cause { trigger, exemplar }, left.as_ref())?;
+            self.add_cause(at, Cause { trigger, exemplar }, schedule)?;
         }
         self.ledger.failures[at].notes.is_tried = true;
         self.revisit(schedule, deadline)?;
@@ -153,7 +155,7 @@ impl<'a> Investigator<'a> {
         evidence: &Evidence,
         schedule: &Schedule,
     ) -> Result<Option<SitePattern>> {
-        let (sample, fingerprint) = (self.ledger.failures[at].evidence(), self.ledger.failures[at].fingerprint());
+        let sample = self.ledger.failures[at].evidence();
         let own = sites_of(sample)?;
         let mut ranked = evidence.rank(&[&own].into_iter().chain(left).collect::<Vec<_>>());
         // Triggers that leave out the same statements would be the same experiment.
@@ -161,65 +163,88 @@ impl<'a> Investigator<'a> {
         ranked.retain(|it| {
             seen.len() < TRIED_TRIGGERS && seen.insert(Program::new(&recipe.also_without([it.clone()])).statements())
         });
-        let ablation = |trigger: &SitePattern| {
-            let suspect = Suspect { signature: signature(&fingerprint, trigger), trigger: trigger.clone() };
-            Ablation::new(sample.variant, sample.record, &[suspect])
-        };
-        for triggers in ranked.chunks(schedule.jobs) {
-            let ablations = triggers.iter().map(ablation).collect::<Result<Vec<_>>>()?;
-            let findings = Ablation::run_all(&ablations, self.shared, schedule, None)?;
-            if let Some(cure) = findings.iter().position(|finding| matches!(finding, Finding::Explained(_))) {
-                return Ok(Some(triggers[cure].clone()));
+        for trigger in &ranked {
+            if self.cures(trigger, &[at], schedule)? {
+                return Ok(Some(trigger.clone()));
             }
         }
         Ok(ranked.into_iter().next().filter(|_| left.is_some()))
     }
 
-    fn add_cause(&mut self, at: usize, mut cause: Cause, left: Option<&Sites>) -> Result<()> {
+    /// Whether each of these failures has the trigger, and passes without it.
+    fn cures(&self, trigger: &SitePattern, failures: &[usize], schedule: &Schedule) -> Result<bool> {
+        let ablation = |&at: &usize| {
+            let (failure, trigger) = (&self.ledger.failures[at], trigger.clone());
+            let suspect = Suspect { signature: signature(&failure.fingerprint(), &trigger), trigger };
+            Ablation::new(failure.evidence().variant, failure.evidence().record, &[suspect])
+        };
+        let ablations = failures.iter().map(ablation).collect::<Result<Vec<_>>>()?;
+        let findings = Ablation::run_all(&ablations, self.shared, schedule, None)?;
+        Ok(findings.iter().all(|finding| matches!(finding, Finding::Explained(_))))
+    }
+
+    fn add_cause(&mut self, at: usize, cause: Cause, schedule: &Schedule) -> Result<()> {
         let (failure, fingerprint) = (&self.ledger.failures[at], self.ledger.failures[at].fingerprint());
         let mut own = match (&failure.notes.cause, &cause.trigger) {
             (Some((specific, _)), _) => specific.clone(),
             (None, Some(trigger)) => signature(&fingerprint, trigger),
             (None, None) => Signature::new(&fingerprint, Trigger::default(), &[failure.record.id.clone()].into()),
         };
-        if let (None, Some(trigger), Some(left)) = (&failure.notes.cause, &cause.trigger, left)
-            && let Some((earlier, wider)) = self.same_bug(at, trigger, left)?
-        {
-            own = signature(&fingerprint, &wider);
-            let members = self.ledger.failures.iter_mut().filter_map(|failure| failure.notes.cause.as_mut());
-            members.filter(|(signature, _)| *signature == earlier).for_each(|(signature, _)| *signature = own.clone());
-            cause = Cause { trigger: Some(wider), ..self.ledger.causes.shift_remove(&earlier).unwrap_or(cause) };
-        }
-        let trigger = cause.trigger.as_ref().map(|it| format!(", from {it}")).filter(|_| fingerprint.is_specific());
-        (self.say)(&format!("{own}{}", trigger.unwrap_or_default()));
         self.ledger.failures[at].notes.cause = Some((own.clone(), Confidence::Sure));
-        self.ledger.causes.insert(own, cause);
+        self.ledger.causes.insert(own.clone(), cause);
+        let mut news = "a new bug";
+        while let Some((other, wider)) = self.same_bug(&own, &fingerprint, schedule)? {
+            let joined = signature(&fingerprint, &wider);
+            self.ledger.join([&other, &own], &joined, wider);
+            (own, news) = (joined, "an earlier bug, whose signature is now");
+        }
+        (self.say)(&format!("{news}: {own}"));
         Ok(())
     }
 
-    /// An earlier bug whose trigger was too narrow, and the trigger that covers both.
-    fn same_bug(&self, at: usize, trigger: &SitePattern, left: &Sites) -> Result<Option<(Signature, SitePattern)>> {
-        let (failures, new) = (&self.ledger.failures, &self.ledger.failures[at]);
-        let is_open_alike =
-            |&other: &usize| failures[other].is_open() && failures[other].fingerprint() == new.fingerprint();
-        for Suspect { signature, trigger: earlier } in self.ledger.suspects(&new.fingerprint()) {
-            let exemplar = self.ledger.causes[&signature].exemplar.as_ref();
-            let Some(old) = failures.iter().find(|failure| Some(&failure.record.id) == exemplar) else { continue };
-            let Some(old_left) = self.left_of(old.evidence())? else { continue };
-            if Exemplar::new(0, left).likeness(&Exemplar::new(0, &old_left)) < MIN_LIKENESS {
+    /// The first trigger that is found for a bug is often too narrow. This returns another bug, with a trigger that
+    /// fits both about as well as their own two do, and that their programs pass without.
+    fn same_bug(
+        &self,
+        own: &Signature,
+        fingerprint: &Fingerprint,
+        schedule: &Schedule,
+    ) -> Result<Option<(Signature, SitePattern)>> {
+        let Some((own_trigger, own_left)) = self.reduced_form(own)?.filter(|_| !fingerprint.is_specific()) else {
+            return Ok(None);
+        };
+        let failures = &self.ledger.failures;
+        let open =
+            (0..failures.len()).filter(|&at| failures[at].is_open() && failures[at].fingerprint() == *fingerprint);
+        for Suspect { signature: other, .. } in
+            self.ledger.suspects(fingerprint).into_iter().filter(|it| it.signature != *own)
+        {
+            let Some((trigger, left)) = self.reduced_form(&other)? else { continue };
+            let members = || self.ledger.members(own).chain(self.ledger.members(&other));
+            let tried =
+                Vec::from_iter([own, &other].into_iter().flat_map(|it| self.ledger.members(it).take(TRIED_MEMBERS)));
+            let programs = tried.iter().map(|&at| sites_of(failures[at].evidence())).collect::<Result<Vec<_>>>()?;
+            let evidence = self.evidence(members().chain(open.clone()))?;
+            let Some(wider) =
+                evidence.rank(&Vec::from_iter([&own_left, &left].into_iter().chain(&programs))).into_iter().next()
+            else {
                 continue;
-            }
-            let evidence =
-                self.evidence(self.ledger.members(&signature).chain((0..failures.len()).filter(is_open_alike)))?;
-            let examples = [left, &old_left, &sites_of(new.evidence())?, &sites_of(old.evidence())?];
-            let is_wider = |it: &SitePattern| it.covers(trigger) && it.covers(&earlier);
-            let wider = evidence.rank(&examples).into_iter().find(is_wider);
-            let apart = evidence.score(&[trigger, &earlier]);
-            if let Some(wider) = wider.filter(|wider| evidence.score(&[wider]) + FOR_ONE_BUG_LESS >= apart) {
-                return Ok(Some((signature, wider)));
+            };
+            let tolerance = FOR_ONE_BUG_LESS + FOR_A_FAILURE * members().count() as f64 + prior(&wider).min(0.0);
+            if evidence.score(&[&wider]) + tolerance >= evidence.score(&[&own_trigger, &trigger])
+                && self.cures(&wider, &tried, schedule)?
+            {
+                return Ok(Some((other, wider)));
             }
         }
         Ok(None)
+    }
+
+    /// A bug's trigger, and the sites of its reduced case, if it has both.
+    fn reduced_form(&self, signature: &Signature) -> Result<Option<(SitePattern, Sites)>> {
+        let Cause { trigger, exemplar } = &self.ledger.causes[signature];
+        let failure = self.ledger.failures.iter().find(|failure| Some(&failure.record.id) == exemplar.as_ref());
+        Ok(trigger.clone().zip(failure.map(|failure| self.left_of(failure.evidence())).transpose()?.flatten()))
     }
 
     /// Writes `bugs.json` and the bugs' folders.

@@ -24,7 +24,7 @@ const FILE: &str = ".vkassay-fuzz.json";
 const MAX_PASSES: usize = 600;
 /// A bug is frequent with this many failures, if it also fails one in so many programs.
 const FREQUENT_FAILURES: usize = 3;
-const FREQUENT_ONE_IN: usize = 500;
+const FREQUENT_ONE_IN: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cause {
@@ -174,6 +174,14 @@ impl Ledger {
             let known = || Cause { trigger: signature.trigger.most_telling().cloned(), exemplar: None };
             self.causes.entry(signature.clone()).or_insert_with(known);
         }
+    }
+
+    /// The first keeps its reduced case.
+    pub fn join(&mut self, old: [&Signature; 2], new: &Signature, trigger: SitePattern) {
+        let members = self.failures.iter_mut().filter_map(|failure| failure.notes.cause.as_mut());
+        members.filter(|(signature, _)| old.contains(&&*signature)).for_each(|(signature, _)| *signature = new.clone());
+        let [exemplar, _] = old.map(|old| self.causes.shift_remove(old).and_then(|cause| cause.exemplar));
+        self.causes.insert(new.clone(), Cause { trigger: Some(trigger), exemplar });
     }
 
     pub fn members(&self, signature: &Signature) -> impl Iterator<Item = usize> {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::spirv::sites::{Context, Contexts, FAMILIES, SitePattern, Sites, is_notable};
+use crate::spirv::sites::{BREAK, Context, Contexts, FAMILIES, SitePattern, Sites, is_notable};
 use crate::triage::bugs::Counts;
 
 /// In nats, as all scores here: for each failure that a trigger explains.
-const REWARD: f64 = 3.0;
+const REWARD: f64 = 3.3;
 /// The reducer takes away each construct that the failure does not need. So one that is left is a good sign, while
 /// the memory or the type of a site must earn its place.
 const CONSTRUCTS: [Context; 5] =
@@ -62,13 +62,14 @@ fn subsets(contexts: Contexts) -> Vec<Contexts> {
     [all, narrower].concat()
 }
 
-fn prior(SitePattern { operation, contexts }: &SitePattern) -> f64 {
+pub fn prior(SitePattern { operation, contexts }: &SitePattern) -> f64 {
     let of_context = |context| match context {
         _ if CONSTRUCTS.contains(&context) => FOR_A_CONSTRUCT,
         _ => FOR_ANOTHER_CONTEXT,
     };
     let of_operation = match operation.as_str() {
         "OpLoopMerge" | "OpSwitch" | "OpFunctionCall" | "OpAccessChain" => FOR_A_BARE_CONSTRUCT,
+        BREAK => 0.0,
         name if !is_notable(name) => FOR_AN_ORDINARY_OPERATION,
         _ => 0.0,
     };

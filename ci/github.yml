@@ -38,7 +38,7 @@ jobs:
   gpu-compilers:
     needs: build
     runs-on: ubuntu-24.04 # It needs no GPU.
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:
@@ -51,6 +51,14 @@ jobs:
         run: |
           chmod +x bin/vkassay
           VKASSAY=bin/vkassay "$VKASSAY_SOURCE/scripts/gpu-compilers" --out gpu-compilers
+      - name: Fuzz each compiler
+        run: |
+          status=0
+          for profile in radv nvk turnip honeykrisp; do
+            "$VKASSAY_SOURCE/target/gpu-compilers/vkassay" fuzz --profile "$profile" --time 5m --seed "$GITHUB_RUN_ID" \
+              --out "gpu-compilers/fuzz-$profile" || status=$?
+          done
+          exit "$status"
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
@@ -99,6 +107,41 @@ jobs:
         with:
           name: shard.${{ matrix.device.label }}.${{ matrix.shard }}
           path: shards
+          overwrite: true
+
+  fuzz:
+    name: fuzz ${{ matrix.device.label }}
+    needs: test # A GPU reset here must not break a shard.
+    if: ${{ !cancelled() }}
+    strategy:
+      fail-fast: false
+      matrix:
+        device: *devices
+    runs-on: [self-hosted, linux, "${{ matrix.device.label }}"]
+    timeout-minutes: 120
+    env:
+      DEVICE: ${{ matrix.device.label }}
+      DRIVER: ${{ matrix.device.driver }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
+        with:
+          name: vkassay
+          path: bin
+      - name: Look for new bugs
+        run: |
+          chmod +x bin/vkassay
+          out=$HOME/.local/state/vkassay-nightly/$GITHUB_RUN_ID/$DEVICE/fuzz
+          status=0
+          bin/vkassay fuzz --profile nightly --expect-driver "$DRIVER" --time 1h --seed "$GITHUB_RUN_ID" --resume --out "$out" || status=$?
+          cp -r "$out" found
+          cat found/summary.md >>"$GITHUB_STEP_SUMMARY"
+          exit "$status"
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: found.${{ matrix.device.label }}
+          path: found
           overwrite: true
 
   report:

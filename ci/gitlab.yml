@@ -1,4 +1,4 @@
-# A nightly vkassay job for GitLab CI. Copy it to .gitlab-ci.yml or include it, edit the variables and the two
+# A nightly vkassay job for GitLab CI. Copy it to .gitlab-ci.yml or include it, edit the variables and the three
 # matrices, and add a pipeline schedule. docs/nightly.md explains it. Record each device's baseline first: until then,
 # every skip is unexpected.
 
@@ -23,12 +23,20 @@ vkassay-build:
 # It needs no GPU, and no privileged container.
 vkassay-gpu-compilers:
   extends: .vkassay
+  timeout: 90m
   stage: test
   needs: [vkassay-build]
   variables:
     GIT_SUBMODULE_STRATEGY: normal
   script:
     - VKASSAY=bin/vkassay "$VKASSAY_SOURCE/scripts/gpu-compilers" --out gpu-compilers
+    - |
+      status=0
+      for profile in radv nvk turnip honeykrisp; do
+        "$VKASSAY_SOURCE/target/gpu-compilers/vkassay" fuzz --profile "$profile" --time 5m --seed "$CI_PIPELINE_ID" \
+          --out "gpu-compilers/fuzz-$profile" || status=$?
+      done
+      exit "$status"
   artifacts:
     when: always
     paths: [gpu-compilers]
@@ -61,6 +69,27 @@ vkassay-test:
   artifacts:
     when: always
     paths: [shards]
+
+vkassay-fuzz:
+  extends: .vkassay
+  stage: test
+  needs: [vkassay-build, vkassay-test] # A GPU reset here must not break a shard.
+  parallel:
+    matrix:
+      - { DEVICE: radv, DRIVER: 'radv.*Mesa 26\.' }
+      - { DEVICE: nvidia, DRIVER: 'NVIDIA.* 580\.' }
+  tags: [$DEVICE]
+  timeout: 2h
+  script:
+    - |
+      out=$HOME/.local/state/vkassay-nightly/$CI_PIPELINE_ID/$DEVICE/fuzz
+      status=0
+      bin/vkassay fuzz --profile nightly --expect-driver "$DRIVER" --time 1h --seed "$CI_PIPELINE_ID" --resume --out "$out" || status=$?
+      cp -r "$out" found
+      exit "$status"
+  artifacts:
+    when: always
+    paths: [found]
 
 vkassay-report:
   extends: .vkassay

@@ -48,10 +48,11 @@ fn tree(id: &str, program: &Program, optimizes: bool) -> Tree {
     let step = match program.launch() {
         Launch::Dispatch { groups: [x, y], .. } => [("dispatch", "main".into()), ("groups", Tree::list([x, y, 1]))],
         Launch::Draw(draw) => {
-            target.extend([("size", Tree::list(draw.size)), ("clear", CLEAR.into())]);
+            target.extend([("size", Tree::list(draw.size))]);
+            target.extend(draw.has_color.then(|| ("clear", CLEAR.into())));
             target.extend((draw.samples > 1).then(|| ("samples", draw.samples.into())));
             target.extend(draw.depth.map(|_| ("depth", DEPTH_CLEAR.into())));
-            expect.push(("target.color0".into(), REFERENCE.into()));
+            expect.extend(draw.has_color.then(|| ("target.color0".into(), REFERENCE.into())));
             // Under early tests, it does not depend on the shader.
             expect
                 .extend(draw.depth.filter(|&it| it != Depth::Early).map(|_| ("target.depth".into(), REFERENCE.into())));

@@ -211,7 +211,9 @@ impl Options {
     }
 
     pub fn launcher(&self) -> Result<Launcher> {
-        let mut environment = self.env.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+        // NVK's compiler is in Rust. A backtrace would push the message of its panic out of the output that is kept.
+        let quiet = [("RUST_BACKTRACE".to_owned(), "0".into())].into_iter();
+        let mut environment = quiet.chain(self.env.iter().map(|(name, value)| (name.clone(), value.into()))).collect();
         self.shim.iter().try_for_each(|shim| os::preload(&mut environment, shim))?;
         Launcher::new(environment, self.driver.as_deref())
     }

@@ -60,17 +60,17 @@ pub enum Kind {
 
 /// Each with its name, and its usual weight.
 pub const KINDS: [(Kind, &str, u32); 31] = [
-    (Kind::Update, "update", 14),
+    (Kind::Update, "update", 11),
     (Kind::Swap, "swap", 2),
-    (Kind::Construct(Construct::If), "if", 8),
-    (Kind::Construct(Construct::Switch), "switch", 6),
-    (Kind::Construct(Construct::Loop), "loop", 7),
-    (Kind::Construct(Construct::Continuing), "continuing", 3),
-    (Kind::Construct(Construct::Call), "call", 5),
+    (Kind::Construct(Construct::If), "if", 10),
+    (Kind::Construct(Construct::Switch), "switch", 8),
+    (Kind::Construct(Construct::Loop), "loop", 10),
+    (Kind::Construct(Construct::Continuing), "continuing", 4),
+    (Kind::Construct(Construct::Call), "call", 7),
     (Kind::Break, "break", 4),
     (Kind::Continue, "continue", 4),
     (Kind::Return, "return", 3),
-    (Kind::Access, "access", 6),
+    (Kind::Access, "access", 8),
     (Kind::Atomic(Atomic::Add), "atomic_add", 3),
     (Kind::Atomic(Atomic::Sub), "atomic_sub", 2),
     (Kind::Atomic(Atomic::Min), "atomic_min", 2),
@@ -90,7 +90,7 @@ pub const KINDS: [(Kind, &str, u32); 31] = [
     (Kind::Vote, "vote", 4),
     (Kind::Derivative, "derivative", 10),
     (Kind::Quad, "quad", 6),
-    (Kind::Discard, "discard", 5),
+    (Kind::Discard, "discard", 7),
 ];
 
 impl Kind {
@@ -106,9 +106,7 @@ impl Kind {
     /// `None` if either stage can have it.
     pub fn stage(self) -> Option<Stage> {
         match self {
-            Self::Ticket | Self::Barrier | Self::Gather | Self::UniformLoad | Self::Subgroup | Self::Vote => {
-                Some(Stage::Compute)
-            }
+            Self::Ticket | Self::Barrier | Self::Gather | Self::UniformLoad | Self::Subgroup => Some(Stage::Compute),
             Self::Derivative | Self::Quad | Self::Discard => Some(Stage::Fragment),
             _ => None,
         }

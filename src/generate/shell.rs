@@ -17,10 +17,11 @@ pub fn exit(swarm: &Swarm) -> Vec<String> {
     let stored = has_results(swarm).then_some("trace").into_iter().chain(swarm.sets_aside().then_some("aside"));
     let store = stored.map(|name| format!("results[id].{name} = {name};"));
     let Launch::Draw(draw) = swarm.launch else { return store.chain(["return;".into()]).collect() };
-    let mut members = vec!["vec2(trace, id)"];
+    let mut members = Vec::from_iter(draw.has_color.then_some("vec2(trace, id)"));
     members.extend((draw.depth == Some(Depth::Written)).then_some("f32(trace % 251u) * 0.00390625"));
     members.extend(draw.writes_mask.then_some("trace % 13u"));
-    store.chain([format!("return Output({});", members.join(", "))]).collect()
+    let output = if members.is_empty() { String::new() } else { format!(" Output({})", members.join(", ")) };
+    store.chain([format!("return{output};")]).collect()
 }
 
 pub fn has_results(swarm: &Swarm) -> bool {
@@ -97,7 +98,7 @@ impl Shell<'_> {
         );
         if let Launch::Draw(draw) = launch {
             let members = [
-                ("@location(0) color", "vec2<u32>", true),
+                ("@location(0) color", "vec2<u32>", draw.has_color),
                 ("@builtin(frag_depth) depth", "f32", draw.depth == Some(Depth::Written)),
                 ("@builtin(sample_mask) mask", "u32", draw.writes_mask),
             ];
@@ -139,9 +140,9 @@ impl Shell<'_> {
     }
 
     fn start(&self, has_subgroups: bool) -> Vec<String> {
+        let subgroup = if has_subgroups { ", @builtin(subgroup_invocation_id) in_subgroup: u32" } else { "" };
         let mut lines = match self.swarm.launch {
             Launch::Dispatch { size: [x, y, z], groups } => {
-                let subgroup = if has_subgroups { ", @builtin(subgroup_invocation_id) in_subgroup: u32" } else { "" };
                 vec![
                     format!("@compute @workgroup_size({x}, {y}, {z})"),
                     format!(
@@ -152,9 +153,12 @@ impl Shell<'_> {
                     format!("id = group * {}u + lane;", x * y * z),
                 ]
             }
-            Launch::Draw(Draw { size: [width, _], depth, .. }) => vec![
+            Launch::Draw(Draw { size: [width, _], depth, has_color, .. }) => vec![
                 format!("@fragment{}", if depth == Some(Depth::Early) { " @early_depth_test(force)" } else { "" }),
-                "fn main(@builtin(position) at: vec4<f32>) -> Output {".into(),
+                format!(
+                    "fn main(@builtin(position) at: vec4<f32>{subgroup}){} {{",
+                    if has_color || depth == Some(Depth::Written) { " -> Output" } else { "" }
+                ),
                 format!("id = u32(at.y) * {}u + u32(at.x);", width.next_multiple_of(2)),
                 "lane = id;".into(),
             ],

@@ -13,6 +13,8 @@ pub struct Swarm {
     pub kinds: Vec<(Kind, u32)>,
     pub statements: u32,
     pub max_depth: u32,
+    /// The chance that a construct gets most of its block's statements. That makes deep nests, and not long functions.
+    pub nesting_percent: u32,
     /// How often one invocation may run a statement.
     pub max_repeats: u32,
     /// The chance that a construct in uniform control flow is uniform too.
@@ -20,6 +22,10 @@ pub struct Swarm {
     pub expression_depth: u32,
     /// The share of the operators that it uses.
     pub operator_percent: u32,
+    /// The chance that an operand is a uniform value.
+    pub uniform_operand_percent: u32,
+    /// The chance that a block starts with a value that its statements then prefer to read.
+    pub let_percent: u32,
     /// Of the entry point. All are live until its end.
     pub variables: u32,
     pub types: Vec<Type>,
@@ -57,6 +63,7 @@ pub struct Draw {
     pub samples: u32,
     pub depth: Option<Depth>,
     pub writes_mask: bool,
+    pub has_color: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,8 +117,9 @@ impl Launch {
         let size = [dice.between(3, 8), dice.between(2, 6)];
         let depth =
             dice.weighted(&[(None, 60), (Some(Depth::Late), 10), (Some(Depth::Early), 15), (Some(Depth::Written), 15)]);
-        let writes_mask = depth != Some(Depth::Early) && dice.chance(15);
-        Self::Draw(Draw { size, samples: if dice.chance(12) { 4 } else { 1 }, depth, writes_mask })
+        let has_color = dice.chance(85);
+        let writes_mask = has_color && depth != Some(Depth::Early) && dice.chance(15);
+        Self::Draw(Draw { size, samples: if dice.chance(12) { 4 } else { 1 }, depth, writes_mask, has_color })
     }
 }
 
@@ -120,9 +128,9 @@ impl Swarm {
     pub fn draw(dice: &mut Dice, aim: Option<&Cell>) -> Self {
         let aim = aim.map(|aim| aim.kind);
         let (min, max) =
-            dice.weighted(&[((1, 12), 280), ((12, 40), 440), ((40, 120), 250), ((120, 300), 50), ((300, 550), 10)]);
+            dice.weighted(&[((1, 12), 240), ((12, 40), 440), ((40, 120), 250), ((120, 300), 70), ((300, 550), 10)]);
         let statements = dice.between(min, max);
-        let stage = dice.weighted(&[(Stage::Compute, 65), (Stage::Fragment, 35)]);
+        let stage = dice.weighted(&[(Stage::Compute, 60), (Stage::Fragment, 40)]);
         let stage = aim.and_then(Kind::stage).unwrap_or(stage);
         let mut launch = if stage == Stage::Compute { Launch::dispatch(dice, statements) } else { Launch::draw(dice) };
         let returns_early = dice.chance(8) && aim.is_none_or(|aim| aim.stage() != Some(stage));
@@ -142,23 +150,27 @@ impl Swarm {
         };
         let mut types = vec![WORD];
         types.extend((0..dice.between(0, 4)).map(|_| any_type(dice, integers)));
-        let uses_memory = matches!(aim, Some(Kind::Access | Kind::Atomic(_)));
+        let has_no_output = matches!(launch, Launch::Draw(Draw { has_color: false, .. }));
+        let uses_memory = has_no_output || matches!(aim, Some(Kind::Access | Kind::Atomic(_) | Kind::Vote));
         let mut spaces = match stage {
             Stage::Compute if !returns_early => dice.subset(&[Space::Storage, Space::Workgroup], 70),
             Stage::Fragment if dice.chance(20) && !uses_memory => Vec::new(),
             _ => vec![Space::Storage],
         };
-        spaces.extend((!spaces.is_empty() && dice.chance(30)).then_some(Space::Image));
+        spaces.extend((!spaces.is_empty() && dice.chance(40)).then_some(Space::Image));
         let variables = dice.weighted(&[((1, 4), 55), ((4, 12), 33), ((12, 32), 9), ((32, 100), 3)]);
         let mut swarm = Self {
             launch,
             kinds,
             statements,
-            max_depth: dice.weighted(&[(2, 10), (3, 30), (4, 30), (6, 20), (12, 10)]),
+            max_depth: dice.weighted(&[(2, 5), (3, 12), (4, 18), (6, 30), (12, 35)]),
+            nesting_percent: dice.pick(&[15, 50, 85]),
             max_repeats: if statements > 120 || launch.invocations() > 100 { 8 } else { dice.pick(&[8, 16, 16, 48]) },
             uniform_percent: dice.pick(&[20, 50, 80, 100]),
-            expression_depth: dice.pick(&[0, 1, 1, 2, 3]),
-            operator_percent: dice.pick(&[10, 30, 100]),
+            expression_depth: dice.pick(&[0, 1, 2, 2, 3]),
+            operator_percent: dice.pick(&[0, 10, 30, 100]),
+            uniform_operand_percent: dice.pick(&[5, 5, 30]),
+            let_percent: dice.pick(&[0, 30, 90]),
             variables: dice.between(variables.0, variables.1),
             types,
             integers: dice.subset(integers, 60),
@@ -187,8 +199,8 @@ impl Swarm {
 
     /// Whether it has the variable `aside`.
     pub fn sets_aside(&self) -> bool {
-        let has_atomics = !self.spaces.is_empty() && self.kinds.iter().any(|(kind, _)| matches!(kind, Kind::Atomic(_)));
-        self.has(Kind::Vote) || self.launch.stage() == Stage::Fragment && has_atomics
+        let has_atomics = self.kinds.iter().any(|(kind, _)| matches!(kind, Kind::Atomic(_)));
+        !self.spaces.is_empty() && (self.has(Kind::Vote) || self.launch.stage() == Stage::Fragment && has_atomics)
     }
 
     pub fn lowering_of(&self, key: &str) -> Option<&'static str> {
@@ -216,18 +228,19 @@ impl Swarm {
 }
 
 fn kinds(dice: &mut Dice, stage: Stage, aim: Option<Kind>, returns_early: bool) -> Vec<(Kind, u32)> {
-    let atomic_percent = dice.pick(&[0, 15, 50, 100]);
+    let atomic_percent = dice.pick(&[0, 25, 60, 100]);
     let mut kinds = Vec::new();
     for (kind, _, weight) in KINDS.into_iter().filter(|(kind, ..)| kind.stage().is_none_or(|own| own == stage)) {
         let percent = match kind {
             Kind::Update => 100,
-            Kind::Construct(_) | Kind::Discard => 75,
+            Kind::Construct(_) | Kind::Discard => 80,
             // An invocation that has returned would miss the barrier at the end.
             Kind::Ticket if returns_early => 0,
             Kind::Atomic(Atomic::Add) if atomic_percent > 0 => 70,
             Kind::Atomic(_) | Kind::Ticket => atomic_percent,
             Kind::Subgroup | Kind::Derivative => 35,
-            Kind::Vote | Kind::Quad => 12,
+            Kind::Vote | Kind::Quad => 22,
+            Kind::Access => 75,
             _ => 60,
         };
         let factor = dice.pick(&[1, 2, 2, 4]);

@@ -122,9 +122,14 @@ impl Builder<'_> {
             parts.extend(self.compare_exchange(scope, region, &cell, &expected, &new));
             return parts;
         }
-        let is_used = is_compute && operation != Store && (operation >= Exchange || self.dice.chance(70));
+        let is_used = is_compute && operation != Store && (operation == Load || self.dice.chance(70));
         let operand = if operation == Load { String::new() } else { self.operand(scope, operation, element) };
         let call = self.atomic_call(operation, region, &cell, &operand, is_used);
+        if !is_used && is_compute && operation >= Exchange {
+            // What it replaces must not be lost.
+            let old = self.atomic_call(Load, region, &cell, "", true);
+            parts.extend(self.absorb_once(scope, &old, element));
+        }
         match is_used {
             true => parts.extend(self.absorb_once(scope, &call, element)),
             false => parts.push((call + ";").into()),

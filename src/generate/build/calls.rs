@@ -4,7 +4,7 @@ use super::scope::{Scope, Storage, Variable};
 use super::{Aim, Builder, fold};
 use crate::generate::kind::Construct;
 use crate::generate::tree::{Function, Part, Statement};
-use crate::generate::types::{Type, WORD};
+use crate::generate::types::{Type, WORD, checksum};
 use crate::spirv::sites::Contexts;
 
 /// Drivers inline every call, so a larger function is called only once.
@@ -38,12 +38,15 @@ impl Builder<'_> {
 
         let Callee { name, parameters, result, .. } = &self.callees[at];
         let (name, parameters, result) = (name.clone(), parameters.clone(), *result);
-        let arguments: Vec<_> = parameters.iter().map(|parameter| self.argument(scope, parameter)).collect();
-        let call = format!("{name}({})", arguments.join(", "));
+        let [call, again] = [(); 2].map(|()| {
+            let arguments: Vec<_> = parameters.iter().map(|parameter| self.argument(scope, parameter)).collect();
+            format!("{name}({})", arguments.join(", "))
+        });
+        let again = Some(again).filter(|_| self.callees[at].size <= MAX_REUSED_SIZE && self.dice.chance(35));
         let mut parts = vec![Part::Calls(at)];
         match result {
-            None => parts.push(format!("{call};").into()),
-            Some(WORD) if self.dice.chance(30) => {
+            None => parts.extend([call].into_iter().chain(again).map(|call| Part::Line(call + ";"))),
+            Some(WORD) if self.dice.chance(20) => {
                 let operator = self.dice.pick(&["&&", "||"]);
                 let first = self.condition(scope, scope.is_uniform, operator == "&&");
                 parts.extend([
@@ -51,6 +54,17 @@ impl Builder<'_> {
                     self.absorb(scope, "id", WORD),
                     "}".into(),
                 ]);
+            }
+            // Every callee changes `trace`, so it shows if one of these moves past another.
+            Some(ty) if self.dice.chance(65) => {
+                let trace = || ("trace".to_owned(), WORD);
+                let mut words = Vec::new();
+                for (value, ty) in [trace(), (call, ty)].into_iter().chain(again.map(|it| (it, ty))).chain([trace()]) {
+                    let name = self.name("r");
+                    parts.push(format!("let {name} = {value};").into());
+                    words.extend(ty.words(&name));
+                }
+                parts.extend(self.absorb_once(scope, &checksum(words), WORD));
             }
             Some(ty) => parts.extend(self.absorb_once(scope, &call, ty)),
         }

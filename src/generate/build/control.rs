@@ -41,6 +41,9 @@ impl Builder<'_> {
             let ty = self.dice.pick(&self.swarm.types);
             block.push(Statement::fixed([self.declare(&mut scope, ty, Storage::Local)]));
         }
+        if size > 1 && self.dice.chance(self.swarm.let_percent) {
+            block.push(Statement::fixed([self.declare_let(&mut scope)]));
+        }
         block.extend(self.statements(&scope, size, aim));
         let jump = self.dice.pick(&[Kind::Break, Kind::Continue, Kind::Return]);
         // Whatever follows a jump that is always taken would never run.

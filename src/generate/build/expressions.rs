@@ -4,7 +4,7 @@
 //! an operator is never a constant, and a literal is never zero.
 
 use super::Builder;
-use super::scope::{Scope, Variable};
+use super::scope::{Scope, Storage, Variable};
 use crate::generate::dice::Dice;
 use crate::generate::shell::{INPUT_ROWS, NUMBERS};
 use crate::generate::types::{COMPONENTS, Scalar, Type, WORD};
@@ -32,8 +32,9 @@ const fn operator(pattern: &'static str, unsigned: &'static str, signed: &'stati
     Operator { pattern, operations: [unsigned, signed], takes }
 }
 
-/// Every program has these. On plain words they are everywhere, so they do not tell statements apart.
-const BASIC: usize = 4;
+/// Every program has the arithmetic ones, the bitwise ones or both, so that there are long chains for a compiler to
+/// combine. On plain words they are everywhere, so they do not tell statements apart.
+const BASIC: usize = 6;
 const OPERATORS: &[Operator] = &[
     operator("($a + $b)", "OpIAdd", "OpIAdd", Takes::Any),
     operator("($a - $b)", "OpISub", "OpISub", Takes::Any),
@@ -73,13 +74,15 @@ const OPERATORS: &[Operator] = &[
 const LITERALS: [i64; 16] = [1, 2, 3, 4, 5, 7, 8, 16, 31, 255, 256, 65535, 0x7fff_ffff, -1, -2, -256];
 
 pub fn operators(dice: &mut Dice, percent: u32) -> Vec<&'static Operator> {
-    OPERATORS[..BASIC].iter().chain(OPERATORS[BASIC..].iter().filter(|_| dice.chance(percent))).collect()
+    let basic = dice.weighted(&[(0..3, 1), (3..BASIC, 2), (0..BASIC, 2)]);
+    OPERATORS[basic].iter().chain(OPERATORS[BASIC..].iter().filter(|_| dice.chance(percent))).collect()
 }
 
 impl Builder<'_> {
     /// Of an integer scalar or vector. It can be an operand as it is.
     pub(super) fn value(&mut self, scope: &Scope, ty: Type) -> String {
-        let depth = self.dice.between(0, self.swarm.expression_depth);
+        let depth =
+            self.dice.between(0, self.swarm.expression_depth).max(self.dice.below(2).min(self.swarm.expression_depth));
         self.nested_value(scope, ty, depth)
     }
 
@@ -136,9 +139,12 @@ impl Builder<'_> {
 
     /// Any `u32`.
     pub(super) fn word(&mut self, scope: &Scope) -> String {
+        let values = scope.those(|variable| variable.storage == Storage::Let);
         match self.dice.below(20) {
-            _ if scope.reads_only_uniform => self.uniform_word(scope),
-            0 => self.uniform_word(scope),
+            _ if scope.reads_only_uniform || self.dice.chance(self.swarm.uniform_operand_percent) => {
+                self.uniform_word(scope)
+            }
+            10.. if !values.is_empty() => values[values.len() - 1].name.to_string(),
             1 => "lane".into(),
             2 => format!("inputs[{} % {INPUT_ROWS}u].{}", self.index_word(scope), self.dice.pick(&COMPONENTS)),
             _ => {
@@ -156,7 +162,7 @@ impl Builder<'_> {
 
     /// One that is the same in every invocation of the workgroup or draw, and that no compiler knows.
     pub(super) fn uniform_word(&mut self, scope: &Scope) -> String {
-        match self.dice.pick_any(&scope.those(|it| it.is_uniform)).filter(|_| self.dice.chance(75)) {
+        match self.dice.pick_any(&scope.those(|it| it.is_uniform)).filter(|_| self.dice.chance(60)) {
             Some(variable) => variable.name.to_string(),
             None if self.swarm.launch.stage() == Stage::Compute && self.dice.chance(50) => "group".into(),
             None => format!("inputs[{}].{}", self.dice.below(INPUT_ROWS), self.dice.pick(&COMPONENTS)),

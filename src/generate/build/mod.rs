@@ -99,7 +99,7 @@ impl Builder<'_> {
         let mut block = Vec::new();
         let aimed = aim.map(|aim| {
             let kind = aim.nest.first().map_or(aim.kind, |&construct| Kind::Construct(construct));
-            let share = self.dice.between(1, size.div_ceil(2).max(1));
+            let share = self.dice.between(size.div_ceil(3).max(1), size.max(1));
             size = size.saturating_sub(share);
             let rest = aim.nest.split_first().map(|(_, nest)| Aim { nest, ..aim });
             let kind = if rest.is_some() || self.allows(scope, kind) { kind } else { Kind::Update };
@@ -117,10 +117,11 @@ impl Builder<'_> {
         block
     }
 
-    /// Small shares make long functions, and large ones make deep nests.
     fn share_of(&mut self, size: u32) -> u32 {
-        let most = if self.dice.chance(60) { size.min(8) } else { size };
-        self.dice.between(2, most)
+        match self.dice.chance(self.swarm.nesting_percent) {
+            true => self.dice.between((size / 2).max(2), size),
+            false => self.dice.between(2, size.min(8)),
+        }
     }
 
     fn next_kind(&mut self, scope: &Scope, size: u32) -> Kind {
@@ -141,7 +142,7 @@ impl Builder<'_> {
             _ if kind.needs_uniform_flow() && !scope.is_uniform => false,
             Kind::Break | Kind::Continue | Kind::Return => scope.target(kind).is_some(),
             Kind::Construct(Construct::Loop | Construct::Continuing) => scope.repeats * 2 <= self.swarm.max_repeats,
-            Kind::Access | Kind::Atomic(_) => !self.swarm.spaces.is_empty(),
+            Kind::Access | Kind::Atomic(_) | Kind::Vote => !self.swarm.spaces.is_empty(),
             _ => true,
         }
     }

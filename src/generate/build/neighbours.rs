@@ -5,7 +5,7 @@
 
 use super::Builder;
 use super::scope::Scope;
-use crate::generate::kind::Atomic;
+use crate::generate::kind::{Atomic, Construct, Kind};
 use crate::generate::tree::Part;
 use crate::generate::types::{Scalar, Type, WORD};
 use crate::spirv::sites::{Context, Contexts};
@@ -145,6 +145,17 @@ impl Builder<'_> {
             3 => format!("{} % {}u == 1u", self.uniform_word(scope), 8 * one_in),
             _ => format!("{} % {one_in}u == 1u", self.word(scope)),
         };
-        vec![format!("if {condition} {{ discard; }}").into()]
+        let mut parts = vec![format!("if {condition} {{").into()];
+        // A write in the discard's own block must stay on its side of it.
+        let (inside, is_crowded) = (scope.inside(Construct::If, false), self.dice.chance(60));
+        let writes =
+            Vec::from_iter(self.swarm.kinds.iter().map(|(kind, _)| *kind).filter(|&kind| {
+                matches!(kind, Kind::Access | Kind::Atomic(_)) && self.allows(scope, kind) && is_crowded
+            }));
+        for line in ["discard;", "}"] {
+            let write = self.dice.pick_any(&writes).map(|kind| self.statement(&inside, kind, 1, None));
+            parts.extend([Part::Block(Construct::If, Vec::from_iter(write)), line.into()]);
+        }
+        parts
     }
 }

@@ -26,6 +26,8 @@ pub enum Storage {
     Borrowed,
     /// A parameter, or a loop's counter.
     ReadOnly,
+    /// A `let` at the start of a block.
+    Let,
 }
 
 /// A construct that a jump can leave.
@@ -89,6 +91,6 @@ impl Scope {
 
     /// Those that any value may be assigned to.
     pub fn assignable(&self) -> Vec<&Variable> {
-        self.those(|variable| variable.storage != Storage::ReadOnly && !variable.is_uniform)
+        self.those(|variable| !matches!(variable.storage, Storage::ReadOnly | Storage::Let) && !variable.is_uniform)
     }
 }

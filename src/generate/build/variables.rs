@@ -9,8 +9,9 @@ const TRACE: &str = "trace";
 
 /// The line that adds these to `trace`, unless they are someone else's.
 pub fn fold(variables: &[Variable]) -> Option<String> {
-    let own =
-        variables.iter().filter(|it| matches!(it.storage, Storage::Local | Storage::Private) && &*it.name != TRACE);
+    let own = variables
+        .iter()
+        .filter(|it| matches!(it.storage, Storage::Local | Storage::Private | Storage::Let) && &*it.name != TRACE);
     let sum = checksum(own.flat_map(|variable| variable.ty.words(&variable.name)));
     (!sum.is_empty()).then(|| format!("{TRACE} = {TRACE} * 31u + {sum};"))
 }
@@ -44,6 +45,18 @@ impl Builder<'_> {
         };
         scope.variables.push(Variable { name: name.into(), ty, storage, is_uniform: false });
         line
+    }
+
+    /// Returns its line.
+    pub(super) fn declare_let(&mut self, scope: &mut Scope) -> String {
+        let (name, value) = (self.name("x"), self.value(scope, WORD));
+        scope.variables.push(Variable {
+            name: name.as_str().into(),
+            ty: WORD,
+            storage: Storage::Let,
+            is_uniform: false,
+        });
+        format!("let {name} = {value};")
     }
 
     pub(super) fn update(&mut self, scope: &Scope) -> Vec<Part> {
@@ -87,6 +100,7 @@ impl Builder<'_> {
             (_, Some(scalar)) => {
                 format!("{place} = {place} * {} + {value};", scalar.literal(self.dice.pick(&[3, 5, 9, 33])))
             }
+            (_, None) if ty.integer().is_some() && self.dice.chance(40) => format!("{place} ^= {value};"),
             (_, None) => format!("{place} += {value};"),
         }
     }

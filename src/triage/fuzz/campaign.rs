@@ -196,7 +196,11 @@ impl Campaign<'_> {
                 search.cover(program);
             }
             match record.outcome.status {
-                Status::Error => record.known = Some(REJECTED.into()),
+                Status::Error => {
+                    // `show` cannot print a program that does not compile.
+                    record.outcome.source = vec![(variant.id.clone(), program.wgsl())];
+                    record.known = Some(REJECTED.into());
+                }
                 status if status.is_success() => {
                     pace.note(program, &record.outcome);
                     investigator.ledger.note_pass(recipe);

@@ -8,7 +8,7 @@ use crate::results::Outcome;
 /// What every program costs, in statements.
 const OVERHEAD: usize = 30;
 /// For the first attempt and for the second: how many times its usual time a program gets, and the least.
-const PATIENCE: [(f64, f64); 2] = [(20.0, 2.0), (100.0, 4.0)];
+const PATIENCE: [(f64, f64); 2] = [(12.0, 2.0), (50.0, 4.0)];
 
 /// Of the programs that passed.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Runs the real binary in a scratch folder, on lavapipe.
 
 mod browser;
+mod bugs;
 mod engine;
 mod faulty;
 mod inputs;
@@ -14,6 +15,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use browser::Browser;
+pub use bugs::ids;
 pub use engine::with_engines;
 pub use faulty::{faulty_case, faulty_driver};
 pub use inputs::{description, driver_named, drivers, files, lavapipe, outside, repository, variants};

@@ -1,1 +1,157 @@
-//! x
+//! `vkassay fuzz`.
+
+use std::collections::BTreeSet;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::common::{Finish, Finished, Scratch, assert_contains, driver_named, ids, text, wait_until, words};
+
+/// lavapipe compiles lazily, so these take a few milliseconds each.
+const COMPILING: &str = "fuzz --compile-only --seed 1 --out out";
+const CRASH: &str = "segfault:switch_falls_through@loop";
+
+fn ids_in(scratch: &Scratch, folder: &str) -> BTreeSet<String> {
+    let records = scratch.records_in(folder);
+    let ids: BTreeSet<_> = records.iter().map(|record| text(&record["id"]).to_owned()).collect();
+    assert_eq!(ids.len(), records.len());
+    ids
+}
+
+fn with_status(scratch: &Scratch, status: &str) -> Vec<Value> {
+    scratch.records().into_iter().filter(|record| record["status"] == status).collect()
+}
+
+#[test]
+fn a_count_gives_the_same_programs_on_any_device_and_in_shards() {
+    let scratch = Scratch::new();
+    scratch.vkassay(&words("fuzz --count 21 --seed 1 --device reference --out whole")).exits(0).says("21 pass");
+    for shard in 1..=2 {
+        let arguments = format!("fuzz --count 21 --seed 1 --compile-only --shard {shard}/2 --out part{shard}");
+        scratch.vkassay(&words(&arguments)).exits(0).says("coverage");
+    }
+    scratch.vkassay(&words("merge part1 part2 --out out")).exits(0);
+    assert_eq!(ids_in(&scratch, "out"), ids_in(&scratch, "whole"));
+    assert_eq!(scratch.read("whole/bugs.json").trim(), "[]");
+    scratch.vkassay(&words("fuzz --count 22 --seed 1 --compile-only --shard 2/2 --out part2")).exits(0);
+    scratch.vkassay(&words("merge part1 part2 --out out")).exits(2).says("mismatched shards");
+}
+
+#[test]
+fn a_programs_id_is_a_case_for_the_other_commands() {
+    let (scratch, id) = (Scratch::new(), "fuzz/seed=1/program=3/aim=barrier@switch.loop");
+    scratch.vkassay(&["show", id]).exits(0).says("Barrier();").says("OpControlBarrier");
+    scratch.run(&[id, "--device", "reference"]).exits(0);
+    assert_eq!(scratch.statuses(), [format!("{id} pass")]);
+    scratch.vkassay(&["repro", id, "--device", "reference", "--repeat", "1", "--out", "saved"]).exits(0);
+    assert!(scratch.read("saved/shader.wgsl").contains("Barrier();"));
+    scratch.run(&["saved/case.toml", "--device", "reference"]).exits(0);
+    scratch.vkassay(&["show", "fuzz/seed=1/program=x"]).exits(2).says("is not a generated program");
+}
+
+#[test]
+fn a_crash_is_reduced_once_and_then_known_by_its_signature() {
+    let (scratch, command) = (Scratch::with("known.csv", "\u{feff}# mine\r\n"), format!("{COMPILING} --count 40"));
+    let found = scratch.with_faults(CRASH, &format!("{command} --baseline known.csv --update-baseline")).exits(1);
+    assert_eq!(found.stdout.matches("reduced fuzz/").count(), 1, "{}", found.stdout);
+    let [bug] = &scratch.bugs()[..] else { panic!("{}", found.stdout) };
+    assert!(ids(bug).len() > 1 && bug["reduced_lines"].as_u64() < Some(25), "{bug}");
+    assert_contains(
+        &scratch.read("known.csv"),
+        &["\u{feff}# mine\r\n", &format!("{},Crash,compile-only\r\n", text(&bug["signature"]))],
+    );
+
+    scratch.with_faults(CRASH, &format!("{command} --baseline known.csv")).exits(0).says("; known");
+    assert_eq!(with_status(&scratch, "xfail").len(), ids(bug).len());
+    // Another crash is not excused.
+    scratch
+        .with_faults("abort:switch_falls_through@loop", &format!("{command} --baseline known.csv --no-triage"))
+        .exits(1);
+}
+
+#[test]
+fn a_baseline_can_name_an_id_and_triage_groups_what_fuzz_only_ran() {
+    let (scratch, command) = (Scratch::new(), format!("{COMPILING} --count 20 --no-triage"));
+    scratch.with_faults(CRASH, &command).exits(1);
+    assert!(!scratch.path("out/bugs.json").exists());
+    let crashes = with_status(&scratch, "crash");
+    scratch.with_faults(CRASH, "triage out").exits(0).says("in 1 bug");
+    assert_eq!(ids(&scratch.bugs()[0]).len(), crashes.len());
+
+    let lines: Vec<_> = crashes.iter().map(|record| format!("{},Crash,compile-only\n", text(&record["id"]))).collect();
+    scratch.write("all.csv", lines.concat()).write("most.csv", lines[1..].concat());
+    scratch.with_faults(CRASH, &format!("{command} --baseline all.csv")).exits(0);
+    scratch.with_faults(CRASH, &format!("{command} --baseline most.csv")).exits(1);
+    // Those lines are not stale in a run of other cases.
+    scratch
+        .write("a.toml", crate::common::answer_case(42))
+        .run(&[".", "--compile-only", "--baseline", "all.csv"])
+        .exits(0);
+}
+
+#[test]
+fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
+    let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
+    let fuzz = |faults| {
+        let mut command = scratch.miscompiling(faults, "fuzz --count 14 --seed SEED --baseline known.csv --out out");
+        let manifest: Value = serde_json::from_slice(&std::fs::read(driver_named("Mesa 26")).unwrap()).unwrap();
+        let library = driver_named("Mesa 26").with_file_name("").join(text(&manifest["ICD"]["library_path"]));
+        command.env("FAULTY_DRIVER_REAL", library).finish()
+    };
+    fuzz("atomic_xor_ors").exits(0);
+    let excused = with_status(&scratch, "xfail");
+    assert!(!excused.is_empty());
+
+    // Each of those has the second fault too, which the line must not hide.
+    fuzz("atomic_xor_ors,SECOND").exits(1).says("a new bug");
+    let bugs = scratch.bugs();
+    assert!(excused.iter().any(|record| ids(&bugs[0]).contains(&text(&record["id"]))), "{bugs:#?}");
+    assert!(bugs[0]["known"] == false && bugs[0]["reduced_lines"].is_u64() && bugs[0]["blame"] == "driver");
+}
+
+#[test]
+fn with_a_time_a_frequent_bug_becomes_rare() {
+    let scratch = Scratch::with("known.csv", "");
+    scratch.with_faults(CRASH, &format!("{COMPILING} --count 48 --baseline known.csv --update-baseline")).exits(1);
+    let mut fuzzing = scratch.miscompiling(CRASH, &format!("{COMPILING} --time 1h --baseline known.csv"));
+    let child = fuzzing.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let avoiding =
+        || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default().matches("/without=").count();
+    // Each record has its id twice.
+    wait_until("programs avoid the trigger", || avoiding() >= 40);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    Finished::from(child.wait_with_output().unwrap()).exits(2).says("--resume");
+    let (later, first): (Vec<_>, Vec<_>) =
+        scratch.records().into_iter().partition(|it| text(&it["id"]).contains("/without="));
+    let rate =
+        |records: &[Value]| records.iter().filter(|it| it["outcome"] == "crash").count() as f64 / records.len() as f64;
+    assert!(rate(&later) < rate(&first[..48]) / 2.0, "{} after {}", rate(&later), rate(&first[..48]));
+}
+
+#[test]
+fn a_killed_run_resumes_with_each_program_once() {
+    let (scratch, command) = (Scratch::new(), format!("{COMPILING} --count 100 --resume"));
+    for (signal, results) in [(Signal::INT, 10), (Signal::KILL, 55)] {
+        let mut child =
+            scratch.miscompiling(CRASH, &command).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let stored = || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default().lines().count();
+        wait_until("results are stored", || stored() >= results);
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        child.wait().unwrap();
+    }
+    scratch.with_faults(CRASH, &command).exits(1).says("100 programs");
+    assert_eq!((ids_in(&scratch, "out").len(), scratch.bugs().len()), (100, 1));
+    assert_eq!(scratch.manifest()["complete"], true);
+    scratch.with_faults(CRASH, &command.replace("--seed 1", "--seed 2")).exits(2).says("differ in seed");
+}
+
+#[test]
+fn a_hang_does_not_wait_for_the_timeout() {
+    let scratch = Scratch::new();
+    scratch
+        .with_faults("spin:switch_falls_through", &format!("{COMPILING} --count HANGS --timeout 600 --no-triage"))
+        .exits(1);
+    let [hang] = &with_status(&scratch, "timeout")[..] else { panic!("{:#?}", scratch.statuses()) };
+    assert!(text(&hang["message"]).starts_with("no answer after 4 s") && hang["blame"] == "driver", "{hang}");
+}

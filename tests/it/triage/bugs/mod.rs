@@ -4,13 +4,13 @@ mod accuracy;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::common::{
-    Finish, Finished, Scratch, answer_case, assert_contains, faulty_case, text, wait_until, with_variants, words,
+    Finish, Finished, Scratch, answer_case, assert_contains, faulty_case, ids, text, wait_until, with_variants, words,
 };
 
 /// One fault in two contexts.
@@ -43,40 +43,6 @@ fn with_placed_atomics() -> Scratch {
         scratch.write(&file, case);
     }
     scratch
-}
-
-impl Scratch {
-    fn miscompiling(&self, faults: &str, arguments: &str) -> Command {
-        let mut command = self.faulty_command(&words(arguments));
-        command.env("FAULTY_DRIVER_MISCOMPILE", faults);
-        command
-    }
-
-    fn with_faults(&self, faults: &str, arguments: &str) -> Finished {
-        self.miscompiling(faults, arguments).finish()
-    }
-
-    /// Checks that each failure of the run in `out` is in exactly one, and that each has its report.
-    fn bugs(&self) -> Vec<Value> {
-        let bugs: Vec<Value> = serde_json::from_str(&self.read("out/bugs.json")).unwrap();
-        let is_failure = |record: &&Value| ["fail", "crash", "timeout", "flake"].contains(&text(&record["outcome"]));
-        let mut failures: Vec<_> =
-            self.records().iter().filter(is_failure).map(|it| text(&it["id"]).to_owned()).collect();
-        let mut assigned: Vec<_> = bugs.iter().flat_map(ids).collect();
-        failures.sort();
-        assigned.sort_unstable();
-        assert_eq!(assigned, failures);
-        bugs.iter().for_each(|bug| assert_contains(&self.report(bug), &[text(&bug["signature"])]));
-        bugs
-    }
-
-    fn report(&self, bug: &Value) -> String {
-        self.read(&format!("out/{}/README.md", text(&bug["folder"])))
-    }
-}
-
-fn ids(bug: &Value) -> Vec<&str> {
-    bug["ids"].as_array().unwrap().iter().map(text).collect()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! hide the bugs of the others.
 
 use super::dice::Dice;
-use super::kind::{Atomic, Cell, KINDS, Kind};
+use super::kind::{Atomic, Cell, Construct, KINDS, Kind};
 use super::region::Space;
 use super::types::{Scalar, Type, WORD};
 use crate::plan::Stage;
@@ -126,6 +126,7 @@ impl Launch {
 impl Swarm {
     /// It has all that `aim` needs.
     pub fn draw(dice: &mut Dice, aim: Option<&Cell>) -> Self {
+        let aims_at_continuing = aim.is_some_and(|aim| aim.nest.contains(&Construct::Continuing));
         let aim = aim.map(|aim| aim.kind);
         let (min, max) =
             dice.weighted(&[((1, 12), 240), ((12, 40), 440), ((40, 120), 250), ((120, 300), 70), ((300, 550), 10)]);
@@ -184,7 +185,8 @@ impl Swarm {
             input_space: dice.pick(&["storage", "uniform"]),
             lowering: Vec::new(),
         };
-        swarm.lowering = swarm.draw_lowering(dice);
+        swarm.lowering =
+            swarm.draw_lowering(dice, aims_at_continuing || swarm.has(Kind::Construct(Construct::Continuing)));
         swarm
     }
 
@@ -207,7 +209,7 @@ impl Swarm {
         self.lowering.iter().find(|(known, _)| *known == key).map(|(_, value)| *value)
     }
 
-    fn draw_lowering(&self, dice: &mut Dice) -> Vec<(&'static str, &'static str)> {
+    fn draw_lowering(&self, dice: &mut Dice, has_continuing: bool) -> Vec<(&'static str, &'static str)> {
         let can_end = u32::from(!self.reads_helpers());
         let discard = dice.weighted(&[("demote", 3), ("flag", 1), ("kill", 3 * can_end), ("terminate", 3 * can_end)]);
         let is_atomic = |(kind, _): &(Kind, u32)| {
@@ -215,13 +217,15 @@ impl Swarm {
         };
         // naga cannot guard an atomic.
         let can_guard = u32::from(!self.kinds.iter().any(is_atomic));
+        // spirv-opt breaks a continue construct that has a loop with such a discard.
+        let breaks = self.has(Kind::Discard) && matches!(discard, "kill" | "terminate") && has_continuing;
         let choices = [
             ("discard", if self.has(Kind::Discard) { discard } else { "" }),
             ("loops", dice.weighted(&[("", 86), ("count_up", 7), ("count_down", 7)])),
             ("index", dice.weighted(&[("", 40), ("unchecked", 60), ("guard", 60 * can_guard)])),
             ("workgroup_init", if self.spaces.contains(&Space::Workgroup) && dice.chance(35) { "native" } else { "" }),
             ("memory", if dice.chance(15) { "vulkan" } else { "" }),
-            ("optimize", if dice.chance(15) { "performance" } else { "" }),
+            ("optimize", if dice.chance(15) && !breaks { "performance" } else { "" }),
         ];
         choices.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }

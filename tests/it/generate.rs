@@ -124,3 +124,27 @@ fn leaving_a_site_out_changes_no_other_line() {
         assert!(!pattern.is_in(&sites::of_plan(&job_of(&recipe).plan)), "{recipe}");
     }
 }
+
+/// The generator avoids this. When the test fails, spirv-opt is fixed, and the generator can stop.
+#[test]
+fn spirv_opt_still_breaks_a_kill_in_a_loop_in_a_continue_construct() {
+    let case = "source = '''
+@group(0) @binding(0) var<storage, read_write> data: array<u32, 3>;
+@fragment fn main() {
+    var turn = 0u;
+    loop {
+        if turn >= 4u { break; }
+        continuing {
+            for (var inner = 0u; inner < data[0]; inner++) { if data[1] == 1u { discard; } }
+            turn++;
+        }
+    }
+    data[2] = 1u;
+}'''
+lowering = { discard = 'kill', optimize = ['none', 'performance'] }
+expect.data = [0, 0, 1]";
+    let scratch = crate::common::Scratch::with("a.toml", case);
+    scratch.run(&["a.toml", "--device", "reference"]).exits(1).says("spirv-opt made invalid SPIR-V");
+    assert_eq!(scratch.sorted_statuses(), ["a/optimize=none pass", "a/optimize=performance error"]);
+    assert_eq!(scratch.record("a/optimize=performance")["blame"], "compiler");
+}

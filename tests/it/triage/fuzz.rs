@@ -94,7 +94,7 @@ fn a_baseline_can_name_an_id_and_triage_groups_what_fuzz_only_ran() {
 fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
     let fuzz = |faults| {
-        let mut command = scratch.miscompiling(faults, "fuzz --count 14 --seed SEED --baseline known.csv --out out");
+        let mut command = scratch.miscompiling(faults, "fuzz --count 9 --seed 3 --baseline known.csv --out out");
         let manifest: Value = serde_json::from_slice(&std::fs::read(driver_named("Mesa 26")).unwrap()).unwrap();
         let library = driver_named("Mesa 26").with_file_name("").join(text(&manifest["ICD"]["library_path"]));
         command.env("FAULTY_DRIVER_REAL", library).finish()
@@ -104,10 +104,10 @@ fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it()
     assert!(!excused.is_empty());
 
     // Each of those has the second fault too, which the line must not hide.
-    fuzz("atomic_xor_ors,SECOND").exits(1).says("a new bug");
+    fuzz("atomic_xor_ors,switch_takes_default@compute").exits(1).says("a new bug");
     let bugs = scratch.bugs();
-    assert!(excused.iter().any(|record| ids(&bugs[0]).contains(&text(&record["id"]))), "{bugs:#?}");
-    assert!(bugs[0]["known"] == false && bugs[0]["reduced_lines"].is_u64() && bugs[0]["blame"] == "driver");
+    let bug = bugs.iter().find(|bug| ids(bug).contains(&text(&excused[0]["id"]))).unwrap();
+    assert!(bug["known"] == false && bug["reduced_lines"].is_u64() && bug["blame"] == "driver", "{bug}");
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn a_killed_run_resumes_with_each_program_once() {
 fn a_hang_does_not_wait_for_the_timeout() {
     let scratch = Scratch::new();
     scratch
-        .with_faults("spin:switch_falls_through", &format!("{COMPILING} --count HANGS --timeout 600 --no-triage"))
+        .with_faults("spin:switch_falls_through", &format!("{COMPILING} --count 2 --timeout 600 --no-triage"))
         .exits(1);
     let [hang] = &with_status(&scratch, "timeout")[..] else { panic!("{:#?}", scratch.statuses()) };
     assert!(text(&hang["message"]).starts_with("no answer after 4 s") && hang["blame"] == "driver", "{hang}");

@@ -25,7 +25,7 @@ fn a_seed_gives_the_same_programs_on_every_machine() {
         format!("{recipe} {} {:?}\n{}", program.data_seed, program.lowering(), program.wgsl())
     };
     let text: String = Sequence::new(1).take(300).map(describe).collect();
-    assert_eq!(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes())), "DIGEST");
+    assert_eq!(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes())), "56297203b3b4f786");
 }
 
 #[test]
@@ -104,8 +104,10 @@ fn the_sites_that_a_program_claims_are_in_its_spirv() {
     let mut missing = BTreeSet::new();
     for (recipe, program) in small_programs(5).filter(|(_, it)| it.lowering().iter().all(is_as_written)).take(250) {
         let real = sites::of_plan(&job_of(&recipe).plan);
-        let claimed =
-            program.sites().iter().map(|it| SitePattern { operation: it.operation.clone(), contexts: it.contexts });
+        // naga divides in a function of its own. It drops dead code, and a jump that ends its block is a plain branch.
+        let differs = ["OpUDiv", "OpSDiv", "OpUMod", "OpAccessChain", "OpReturnValue", "continue"];
+        let claimed = program.sites().iter().filter(|it| !differs.contains(&&*it.operation));
+        let claimed = claimed.map(|it| SitePattern { operation: it.operation.clone(), contexts: it.contexts });
         missing.extend(claimed.filter(|it| !it.is_in(&real)).map(|it| format!("{it} in {recipe}")));
     }
     assert!(missing.is_empty(), "{missing:#?}");
@@ -117,9 +119,9 @@ fn leaving_a_site_out_changes_no_other_line() {
     for (recipe, program) in small_programs(6).filter(|(_, program)| pattern.is_in(program.sites())).take(30) {
         let recipe = recipe.also_without([pattern.clone()]);
         let (whole, rest) = (program.wgsl(), Program::new(&recipe).wgsl());
-        // The declarations of unused memory go too.
+        // The declarations of unused memory and built-ins go too.
         let mut lines = whole.lines();
-        let mut code = rest.lines().skip_while(|line| !line.is_empty());
+        let mut code = rest.lines().skip_while(|line| !line.is_empty()).filter(|line| !line.starts_with("fn main"));
         assert!(code.all(|line| lines.any(|original| original == line)), "{recipe}");
         assert!(!pattern.is_in(&sites::of_plan(&job_of(&recipe).plan)), "{recipe}");
     }
@@ -129,7 +131,8 @@ fn leaving_a_site_out_changes_no_other_line() {
 #[test]
 fn spirv_opt_still_breaks_a_kill_in_a_loop_in_a_continue_construct() {
     let case = "source = '''
-@group(0) @binding(0) var<storage, read_write> data: array<u32, 3>;
+@group(0) @binding(0) var<storage> data: array<u32, 2>;
+@group(0) @binding(1) var<storage, read_write> done: atomic<u32>;
 @fragment fn main() {
     var turn = 0u;
     loop {
@@ -139,10 +142,10 @@ fn spirv_opt_still_breaks_a_kill_in_a_loop_in_a_continue_construct() {
             turn++;
         }
     }
-    data[2] = 1u;
+    atomicOr(&done, 1u);
 }'''
 lowering = { discard = 'kill', optimize = ['none', 'performance'] }
-expect.data = [0, 0, 1]";
+expect.done = 1";
     let scratch = crate::common::Scratch::with("a.toml", case);
     scratch.run(&["a.toml", "--device", "reference"]).exits(1).says("spirv-opt made invalid SPIR-V");
     assert_eq!(scratch.sorted_statuses(), ["a/optimize=none pass", "a/optimize=performance error"]);

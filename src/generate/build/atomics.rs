@@ -155,8 +155,9 @@ impl Builder<'_> {
         ]
     }
 
-    /// A compare-exchange is in a loop of its own.
+    /// The compare-exchange that was noted last is in a loop of its own.
     fn note_retries(&mut self) {
+        self.operations.last_mut().into_iter().for_each(|(_, contexts)| *contexts = contexts.with(Context::OwnLoop));
         self.note(BREAK, Contexts::from_iter([Context::OwnLoop, Context::OwnBranch]));
     }
 
@@ -181,7 +182,6 @@ impl Builder<'_> {
         let is_small =
             self.swarm.launch.lanes() <= MAX_RETRYING_LANES && self.swarm.statements <= MAX_RETRYING_STATEMENTS;
         if is_small && scope.repeats <= 4 && self.dice.chance(50) {
-            self.note_retries();
             let (result, operands) = (self.name("r"), format!("{ticket}, {ticket} + 1u"));
             parts.extend([
                 format!("var {ticket} = 0u;").into(),
@@ -192,6 +192,7 @@ impl Builder<'_> {
                 format!("{ticket} = {result}.old_value;").into(),
                 "}".into(),
             ]);
+            self.note_retries();
         } else {
             parts.push(format!("let {ticket} = {};", self.atomic_call(Add, region, counter, "1u", true)).into());
         }

@@ -38,14 +38,16 @@ impl Builder<'_> {
 
         let Callee { name, parameters, result, .. } = &self.callees[at];
         let (name, parameters, result) = (name.clone(), parameters.clone(), *result);
-        let [call, again] = [(); 2].map(|()| {
-            let arguments: Vec<_> = parameters.iter().map(|parameter| self.argument(scope, parameter)).collect();
+        let call_it = |builder: &mut Self| {
+            let arguments: Vec<_> = parameters.iter().map(|parameter| builder.argument(scope, parameter)).collect();
             format!("{name}({})", arguments.join(", "))
-        });
-        let again = Some(again).filter(|_| self.callees[at].size <= MAX_REUSED_SIZE && self.dice.chance(35));
+        };
+        let (call, is_twice) = (call_it(self), self.callees[at].size <= MAX_REUSED_SIZE && self.dice.chance(35));
         let mut parts = vec![Part::Calls(at)];
         match result {
-            None => parts.extend([call].into_iter().chain(again).map(|call| Part::Line(call + ";"))),
+            None => {
+                parts.extend([call].into_iter().chain(is_twice.then(|| call_it(self))).map(|it| Part::Line(it + ";")))
+            }
             Some(WORD) if self.dice.chance(20) => {
                 let operator = self.dice.pick(&["&&", "||"]);
                 let first = self.condition(scope, scope.is_uniform, operator == "&&");
@@ -58,7 +60,7 @@ impl Builder<'_> {
             // Every callee changes `trace`, so it shows if one of these moves past another.
             Some(ty) if self.dice.chance(65) => {
                 let trace = || ("trace".to_owned(), WORD);
-                let mut words = Vec::new();
+                let (mut words, again) = (Vec::new(), is_twice.then(|| call_it(self)));
                 for (value, ty) in [trace(), (call, ty)].into_iter().chain(again.map(|it| (it, ty))).chain([trace()]) {
                     let name = self.name("r");
                     parts.push(format!("let {name} = {value};").into());

@@ -190,7 +190,11 @@ impl Builder<'_> {
             _ if scope.exit.last().is_some_and(|line| line == "return;") => ("OpReturn", scope.exit.to_vec()),
             _ => ("OpReturnValue", scope.exit.to_vec()),
         };
-        self.note(operation, contexts);
+        // A site is a `break` only if it leaves a loop.
+        let left_construct = scope.nest.iter().rfind(|it| matches!(it, Construct::Loop | Construct::Switch));
+        if kind != Kind::Break || left_construct == Some(&Construct::Loop) {
+            self.note(operation, contexts);
+        }
         fold(left).into_iter().chain(lines).map(Part::Line).collect()
     }
 }

@@ -102,7 +102,7 @@ impl Builder<'_> {
             let share = self.dice.between(size.div_ceil(3).max(1), size.max(1));
             size = size.saturating_sub(share);
             let rest = aim.nest.split_first().map(|(_, nest)| Aim { nest, ..aim });
-            let kind = if rest.is_some() || self.allows(scope, kind) { kind } else { Kind::Update };
+            let kind = if matches!(kind, Kind::Construct(_)) || self.allows(scope, kind) { kind } else { Kind::Update };
             self.statement(scope, kind, share, rest)
         });
         while size > 0 {

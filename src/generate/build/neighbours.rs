@@ -70,7 +70,9 @@ impl Builder<'_> {
     /// The lines that give the holes their values, and the expression.
     fn instance(&mut self, scope: &Scope, identities: &[Identity], ty: Type) -> (Vec<Part>, String) {
         let (pattern, operations) = self.dice.pick(identities);
-        operations.iter().for_each(|operation| self.note(operation, ty.contexts()));
+        // Some work on a float or a bool.
+        let width = ty.contexts() & Contexts::from_iter([Context::Wide]);
+        operations.iter().for_each(|operation| self.note(operation, width));
         let (mut parts, mut text) = (Vec::new(), pattern.to_owned());
         for hole in ["$x", "$c", "$l"].into_iter().filter(|hole| pattern.contains(hole)) {
             let value = match hole {

@@ -26,6 +26,8 @@ const MAX_FAILURES: usize = 300;
 /// One trigger may replace two if it fits this many nats worse, and this many more for each failure.
 const FOR_ONE_BUG_LESS: f64 = 5.0;
 const FOR_A_FAILURE: f64 = 0.4;
+/// A reduced case has one of these only if its bug needs it. An atomic or a loop may be there just to show a value.
+const SEPARATE_FAMILIES: [&str; 4] = ["discard", "barrier", "derivative", "subgroup"];
 /// So many of each bug's programs must pass without it.
 const TRIED_MEMBERS: usize = 4;
 
@@ -220,6 +222,10 @@ impl<'a> Investigator<'a> {
             self.ledger.suspects(fingerprint).into_iter().filter(|it| it.signature != *own)
         {
             let Some((trigger, left)) = self.reduced_form(&other)? else { continue };
+            let needs = |left: &Sites| SEPARATE_FAMILIES.map(|family| left.iter().any(|site| site.is(family)));
+            if needs(&left) != needs(&own_left) {
+                continue;
+            }
             let members = || self.ledger.members(own).chain(self.ledger.members(&other));
             let tried =
                 Vec::from_iter([own, &other].into_iter().flat_map(|it| self.ledger.members(it).take(TRIED_MEMBERS)));

@@ -179,7 +179,7 @@ impl Ledger {
     /// The first keeps its reduced case.
     pub fn join(&mut self, old: [&Signature; 2], new: &Signature, trigger: SitePattern) {
         let members = self.failures.iter_mut().filter_map(|failure| failure.notes.cause.as_mut());
-        members.filter(|(signature, _)| old.contains(&&*signature)).for_each(|(signature, _)| *signature = new.clone());
+        members.filter(|(signature, _)| old.contains(&signature)).for_each(|(signature, _)| *signature = new.clone());
         let [exemplar, _] = old.map(|old| self.causes.shift_remove(old).and_then(|cause| cause.exemplar));
         self.causes.insert(new.clone(), Cause { trigger: Some(trigger), exemplar });
     }

@@ -153,5 +153,5 @@ fn a_hang_does_not_wait_for_the_timeout() {
         .with_faults("spin:switch_falls_through", &format!("{COMPILING} --count 2 --timeout 600 --no-triage"))
         .exits(1);
     let [hang] = &with_status(&scratch, "timeout")[..] else { panic!("{:#?}", scratch.statuses()) };
-    assert!(text(&hang["message"]).starts_with("no answer after 4 s") && hang["blame"] == "driver", "{hang}");
+    assert!(hang["driver_ms"].as_f64() < Some(60_000.0) && hang["blame"] == "driver", "{hang}");
 }

@@ -74,6 +74,9 @@ vkassay-fuzz:
   extends: .vkassay
   stage: test
   needs: [vkassay-build, vkassay-test] # A GPU reset here must not break a shard.
+  rules:
+    - if: *nightly
+      when: always # Also if a shard has failed.
   parallel:
     matrix:
       - { DEVICE: radv, DRIVER: 'radv.*Mesa 26\.' }

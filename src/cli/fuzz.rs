@@ -70,18 +70,15 @@ pub(super) fn main(Arguments { time, count, no_triage, flags, profile, keeping }
         limit,
         triages: !no_triage,
         resume: keeping.resume,
+        updates_baseline: keeping.update_baseline,
         folder,
         rerun: &|variant, outcome| request.rerun.command(variant, outcome),
         say: &|line| drop(print_lines([line])),
     };
-    let (Ending { bugs, counts, unexpected, is_interrupted }, mut schedule) = Campaign::run(run, &options)?;
+    let Ending { bugs, counts, unexpected, is_interrupted } = Campaign::run(run, &options)?;
     print_lines((!bugs.is_empty()).then(|| triage::summary(&bugs, out.as_deref())).into_iter().flatten())?;
     let words = Vec::from_iter(counts.iter().map(|(status, count)| format!("{count} {status}")));
     print_lines([words.join(", ")])?;
-    if keeping.update_baseline && !is_interrupted {
-        let lines: String = bugs.iter().filter(|bug| !bug.known).map(|bug| bug.baseline.as_str()).collect();
-        print_lines([schedule.baseline.append(&lines)?])?;
-    }
 
     ensure!(!is_interrupted, "the run was interrupted; --resume goes on from here");
     if unexpected > 0 {
@@ -96,7 +93,7 @@ pub(super) fn main(Arguments { time, count, no_triage, flags, profile, keeping }
         if compile_only { "'s compiler" } else { "" }
     );
     ensure!(
-        100 * rejected <= MAX_REJECTED_PERCENT * programs.max(50),
+        100 * rejected <= MAX_REJECTED_PERCENT * programs || rejected == 1,
         "{rejected} programs had an error, so too little was tested"
     );
     Ok(Exit::AsExpected)

@@ -16,7 +16,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { folder }: Arguments) -> Result<Exit> {
-    let results = Results::load(&folder)?;
+    let results = Results::load_abridged(&folder)?;
     write_all(&folder, &results)?;
     if results.manifest.refusal.is_some() {
         let advice = results.manifest.earlier_results(&folder);

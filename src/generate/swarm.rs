@@ -107,7 +107,7 @@ impl Launch {
         let mut size = [lanes, 1, 1];
         for axis in [1, 2].into_iter().take(dice.weighted(&[(0, 70), (1, 20), (2, 10)])) {
             size[axis] = dice.pick(&[2, 2, 3, 4]);
-            size[0] = size[0].div_ceil(size[axis]);
+            size[0] = (size[0] / size[axis]).max(1);
         }
         let groups = dice.weighted(&[([1, 1], 40), ([2, 1], 35), ([3, 1], 20), ([2, 2], 5)]);
         Self::Dispatch { size, groups: if lanes > 40 { [groups[0].min(2), 1] } else { groups } }
@@ -185,6 +185,10 @@ impl Swarm {
             input_space: dice.pick(&["storage", "uniform"]),
             lowering: Vec::new(),
         };
+        // A device need not have more than four storage buffers.
+        if swarm.has(Kind::Ticket) {
+            swarm.input_space = "uniform";
+        }
         swarm.lowering =
             swarm.draw_lowering(dice, aims_at_continuing || swarm.has(Kind::Construct(Construct::Continuing)));
         swarm

@@ -83,7 +83,9 @@ impl Baseline {
             ["", "\n", "\n\n"][usize::from(!text.is_empty()) + usize::from(!text.is_empty() && !text.ends_with('\n'))];
         let added = [gap, lines].concat().replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" });
         user_file::replace(path, &[mark, &text, &added].concat()).with_context(|| format!("cannot update {source}"))?;
-        Ok(format!("updated {source}"))
+        let note = format!("updated {source}");
+        self.adopt(self.read_files()?)?;
+        Ok(note)
     }
 
     fn annotate(&mut self, findings: &Findings, cases_are_sound: bool) -> Result<()> {

@@ -14,6 +14,7 @@ use super::search::{Limit, Search};
 use crate::case::Variant;
 use crate::generate::{Program, Recipe};
 use crate::report::close_with_reports;
+use crate::results::baseline::Findings;
 use crate::results::folder::cannot_write;
 use crate::results::text::counted;
 use crate::results::{Bug, Fingerprint, Journal, Outcome, Record, Shard, Signature, Status, digest};
@@ -27,7 +28,9 @@ const FIRST_BATCH: usize = 48;
 /// Reductions get as much time as the search. With a count, the job is taken to be this long, and they get this more.
 const TIME_OF_A_COUNT: Duration = Duration::from_secs(240);
 /// Less is not enough for a reduction.
-const MIN_TIME_TO_REDUCE: Duration = Duration::from_secs(3);
+const MIN_TIME_TO_REDUCE: Duration = Duration::from_secs(8);
+/// A pass explains a timeout if this many times its time is past the limit. The machine may have been busy.
+const SLOW_PASS: f64 = 10.0;
 const BETWEEN_REPORTS: Duration = Duration::from_secs(300);
 /// Of later failures, a record does not keep the shader's text, and the terminal shows nothing.
 const FAILURES_WITH_SOURCE: usize = 50;
@@ -38,6 +41,7 @@ pub struct Options<'a> {
     pub limit: Limit,
     pub triages: bool,
     pub resume: bool,
+    pub updates_baseline: bool,
     pub folder: &'a Path,
     /// Makes each record's command.
     pub rerun: &'a dyn Fn(&Variant, &Outcome) -> String,
@@ -66,8 +70,8 @@ pub struct Campaign<'a> {
 }
 
 impl Campaign<'_> {
-    /// `run` has no variants. Its baseline is left in `schedule`.
-    pub fn run(run: Run, options: &Options) -> Result<(Ending, Schedule)> {
+    /// `run` has no variants.
+    pub fn run(run: Run, options: &Options) -> Result<Ending> {
         let Run { target, mut schedule, mut manifest, interruption } = run;
         let Options { limit, folder, say, .. } = *options;
         let mut search = Search::new(manifest.seed, limit, manifest.shard.unwrap_or(Shard::WHOLE));
@@ -117,10 +121,10 @@ impl Campaign<'_> {
         };
         let worked = campaign.work();
         let is_interrupted = interruption.has_come();
-        let bugs = campaign.finish();
+        let bugs = campaign.finish(worked.is_ok() && !is_interrupted);
         let (counts, unexpected) = (campaign.journal.manifest.counts, campaign.unexpected);
         worked.or_else(|error| if is_interrupted { Ok(()) } else { Err(error) })?;
-        Ok((Ending { bugs: bugs?, counts, unexpected, is_interrupted }, schedule))
+        Ok(Ending { bugs: bugs?, counts, unexpected, is_interrupted })
     }
 
     fn programs(&self) -> usize {
@@ -195,32 +199,25 @@ impl Campaign<'_> {
             if reached_the_driver(&record) {
                 search.cover(program);
             }
-            match record.outcome.status {
-                Status::Error => {
-                    // `show` cannot print a program that does not compile.
-                    record.outcome.source = vec![(variant.id.clone(), program.wgsl())];
-                    record.known = Some(REJECTED.into());
-                }
-                status if status.is_success() => {
-                    pace.note(program, &record.outcome);
-                    investigator.ledger.note_pass(recipe);
-                }
-                _ => {}
-            }
             if record.outcome.status.is_failure() {
                 failures.push(Ledger::new_failure(variant.clone(), *record));
                 return Ok(());
+            } else if record.outcome.status.is_success() {
+                pace.note(program, &record.outcome);
+                investigator.ledger.note_pass(recipe);
             }
-            // Which programs a device can run, or no longer fails, is no bug.
-            record.unexpected = false;
-            journal.append(&record)
+            store_other(journal, *record)
         });
         schedule.baseline = part.baseline;
 
         failures.sort_by_cached_key(|failure| programs[&failure.variant.id].0.number);
         let examined = ran.and_then(|()| self.examine(&mut failures));
-        // A timeout that is not confirmed may be a slow pass. `--resume` runs it again.
-        failures.retain(|it| examined.is_ok() || it.record.outcome.status != Status::Timeout);
+        // Without its experiments, a timeout may be a slow pass, and an excuse may be wrong. `--resume` runs it again.
+        let needs_none = |it: &Failure| match it.record.outcome.status {
+            Status::Timeout => false,
+            status => status == Status::Flake || !self.options.triages || it.fingerprint().is_specific(),
+        };
+        failures.retain(|failure| examined.is_ok() || needs_none(failure));
         failures.into_iter().try_for_each(|failure| self.store(failure))?;
         examined.map(|()| batch.len() == len)
     }
@@ -228,39 +225,56 @@ impl Campaign<'_> {
     /// Decides all that a failure's record says, before it is stored.
     fn examine(&mut self, failures: &mut [Failure]) -> Result<()> {
         ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
-        if self.options.triages {
-            self.attribute(failures)?;
+        self.attribute(failures.iter_mut().collect())?;
+        let mut hangs: Vec<_> =
+            failures.iter_mut().filter(|it| it.record.outcome.status == Status::Timeout && it.is_open()).collect();
+        let mut changed = Vec::new();
+        for (hang, mut second) in self.attempt_again(&hangs)? {
+            let failure = &mut *hangs[hang];
+            let first_limit = failure.variant.timeout_or(self.schedule.timeout).as_secs_f64();
+            let is_slow = second.outcome.driver_ms / 1000.0 * SLOW_PASS >= first_limit;
+            match second.outcome.status {
+                // What the experiments have found still holds.
+                Status::Timeout => failure.record.outcome = second.outcome,
+                status if status.is_success() && !is_slow => {
+                    (failure.record.status, failure.record.outcome.status) = (Status::Flake, Status::Flake);
+                    (failure.record.runs, failure.record.failures) = (Some(2), Some(1));
+                }
+                status => {
+                    second.rerun = std::mem::take(&mut failure.record.rerun);
+                    *failure = Ledger::new_failure(failure.variant.clone(), second);
+                    changed.extend(status.is_failure().then_some(hang));
+                }
+            }
         }
-        let is_unconfirmed =
-            |it: &&mut Failure| it.record.outcome.status == Status::Timeout && it.is_open() && it.record.unexpected;
-        let mut hangs: Vec<_> = failures.iter_mut().filter(is_unconfirmed).collect();
+        self.attribute(hangs.into_iter().enumerate().filter(|(at, _)| changed.contains(at)).map(|(_, it)| it).collect())
+    }
+
+    /// With the longer timeout. Each record follows the position of its hang.
+    fn attempt_again(&mut self, hangs: &[&mut Failure]) -> Result<Vec<(usize, Record)>> {
         let longer = |it: &&mut Failure| {
             let recipe = it.variant.id.parse()?;
             Ok(Variant::generated(&recipe, Some(self.pace.timeouts(&Program::new(&recipe), self.schedule.timeout)[1])))
         };
-        let variants = hangs.iter().map(longer).collect::<Result<_>>()?;
+        let (variants, mut records) = (hangs.iter().map(longer).collect::<Result<_>>()?, Vec::new());
         // On a GPU, another program's hang may have been the cause.
         let jobs = if self.shared.target.executes_on_hardware() { 1 } else { self.schedule.jobs };
         let again = Schedule { variants, jobs, repeat: 1, fail_fast: false, ..self.schedule.take() };
-        let confirmed = self.shared.run(&again, Some(&self.in_flight), |event| {
-            if let Event::Finished(variant, record) = event
-                && let Some(hang) = hangs.iter_mut().find(|hang| hang.variant.id == variant.id)
-            {
-                let rerun = std::mem::take(&mut hang.record.rerun);
-                **hang = Ledger::new_failure(hang.variant.clone(), Record { rerun, ..*record });
+        let ran = self.shared.run(&again, Some(&self.in_flight), |event| {
+            if let Event::Finished(variant, record) = event {
+                records.extend(hangs.iter().position(|hang| hang.variant.id == variant.id).zip(Some(*record)));
             }
             Ok(())
         });
         self.schedule.baseline = again.baseline;
         ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
-        confirmed
+        ran.map(|()| records)
     }
 
     /// A baseline's trigger excuses a program only if the program passes without it.
-    fn attribute(&mut self, failures: &mut [Failure]) -> Result<()> {
+    fn attribute(&mut self, mut open: Vec<&mut Failure>) -> Result<()> {
         let has_trigger = |record: &Record| record.signature.as_ref().is_some_and(|it| !it.trigger.0.is_empty());
-        let mut open: Vec<_> =
-            failures.iter_mut().filter(|it| it.record.unexpected || has_trigger(&it.record)).collect();
+        open.retain(|it| self.options.triages && (it.record.unexpected || has_trigger(&it.record)));
         open.retain(|it| Signature::can_name(&it.record.outcome) && !it.fingerprint().is_specific());
         let mut suspects = BTreeMap::new();
         let mut ablation = |it: &&mut Failure| {
@@ -294,6 +308,9 @@ impl Campaign<'_> {
     }
 
     fn store(&mut self, mut failure: Failure) -> Result<()> {
+        if !failure.record.outcome.status.is_failure() {
+            return store_other(&mut self.journal, failure.record);
+        }
         let record = &mut failure.record;
         if self.investigator.ledger.failures.len() >= FAILURES_WITH_SOURCE {
             (record.outcome.source, record.outcome.source_lines) = Default::default();
@@ -304,9 +321,7 @@ impl Campaign<'_> {
             (self.options.say)(&format!("{}: {} ({gist})", record.status, record.id));
         }
         self.journal.append(record)?;
-        if record.outcome.status.is_failure() {
-            self.investigator.ledger.add(failure);
-        }
+        self.investigator.ledger.add(failure);
         Ok(())
     }
 
@@ -332,15 +347,39 @@ impl Campaign<'_> {
     }
 
     /// However the run ends, its results get their reports.
-    fn finish(&mut self) -> Result<Vec<Bug>> {
+    fn finish(&mut self, has_ended_well: bool) -> Result<Vec<Bug>> {
         self.show_status();
         let bugs = if self.options.triages { self.investigator.publish(self.schedule) } else { Ok(Vec::new()) };
         if self.deadline.is_some() {
-            self.journal.manifest.selected = self.programs();
+            // How many more it would have run is not known.
+            self.journal.manifest.selected = self.programs() + usize::from(!has_ended_well);
         }
         self.journal.manifest.timings.absorb(&self.shared.target.timings());
-        close_with_reports(&mut self.journal).and(bugs)
+        let bugs = close_with_reports(&mut self.journal).and(bugs)?;
+        let (baseline, say, mut findings) = (&mut self.schedule.baseline, self.options.say, Findings::default());
+        self.investigator.ledger.failures.iter().for_each(|failure| findings.add(&failure.record));
+        baseline.idle_signatures(&findings).iter().for_each(|line| say(&format!("matched no failure: {line}")));
+        if self.options.updates_baseline && has_ended_well {
+            say(&baseline.append(&String::from_iter(bugs.iter().filter(|bug| !bug.known).map(|bug| &*bug.baseline)))?);
+            // As a resumed run has it at its start.
+            baseline.cover(&[])?;
+            self.journal.accept_baseline(baseline.digest())?;
+        }
+        Ok(bugs)
     }
+}
+
+/// For a result that is no failure. Which programs a device can run, or no longer fails, is no bug.
+fn store_other(journal: &mut Journal, mut record: Record) -> Result<()> {
+    record.unexpected = false;
+    if record.outcome.status == Status::Error {
+        record.known = Some(REJECTED.into());
+        // `show` cannot print a program that does not compile.
+        if journal.manifest.counts.get(&Status::Error).is_none_or(|&errors| errors < FAILURES_WITH_SOURCE) {
+            record.outcome.source = vec![(record.id.clone(), Program::new(&record.id.parse()?).wgsl())];
+        }
+    }
+    journal.append(&record)
 }
 
 fn reached_the_driver(record: &Record) -> bool {

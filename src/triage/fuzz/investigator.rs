@@ -19,6 +19,8 @@ use crate::triage::bugs::{self, Experiments, Publisher, Sample};
 use crate::triage::reduce::{Progress, Reducer};
 
 const MAX_TIME_OF_ONE: Duration = Duration::from_secs(300);
+/// For one fingerprint, of reductions that give no trigger. Each doubling of its failures earns one more.
+const MIN_TRIES: usize = 4;
 /// How many of the best triggers are tried on a program.
 const TRIED_TRIGGERS: usize = 6;
 /// Of the failures that a trigger is fitted to.
@@ -92,6 +94,17 @@ impl<'a> Investigator<'a> {
                 pools.entry(failure.fingerprint()).or_default().push(at);
             }
         }
+        // Experiments that keep leading nowhere must not take the time of the rest.
+        let has_no_trigger = |(signature, _): &(Signature, Confidence)| self.ledger.causes[signature].trigger.is_none();
+        let fruitless = self
+            .ledger
+            .failures
+            .iter()
+            .filter(|it| it.notes.is_tried && it.notes.cause.as_ref().is_none_or(has_no_trigger));
+        let fruitless: Vec<_> = fruitless.map(Failure::fingerprint).collect();
+        pools.retain(|own, pool| {
+            fruitless.iter().filter(|it| *it == own).count() < MIN_TRIES + pool.len().ilog2() as usize
+        });
         pools
     }
 
@@ -135,6 +148,20 @@ impl<'a> Investigator<'a> {
         self.revisit(schedule, deadline)?;
         self.ledger.spent.reducing += started.elapsed();
         self.ledger.save()
+    }
+
+    /// Reduces again each bug's case that the time cut short, if there is now much more of it.
+    pub fn finish_reductions(&mut self, schedule: &Schedule, deadline: Instant) -> Result<()> {
+        let is_exemplar =
+            |it: &&Failure| self.ledger.causes.values().any(|cause| cause.exemplar.as_ref() == Some(&it.record.id));
+        for sample in self.ledger.failures.iter().filter(is_exemplar).map(Failure::evidence) {
+            let time = self.time_of_one.min(deadline.saturating_duration_since(Instant::now()));
+            if self.experiments.is_worth_making(sample, time) && !self.shared.target.launcher.is_stopped() {
+                let reducer = Reducer { deadline: Some(Instant::now() + time), ..bugs::reducer(self.shared, schedule) };
+                (self.say)(&self.experiments.make(sample, &reducer, &Progress::under(&sample.record.id))?);
+            }
+        }
+        Ok(())
     }
 
     /// The sites of its reduced case.
@@ -194,7 +221,7 @@ impl<'a> Investigator<'a> {
         };
         self.ledger.failures[at].notes.cause = Some((own.clone(), Confidence::Sure));
         self.ledger.causes.insert(own.clone(), cause);
-        let mut news = "a new bug";
+        let mut news = if self.ledger.failures[at].record.unexpected { "a new bug" } else { "a known bug" };
         while let Some((other, wider)) = self.same_bug(&own, &fingerprint, schedule)? {
             let joined = signature(&fingerprint, &wider);
             self.ledger.join([&other, &own], &joined, wider);

@@ -51,7 +51,7 @@ pub fn triage(
                 false => end = End::OutOfTime,
             }
         }
-        Ok(())
+        investigator.finish_reductions(&schedule, deadline)
     });
     if interruption.has_come() {
         end = End::Interrupted;

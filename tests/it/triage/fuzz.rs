@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use vkassay::results::{Fingerprint, Outcome, Signature};
 
 use crate::common::{Finish, Finished, Scratch, assert_contains, driver_named, ids, text, wait_until, words};
 
@@ -62,6 +63,7 @@ fn a_crash_is_reduced_once_and_then_known_by_its_signature() {
         &["\u{feff}# mine\r\n", &format!("{},Crash,compile-only\r\n", text(&bug["signature"]))],
     );
 
+    scratch.with_faults(CRASH, &format!("{command} --baseline known.csv --resume")).exits(1);
     scratch.with_faults(CRASH, &format!("{command} --baseline known.csv")).exits(0).says("; known");
     assert_eq!(with_status(&scratch, "xfail").len(), ids(bug).len());
     // Another crash is not excused.
@@ -122,6 +124,7 @@ fn with_a_time_a_frequent_bug_becomes_rare() {
     wait_until("programs avoid the trigger", || avoiding() >= 40);
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     Finished::from(child.wait_with_output().unwrap()).exits(2).says("--resume");
+    assert_eq!(scratch.manifest()["complete"], false);
     let (later, first): (Vec<_>, Vec<_>) =
         scratch.records().into_iter().partition(|it| text(&it["id"]).contains("/without="));
     let rate =
@@ -154,4 +157,29 @@ fn a_hang_does_not_wait_for_the_timeout() {
         .exits(1);
     let [hang] = &with_status(&scratch, "timeout")[..] else { panic!("{:#?}", scratch.statuses()) };
     assert!(hang["driver_ms"].as_f64() < Some(60_000.0) && hang["blame"] == "driver", "{hang}");
+}
+
+#[test]
+fn a_known_hang_does_not_excuse_another_in_a_program_that_has_its_trigger() {
+    let (scratch, command) = (Scratch::new(), format!("{COMPILING} --count 2 --timeout 0.5"));
+    scratch.with_faults("spin:switch_falls_through", &format!("{command} --no-triage")).exits(1);
+    let hang = &with_status(&scratch, "timeout")[0];
+    let outcome: Outcome = serde_json::from_value(hang.clone()).unwrap();
+    // The program has the first trigger, and only one pattern of the second.
+    let lines = ["OpAtomicAnd", "OpFDiv&OpSwitch"].map(|trigger| {
+        let signature = Signature::new(&Fingerprint::of(&outcome).unwrap(), trigger.parse().unwrap(), &[].into());
+        format!("{signature},Timeout,compile-only\n")
+    });
+    let command = format!("{command} --baseline known.csv");
+    scratch
+        .write("known.csv", lines.concat())
+        .with_faults("spin:switch_falls_through", &format!("{command} --no-triage"))
+        .exits(0);
+    let mut fuzzing = scratch.miscompiling("spin:switch_falls_through", &command);
+    let child = fuzzing.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let stored = || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default();
+    wait_until("the hang is stored as a new one", || stored().contains(r#""status":"timeout","unexpected":true"#));
+    // Reducing it would take long.
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    Finished::from(child.wait_with_output().unwrap()).exits(2);
 }

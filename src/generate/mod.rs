@@ -19,7 +19,7 @@ mod tree;
 mod types;
 
 use crate::plan::Stage;
-use crate::spirv::sites::{self, Context, Contexts, INITIALIZER, Site, Sites};
+use crate::spirv::sites::{self, CONTINUE, Context, Contexts, INITIALIZER, Site, Sites};
 use build::Variable;
 use dice::Dice;
 pub use kind::Cell;
@@ -55,6 +55,8 @@ impl Program {
         let build::Built { main, callees, variables } =
             build::build(dice, &swarm, recipe.aim.as_ref(), shell::exit(&swarm));
         let mut tree = Tree { main, callees, contexts: shader_contexts(&swarm) };
+        // Decided for the whole program, so that leaving statements out changes nothing else.
+        swarm.lowering.retain(|&(key, _)| key != "optimize" || !tree.census().sites.iter().any(breaks_spirv_opt));
         let is_unwanted = |site: &Site| recipe.without.iter().any(|pattern| pattern.matches(site));
         if !recipe.without.is_empty() {
             tree.retain(&mut |_, _, sites| !sites.iter().any(is_unwanted));
@@ -120,6 +122,11 @@ impl Program {
     pub fn statements(&self) -> usize {
         self.census.statements
     }
+}
+
+/// Two bugs in `docs/findings.md`. Each can make a continue construct invalid.
+fn breaks_spirv_opt(site: &Site) -> bool {
+    site.contexts.has(Context::Continuing) && (site.is("kill") || site.operation == CONTINUE)
 }
 
 fn shader_contexts(swarm: &Swarm) -> Contexts {

@@ -62,7 +62,7 @@ impl Region {
             Role::Tickets => "tickets",
             Role::Unchanged => "unchanged",
         };
-        let element = self.element.to_string().replace('<', "_").replace('>', "");
+        let element = self.element.to_string().replace(['<', ','], "_").replace(['>', ' '], "").to_lowercase();
         format!("{}{role}_{element}", ["", "workgroup_", "image_"][self.space as usize])
     }
 

@@ -5,7 +5,7 @@ use super::kind::Atomic;
 use super::region::{Region, Role, Space};
 use super::swarm::{Depth, Draw, Launch, Swarm};
 use super::tree::{self, Census, Tree};
-use super::types::{RECORD, Scalar, Type, WORD};
+use super::types::{RECORD, Scalar, Type, WORD, checksum};
 
 /// `inputs` has this many random `vec4<u32>`.
 pub const INPUT_ROWS: u32 = 16;
@@ -47,7 +47,8 @@ impl Shell<'_> {
         let mut main = Vec::new();
         tree::lines(&self.tree.main, &mut main);
         let mentions = |word| code.iter().chain(&main).any(|line| line.contains(word));
-        let (has_subgroups, has_records) = (mentions("subgroup_lane"), mentions("Record"));
+        let has_subgroups = mentions("subgroup_lane");
+        let has_records = mentions("Record") || self.census.regions.iter().any(|it| it.element == Type::Record);
         let (start, end) = (self.start(has_subgroups), self.end());
         let declarations = self.declarations(has_subgroups, has_records);
         let before = declarations.iter().map(String::as_str).chain(code).chain([""]);
@@ -79,7 +80,7 @@ impl Shell<'_> {
 
     fn declarations(&self, has_subgroups: bool, has_records: bool) -> Vec<String> {
         let Swarm { launch, input_space, .. } = self.swarm;
-        let mut lines = Vec::new();
+        let mut lines = Vec::from_iter(self.swarm.has_small_types.then(|| "enable f16;".to_owned()));
         let mut declare_struct = |name: &str, members: Vec<(String, String)>| {
             let members = Vec::from_iter(members.iter().map(|(name, ty)| format!("{name}: {ty}"))).join(", ");
             lines.extend((!members.is_empty()).then(|| format!("struct {name} {{ {members} }}")));
@@ -197,7 +198,7 @@ impl Shell<'_> {
         if has_results(self.swarm) {
             let store = |Variable { name, ty, .. }: &Variable| match *ty == stored_type(*ty) {
                 true => format!("results[id].{name} = {name};"),
-                false => format!("results[id].{name} = u32({name});"),
+                false => format!("results[id].{name} = {};", checksum(ty.words(name))),
             };
             // The first is `trace`, which the exit stores.
             lines.extend(self.variables[1..].iter().map(store));
@@ -209,9 +210,9 @@ impl Shell<'_> {
     }
 }
 
-/// A buffer cannot hold a `bool`.
+/// A buffer cannot hold a `bool`, and needs another feature for an `f16`.
 fn stored_type(ty: Type) -> Type {
-    if ty == Type::Scalar(Scalar::Bool) { WORD } else { ty }
+    if matches!(ty.component(), Some(Scalar::Bool | Scalar::F16)) { WORD } else { ty }
 }
 
 fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {

@@ -2,7 +2,7 @@
 //! hide the bugs of the others.
 
 use super::dice::Dice;
-use super::kind::{Atomic, Cell, Construct, KINDS, Kind};
+use super::kind::{Atomic, Cell, KINDS, Kind};
 use super::region::Space;
 use super::types::{Scalar, Type, WORD};
 use crate::plan::Stage;
@@ -22,6 +22,8 @@ pub struct Swarm {
     pub expression_depth: u32,
     /// The share of the operators that it uses.
     pub operator_percent: u32,
+    /// Whether it may use 16-bit floats and packed 8-bit integers, which a device need not have.
+    pub has_small_types: bool,
     /// The chance that an operand is a uniform value.
     pub uniform_operand_percent: u32,
     /// The chance that a block starts with a value that its statements then prefer to read.
@@ -126,7 +128,6 @@ impl Launch {
 impl Swarm {
     /// It has all that `aim` needs.
     pub fn draw(dice: &mut Dice, aim: Option<&Cell>) -> Self {
-        let aims_at_continuing = aim.is_some_and(|aim| aim.nest.contains(&Construct::Continuing));
         let aim = aim.map(|aim| aim.kind);
         let (min, max) =
             dice.weighted(&[((1, 12), 240), ((12, 40), 440), ((40, 120), 250), ((120, 300), 70), ((300, 550), 10)]);
@@ -143,7 +144,7 @@ impl Swarm {
             *size = [size.iter().product(), 1, 1];
         }
 
-        let is_wide = dice.chance(10);
+        let (is_wide, has_small_types) = (dice.chance(10), dice.chance(10));
         let integers = if is_wide {
             &[Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64][..]
         } else {
@@ -151,6 +152,7 @@ impl Swarm {
         };
         let mut types = vec![WORD];
         types.extend((0..dice.between(0, 4)).map(|_| any_type(dice, integers)));
+        types.extend(has_small_types.then(|| dice.pick(&[Type::Scalar(Scalar::F16), Type::Vector(Scalar::F16, 2)])));
         let has_no_output = matches!(launch, Launch::Draw(Draw { has_color: false, .. }));
         let uses_memory = has_no_output || matches!(aim, Some(Kind::Access | Kind::Atomic(_) | Kind::Vote));
         let mut spaces = match stage {
@@ -170,6 +172,7 @@ impl Swarm {
             uniform_percent: dice.pick(&[20, 50, 80, 100]),
             expression_depth: dice.pick(&[0, 1, 2, 2, 3]),
             operator_percent: dice.pick(&[0, 10, 30, 100]),
+            has_small_types,
             uniform_operand_percent: dice.pick(&[5, 5, 30]),
             let_percent: dice.pick(&[0, 30, 90]),
             variables: dice.between(variables.0, variables.1),
@@ -189,8 +192,7 @@ impl Swarm {
         if swarm.has(Kind::Ticket) {
             swarm.input_space = "uniform";
         }
-        swarm.lowering =
-            swarm.draw_lowering(dice, aims_at_continuing || swarm.has(Kind::Construct(Construct::Continuing)));
+        swarm.lowering = swarm.draw_lowering(dice);
         swarm
     }
 
@@ -213,7 +215,7 @@ impl Swarm {
         self.lowering.iter().find(|(known, _)| *known == key).map(|(_, value)| *value)
     }
 
-    fn draw_lowering(&self, dice: &mut Dice, has_continuing: bool) -> Vec<(&'static str, &'static str)> {
+    fn draw_lowering(&self, dice: &mut Dice) -> Vec<(&'static str, &'static str)> {
         let can_end = u32::from(!self.reads_helpers());
         let discard = dice.weighted(&[("demote", 3), ("flag", 1), ("kill", 3 * can_end), ("terminate", 3 * can_end)]);
         let is_atomic = |(kind, _): &(Kind, u32)| {
@@ -221,15 +223,13 @@ impl Swarm {
         };
         // naga cannot guard an atomic.
         let can_guard = u32::from(!self.kinds.iter().any(is_atomic));
-        // spirv-opt breaks a continue construct that has a loop with such a discard.
-        let breaks = self.has(Kind::Discard) && matches!(discard, "kill" | "terminate") && has_continuing;
         let choices = [
             ("discard", if self.has(Kind::Discard) { discard } else { "" }),
             ("loops", dice.weighted(&[("", 86), ("count_up", 7), ("count_down", 7)])),
             ("index", dice.weighted(&[("", 40), ("unchecked", 60), ("guard", 60 * can_guard)])),
             ("workgroup_init", if self.spaces.contains(&Space::Workgroup) && dice.chance(35) { "native" } else { "" }),
             ("memory", if dice.chance(15) { "vulkan" } else { "" }),
-            ("optimize", if dice.chance(15) && !breaks { "performance" } else { "" }),
+            ("optimize", if dice.chance(15) { "performance" } else { "" }),
         ];
         choices.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }
@@ -259,12 +259,13 @@ fn kinds(dice: &mut Dice, stage: Stage, aim: Option<Kind>, returns_early: bool) 
 
 fn any_type(dice: &mut Dice, integers: &[Scalar]) -> Type {
     let integer = dice.pick(integers);
-    match dice.below(12) {
+    match dice.below(13) {
         0..3 => Type::Scalar(integer),
         3..6 => Type::Vector(integer, dice.between(2, 4)),
         6..8 => Type::Array(integer, dice.pick(&[2, 3, 4, 9])),
         8 => Type::Record,
         9 => Type::Scalar(Scalar::F32),
+        10 => Type::Vector(Scalar::F32, dice.between(2, 4)),
         _ => Type::Scalar(Scalar::Bool),
     }
 }

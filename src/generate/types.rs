@@ -12,6 +12,8 @@ pub enum Scalar {
     I64,
     /// It only ever holds a small whole number, so no operation rounds it.
     F32,
+    /// The same.
+    F16,
     Bool,
 }
 
@@ -31,7 +33,11 @@ pub const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 
 impl Scalar {
     pub fn is_integer(self) -> bool {
-        !matches!(self, Self::F32 | Self::Bool)
+        !self.is_float() && self != Self::Bool
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F16)
     }
 
     pub fn is_signed(self) -> bool {
@@ -57,7 +63,7 @@ impl Scalar {
         match self {
             Self::U32 => value.into(),
             Self::U64 | Self::I64 => format!("u32({value} ^ ({value} >> 32u))"),
-            Self::I32 | Self::F32 | Self::Bool => format!("u32({value})"),
+            Self::I32 | Self::F32 | Self::F16 | Self::Bool => format!("u32({value})"),
         }
     }
 
@@ -68,18 +74,31 @@ impl Scalar {
             // The factor fills the upper half.
             Self::U64 => format!("(u64({word}) * 4294967311lu)"),
             Self::I64 => format!("(i64({word}) * 4294967311li)"),
-            Self::F32 => format!("f32(({word} & 15u) + 1u)"),
+            Self::F32 | Self::F16 => format!("{self}(({word} & 15u) + 1u)"),
             Self::Bool => format!("({word} % 3u == 0u)"),
         }
     }
 }
 
 impl Type {
-    /// Its scalar, if WGSL's integer operators take it.
-    pub fn integer(self) -> Option<Scalar> {
+    /// Its scalar, if WGSL's operators take it.
+    pub fn component(self) -> Option<Scalar> {
         match self {
-            Self::Scalar(scalar) | Self::Vector(scalar, _) => scalar.is_integer().then_some(scalar),
+            Self::Scalar(scalar) | Self::Vector(scalar, _) => Some(scalar),
             Self::Array(..) | Self::Record => None,
+        }
+    }
+
+    pub fn integer(self) -> Option<Scalar> {
+        self.component().filter(|scalar| scalar.is_integer())
+    }
+
+    /// With any padding.
+    pub fn max_bytes(self) -> u32 {
+        match self {
+            Self::Scalar(_) => 8,
+            Self::Vector(scalar, _) => 16 << u32::from(scalar.is_wide()),
+            Self::Array(..) | Self::Record => self.parts().iter().map(|(_, ty)| ty.max_bytes()).sum(),
         }
     }
 
@@ -117,11 +136,11 @@ impl Type {
     }
 
     pub fn contexts(self) -> Contexts {
-        let (Self::Scalar(scalar) | Self::Vector(scalar, _)) = self else { return Contexts::default() };
+        let Some(scalar) = self.component() else { return Contexts::default() };
         Contexts::default().with_each([
             (Context::Signed, scalar.is_signed()),
             (Context::Unsigned, scalar.is_integer() && !scalar.is_signed()),
-            (Context::Float, scalar == Scalar::F32),
+            (Context::Float, scalar.is_float()),
             (Context::Wide, scalar.is_wide()),
             (Context::Vector, matches!(self, Self::Vector(..))),
         ])
@@ -136,7 +155,7 @@ pub fn checksum(words: impl IntoIterator<Item = String>) -> String {
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["u32", "i32", "u64", "i64", "f32", "bool"][*self as usize])
+        f.write_str(["u32", "i32", "u64", "i64", "f32", "f16", "bool"][*self as usize])
     }
 }
 

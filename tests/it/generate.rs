@@ -25,7 +25,7 @@ fn a_seed_gives_the_same_programs_on_every_machine() {
         format!("{recipe} {} {:?}\n{}", program.data_seed, program.lowering(), program.wgsl())
     };
     let text: String = Sequence::new(1).take(300).map(describe).collect();
-    assert_eq!(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes())), "56297203b3b4f786");
+    assert_eq!(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes())), "915c4db7b2b11057");
 }
 
 #[test]
@@ -89,12 +89,17 @@ fn every_checked_value_is_the_same_on_every_legal_device() {
 #[test]
 fn a_plan_with_another_meaning_misses_the_values() {
     let recipes = small_programs(4).map(|(recipe, _)| recipe);
-    let mut pairs = recipes.map(|it| [job_of(&it), job_of(&it.also_without(["OpSwitch".parse().unwrap()]))]);
-    let same_resources =
-        |[one, other]: &[Job; 2]| one.plan.buffers.len() == 3 && one.plan.pipelines != other.plan.pipelines;
-    let [mut job, other] = pairs.find(same_resources).unwrap();
-    fill_from_one_world(&mut job, Some(&other.plan)).unwrap();
-    assert!(miss_in_one_world(&job).unwrap().contains(", not "));
+    let pairs = recipes.map(|it| [job_of(&it), job_of(&it.also_without(["OpSwitch".parse().unwrap()]))]);
+    let sizes = |job: &Job| Vec::from_iter(job.plan.buffers.iter().map(|buffer| buffer.bytes.len()));
+    let differ_in_code_alone = |[one, other]: &[Job; 2]| {
+        sizes(one) == sizes(other) && one.plan.images.is_empty() && one.plan.pipelines != other.plan.pipelines
+    };
+    let miss = |[mut job, other]: [Job; 2]| {
+        fill_from_one_world(&mut job, Some(&other.plan)).unwrap();
+        miss_in_one_world(&job)
+    };
+    // A switch may be in code that never runs.
+    assert!(pairs.filter(differ_in_code_alone).take(3).find_map(miss).unwrap().contains(", not "));
 }
 
 /// Otherwise a trigger that is found in a reduced case could not be left out of a program.
@@ -127,27 +132,37 @@ fn leaving_a_site_out_changes_no_other_line() {
     }
 }
 
-/// The generator avoids this. When the test fails, spirv-opt is fixed, and the generator can stop.
+/// The generator avoids these. When the test fails, spirv-opt is fixed, and the generator can stop.
 #[test]
-fn spirv_opt_still_breaks_a_kill_in_a_loop_in_a_continue_construct() {
-    let case = "source = '''
+fn spirv_opt_still_breaks_a_kill_or_a_continue_in_a_continue_construct() {
+    let kills = "for (var inner = 0u; inner < data[0]; inner++) { if data[1] == 1u { discard; } }";
+    let continues = "loop {
+        atomicOr(&done, 1u);
+        loop { switch data[1] % 2u { default: { atomicOr(&done, 1u); continue; } } continuing { break if data[1] == 0u; } }
+        continuing { break if data[0] == 0u; }
+    }";
+    for inner_loop in [kills, continues] {
+        let case = format!(
+            "source = '''
 @group(0) @binding(0) var<storage> data: array<u32, 2>;
 @group(0) @binding(1) var<storage, read_write> done: atomic<u32>;
-@fragment fn main() {
+@fragment fn main() {{
     var turn = 0u;
-    loop {
-        if turn >= 4u { break; }
-        continuing {
-            for (var inner = 0u; inner < data[0]; inner++) { if data[1] == 1u { discard; } }
+    loop {{
+        if turn >= 4u {{ break; }}
+        continuing {{
+            {inner_loop}
             turn++;
-        }
-    }
+        }}
+    }}
     atomicOr(&done, 1u);
-}'''
-lowering = { discard = 'kill', optimize = ['none', 'performance'] }
-expect.done = 1";
-    let scratch = crate::common::Scratch::with("a.toml", case);
-    scratch.run(&["a.toml", "--device", "reference"]).exits(1).says("spirv-opt made invalid SPIR-V");
-    assert_eq!(scratch.sorted_statuses(), ["a/optimize=none pass", "a/optimize=performance error"]);
-    assert_eq!(scratch.record("a/optimize=performance")["blame"], "compiler");
+}}'''
+lowering = {{ discard = 'kill', optimize = ['none', 'performance'] }}
+expect.done = 1"
+        );
+        let scratch = crate::common::Scratch::with("a.toml", case);
+        scratch.run(&["a.toml", "--device", "reference"]).exits(1).says("spirv-opt made invalid SPIR-V");
+        assert_eq!(scratch.sorted_statuses(), ["a/optimize=none pass", "a/optimize=performance error"]);
+        assert_eq!(scratch.record("a/optimize=performance")["blame"], "compiler");
+    }
 }

@@ -5,81 +5,14 @@
 
 use super::Builder;
 use super::scope::{Scope, Storage, Variable};
-use crate::generate::dice::Dice;
 use crate::generate::shell::{INPUT_ROWS, NUMBERS};
 use crate::generate::types::{COMPONENTS, Scalar, Type, WORD};
 use crate::plan::Stage;
 
-pub struct Operator {
-    /// `$a` is a value of the result's type, and `$b` may also be a literal. `$s` is a shift count, `$w` a word and `$c`
-    /// a condition.
-    pattern: &'static str,
-    /// On unsigned and on signed integers. Empty if it does not take those.
-    operations: [&'static str; 2],
-    takes: Takes,
-}
-
-#[derive(PartialEq)]
-enum Takes {
-    Any,
-    /// 32 bits.
-    Narrow,
-    /// A scalar of 32 bits.
-    Word,
-}
-
-const fn operator(pattern: &'static str, unsigned: &'static str, signed: &'static str, takes: Takes) -> Operator {
-    Operator { pattern, operations: [unsigned, signed], takes }
-}
-
-/// Every program has the arithmetic ones, the bitwise ones or both, so that there are long chains for a compiler to
-/// combine. On plain words they are everywhere, so they do not tell statements apart.
-const BASIC: usize = 6;
-const OPERATORS: &[Operator] = &[
-    operator("($a + $b)", "OpIAdd", "OpIAdd", Takes::Any),
-    operator("($a - $b)", "OpISub", "OpISub", Takes::Any),
-    operator("($a * $b)", "OpIMul", "OpIMul", Takes::Any),
-    operator("($a ^ $b)", "OpBitwiseXor", "OpBitwiseXor", Takes::Any),
-    operator("($a & $b)", "OpBitwiseAnd", "OpBitwiseAnd", Takes::Any),
-    operator("($a | $b)", "OpBitwiseOr", "OpBitwiseOr", Takes::Any),
-    operator("($a / $b)", "OpUDiv", "OpSDiv", Takes::Any),
-    operator("($a % $b)", "OpUMod", "OpSDiv", Takes::Any),
-    operator("($a << $s)", "OpShiftLeftLogical", "OpShiftLeftLogical", Takes::Any),
-    operator("($a >> $s)", "OpShiftRightLogical", "OpShiftRightArithmetic", Takes::Any),
-    operator("(~$a)", "OpNot", "OpNot", Takes::Any),
-    operator("(-$a)", "", "OpSNegate", Takes::Any),
-    operator("abs($a)", "", "SAbs", Takes::Any),
-    operator("sign($a)", "", "SSign", Takes::Any),
-    operator("min($a, $b)", "UMin", "SMin", Takes::Any),
-    operator("max($a, $b)", "UMax", "SMax", Takes::Any),
-    operator("clamp($a, $b, $a)", "UMax", "SMax", Takes::Any),
-    operator("select($a, $b, $c)", "OpSelect", "OpSelect", Takes::Any),
-    operator("countOneBits($a)", "OpBitCount", "OpBitCount", Takes::Narrow),
-    operator("reverseBits($a)", "OpBitReverse", "OpBitReverse", Takes::Narrow),
-    operator("firstLeadingBit($a)", "FindUMsb", "FindSMsb", Takes::Narrow),
-    operator("firstTrailingBit($a)", "FindILsb", "FindILsb", Takes::Narrow),
-    operator("countLeadingZeros($a)", "FindUMsb", "FindUMsb", Takes::Narrow),
-    operator("countTrailingZeros($a)", "FindILsb", "FindILsb", Takes::Narrow),
-    operator("extractBits($a, $w % 33u, $w % 33u)", "OpBitFieldUExtract", "OpBitFieldSExtract", Takes::Narrow),
-    operator("extractBits($a, 8u, 16u)", "OpBitFieldUExtract", "OpBitFieldSExtract", Takes::Narrow),
-    operator("insertBits($a, $b, $w % 33u, $w % 33u)", "OpBitFieldInsert", "OpBitFieldInsert", Takes::Narrow),
-    operator("dot(vec2($a, $b), vec2($a, $b))", "OpCompositeConstruct", "OpCompositeConstruct", Takes::Word),
-    // Whole numbers below 2^24, which every device computes exactly.
-    operator("u32(f32($a & 2047u) * f32($b & 2047u))", "OpFMul", "", Takes::Word),
-    operator("u32(fma(f32($a & 255u), f32($b & 255u), f32($a & 65535u)))", "Fma", "", Takes::Word),
-    operator("u32(max(f32($a >> 12u), f32($b >> 12u)))", "FMax", "", Takes::Word),
-    operator("i32(f32($a >> 12u) - f32($b >> 12u))", "", "OpFSub", Takes::Word),
-];
-
 const LITERALS: [i64; 16] = [1, 2, 3, 4, 5, 7, 8, 16, 31, 255, 256, 65535, 0x7fff_ffff, -1, -2, -256];
 
-pub fn operators(dice: &mut Dice, percent: u32) -> Vec<&'static Operator> {
-    let basic = dice.weighted(&[(0..3, 1), (3..BASIC, 2), (0..BASIC, 2)]);
-    OPERATORS[basic].iter().chain(OPERATORS[BASIC..].iter().filter(|_| dice.chance(percent))).collect()
-}
-
 impl Builder<'_> {
-    /// Of an integer scalar or vector. It can be an operand as it is.
+    /// It can be an operand as it is. Only an integer scalar or vector has operators.
     pub(super) fn value(&mut self, scope: &Scope, ty: Type) -> String {
         let depth =
             self.dice.between(0, self.swarm.expression_depth).max(self.dice.below(2).min(self.swarm.expression_depth));
@@ -88,16 +21,8 @@ impl Builder<'_> {
 
     fn nested_value(&mut self, scope: &Scope, ty: Type, depth: u32) -> String {
         let Some(scalar) = ty.integer().filter(|_| depth > 0) else { return self.leaf(scope, ty) };
-        let is_word = ty == Type::Scalar(scalar) && !scalar.is_wide();
-        let fits = |it: &&Operator| {
-            !it.operations[usize::from(scalar.is_signed())].is_empty()
-                && (it.takes == Takes::Any || is_word || it.takes == Takes::Narrow && !scalar.is_wide())
-        };
-        let operator = self.dice.pick(&Vec::from_iter(self.operators.iter().copied().filter(fits)));
-        if !is_word || OPERATORS[..BASIC].iter().all(|basic| basic.pattern != operator.pattern) {
-            let result = if operator.pattern.contains("f32") { Type::Scalar(Scalar::F32) } else { ty };
-            self.note(operator.operations[usize::from(scalar.is_signed())], result.contexts());
-        }
+        let operator = self.dice.pick(&Vec::from_iter(self.operators.iter().copied().filter(|it| it.fits(ty))));
+        self.operations.extend(operator.operation(ty));
         let mut pieces = operator.pattern.split('$');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {

@@ -3,6 +3,7 @@
 use super::Builder;
 use super::expressions::number;
 use super::scope::{Scope, Storage};
+use super::variables::save;
 use crate::generate::region::{CELLS_OF_A_FRAGMENT, Region, Role, Space};
 use crate::generate::shell::NUMBERS;
 use crate::generate::tree::Part;
@@ -20,10 +21,7 @@ impl Builder<'_> {
     pub(super) fn region(&mut self, space: Space, role: Role, element: Type) -> Region {
         let wanted = Region { space, role, element };
         let others = self.regions.iter().filter(|&&other| other.space == space && other != wanted);
-        let bytes = |region: &Region| match region.element {
-            Type::Vector(..) => 16 * region.size(self.swarm)[0],
-            _ => 8 * region.size(self.swarm)[0],
-        };
+        let bytes = |region: &Region| region.element.max_bytes() * region.size(self.swarm)[0];
         let has_room = match space {
             Space::Storage => true,
             Space::Workgroup => others.chain([&wanted]).map(bytes).sum::<u32>() <= MAX_WORKGROUP_BYTES,
@@ -39,8 +37,7 @@ impl Builder<'_> {
     fn owned_region(&mut self, space: Space) -> Region {
         let element = match (space, self.dice.pick(&self.swarm.types)) {
             (Space::Image, Type::Scalar(Scalar::I32)) => Type::Scalar(Scalar::I32),
-            (Space::Storage | Space::Workgroup, ty @ Type::Scalar(scalar)) if scalar.is_integer() => ty,
-            (Space::Storage | Space::Workgroup, ty @ Type::Vector(scalar, _)) if !scalar.is_wide() => ty,
+            (Space::Storage | Space::Workgroup, ty) if ty.component().is_none_or(Scalar::is_integer) => ty,
             _ => WORD,
         };
         self.region(space, Role::Owned, element)
@@ -79,12 +76,17 @@ impl Builder<'_> {
         region.load(cell)
     }
 
-    /// A compute shader adds to its cell. A fragment may be shaded twice, so it only stores.
+    /// A compute shader adds to its cell, or saves it first. A fragment may be shaded twice, so it only stores.
     fn write(&mut self, scope: &Scope, region: Region) -> Part {
         let (cell, mut value) = (self.own_cell(region), self.value(scope, region.element));
-        if self.swarm.launch.stage() == Stage::Compute {
-            let three = region.element.integer().unwrap_or(Scalar::U32).literal(3);
-            value = format!("{} * {three} + {value}", self.load(region, &cell));
+        let mut line = String::new();
+        match region.element.integer() {
+            _ if self.swarm.launch.stage() == Stage::Fragment => {}
+            Some(scalar) => value = format!("{} * {} + {value}", self.load(region, &cell), scalar.literal(3)),
+            None => {
+                let old = self.name("r");
+                line = format!("let {old} = {}; {} ", self.load(region, &cell), save(region.element.words(&old)));
+            }
         }
         let operation = match region.space {
             Space::Image => "OpImageWrite",
@@ -92,7 +94,7 @@ impl Builder<'_> {
             _ => "OpStore",
         };
         self.note(operation, region.contexts());
-        region.store(&cell, &value).into()
+        (line + &region.store(&cell, &value)).into()
     }
 
     fn read(&mut self, scope: &Scope, region: Region, cell: &str) -> [Part; 2] {

@@ -9,6 +9,7 @@ mod control;
 mod expressions;
 mod memory;
 mod neighbours;
+mod operators;
 mod scope;
 mod variables;
 
@@ -21,7 +22,7 @@ use super::swarm::Swarm;
 use super::tree::{Function, Operation, Part, Statement};
 use crate::spirv::sites::Contexts;
 use calls::Callee;
-use expressions::Operator;
+use operators::Operator;
 use scope::{Scope, Target};
 pub use scope::{Storage, Variable};
 pub use variables::fold;
@@ -58,7 +59,7 @@ struct Builder<'a> {
 
 /// `exit` are the lines that end the entry point.
 pub fn build(mut dice: Dice, swarm: &Swarm, aim: Option<&Cell>, exit: Vec<String>) -> Built {
-    let operators = expressions::operators(&mut dice, swarm.operator_percent);
+    let operators = operators::draw(&mut dice, swarm);
     let is_uniform = dice.chance(50);
     let aim = aim.map(|Cell { kind, nest }| {
         // A function that uniform control flow calls is uniform, and then so must its jumps be.

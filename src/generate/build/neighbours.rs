@@ -11,6 +11,7 @@ use crate::generate::types::{Scalar, Type, WORD};
 use crate::spirv::sites::{Context, Contexts};
 
 /// A value of the type of `$x`, and the operations in it. `$c` is a condition, and `$l` the highest active lane.
+/// `$p` says whether the other lane of a pair is active.
 type Identity = (&'static str, &'static [&'static str]);
 
 const ADD: &str = "OpGroupNonUniformIAdd";
@@ -28,6 +29,12 @@ const OF_INTEGERS: &[Identity] = &[
     ("subgroupShuffle($x, $l) - subgroupOr(select($x - $x, $x, subgroup_lane == $l)) + $x", &[SHUFFLE, OR]),
     ("subgroupBroadcastFirst($x) - subgroupShuffle($x, subgroupBroadcastFirst(subgroup_lane)) + $x", &[FIRST, SHUFFLE]),
     ("(subgroupAnd($x) ^ ~subgroupOr(~$x)) + $x", &["OpGroupNonUniformBitwiseAnd", OR]),
+    // There and back, if the neighbour is active.
+    ("select($x, subgroupShuffleXor(subgroupShuffleXor($x, 1u), 1u), $p)", &["OpGroupNonUniformShuffleXor"]),
+    (
+        "select($x, subgroupShuffleUp(subgroupShuffleDown($x, 1u), 1u), $p & (subgroup_lane % 2u == 1u))",
+        &["OpGroupNonUniformShuffleUp", "OpGroupNonUniformShuffleDown"],
+    ),
 ];
 const OF_WORDS: &[Identity] = &[
     ("dot(countOneBits(subgroupBallot($c)), vec4(1u)) - subgroupAdd(u32($c)) + $x", &[BALLOT, ADD]),
@@ -74,11 +81,12 @@ impl Builder<'_> {
         let width = ty.contexts() & Contexts::from_iter([Context::Wide]);
         operations.iter().for_each(|operation| self.note(operation, width));
         let (mut parts, mut text) = (Vec::new(), pattern.to_owned());
-        for hole in ["$x", "$c", "$l"].into_iter().filter(|hole| pattern.contains(hole)) {
+        for hole in ["$x", "$c", "$l", "$p"].into_iter().filter(|hole| pattern.contains(hole)) {
             let value = match hole {
                 "$x" => self.value(scope, ty),
                 "$c" => self.condition(scope, false, false),
-                _ => "subgroupMax(subgroup_lane)".into(),
+                "$l" => "subgroupMax(subgroup_lane)".into(),
+                _ => "((subgroupBallot(true)[subgroup_lane / 32u] >> ((subgroup_lane % 32u) ^ 1u)) & 1u) == 1u".into(),
             };
             let name = self.name("r");
             parts.push(format!("let {name} = {value};").into());

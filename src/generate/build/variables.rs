@@ -12,8 +12,13 @@ pub fn fold(variables: &[Variable]) -> Option<String> {
     let own = variables
         .iter()
         .filter(|it| matches!(it.storage, Storage::Local | Storage::Private | Storage::Let) && &*it.name != TRACE);
-    let sum = checksum(own.flat_map(|variable| variable.ty.words(&variable.name)));
-    (!sum.is_empty()).then(|| format!("{TRACE} = {TRACE} * 31u + {sum};"))
+    let words = Vec::from_iter(own.flat_map(|variable| variable.ty.words(&variable.name)));
+    (!words.is_empty()).then(|| save(words))
+}
+
+/// The statement that adds these to `trace`.
+pub fn save(words: Vec<String>) -> String {
+    format!("{TRACE} = {TRACE} * 31u + {};", checksum(words))
 }
 
 impl Builder<'_> {
@@ -78,7 +83,8 @@ impl Builder<'_> {
         let value = match ty {
             Type::Scalar(Scalar::Bool) if overwrites && self.dice.chance(60) => self.dice.chance(50).to_string(),
             Type::Scalar(Scalar::Bool) => format!("({})", self.condition(scope, false, false)),
-            Type::Scalar(Scalar::F32) => Scalar::F32.of_word(&self.value(scope, WORD)),
+            Type::Scalar(scalar) if scalar.is_float() => scalar.of_word(&self.value(scope, WORD)),
+            Type::Vector(scalar, _) if scalar.is_float() => self.value(scope, ty),
             _ if self.dice.chance(if overwrites { 40 } else { 10 }) => self.literal(ty),
             _ => self.value(scope, ty),
         };
@@ -86,8 +92,7 @@ impl Builder<'_> {
             // In this order, since the place may have `trace` as its index.
             true => {
                 let old = self.name("r");
-                let save = format!("{TRACE} = {TRACE} * 31u + {};", checksum(ty.words(&old)));
-                vec![format!("let {old} = {place}; {place} = {value}; {save}").into()]
+                vec![format!("let {old} = {place}; {place} = {value}; {}", save(ty.words(&old))).into()]
             }
             false => vec![self.add_to(&place, ty, &value).into()],
         }
@@ -96,6 +101,10 @@ impl Builder<'_> {
     fn add_to(&mut self, place: &str, ty: Type, value: &str) -> String {
         match (ty, ty.integer().filter(|_| self.dice.chance(60))) {
             (Type::Scalar(Scalar::Bool), _) => format!("{place} = {place} != {value};"),
+            // A sum of these could grow until it is rounded.
+            (Type::Scalar(Scalar::F16) | Type::Vector(Scalar::F16 | Scalar::F32, _), _) => {
+                format!("{place} = abs({place} - {value});")
+            }
             // An odd factor loses nothing, and makes the order of the updates matter.
             (_, Some(scalar)) => {
                 format!("{place} = {place} * {} + {value};", scalar.literal(self.dice.pick(&[3, 5, 9, 33])))
@@ -107,7 +116,7 @@ impl Builder<'_> {
 
     /// Adds a value to some variable. Unless its type is a scalar of 32 bits, it is evaluated more than once.
     pub(super) fn absorb(&mut self, scope: &Scope, value: &str, ty: Type) -> Part {
-        let holds_a_word = |it: &&Variable| !matches!(it.ty, Type::Scalar(Scalar::Bool | Scalar::F32));
+        let holds_a_word = |it: &&Variable| it.ty.component().is_none_or(Scalar::is_integer);
         let variable = self.dice.pick(&Vec::from_iter(scope.assignable().into_iter().filter(holds_a_word)));
         if variable.ty == ty && ty.integer().is_some() {
             return self.add_to(&variable.name, ty, value).into();

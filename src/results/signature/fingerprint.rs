@@ -14,6 +14,7 @@ use crate::results::{FaultKind, Outcome, Phase};
 /// Fewer would join the callers of one helper. More would split a bug by the path that reached it.
 const TOP_FRAMES: usize = 3;
 const LINE_CHARACTERS: usize = 300;
+const CREATION: &str = "pipeline creation";
 
 /// The more severe come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -98,6 +99,13 @@ impl Fingerprint {
         let output = if is_abort { driver_line(outcome) } else { complaint(&outcome.output) };
         // Where the place is chance, so are the allocator's words about a damaged heap.
         let output = output.filter(|_| kind != FailureKind::Crash || site.is_some() || outcome.stack.is_empty());
+        // One compiler serves both kinds of pipeline, and its complaint says where it failed.
+        if output.is_some() {
+            plain.error = plain
+                .error
+                .replace("vkCreateComputePipelines", CREATION)
+                .replace("vkCreateGraphicsPipelines", CREATION);
+        }
         Some(Self {
             signal: outcome.signal.clone(),
             phase: outcome.phase,
@@ -201,6 +209,17 @@ mod tests {
         assert_eq!(crash(&[a, ("vkassay", 1)], ""), crash(&[a, ("vkassay", 2)], ""));
         assert_ne!(crash(&[a, b, c], "").digest(), crash(&[a, b, d], "").digest());
         assert!(crash(&[a], "").is_specific() && !crash(&[], "").is_specific());
+    }
+
+    #[test]
+    fn one_complaint_is_one_bug_in_both_kinds_of_pipeline() {
+        let refusal = |kind, output: &str| {
+            let (message, output) = (format!("vkCreate{kind}Pipelines returned VK_ERROR_UNKNOWN"), output.into());
+            let outcome = Outcome { status: Status::Fail, message, output, ..Outcome::default() };
+            Fingerprint::of(&Outcome { phase: Some(Phase::Pipelines), ..outcome })
+        };
+        assert_eq!(refusal("Compute", "assertion failed"), refusal("Graphics", "assertion failed"));
+        assert_ne!(refusal("Compute", ""), refusal("Graphics", ""));
     }
 
     #[test]

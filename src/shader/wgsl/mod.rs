@@ -4,6 +4,7 @@ mod discard;
 mod entry;
 mod faults;
 mod guarded_atomics;
+mod narrow_storage;
 pub(super) mod outline;
 mod resources;
 mod sample_mask;
@@ -161,6 +162,7 @@ impl Wgsl {
         workgroup_types::remove_layout(&mut module).map_err(Error::unsupported)?;
         sample_mask::make_array(&mut module);
         texel_clamp::retype_ones(&mut module);
+        narrow_storage::remove_unused(&mut module);
         shifts::mask_counts(&mut module).map_err(Error::compiler)?;
         if discards {
             passes::mark_discards(&mut module, discard::MARKER).map_err(Error::compiler)?;

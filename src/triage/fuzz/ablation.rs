@@ -77,8 +77,8 @@ impl Ablation {
             let mut outcomes = (0..self.runs).map(|_| tester.attempt(variant, timeout, false));
             match outcomes.find(|outcome| !outcome.as_ref().is_ok_and(|it| it.status.is_success())).transpose()? {
                 None => return Ok(Finding::Explained(signature.clone())),
-                // It no longer fails in the first way, as far as a known crash lets that be seen.
-                Some(outcome) if is_known_crash(variant, &outcome, schedule) => {
+                // It no longer fails in the first way, as far as a known crash or a freedom lets that be seen.
+                Some(outcome) if outcome.status == Status::Skip || is_known_crash(variant, &outcome, schedule) => {
                     return Ok(Finding::Explained(signature.clone()));
                 }
                 Some(outcome) => last = Some((variant, outcome)).filter(|(_, outcome)| outcome.status.is_failure()),

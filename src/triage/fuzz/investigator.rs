@@ -32,6 +32,8 @@ const FOR_A_FAILURE: f64 = 0.4;
 const SEPARATE_FAMILIES: [&str; 4] = ["discard", "barrier", "derivative", "subgroup"];
 /// So many of each bug's programs must pass without it.
 const TRIED_MEMBERS: usize = 4;
+/// A crash gets another trigger if over a quarter of so many of its latest programs lack their own.
+const LATEST_MEMBERS: usize = 12;
 
 pub struct Investigator<'a> {
     shared: &'a SharedTarget,
@@ -148,6 +150,27 @@ impl<'a> Investigator<'a> {
         self.revisit(schedule, deadline)?;
         self.ledger.spent.reducing += started.elapsed();
         self.ledger.save()
+    }
+
+    /// A crash is known by its stack, so a program that has it without its trigger shows that the trigger is wrong.
+    pub fn refit_triggers(&mut self) -> Result<()> {
+        let failures = &self.ledger.failures;
+        let mut refitted = Vec::new();
+        for (signature, Cause { trigger, .. }) in &self.ledger.causes {
+            let members = Vec::from_iter(self.ledger.members(signature));
+            let is_crash = members.first().is_some_and(|&at| failures[at].fingerprint().is_specific());
+            let Some(trigger) = trigger.as_ref().filter(|_| is_crash) else { continue };
+            let latest = members.iter().rev().take(LATEST_MEMBERS).map(|&at| sites_of(failures[at].evidence()));
+            let latest = latest.collect::<Result<Vec<_>>>()?;
+            if 4 * latest.iter().filter(|sites| !trigger.is_in(sites)).count() > LATEST_MEMBERS {
+                let best = self.evidence(members)?.rank(&Vec::from_iter(&latest)).into_iter().next();
+                refitted.extend(best.map(|best| (signature.clone(), best)));
+            }
+        }
+        for (signature, trigger) in refitted {
+            self.ledger.causes[&signature].trigger = Some(trigger);
+        }
+        Ok(())
     }
 
     /// Reduces again each bug's case that the time cut short, if there is now much more of it.

@@ -130,15 +130,13 @@ impl Ledger {
 
     /// Takes in a result that the run has stored.
     pub fn recall(&mut self, record: &Record) -> Result<()> {
-        let recipe: Recipe = record.id.parse()?;
         if record.outcome.status.is_failure() {
             let notes = self.saved_notes.remove(&record.id).unwrap_or_default();
-            let witness =
-                notes.witness.as_ref().map(|it| it.id.parse()).transpose()?.map(|it| Variant::generated(&it, None));
+            let witness = notes.witness.as_ref().map(variant_of).transpose()?;
             let record = serde_json::from_value(serde_json::to_value(record)?)?;
-            self.add(Failure { variant: Variant::generated(&recipe, None), record, witness, notes });
+            self.add(Failure { variant: variant_of(&record)?, record, witness, notes });
         } else if record.outcome.status.is_success() {
-            self.note_pass(&recipe);
+            self.note_pass(&record.id.parse()?);
         }
         Ok(())
     }
@@ -243,4 +241,10 @@ impl Ledger {
         }
         (samples, groups.into_values().collect())
     }
+}
+
+/// Experiments on a hang wait only as long as the run did.
+fn variant_of(Record { id, outcome, .. }: &Record) -> Result<Variant> {
+    let waited = Some((outcome.driver_ms / 1000.0).round()).filter(|&seconds| outcome.is_hang() && seconds > 0.0);
+    Ok(Variant::generated(&id.parse()?, waited))
 }

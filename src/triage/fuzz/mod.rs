@@ -11,6 +11,7 @@
 
 mod ablation;
 mod campaign;
+mod examiner;
 mod hangs;
 mod investigator;
 mod ledger;

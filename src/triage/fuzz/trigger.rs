@@ -11,6 +11,8 @@ const REWARD: f64 = 3.3;
 /// the memory or the type of a site must earn its place.
 const CONSTRUCTS: [Context; 5] =
     [Context::Loop, Context::NestedLoop, Context::Continuing, Context::Switch, Context::Callee];
+/// A reduced case has these whatever its bug needs: it keeps its stage, and ends with a workgroup of one.
+const ALWAYS_LEFT: [Context; 3] = [Context::Compute, Context::Fragment, Context::PartialSubgroup];
 const FOR_A_CONSTRUCT: f64 = 0.3;
 const FOR_ANOTHER_CONTEXT: f64 = -2.0;
 /// Such an operation is usually left only to show the wrong value.
@@ -57,7 +59,8 @@ fn subsets(contexts: Contexts) -> Vec<Contexts> {
     for construct in CONSTRUCTS.into_iter().filter(|&it| contexts.has(it)) {
         all.extend(all.clone().into_iter().map(|subset| subset.with(construct)));
     }
-    let others = contexts.iter().filter(|it| !CONSTRUCTS.contains(it) && !it.name().starts_with("own_"));
+    let is_telling = |it: &Context| !ALWAYS_LEFT.contains(it) && !it.name().starts_with("own_");
+    let others = contexts.iter().filter(|it| !CONSTRUCTS.contains(it)).filter(is_telling);
     let narrower = Vec::from_iter(others.flat_map(|other| all.iter().map(move |subset| subset.with(other))));
     [all, narrower].concat()
 }

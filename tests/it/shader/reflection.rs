@@ -111,6 +111,24 @@ fn a_subgroup_operation_needs_its_class_its_stage_and_its_type() {
 }
 
 #[test]
+fn half_floats_need_a_storage_feature_only_where_a_buffer_has_them() {
+    for (input, output, needed) in [
+        ("f32", "f32", &[][..]),
+        ("f32", "f16", &["storageBuffer16BitAccess"]),
+        ("f16", "f32", &["uniformAndStorageBuffer16BitAccess"]),
+    ] {
+        let source = format!(
+            "enable f16; struct Outputs {{ all: array<vec2<{output}>> }}
+            @group(0) @binding(0) var<uniform> input: {input};
+            @group(0) @binding(1) var<storage, read_write> outputs: Outputs;
+            @compute @workgroup_size(1) fn main() {{ outputs.all[0].x = {output}(f16(input) * 2h); }}"
+        );
+        let features = compile(Language::Wgsl, &source).unwrap().needs.features;
+        assert_eq!(Vec::from_iter(features.iter().filter(|name| name.contains("16Bit"))), needed);
+    }
+}
+
+#[test]
 fn overrides_decide_the_limits() {
     let source = "@id(7) override width: u32; override height = 2u; override idle: u32;
         var<workgroup> cells: array<vec3f, width>; var<workgroup> unused: array<u32, 999>;

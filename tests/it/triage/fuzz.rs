@@ -5,19 +5,31 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use vkassay::generate::{Program, Sequence};
 use vkassay::results::{Fingerprint, Outcome, Signature};
+use vkassay::spirv::sites::SitePattern;
 
 use crate::common::{Finish, Finished, Scratch, assert_contains, driver_named, ids, text, wait_until, words};
 
 /// lavapipe compiles lazily, so these take a few milliseconds each.
 const COMPILING: &str = "fuzz --compile-only --seed 1 --out out";
 const CRASH: &str = "segfault:switch_falls_through@loop";
+const HANG: &str = "spin:atomic_xor_ors";
 
 fn ids_in(scratch: &Scratch, folder: &str) -> BTreeSet<String> {
     let records = scratch.records_in(folder);
     let ids: BTreeSet<_> = records.iter().map(|record| text(&record["id"]).to_owned()).collect();
     assert_eq!(ids.len(), records.len());
     ids
+}
+
+/// One whose first program is small, and has all these sites as naga writes them.
+fn seed_with(patterns: &[&str]) -> u64 {
+    let has_them = |program: Program| {
+        let has = |pattern: &&str| pattern.parse::<SitePattern>().unwrap().is_in(program.sites());
+        program.statements() <= 20 && program.lowering().is_empty() && patterns.iter().all(has)
+    };
+    (0..).find(|&seed| Sequence::new(seed).next().is_some_and(|first| has_them(Program::new(&first)))).unwrap()
 }
 
 fn with_status(scratch: &Scratch, status: &str) -> Vec<Value> {
@@ -95,8 +107,10 @@ fn a_baseline_can_name_an_id_and_triage_groups_what_fuzz_only_ran() {
 #[test]
 fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
+    let seed = seed_with(&["OpAtomicXor@compute", "OpAtomicSMax"]);
     let fuzz = |faults| {
-        let mut command = scratch.miscompiling(faults, "fuzz --count 9 --seed 3 --baseline known.csv --out out");
+        let arguments = format!("fuzz --count 3 --seed {seed} --baseline known.csv --out out");
+        let mut command = scratch.miscompiling(faults, &arguments);
         let manifest: Value = serde_json::from_slice(&std::fs::read(driver_named("Mesa 26")).unwrap()).unwrap();
         let library = driver_named("Mesa 26").with_file_name("").join(text(&manifest["ICD"]["library_path"]));
         command.env("FAULTY_DRIVER_REAL", library).finish()
@@ -105,8 +119,8 @@ fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it()
     let excused = with_status(&scratch, "xfail");
     assert!(!excused.is_empty());
 
-    // Each of those has the second fault too, which the line must not hide.
-    fuzz("atomic_xor_ors,switch_takes_default@compute").exits(1).says("a new bug");
+    // The first program has the second fault too, which the line must not hide.
+    fuzz("atomic_xor_ors,atomic_dropped@signed").exits(1).says("a new bug");
     let bugs = scratch.bugs();
     let bug = bugs.iter().find(|bug| ids(bug).contains(&text(&excused[0]["id"]))).unwrap();
     assert!(bug["known"] == false && bug["reduced_lines"].is_u64() && bug["blame"] == "driver", "{bug}");
@@ -118,18 +132,16 @@ fn with_a_time_a_frequent_bug_becomes_rare() {
     scratch.with_faults(CRASH, &format!("{COMPILING} --count 48 --baseline known.csv --update-baseline")).exits(1);
     let mut fuzzing = scratch.miscompiling(CRASH, &format!("{COMPILING} --time 1h --baseline known.csv"));
     let child = fuzzing.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let avoiding =
-        || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default().matches("/without=").count();
-    // Each record has its id twice.
-    wait_until("programs avoid the trigger", || avoiding() >= 40);
+    // Whether each program that left a trigger out has crashed.
+    let avoiding = || {
+        let lines = std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default();
+        Vec::from_iter(lines.lines().filter(|it| it.contains("/without=")).map(|it| it.contains("SIGSEGV")))
+    };
+    // One in five of all programs has the crash.
+    wait_until("20 in a row avoid the crash", || avoiding().windows(20).any(|row| !row.contains(&true)));
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     Finished::from(child.wait_with_output().unwrap()).exits(2).says("--resume");
     assert_eq!(scratch.manifest()["complete"], false);
-    let (later, first): (Vec<_>, Vec<_>) =
-        scratch.records().into_iter().partition(|it| text(&it["id"]).contains("/without="));
-    let rate =
-        |records: &[Value]| records.iter().filter(|it| it["outcome"] == "crash").count() as f64 / records.len() as f64;
-    assert!(rate(&later) < rate(&first[..48]) / 2.0, "{} after {}", rate(&later), rate(&first[..48]));
 }
 
 #[test]
@@ -151,31 +163,28 @@ fn a_killed_run_resumes_with_each_program_once() {
 
 #[test]
 fn a_hang_does_not_wait_for_the_timeout() {
-    let scratch = Scratch::new();
-    scratch
-        .with_faults("spin:switch_falls_through", &format!("{COMPILING} --count 2 --timeout 600 --no-triage"))
-        .exits(1);
+    let (scratch, seed) = (Scratch::new(), seed_with(&["OpAtomicXor"]));
+    let command = format!("fuzz --compile-only --seed {seed} --count 1 --timeout 600 --no-triage --out out");
+    scratch.with_faults(HANG, &command).exits(1);
     let [hang] = &with_status(&scratch, "timeout")[..] else { panic!("{:#?}", scratch.statuses()) };
     assert!(hang["driver_ms"].as_f64() < Some(60_000.0) && hang["blame"] == "driver", "{hang}");
 }
 
 #[test]
 fn a_known_hang_does_not_excuse_another_in_a_program_that_has_its_trigger() {
-    let (scratch, command) = (Scratch::new(), format!("{COMPILING} --count 2 --timeout 0.5"));
-    scratch.with_faults("spin:switch_falls_through", &format!("{command} --no-triage")).exits(1);
+    let (scratch, seed) = (Scratch::new(), seed_with(&["OpAtomicXor", "OpAtomicAnd"]));
+    let command = format!("fuzz --compile-only --seed {seed} --count 1 --timeout 0.5 --out out");
+    scratch.with_faults(HANG, &format!("{command} --no-triage")).exits(1);
     let hang = &with_status(&scratch, "timeout")[0];
     let outcome: Outcome = serde_json::from_value(hang.clone()).unwrap();
     // The program has the first trigger, and only one pattern of the second.
-    let lines = ["OpAtomicAnd", "OpFDiv&OpSwitch"].map(|trigger| {
+    let lines = ["OpAtomicAnd", "OpFDiv&OpAtomicXor"].map(|trigger| {
         let signature = Signature::new(&Fingerprint::of(&outcome).unwrap(), trigger.parse().unwrap(), &[].into());
         format!("{signature},Timeout,compile-only\n")
     });
     let command = format!("{command} --baseline known.csv");
-    scratch
-        .write("known.csv", lines.concat())
-        .with_faults("spin:switch_falls_through", &format!("{command} --no-triage"))
-        .exits(0);
-    let mut fuzzing = scratch.miscompiling("spin:switch_falls_through", &command);
+    scratch.write("known.csv", lines.concat()).with_faults(HANG, &format!("{command} --no-triage")).exits(0);
+    let mut fuzzing = scratch.miscompiling(HANG, &command);
     let child = fuzzing.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let stored = || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default();
     wait_until("the hang is stored as a new one", || stored().contains(r#""status":"timeout","unexpected":true"#));

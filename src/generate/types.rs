@@ -136,13 +136,16 @@ impl Type {
     }
 
     pub fn contexts(self) -> Contexts {
-        let Some(scalar) = self.component() else { return Contexts::default() };
-        Contexts::default().with_each([
+        let shape = Contexts::default().with_each([
+            (Context::Vector, matches!(self, Self::Vector(..))),
+            (Context::Array, matches!(self, Self::Array(..))),
+        ]);
+        let Some(scalar) = self.component() else { return shape };
+        shape.with_each([
             (Context::Signed, scalar.is_signed()),
             (Context::Unsigned, scalar.is_integer() && !scalar.is_signed()),
             (Context::Float, scalar.is_float()),
             (Context::Wide, scalar.is_wide()),
-            (Context::Vector, matches!(self, Self::Vector(..))),
         ])
     }
 }

@@ -4,7 +4,7 @@ use crate::generate::dice::Dice;
 use crate::generate::swarm::Swarm;
 use crate::generate::tree::Operation;
 use crate::generate::types::{Scalar, Type};
-use crate::spirv::sites::{Context, Contexts};
+use crate::spirv::sites::Contexts;
 
 pub struct Operator {
     /// `$a` is a value of the result's type, and `$b` may also be a literal. `$s` is a shift count, `$w` a word and `$c`
@@ -101,12 +101,12 @@ impl Operator {
     /// Whether it can give an integer of this type.
     pub fn fits(&self, ty: Type) -> bool {
         let Some(scalar) = ty.integer() else { return false };
-        let is_wide_enough = match self.takes {
+        let has_the_type = match self.takes {
             Takes::Any => true,
             Takes::Narrow => !scalar.is_wide(),
             Takes::Word => is_word(ty),
         };
-        is_wide_enough && !self.opcode(ty).is_empty()
+        has_the_type && !self.opcode(ty).is_empty()
     }
 
     fn opcode(&self, ty: Type) -> &'static str {
@@ -115,13 +115,10 @@ impl Operator {
 
     /// `None` if it would not tell a statement from others.
     pub fn operation(&self, ty: Type) -> Option<Operation> {
-        let contexts = match self.pattern {
-            pattern if is_word(ty) && OPERATORS[..BASIC].iter().any(|basic| basic.pattern == pattern) => return None,
-            pattern if pattern.contains("f32(") || pattern.contains("f16(") => Contexts::default().with(Context::Float),
-            pattern if pattern.contains('8') && self.takes == Takes::Word => Contexts::default(),
-            _ => ty.contexts(),
-        };
-        Some((self.opcode(ty), contexts))
+        let is_basic = OPERATORS[..BASIC].iter().any(|basic| basic.pattern == self.pattern);
+        // One that takes only words computes in some other type.
+        let contexts = if self.takes == Takes::Word { Contexts::default() } else { ty.contexts() };
+        (!is_basic || !is_word(ty)).then(|| (self.opcode(ty), contexts))
     }
 }
 

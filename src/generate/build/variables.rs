@@ -146,6 +146,9 @@ impl Builder<'_> {
         let one = self.dice.pick(&variables);
         variables.retain(|other| other.ty == one.ty && other.name != one.name);
         let Some(other) = self.dice.pick_any(&variables) else { return self.update(scope) };
+        if let Type::Array(..) = one.ty {
+            self.note("OpStore", one.ty.contexts());
+        }
         let (one, other, kept) = (&one.name, &other.name, self.name("r"));
         vec![format!("let {kept} = {one}; {one} = {other}; {other} = {kept};").into()]
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use vkassay::oracle::DeviceTraits;
 use vkassay::plan::{Plan, Readback};
 use vkassay::vulkan::{self, DeviceInfo};
 use vkassay::worker::{DeviceOptions, Launcher, Role, Start, Worker};
@@ -42,6 +43,7 @@ impl Role for ExecutePlans {
 
 pub struct Device {
     pub name: String,
+    pub traits: DeviceTraits,
     launcher: Launcher,
     timeout: Duration,
     worker: Worker<ExecutePlans>,
@@ -53,7 +55,8 @@ impl Device {
         // Mutants are compiled once, and would only fill the cache.
         let launcher = Launcher::new([("MESA_SHADER_CACHE_DISABLE".into(), "true".into())].into(), driver)?;
         let (worker, device) = launcher.start(&ExecutePlans)?;
-        Ok(Self { name: format!("{}, {}", device.name, device.driver()), launcher, timeout, worker })
+        let (name, traits) = (format!("{}, {}", device.name, device.driver()), (&device.support).into());
+        Ok(Self { name, traits, launcher, timeout, worker })
     }
 
     pub fn execute(&mut self, plan: &Plan) -> Result<Answer> {

@@ -148,8 +148,13 @@ impl Hunt {
                 return Ok(true);
             }
         };
-        let passes =
-            |answer: &Answer| matches!(answer, Answer::Ran(got) if matches!(judge(&original.job, got), Verdict::Pass));
+        let (preparer, traits) = (self.preparers.entry(variant.case.id.clone()).or_default(), self.device.traits);
+        // As in a run, a difference that a driver's freedom explains is no failure.
+        let mut passes = |answer: &Answer| {
+            let Answer::Ran(got) = answer else { return false };
+            let Verdict::Fail(mismatches) = judge(&original.job, got) else { return true };
+            !Evaluation::new(preparer, variant).differed(&original.job, got, mismatches, traits).status.is_failure()
+        };
         let answer = self.device.execute(&plan)?;
         if matches!(answer, Answer::Skipped) {
             original.is_skipped = true;

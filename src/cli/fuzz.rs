@@ -1,7 +1,6 @@
 //! `vkassay fuzz`.
 
 use std::num::NonZeroU64;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -13,11 +12,10 @@ use super::setup::SetupArguments;
 use super::{Exit, print_lines, triage};
 use crate::case::{CaseSource, Selection};
 use crate::results::{Manifest, Status, now};
-use crate::triage::fuzz::{self, Campaign, Ending, Limit};
+use crate::triage::fuzz::{self, Campaign, Ending};
 
 /// Of `run`'s options, those that have no effect here.
 const HIDDEN: [&str; 3] = ["litmus_seconds", "litmus_instances", "stress"];
-const DEFAULT_TIME: Duration = Duration::from_secs(120);
 /// With more, something is wrong with vkassay or with the machine.
 const MAX_REJECTED_PERCENT: usize = 20;
 
@@ -27,7 +25,7 @@ const MAX_REJECTED_PERCENT: usize = 20;
 #[command(mut_arg("timeout", |it| it.help("The most that the driver may take for a program [default: 60]")))]
 #[command(mut_arg("update_baseline", |it| it.help("At the end, add each new bug's signature to the baseline")))]
 pub(super) struct Arguments {
-    /// Search for this long: seconds, or a number with s, m or h [default: 2m]
+    /// Search for this long: seconds, or a number with s, m or h [default: 2m, or that of the resumed run]
     #[arg(long, value_name = "TIME")]
     time: Option<Seconds>,
     /// Run exactly N programs, which are the same on every machine
@@ -45,7 +43,6 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn main(Arguments { time, count, no_triage, flags, profile, keeping }: Arguments) -> Result<Exit> {
-    let limit = count.map_or(Limit::Time(time.map_or(DEFAULT_TIME, |it| it.0)), |count| Limit::Count(count.get()));
     let mut request = SetupArguments { selection: SelectionArguments::default(), flags, profile }.load(false)?;
     keeping.apply(&mut request.options)?;
     let out = request.options.out.clone();
@@ -66,13 +63,16 @@ pub(super) fn main(Arguments { time, count, no_triage, flags, profile, keeping }
 
     let scratch = out.is_none().then(tempfile::tempdir).transpose().context("cannot make a temporary folder")?;
     let folder = out.as_deref().or(scratch.as_ref().map(|scratch| scratch.path())).context("no folder")?;
+    // `run` makes no experiment, so a known bug's trigger would excuse a new bug there.
+    let rerun = request.rerun.without_baselines();
     let options = fuzz::Options {
-        limit,
+        count: count.map(NonZeroU64::get),
+        time: time.map(|time| time.0),
         triages: !no_triage,
         resume: keeping.resume,
         updates_baseline: keeping.update_baseline,
         folder,
-        rerun: &|variant, outcome| request.rerun.command(variant, outcome),
+        rerun: &|variant, outcome| rerun.command(variant, outcome),
         say: &|line| drop(print_lines([line])),
     };
     let Ending { bugs, counts, unexpected, is_interrupted } = Campaign::run(run, &options)?;

@@ -12,6 +12,8 @@ use crate::results::Outcome;
 pub(super) struct Rerun {
     program: String,
     flags: Vec<String>,
+    /// The flags that name what is expected.
+    baselines: Vec<String>,
     seed: Option<u64>,
     stress: Option<StressChoice>,
 }
@@ -35,8 +37,9 @@ impl Rerun {
         for (flag, switch) in [("--compile-only", given.compile_only), ("--validate", given.validate)] {
             flags.extend(switch.map(|on| if on { flag.to_owned() } else { format!("{flag}=false") }));
         }
+        let mut baselines = Vec::new();
         for (flag, files) in [("--baseline", &given.baseline), ("--flakes", &given.flakes)] {
-            flags.extend(files.iter().flat_map(|file| with_value(flag, file.to_string_lossy().into_owned())));
+            baselines.extend(files.iter().flat_map(|file| with_value(flag, file.to_string_lossy().into_owned())));
         }
         flags.extend(given.pin_skips.map(|on| format!("--pin-skips={on}")));
         // Running one variant again must not replace the results of the whole run.
@@ -44,12 +47,22 @@ impl Rerun {
         flags.extend(defaults.shard.map(|_| "--shard=1/1".to_owned()));
         // As it was typed, since the binary need not be on the PATH.
         let program = std::env::args_os().next().unwrap_or_else(|| env!("CARGO_PKG_NAME").into());
-        Self { program: program.to_string_lossy().into_owned(), flags, seed: given.seed, stress: given.stress }
+        Self {
+            program: program.to_string_lossy().into_owned(),
+            flags,
+            baselines,
+            seed: given.seed,
+            stress: given.stress,
+        }
     }
 
     /// For an attempt that had another seed and stress than the command line's.
     pub fn under(&self, SamplingOptions { seed, stress, .. }: SamplingOptions) -> Self {
         Self { seed: Some(seed), stress: Some(StressChoice(stress)), ..self.clone() }
+    }
+
+    pub fn without_baselines(&self) -> Self {
+        Self { baselines: with_value("--baseline", "/dev/null".into()), ..self.clone() }
     }
 
     pub fn command(&self, variant: &Variant, outcome: &Outcome) -> String {
@@ -60,7 +73,7 @@ impl Rerun {
         let sampling =
             with_values([("--seed", seed.map(|it| it.to_string())), ("--stress", stress.map(|it| it.to_string()))]);
         let selection = selection(variant);
-        let words = selection.iter().chain(&self.flags).chain(&sampling).map(String::as_str);
+        let words = selection.iter().chain(&self.flags).chain(&self.baselines).chain(&sampling).map(String::as_str);
         let command = variant.case.source.command();
         let quoted = shlex::Quoter::new().allow_nul(true).join([&self.program, command].into_iter().chain(words));
         quoted.expect("only a NUL cannot be quoted, and it is allowed")

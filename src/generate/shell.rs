@@ -89,7 +89,8 @@ impl Shell<'_> {
         declare_struct("Record", record.map(|(name, ty)| (name.to_string(), ty.to_string())).collect());
         declare_struct("Numbers", (0..NUMBERS).map(|value| (format!("n{value}"), WORD.to_string())).collect());
         let results = self.variables.iter().map(|it| (it.name.to_string(), stored_type(it.ty).to_string()));
-        let results = results.chain(self.copied().map(|region| (region.name(), region.element.to_string())));
+        let regions = self.copied().chain(self.tickets());
+        let results = results.chain(regions.map(|region| (region.name(), region.element.to_string())));
         let aside = self.swarm.sets_aside().then_some("aside");
         let results = results.chain(aside.map(|name| (name.into(), WORD.to_string())));
         declare_struct("Result", results.filter(|_| has_results(self.swarm)).collect());
@@ -192,6 +193,7 @@ impl Shell<'_> {
             lines.extend(is_storage.then(|| Space::Storage.barrier().into()));
             lines.extend([
                 format!("let {drawn} = {counter};"),
+                format!("results[id].{} = {drawn};", region.name()),
                 format!("ticket_errors[id] |= {sum} - {drawn} * {drawn};"),
             ]);
         }

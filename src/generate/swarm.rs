@@ -218,11 +218,11 @@ impl Swarm {
     fn draw_lowering(&self, dice: &mut Dice) -> Vec<(&'static str, &'static str)> {
         let can_end = u32::from(!self.reads_helpers());
         let discard = dice.weighted(&[("demote", 3), ("flag", 1), ("kill", 3 * can_end), ("terminate", 3 * can_end)]);
-        let is_atomic = |(kind, _): &(Kind, u32)| {
+        let may_need_atomics = |(kind, _): &(Kind, u32)| {
             matches!(kind, Kind::Atomic(_) | Kind::Ticket | Kind::Subgroup | Kind::Barrier | Kind::Gather)
         };
         // naga cannot guard an atomic.
-        let can_guard = u32::from(!self.kinds.iter().any(is_atomic));
+        let can_guard = u32::from(!self.kinds.iter().any(may_need_atomics));
         let choices = [
             ("discard", if self.has(Kind::Discard) { discard } else { "" }),
             ("loops", dice.weighted(&[("", 86), ("count_up", 7), ("count_down", 7)])),

@@ -145,7 +145,7 @@ pub struct Unchecked {
 }
 
 /// The result of one attempt at a variant, with its evidence.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     /// In a record, this is the status before any expectation of the run is applied.
     #[serde(rename = "outcome")]
@@ -284,7 +284,7 @@ impl From<Problem> for Box<Outcome> {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub id: String,
     pub status: Status,

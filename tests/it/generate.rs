@@ -25,7 +25,7 @@ fn a_seed_gives_the_same_programs_on_every_machine() {
         format!("{recipe} {} {:?}\n{}", program.data_seed, program.lowering(), program.wgsl())
     };
     let text: String = Sequence::new(1).take(300).map(describe).collect();
-    assert_eq!(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes())), "915c4db7b2b11057");
+    assert_eq!(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes())), "1a9bc1109fc2b447");
 }
 
 #[test]

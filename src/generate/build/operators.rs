@@ -72,11 +72,11 @@ const OPERATORS: &[Operator] = &[
     operator("u32(dot(vec2(f32($a & 255u), f32($b >> 24u)), vec2(3.0, f32($a & 255u))))", "OpDot", "", Takes::Word),
     operator(
         "u32((mat2x2(f32($a & 63u), 2, f32($b & 63u), 5) * f32($a & 63u) * vec2(3, 7)).x)",
-        "OpCompositeConstruct",
+        "OpMatrixTimesVector",
         "",
         Takes::Word,
     ),
-    operator("pack2x16float(vec2(f32($a & 1023u), f32($b & 1023u)))", "OpConvertUToF", "", Takes::Word),
+    operator("pack2x16float(vec2(f32($a & 1023u), f32($b & 1023u)))", "PackHalf2x16", "", Takes::Word),
 ];
 const OF_SMALL_TYPES: &[Operator] = &[
     operator("u32(f16($a & 31u) * f16($b & 31u))", "OpFMul", "", Takes::Word),

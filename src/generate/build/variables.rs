@@ -101,7 +101,7 @@ impl Builder<'_> {
     fn add_to(&mut self, place: &str, ty: Type, value: &str) -> String {
         match (ty, ty.integer().filter(|_| self.dice.chance(60))) {
             (Type::Scalar(Scalar::Bool), _) => format!("{place} = {place} != {value};"),
-            // A sum of these could grow until it is rounded.
+            // A sum of these could grow until it is rounded. A distance stays exact, and hides few wrong values.
             (Type::Scalar(Scalar::F16) | Type::Vector(Scalar::F16 | Scalar::F32, _), _) => {
                 format!("{place} = abs({place} - {value});")
             }

@@ -1,5 +1,6 @@
 //! Finds out which known bug a program has, by running it again without one trigger after another.
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -8,10 +9,12 @@ use crate::case::Variant;
 use crate::generate::{Program, Recipe};
 use crate::results::{Fingerprint, Outcome, Record, Signature, Status};
 use crate::run::{Schedule, SharedTarget, Tester};
-use crate::spirv::sites::SitePattern;
+use crate::spirv::sites::{SitePattern, is_notable};
+use crate::triage::bugs::Sample;
 
-/// How often a program must pass if the original failed only sometimes.
-const RUNS_AFTER_A_FLAKE: u32 = 8;
+/// How often a form must pass, if the program itself has always failed and if it has not.
+const PASSES: usize = 2;
+const PASSES_AFTER_A_FLAKE: usize = 12;
 const MORE_TIME: f64 = 4.0;
 
 /// A bug that may be the cause.
@@ -21,40 +24,34 @@ pub struct Suspect {
     pub trigger: SitePattern,
 }
 
-pub struct Ablation {
-    /// Each lacks the trigger of its suspect, and those of all the earlier ones.
-    steps: Vec<(Signature, Variant)>,
-    runs: u32,
+impl Suspect {
+    /// The bug needs each of these. An ordinary operation is also in lines that no program can do without.
+    fn needs(&self) -> impl Iterator<Item = &SitePattern> {
+        let others = self.signature.trigger.0.iter().filter(|it| **it != self.trigger && is_notable(&it.operation));
+        [&self.trigger].into_iter().chain(others)
+    }
+}
+
+pub struct Ablation<'a> {
+    sample: Sample<'a>,
+    suspects: Vec<Suspect>,
+    /// A place for each form of the program that may be run. A tester borrows them for as long as it lives.
+    forms: Vec<OnceLock<Variant>>,
 }
 
 pub enum Finding {
-    /// Without this bug's trigger, it passes.
-    Explained(Signature),
+    /// It passes without any one pattern of this bug's trigger.
+    Explained { signature: Signature, is_flaky: bool },
     /// This form of it has no suspect's trigger, and still fails.
     Remains(Box<(Variant, Record)>),
     /// It has no suspect's trigger, or the experiment said nothing.
     Nothing,
 }
 
-impl Ablation {
-    pub fn new(variant: &Variant, record: &Record, suspects: &[Suspect]) -> Result<Self> {
-        let (mut recipe, mut steps): (Recipe, _) = (variant.id.parse()?, Vec::new());
-        let mut program = Program::new(&recipe);
-        // A baseline's signature may have further patterns, some of which only the real SPIR-V shows.
-        let could_match = |it: &&Suspect| {
-            record.signature.as_ref() == Some(&it.signature) || it.signature.trigger.is_in(program.sites())
-        };
-        // Unless a hang is what it looks for, a slow pass must not be taken for one.
-        let timeout =
-            variant.case.timeout.map(|seconds| if record.outcome.is_hang() { seconds } else { MORE_TIME * seconds });
-        for Suspect { signature, trigger } in Vec::from_iter(suspects.iter().filter(could_match)) {
-            if trigger.is_in(program.sites()) {
-                recipe = recipe.also_without([trigger.clone()]);
-                program = Program::new(&recipe);
-                steps.push((signature.clone(), Variant::generated(&recipe, timeout)));
-            }
-        }
-        Ok(Self { steps, runs: if record.outcome.status == Status::Flake { RUNS_AFTER_A_FLAKE } else { 1 } })
+impl<'a> Ablation<'a> {
+    pub fn new(sample: Sample<'a>, suspects: Vec<Suspect>) -> Self {
+        let forms = suspects.iter().flat_map(Suspect::needs).map(|_| OnceLock::new()).collect();
+        Self { sample, suspects, forms }
     }
 
     /// Those that are left at the `deadline` find nothing.
@@ -70,19 +67,36 @@ impl Ablation {
         })
     }
 
+    /// A form that still fails is free of its suspect, so the next suspect is tried on that form.
     fn run<'s>(&'s self, tester: &mut Tester<'_, 's>, schedule: &Schedule) -> Result<Finding> {
-        let mut last = None;
-        for (signature, variant) in &self.steps {
-            let timeout = variant.timeout_or(schedule.timeout);
-            let mut outcomes = (0..self.runs).map(|_| tester.attempt(variant, timeout, false));
-            match outcomes.find(|outcome| !outcome.as_ref().is_ok_and(|it| it.status.is_success())).transpose()? {
-                None => return Ok(Finding::Explained(signature.clone())),
-                // It no longer fails in the first way, as far as a known crash or a freedom lets that be seen.
-                Some(outcome) if outcome.status == Status::Skip || is_known_crash(variant, &outcome, schedule) => {
-                    return Ok(Finding::Explained(signature.clone()));
-                }
-                Some(outcome) => last = Some((variant, outcome)).filter(|(_, outcome)| outcome.status.is_failure()),
+        let Sample { variant, record } = self.sample;
+        let mut recipe: Recipe = variant.id.parse()?;
+        let whole = Program::new(&recipe);
+        // Unless a hang is what it looks for, a slow pass must not be taken for one.
+        let timeout =
+            variant.case.timeout.map(|seconds| if record.outcome.is_hang() { seconds } else { MORE_TIME * seconds });
+        let mut trial = Trial { tester, schedule, sample: self.sample, is_flaky: None };
+        let (mut places, mut last) = (self.forms.iter(), None);
+        'suspects: for suspect @ Suspect { signature, trigger } in &self.suspects {
+            // A baseline's signature may have patterns that only the real SPIR-V shows.
+            let could_match = record.signature.as_ref() == Some(signature) || signature.trigger.is_in(whole.sites());
+            if !could_match || !trigger.is_in(whole.sites()) {
+                continue;
             }
+            let (needs, left) = (suspect.needs().filter(|it| it.is_in(whole.sites())), Program::new(&recipe));
+            let needs = Vec::from_iter(needs);
+            if !needs.iter().all(|it| it.is_in(left.sites())) {
+                continue;
+            }
+            for (pattern, place) in needs.into_iter().zip(&mut places) {
+                let without = recipe.also_without([pattern.clone()]);
+                let form = place.get_or_init(|| Variant::generated(&without, timeout));
+                if let Some(outcome) = trial.objection(form)? {
+                    (recipe, last) = (without, outcome.status.is_failure().then_some((form, outcome)));
+                    continue 'suspects;
+                }
+            }
+            return Ok(Finding::Explained { signature: signature.clone(), is_flaky: trial.is_flaky()? });
         }
         let Some((variant, mut outcome)) = last else { return Ok(Finding::Nothing) };
         tester.blame(variant, &mut outcome, variant.timeout_or(schedule.timeout));
@@ -93,7 +107,45 @@ impl Ablation {
     }
 }
 
-fn is_known_crash(variant: &Variant, outcome: &Outcome, schedule: &Schedule) -> bool {
-    Fingerprint::of(outcome).is_some_and(|it| it.is_specific())
-        && !schedule.baseline.judge(&variant.id, outcome).unexpected
+/// Runs the forms of one failure.
+struct Trial<'t, 'r, 's> {
+    tester: &'t mut Tester<'r, 's>,
+    schedule: &'t Schedule,
+    sample: Sample<'s>,
+    /// `None` until it matters.
+    is_flaky: Option<bool>,
+}
+
+impl<'s> Trial<'_, '_, 's> {
+    fn attempt(&mut self, variant: &'s Variant) -> Result<Outcome> {
+        self.tester.attempt(variant, variant.timeout_or(self.schedule.timeout), false)
+    }
+
+    /// A pass says little about a program that sometimes passes as it is. A hang costs too much to repeat.
+    fn is_flaky(&mut self) -> Result<bool> {
+        let Sample { variant, record: Record { outcome, .. } } = self.sample;
+        let is_flaky = match self.is_flaky {
+            Some(is_flaky) => is_flaky,
+            None => outcome.status == Status::Flake || !outcome.is_hang() && self.attempt(variant)?.status.is_success(),
+        };
+        Ok(*self.is_flaky.insert(is_flaky))
+    }
+
+    /// `None` if the form has lost the failure.
+    fn objection(&mut self, form: &'s Variant) -> Result<Option<Outcome>> {
+        let mut passes = 0;
+        while passes == 0 || passes < if self.is_flaky()? { PASSES_AFTER_A_FLAKE } else { PASSES } {
+            let outcome = self.attempt(form)?;
+            // Its findings are the freedoms that explain every difference.
+            let is_within_freedoms = outcome.status == Status::Skip && !outcome.findings.is_empty();
+            // The program did not have this crash, so it now gets past its own failure.
+            let is_known_crash = Fingerprint::of(&outcome).is_some_and(|it| it.is_specific())
+                && !self.schedule.baseline.judge(&form.id, &outcome).unexpected;
+            if !(outcome.status.is_success() || is_within_freedoms || is_known_crash) {
+                return Ok(Some(outcome));
+            }
+            passes += 1;
+        }
+        Ok(None)
+    }
 }

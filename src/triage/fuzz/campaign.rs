@@ -1,4 +1,4 @@
-//! One fuzzing run from start to end: runs the batches, stores the results, and shares the time with the reductions.
+//! One fuzzing run from start to end: runs the batches, and shares the time with the reductions.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::examiner::Examiner;
+use super::failure::Failure;
 use super::hangs::Pace;
 use super::investigator::Investigator;
-use super::ledger::{Failure, Ledger};
-use super::search::{Limit, Search};
+use super::ledger::Ledger;
+use super::recorder::Recorder;
+use super::search::Search;
 use crate::case::Variant;
 use crate::generate::{Program, Recipe};
 use crate::report::close_with_reports;
@@ -25,18 +27,18 @@ use crate::run::{Event, InFlight, Run, Schedule, SharedTarget};
 const MAX_BATCH_TIME: Duration = Duration::from_secs(20);
 const MAX_BATCH: usize = 1024;
 const FIRST_BATCH: usize = 48;
+const DEFAULT_TIME: Duration = Duration::from_secs(120);
 /// Reductions get as much time as the search. With a count, the job is taken to be this long, and they get this more.
 const TIME_OF_A_COUNT: Duration = Duration::from_secs(240);
 /// Less is not enough for a reduction.
 const MIN_TIME_TO_REDUCE: Duration = Duration::from_secs(8);
 const BETWEEN_REPORTS: Duration = Duration::from_secs(300);
-/// Of later failures, a record does not keep the shader's text, and the terminal shows nothing.
-const FAILURES_WITH_SOURCE: usize = 50;
-const SHOWN_FAILURES: usize = 10;
-const REJECTED: &str = "the program never reached the driver, so it says nothing about it";
 
 pub struct Options<'a> {
-    pub limit: Limit,
+    /// With it, the programs depend on nothing but the seed.
+    pub count: Option<u64>,
+    /// Without either, a resumed run keeps its time.
+    pub time: Option<Duration>,
     pub triages: bool,
     pub resume: bool,
     pub updates_baseline: bool,
@@ -58,25 +60,21 @@ pub struct Campaign<'a> {
     options: &'a Options<'a>,
     shared: &'a SharedTarget,
     schedule: &'a mut Schedule,
-    journal: Journal,
+    recorder: Recorder<'a>,
     in_flight: InFlight,
     search: Search,
     pace: Pace,
     investigator: Investigator<'a>,
     deadline: Option<Instant>,
-    unexpected: usize,
 }
 
 impl Campaign<'_> {
     /// `run` has no variants.
     pub fn run(run: Run, options: &Options) -> Result<Ending> {
         let Run { target, mut schedule, mut manifest, interruption } = run;
-        let Options { limit, folder, say, .. } = *options;
-        let mut search = Search::new(manifest.seed, limit, manifest.shard.unwrap_or(Shard::WHOLE));
-        let (time, kind) = match limit {
-            Limit::Count(count) => (TIME_OF_A_COUNT, format!("{count} programs")),
-            Limit::Time(time) => (time, "programs for a time".into()),
-        };
+        let Options { count, folder, say, .. } = *options;
+        let mut search = Search::new(manifest.seed, count, manifest.shard.unwrap_or(Shard::WHOLE));
+        let kind = count.map_or("programs for a time".into(), |count| format!("{count} programs"));
         (manifest.digest, manifest.selected) = (digest([&kind]), search.len().unwrap_or(0));
         let mut earlier = Vec::new();
         let (mut passes, mut unexpected) = (0, 0);
@@ -100,6 +98,9 @@ impl Campaign<'_> {
             ledger.forget();
         }
         earlier.into_iter().try_for_each(|record| ledger.recall(&record))?;
+        ledger.time = options.time.or(ledger.time);
+        ledger.save()?;
+        let time = if count.is_some() { TIME_OF_A_COUNT } else { ledger.time.unwrap_or(DEFAULT_TIME) };
         let left = time.saturating_sub(ledger.spent.searching + ledger.spent.reducing);
         let in_flight = InFlight::open(folder, schedule.jobs, target.executes_on_hardware())
             .with_context(|| cannot_write(folder))?;
@@ -109,24 +110,19 @@ impl Campaign<'_> {
             options,
             shared,
             schedule: &mut schedule,
-            journal,
+            recorder: Recorder { journal, failures: ledger.failures.len(), unexpected, say },
             in_flight,
             search,
             pace: Pace::default(),
             investigator: Investigator::new(shared, manifest, folder, ledger, time, say),
-            deadline: matches!(limit, Limit::Time(_)).then(|| Instant::now() + left),
-            unexpected,
+            deadline: count.is_none().then(|| Instant::now() + left),
         };
         let worked = campaign.work();
         let is_interrupted = interruption.has_come();
         let bugs = campaign.finish(worked.is_ok() && !is_interrupted);
-        let (counts, unexpected) = (campaign.journal.manifest.counts, campaign.unexpected);
+        let (counts, unexpected) = (campaign.recorder.journal.manifest.counts, campaign.recorder.unexpected);
         worked.or_else(|error| if is_interrupted { Ok(()) } else { Err(error) })?;
         Ok(Ending { bugs: bugs?, counts, unexpected, is_interrupted })
-    }
-
-    fn programs(&self) -> usize {
-        self.journal.manifest.counts.values().sum()
     }
 
     fn time_left(&self) -> Duration {
@@ -135,26 +131,27 @@ impl Campaign<'_> {
 
     fn work(&mut self) -> Result<()> {
         let (mut len, mut reported) = (FIRST_BATCH.max(4 * self.schedule.jobs), Instant::now());
-        let mut has_more = true;
-        if self.options.triages {
-            self.investigator.revisit(self.schedule, self.deadline)?;
-        }
+        let (mut has_more, mut has_revisited) = (true, !self.options.triages);
         while has_more && !self.time_left().is_zero() {
             let started = Instant::now();
-            let ran = self.run_batch(len);
+            has_more = self.run_batch(len)? && !(self.schedule.fail_fast && self.recorder.unexpected > 0);
+            // Only a whole batch counts, so `--resume` has the time for what an interruption has dropped.
             self.investigator.ledger.spent.searching += started.elapsed();
             self.investigator.ledger.save()?;
-            has_more = ran? && !(self.schedule.fail_fast && self.unexpected > 0);
             ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
-            let has_room = match self.options.limit {
-                Limit::Count(_) => 2 * len <= MAX_BATCH,
-                Limit::Time(_) => 2 * started.elapsed() <= MAX_BATCH_TIME,
+            let has_room = match self.options.count {
+                Some(_) => 2 * len <= MAX_BATCH,
+                None => 2 * started.elapsed() <= MAX_BATCH_TIME,
             };
             len *= 1 + usize::from(has_room);
+            // An earlier process may have left failures that its last trigger explains.
+            if !std::mem::replace(&mut has_revisited, true) {
+                self.investigator.revisit(self.schedule, self.deadline)?;
+            }
             while self.may_reduce() {
                 self.investigator.investigate(self.schedule, self.deadline)?;
             }
-            self.investigator.refit_triggers()?;
+            self.investigator.refit_triggers(self.schedule)?;
             if has_more && !self.time_left().is_zero() {
                 self.show_status();
             }
@@ -178,7 +175,8 @@ impl Campaign<'_> {
     /// Returns whether there were programs left.
     fn run_batch(&mut self, len: usize) -> Result<bool> {
         let adapts = self.deadline.is_some();
-        let avoided = if adapts { self.investigator.ledger.frequent_triggers(self.programs()) } else { Vec::new() };
+        let avoided =
+            if adapts { self.investigator.ledger.frequent_triggers(self.recorder.programs()) } else { Vec::new() };
         let batch = self.search.next_batch(len, &avoided);
         let timeout = |program| self.pace.timeouts(program, self.schedule.timeout)[0];
         let variants = batch.iter().map(|(recipe, program)| Variant::generated(recipe, Some(timeout(program))));
@@ -187,8 +185,8 @@ impl Campaign<'_> {
         let programs: HashMap<_, _> =
             self.schedule.variants.iter().map(|variant| variant.id.clone()).zip(&batch).collect();
 
-        let mut failures = Vec::new();
-        let Self { schedule, journal, search, pace, investigator, options, .. } = self;
+        let (mut stored, mut doubtful) = (Vec::new(), Vec::new());
+        let Self { schedule, recorder, search, pace, investigator, options, .. } = self;
         // One failure must not keep the others of its batch from being examined.
         let part = Schedule { deadline: self.deadline, fail_fast: false, ..schedule.take() };
         let ran = self.shared.run(&part, Some(&self.in_flight), |event| {
@@ -198,53 +196,45 @@ impl Campaign<'_> {
             if reached_the_driver(&record) {
                 search.cover(program);
             }
-            if record.outcome.status.is_failure() {
-                failures.push(Ledger::new_failure(variant.clone(), *record));
-                return Ok(());
-            } else if record.outcome.status.is_success() {
-                pace.note(program, &record.outcome);
-                investigator.ledger.note_pass(recipe);
+            match Failure::new(variant.clone(), record) {
+                Ok(failure) if needs_experiments(&failure) => doubtful.push(failure),
+                Ok(mut failure) => {
+                    recorder.store_failure(&mut failure.record)?;
+                    stored.push(failure);
+                }
+                Err(record) => {
+                    if record.outcome.status.is_success() {
+                        pace.note(program, &record.outcome);
+                        investigator.ledger.note_pass(recipe);
+                    }
+                    recorder.store_other(*record)?;
+                }
             }
-            store_other(journal, *record)
+            Ok(())
         });
         schedule.baseline = part.baseline;
 
-        failures.sort_by_cached_key(|failure| programs[&failure.variant.id].0.number);
+        let number = |failure: &Failure| programs[&failure.variant.id].0.number;
+        doubtful.sort_by_cached_key(number);
         let (shared, in_flight, ledger) = (self.shared, &self.in_flight, &investigator.ledger);
-        let mut examiner = Examiner { shared, schedule, in_flight, pace, ledger, triages: options.triages };
-        let examined = ran.and_then(|()| examiner.examine(&mut failures));
-        // Without its experiments, a timeout may be a slow pass, and an excuse may be wrong. `--resume` runs it again.
-        let needs_none = |it: &Failure| match it.record.outcome.status {
-            Status::Timeout => false,
-            status => status == Status::Flake || !self.options.triages || it.fingerprint().is_specific(),
-        };
-        failures.retain(|failure| examined.is_ok() || needs_none(failure));
-        failures.into_iter().try_for_each(|failure| self.store(failure))?;
-        examined.map(|()| batch.len() == len)
-    }
-
-    fn store(&mut self, mut failure: Failure) -> Result<()> {
-        if !failure.record.outcome.status.is_failure() {
-            return store_other(&mut self.journal, failure.record);
+        let cleared = ran.and_then(|()| Examiner { shared, schedule, in_flight, pace, ledger }.examine(&mut doubtful));
+        if cleared.is_err() {
+            // Without its experiments, a timeout may be a slow pass, and an excuse may be wrong. `--resume` runs such a
+            // program again. But it would never get past one that has broken the device.
+            doubtful.retain(|it| it.record.outcome.fault.is_some() && !shared.target.launcher.is_stopped());
         }
-        let record = &mut failure.record;
-        if self.investigator.ledger.failures.len() >= FAILURES_WITH_SOURCE {
-            (record.outcome.source, record.outcome.source_lines) = Default::default();
-        }
-        self.unexpected += usize::from(record.unexpected);
-        if record.unexpected && self.unexpected <= SHOWN_FAILURES {
-            let gist = record.outcome.message.lines().next().unwrap_or_default();
-            (self.options.say)(&format!("{}: {} ({gist})", record.status, record.id));
-        }
-        self.journal.append(record)?;
-        self.investigator.ledger.add(failure);
-        Ok(())
+        doubtful.iter_mut().try_for_each(|failure| recorder.store_failure(&mut failure.record))?;
+        stored.extend(doubtful);
+        stored.sort_by_cached_key(number);
+        stored.into_iter().for_each(|failure| investigator.ledger.add(failure));
+        cleared?.into_iter().try_for_each(|record| recorder.store_other(record))?;
+        Ok(batch.len() == len)
     }
 
     fn show_status(&self) {
         let Ledger { spent, causes, failures, .. } = &self.investigator.ledger;
-        let (programs, (covered, cells)) = (self.programs(), self.search.coverage());
-        let open = failures.iter().filter(|failure| failure.is_open()).count();
+        let (programs, (covered, cells)) = (self.recorder.programs(), self.search.coverage());
+        let open = failures.iter().filter(|failure| failure.is_unexplained()).count();
         let bugs = match self.options.triages {
             true => format!(
                 ", {}{}",
@@ -268,10 +258,10 @@ impl Campaign<'_> {
         let bugs = if self.options.triages { self.investigator.publish(self.schedule) } else { Ok(Vec::new()) };
         if self.deadline.is_some() {
             // How many more it would have run is not known.
-            self.journal.manifest.selected = self.programs() + usize::from(!has_ended_well);
+            self.recorder.journal.manifest.selected = self.recorder.programs() + usize::from(!has_ended_well);
         }
-        self.journal.manifest.timings.absorb(&self.shared.target.timings());
-        let bugs = close_with_reports(&mut self.journal).and(bugs)?;
+        self.recorder.journal.manifest.timings.absorb(&self.shared.target.timings());
+        let bugs = close_with_reports(&mut self.recorder.journal).and(bugs)?;
         let (baseline, say, mut findings) = (&mut self.schedule.baseline, self.options.say, Findings::default());
         self.investigator.ledger.failures.iter().for_each(|failure| findings.add(&failure.record));
         baseline.idle_signatures(&findings).iter().for_each(|line| say(&format!("matched no failure: {line}")));
@@ -279,23 +269,15 @@ impl Campaign<'_> {
             say(&baseline.append(&String::from_iter(bugs.iter().filter(|bug| !bug.known).map(|bug| &*bug.baseline)))?);
             // As a resumed run has it at its start.
             baseline.cover(&[])?;
-            self.journal.accept_baseline(baseline.digest())?;
+            self.recorder.journal.accept_baseline(baseline.digest())?;
         }
         Ok(bugs)
     }
 }
 
-/// For a result that is no failure. Which programs a device can run, or no longer fails, is no bug.
-fn store_other(journal: &mut Journal, mut record: Record) -> Result<()> {
-    record.unexpected = false;
-    if record.outcome.status == Status::Error {
-        record.known = Some(REJECTED.into());
-        // `show` cannot print a program that does not compile.
-        if journal.manifest.counts.get(&Status::Error).is_none_or(|&errors| errors < FAILURES_WITH_SOURCE) {
-            record.outcome.source = vec![(record.id.clone(), Program::new(&record.id.parse()?).wgsl())];
-        }
-    }
-    journal.append(&record)
+/// A stack is all that names a crash. A new flake may not come again, so it must be stored at once.
+fn needs_experiments(failure: &Failure) -> bool {
+    !(failure.fingerprint().is_specific() || failure.record.status == Status::Flake && failure.record.unexpected)
 }
 
 fn reached_the_driver(record: &Record) -> bool {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::ablation::{Ablation, Finding, Suspect};
+use super::failure::Failure;
 use super::hangs::Pace;
-use super::investigator::adopt;
-use super::ledger::{Failure, Ledger};
+use super::ledger::Ledger;
 use crate::case::Variant;
 use crate::generate::{Program, Recipe};
 use crate::results::{Fingerprint, Record, Signature, Status};
@@ -22,41 +22,44 @@ pub struct Examiner<'a> {
     pub in_flight: &'a InFlight,
     pub pace: &'a Pace,
     pub ledger: &'a Ledger,
-    /// Otherwise it only tells hangs from slow passes.
-    pub triages: bool,
 }
 
 impl Examiner<'_> {
-    pub fn examine(&mut self, failures: &mut [Failure]) -> Result<()> {
+    /// Takes out the timeouts that were no failure, and returns their second results.
+    pub fn examine(&mut self, failures: &mut Vec<Failure>) -> Result<Vec<Record>> {
         ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
         self.attribute(failures.iter_mut().collect())?;
-        let mut hangs: Vec<_> =
-            failures.iter_mut().filter(|it| it.record.outcome.status == Status::Timeout && it.is_open()).collect();
-        let mut changed = Vec::new();
-        for (hang, mut second) in self.attempt_again(&hangs)? {
-            let failure = &mut *hangs[hang];
+        let is_doubtful = |it: &&Failure| it.record.outcome.status == Status::Timeout && it.is_open();
+        let seconds = self.attempt_again(&Vec::from_iter(failures.iter().filter(is_doubtful)))?;
+        let (mut changed, mut cleared) = (Vec::new(), Vec::new());
+        for mut second in seconds {
+            let Some(failure) = failures.iter_mut().find(|it| it.record.id == second.id) else { continue };
             let first_limit = failure.variant.timeout_or(self.schedule.timeout).as_secs_f64();
             let is_slow = second.outcome.driver_ms / 1000.0 * SLOW_PASS >= first_limit;
             match second.outcome.status {
                 // What the experiments have found still holds.
                 Status::Timeout => failure.record.outcome = second.outcome,
-                status if status.is_success() && !is_slow => {
-                    (failure.record.status, failure.record.outcome.status) = (Status::Flake, Status::Flake);
-                    (failure.record.runs, failure.record.failures) = (Some(2), Some(1));
-                }
-                status => {
-                    second.rerun = std::mem::take(&mut failure.record.rerun);
-                    *failure = Ledger::new_failure(failure.variant.clone(), second);
-                    changed.extend(status.is_failure().then_some(hang));
+                status if status.is_success() && !is_slow => failure.mark_as_flake(),
+                _ => {
+                    second.rerun = failure.record.rerun.clone();
+                    match Failure::new(failure.variant.clone(), second.into()) {
+                        Ok(other) => {
+                            changed.push(other.record.id.clone());
+                            *failure = other;
+                        }
+                        Err(second) => cleared.push(*second),
+                    }
                 }
             }
         }
-        self.attribute(hangs.into_iter().enumerate().filter(|(at, _)| changed.contains(at)).map(|(_, it)| it).collect())
+        self.attribute(failures.iter_mut().filter(|it| changed.contains(&it.record.id)).collect())?;
+        failures.retain(|it| cleared.iter().all(|second| second.id != it.record.id));
+        Ok(cleared)
     }
 
-    /// With the longer timeout. Each record follows the position of its hang.
-    fn attempt_again(&mut self, hangs: &[&mut Failure]) -> Result<Vec<(usize, Record)>> {
-        let longer = |it: &&mut Failure| {
+    /// With the longer timeout.
+    fn attempt_again(&mut self, hangs: &[&Failure]) -> Result<Vec<Record>> {
+        let longer = |it: &&Failure| {
             let recipe = it.variant.id.parse()?;
             Ok(Variant::generated(&recipe, Some(self.pace.timeouts(&Program::new(&recipe), self.schedule.timeout)[1])))
         };
@@ -65,8 +68,8 @@ impl Examiner<'_> {
         let jobs = if self.shared.target.executes_on_hardware() { 1 } else { self.schedule.jobs };
         let again = Schedule { variants, jobs, repeat: 1, fail_fast: false, ..self.schedule.take() };
         let ran = self.shared.run(&again, Some(self.in_flight), |event| {
-            if let Event::Finished(variant, record) = event {
-                records.extend(hangs.iter().position(|hang| hang.variant.id == variant.id).zip(Some(*record)));
+            if let Event::Finished(_, record) = event {
+                records.push(*record);
             }
             Ok(())
         });
@@ -78,22 +81,21 @@ impl Examiner<'_> {
     /// A baseline's trigger excuses a program only if the program passes without it.
     fn attribute(&mut self, mut open: Vec<&mut Failure>) -> Result<()> {
         let has_trigger = |record: &Record| record.signature.as_ref().is_some_and(|it| !it.trigger.0.is_empty());
-        open.retain(|it| self.triages && (it.record.unexpected || has_trigger(&it.record)));
+        open.retain(|it| it.record.unexpected || has_trigger(&it.record));
         open.retain(|it| Signature::can_name(&it.record.outcome) && !it.fingerprint().is_specific());
-        let mut suspects = BTreeMap::new();
-        let mut ablation = |it: &&mut Failure| {
-            Ablation::new(
-                &it.variant,
-                &it.record,
-                suspects.entry(it.fingerprint()).or_insert_with_key(|it| self.suspects(it)),
-            )
-        };
-        let ablations = open.iter().map(&mut ablation).collect::<Result<Vec<_>>>()?;
-        for (failure, finding) in open.into_iter().zip(Ablation::run_all(&ablations, self.shared, self.schedule, None)?)
-        {
-            let excuse = if let Finding::Explained(signature) = &finding { Some(signature) } else { None };
+        let (mut suspects, mut ablations) = (BTreeMap::new(), Vec::new());
+        for failure in &open {
+            let suspects = suspects.entry(failure.fingerprint()).or_insert_with_key(|it| self.suspects(it));
+            ablations.push(Ablation::new(failure.evidence(), suspects.clone()));
+        }
+        let findings = Ablation::run_all(&ablations, self.shared, self.schedule, None)?;
+        for (failure, finding) in open.into_iter().zip(findings) {
+            if matches!(finding, Finding::Explained { is_flaky: true, .. }) {
+                failure.mark_as_flake();
+            }
+            let excuse = if let Finding::Explained { signature, .. } = &finding { Some(signature) } else { None };
             self.schedule.baseline.judge_again(&mut failure.record, excuse);
-            adopt(failure, finding);
+            failure.adopt(finding);
         }
         Ok(())
     }

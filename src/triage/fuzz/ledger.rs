@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::ablation::Suspect;
-use crate::case::Variant;
+use super::failure::{Failure, Notes};
 use crate::generate::Recipe;
 use crate::results::folder::replace;
 use crate::results::{Confidence, Fingerprint, Manifest, Record, Signature};
@@ -25,6 +25,8 @@ const MAX_PASSES: usize = 600;
 /// A bug is frequent with this many failures, if it also fails one in so many programs.
 const FREQUENT_FAILURES: usize = 3;
 const FREQUENT_ONE_IN: usize = 200;
+/// Of one fingerprint. A frequent bug that has no trigger would otherwise make every step slower all night.
+const MAX_OPEN: usize = 1000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cause {
@@ -35,54 +37,10 @@ pub struct Cause {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Notes {
-    pub cause: Option<(Signature, Confidence)>,
-    /// Of the same program without the known triggers, which fails too.
-    pub witness: Option<Record>,
-    /// Whether a reduction of it has been tried.
-    pub is_tried: bool,
-}
-
-pub struct Failure {
-    pub variant: Variant,
-    pub record: Record,
-    /// That of the notes' witness.
-    witness: Option<Variant>,
-    pub notes: Notes,
-}
-
-impl Failure {
-    /// The form of it that says most about its bug.
-    pub fn evidence(&self) -> Sample<'_> {
-        let witness = self.witness.as_ref().zip(self.notes.witness.as_ref());
-        let (variant, record) = witness.unwrap_or((&self.variant, &self.record));
-        Sample { variant, record }
-    }
-
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.evidence().record.outcome).expect("it is a failure")
-    }
-
-    pub fn has_cause(&self, signature: &Signature) -> bool {
-        self.notes.cause.as_ref().is_some_and(|(own, _)| own == signature)
-    }
-
-    /// Whether experiments could still find a bug of the driver in it.
-    pub fn is_open(&self) -> bool {
-        self.notes.cause.is_none() && self.record.unexpected && Signature::can_name(&self.evidence().record.outcome)
-    }
-
-    pub fn set_witness(&mut self, (variant, mut record): (Variant, Record)) {
-        record.rerun = self.record.rerun.replace(&self.variant.id, &variant.id);
-        record.outcome.source.clear();
-        (self.witness, self.notes.witness) = (Some(variant), Some(record));
-    }
-}
-
-#[derive(Default, Serialize, Deserialize)]
 struct Saved<Notes, Causes> {
     /// Tells the run.
     stamp: String,
+    time: Option<Duration>,
     spent: Spent,
     causes: Causes,
     /// By id.
@@ -98,6 +56,8 @@ pub struct Spent {
 pub struct Ledger {
     folder: PathBuf,
     stamp: String,
+    /// The `--time` that the run was last given.
+    pub time: Option<Duration>,
     pub spent: Spent,
     pub causes: IndexMap<Signature, Cause>,
     pub failures: Vec<Failure>,
@@ -112,18 +72,21 @@ impl Ledger {
     pub fn open(results: &Path, Manifest { started, digest, shard, .. }: &Manifest) -> Self {
         let (folder, stamp) = (results.join(REPORTS), format!("{started} {digest} {shard:?}"));
         let saved = fs::read(folder.join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let Saved { spent, causes, notes, .. } = saved.filter(|it: &Saved<_, _>| it.stamp == stamp).unwrap_or_default();
-        Self { folder, stamp, spent, causes, failures: Vec::new(), passes: Vec::new(), saved_notes: notes }
+        let Saved { time, spent, causes, notes, .. } =
+            saved.filter(|it: &Saved<_, _>| it.stamp == stamp).unwrap_or_default();
+        Self { folder, stamp, time, spent, causes, failures: Vec::new(), passes: Vec::new(), saved_notes: notes }
     }
 
     /// For a new run, whose stamp may by chance be that of the last.
     pub fn forget(&mut self) {
-        (self.spent, self.causes, self.saved_notes) = Default::default();
+        (self.time, self.spent, self.causes, self.saved_notes) = Default::default();
     }
 
     pub fn save(&self) -> Result<()> {
-        let notes = self.failures.iter().map(|failure| (failure.record.id.clone(), &failure.notes)).collect();
-        let saved = Saved { stamp: self.stamp.clone(), spent: self.spent, causes: &self.causes, notes };
+        let noted = self.failures.iter().filter(|failure| !failure.notes.is_empty());
+        let notes = noted.map(|failure| (failure.record.id.clone(), &failure.notes)).collect();
+        let saved =
+            Saved { stamp: self.stamp.clone(), time: self.time, spent: self.spent, causes: &self.causes, notes };
         fs::create_dir_all(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
         replace(&self.folder, FILE, &serde_json::to_string(&saved)?)
     }
@@ -132,9 +95,7 @@ impl Ledger {
     pub fn recall(&mut self, record: &Record) -> Result<()> {
         if record.outcome.status.is_failure() {
             let notes = self.saved_notes.remove(&record.id).unwrap_or_default();
-            let witness = notes.witness.as_ref().map(variant_of).transpose()?;
-            let record = serde_json::from_value(serde_json::to_value(record)?)?;
-            self.add(Failure { variant: variant_of(&record)?, record, witness, notes });
+            Failure::recalled(record.clone(), notes)?.into_iter().for_each(|failure| self.add(failure));
         } else if record.outcome.status.is_success() {
             self.note_pass(&record.id.parse()?);
         }
@@ -147,17 +108,19 @@ impl Ledger {
         }
     }
 
-    pub fn new_failure(variant: Variant, record: Record) -> Failure {
-        Failure { variant, record, witness: None, notes: Notes::default() }
-    }
-
     pub fn add(&mut self, mut failure: Failure) {
         (failure.record.outcome.source, failure.record.outcome.source_lines) = Default::default();
         if failure.notes.cause.is_none() {
             failure.notes.cause = failure.record.signature.clone().map(|signature| (signature, Confidence::Likely));
         }
         self.failures.push(failure);
-        self.settle(self.failures.len() - 1);
+        let at = self.failures.len() - 1;
+        self.settle(at);
+        let (earlier, own) = self.failures.split_at_mut(at);
+        let mut alike = earlier.iter().filter(|it| it.is_open() && it.fingerprint() == own[0].fingerprint());
+        if own[0].is_open() && !own[0].notes.is_tried && alike.nth(MAX_OPEN - 1).is_some() {
+            own[0].set_aside();
+        }
     }
 
     /// Makes sure that its bug is listed. A specific fingerprint is a bug by itself.
@@ -165,7 +128,7 @@ impl Ledger {
         let failure = &mut self.failures[at];
         let fingerprint = failure.fingerprint();
         if fingerprint.is_specific() && Signature::can_name(&failure.evidence().record.outcome) {
-            let signature = Signature::new(&fingerprint, Trigger::default(), &BTreeSet::new());
+            let signature = Signature::new(fingerprint, Trigger::default(), &BTreeSet::new());
             failure.notes.cause = Some((signature, Confidence::Sure));
         }
         if let Some((signature, _)) = &failure.notes.cause {
@@ -212,7 +175,7 @@ impl Ledger {
         let samples: Vec<_> = originals.chain(self.failures.iter().map(Failure::evidence)).collect();
         let mut groups = IndexMap::new();
         for (at, failure) in self.failures.iter().enumerate() {
-            let (fingerprint, cause) = (failure.fingerprint(), failure.notes.cause.as_ref());
+            let (fingerprint, cause) = (failure.fingerprint().clone(), failure.notes.cause.as_ref());
             let blame = failure
                 .evidence()
                 .record
@@ -241,10 +204,4 @@ impl Ledger {
         }
         (samples, groups.into_values().collect())
     }
-}
-
-/// Experiments on a hang wait only as long as the run did.
-fn variant_of(Record { id, outcome, .. }: &Record) -> Result<Variant> {
-    let waited = Some((outcome.driver_ms / 1000.0).round()).filter(|&seconds| outcome.is_hang() && seconds > 0.0);
-    Ok(Variant::generated(&id.parse()?, waited))
 }

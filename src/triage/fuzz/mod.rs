@@ -12,9 +12,12 @@
 mod ablation;
 mod campaign;
 mod examiner;
+mod failure;
+mod fitting;
 mod hangs;
 mod investigator;
 mod ledger;
+mod recorder;
 mod search;
 mod trigger;
 
@@ -29,7 +32,6 @@ use crate::run::{Run, SharedTarget};
 pub use campaign::{Campaign, Ending, Options};
 use investigator::Investigator;
 use ledger::Ledger;
-pub use search::Limit;
 
 /// As [`bugs::triage`](super::bugs::triage), for the results of a fuzzing run.
 pub fn triage(

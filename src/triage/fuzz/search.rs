@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::iter::Peekable;
-use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
 
@@ -10,16 +9,10 @@ use crate::generate::{Cell, Program, Recipe, Sequence};
 use crate::results::Shard;
 use crate::spirv::sites::SitePattern;
 
-#[derive(Clone, Copy)]
-pub enum Limit {
-    /// Of all shards together. The programs then depend on nothing but the seed.
-    Count(u64),
-    Time(Duration),
-}
-
 pub struct Search {
     sequence: Peekable<Sequence>,
-    limit: Limit,
+    /// Of all shards together.
+    count: Option<u64>,
     shard: Shard,
     /// The numbers that had a result when this search began.
     done: FixedBitSet,
@@ -28,11 +21,11 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(seed: u64, limit: Limit, shard: Shard) -> Self {
+    pub fn new(seed: u64, count: Option<u64>, shard: Shard) -> Self {
         let uncovered = BTreeSet::from_iter(Cell::all());
         Self {
             sequence: Sequence::new(seed).peekable(),
-            limit,
+            count,
             shard,
             done: FixedBitSet::new(),
             cells: uncovered.len(),
@@ -42,8 +35,7 @@ impl Search {
 
     /// How many programs this shard has, if that is known.
     pub fn len(&self) -> Option<usize> {
-        let Limit::Count(count) = self.limit else { return None };
-        Some(count.saturating_sub(u64::from(self.shard.number) - 1).div_ceil(self.shard.of.into()) as usize)
+        Some(self.count?.saturating_sub(u64::from(self.shard.number) - 1).div_ceil(self.shard.of.into()) as usize)
     }
 
     /// Returns whether it was still to be run.
@@ -59,8 +51,8 @@ impl Search {
 
     /// At most `len` programs, each without those of the `avoided` triggers that it would have.
     pub fn next_batch(&mut self, len: usize, avoided: &[SitePattern]) -> Vec<(Recipe, Program)> {
-        let Self { sequence, limit, shard, done, .. } = self;
-        let is_within = |recipe: &Recipe| !matches!(*limit, Limit::Count(count) if recipe.number >= count);
+        let Self { sequence, count, shard, done, .. } = self;
+        let is_within = |recipe: &Recipe| count.is_none_or(|count| recipe.number < count);
         let is_due = |Recipe { number, .. }: &Recipe| {
             number % u64::from(shard.of) + 1 == u64::from(shard.number) && !done.contains(*number as usize)
         };

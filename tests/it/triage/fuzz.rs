@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use vkassay::generate::{Program, Sequence};
 use vkassay::results::{Fingerprint, Outcome, Signature};
-use vkassay::spirv::sites::SitePattern;
+use vkassay::spirv::sites::{SitePattern, Trigger};
 
 use crate::common::{Finish, Finished, Scratch, assert_contains, driver_named, ids, text, wait_until, words};
 
@@ -104,17 +104,19 @@ fn a_baseline_can_name_an_id_and_triage_groups_what_fuzz_only_ran() {
         .exits(0);
 }
 
+/// Over a lavapipe that has none of the old one's bugs.
+fn executing(scratch: &Scratch, faults: &str, arguments: &str) -> Finished {
+    let manifest: Value = serde_json::from_slice(&std::fs::read(driver_named("Mesa 26")).unwrap()).unwrap();
+    let library = driver_named("Mesa 26").with_file_name("").join(text(&manifest["ICD"]["library_path"]));
+    scratch.miscompiling(faults, arguments).env("FAULTY_DRIVER_REAL", library).finish()
+}
+
 #[test]
 fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
     let seed = seed_with(&["OpAtomicXor@compute", "OpAtomicSMax"]);
-    let fuzz = |faults| {
-        let arguments = format!("fuzz --count 3 --seed {seed} --baseline known.csv --out out");
-        let mut command = scratch.miscompiling(faults, &arguments);
-        let manifest: Value = serde_json::from_slice(&std::fs::read(driver_named("Mesa 26")).unwrap()).unwrap();
-        let library = driver_named("Mesa 26").with_file_name("").join(text(&manifest["ICD"]["library_path"]));
-        command.env("FAULTY_DRIVER_REAL", library).finish()
-    };
+    let fuzz =
+        |faults| executing(&scratch, faults, &format!("fuzz --count 3 --seed {seed} --baseline known.csv --out out"));
     fuzz("atomic_xor_ors").exits(0);
     let excused = with_status(&scratch, "xfail");
     assert!(!excused.is_empty());
@@ -124,6 +126,48 @@ fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it()
     let bugs = scratch.bugs();
     let bug = bugs.iter().find(|bug| ids(bug).contains(&text(&excused[0]["id"]))).unwrap();
     assert!(bug["known"] == false && bug["reduced_lines"].is_u64() && bug["blame"] == "driver", "{bug}");
+}
+
+#[test]
+fn a_trigger_of_two_patterns_excuses_only_a_failure_that_needs_both() {
+    let scratch = Scratch::with("known.csv", "bug:wrong:OpSwitch&OpAtomicXor:in=fuzz,Fail\n");
+    executing(&scratch, "atomic_xor_ors", "fuzz --count 60 --seed 1 --baseline known.csv --no-triage --out out")
+        .exits(1);
+    let trigger: Trigger = "OpSwitch&OpAtomicXor".parse().unwrap();
+    let has_both = |it: &Value| trigger.is_in(Program::new(&text(&it["id"]).parse().unwrap()).sites());
+    // Its atomic is outside the switch.
+    let failure = with_status(&scratch, "fail").into_iter().find(has_both).unwrap();
+    // `run` would excuse it, since it makes no experiment.
+    let rerun = text(&failure["rerun"]);
+    assert!(rerun.contains("--baseline /dev/null") && !rerun.contains("known.csv"), "{rerun}");
+}
+
+#[test]
+fn a_known_trigger_does_not_excuse_a_failure_that_comes_by_chance() {
+    let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
+    let command = "fuzz --count 60 --seed 1 --baseline known.csv --no-triage --out out";
+    executing(&scratch, "sometimes:atomic_xor_ors", command).exits(1);
+    let flakes = with_status(&scratch, "flake");
+    assert!(flakes.iter().any(|flake| flake["unexpected"] == true), "{:#?}", scratch.statuses());
+}
+
+#[test]
+fn the_program_that_kills_the_device_is_stored() {
+    let (scratch, seed) = (Scratch::new(), seed_with(&["OpAtomicXor"]));
+    let command = format!("fuzz --count 12 --seed {seed} -j1 --out out");
+    scratch.with_faults("kill_device:atomic_xor_ors", &command).exits(2);
+    let first = &scratch.records()[0];
+    assert!(text(&first["id"]).contains("/program=0") && first["unexpected"] == true, "{first}");
+}
+
+#[test]
+fn a_resumed_run_keeps_its_time() {
+    let scratch = Scratch::new();
+    scratch.vkassay(&words(&format!("{COMPILING} --time 2"))).exits(0);
+    let programs = scratch.records().len();
+    // With the default, this would take two minutes and run thousands.
+    scratch.vkassay(&words(&format!("{COMPILING} --resume"))).exits(0);
+    assert!(scratch.records().len() < programs + 1000);
 }
 
 #[test]
@@ -177,18 +221,12 @@ fn a_known_hang_does_not_excuse_another_in_a_program_that_has_its_trigger() {
     scratch.with_faults(HANG, &format!("{command} --no-triage")).exits(1);
     let hang = &with_status(&scratch, "timeout")[0];
     let outcome: Outcome = serde_json::from_value(hang.clone()).unwrap();
-    // The program has the first trigger, and only one pattern of the second.
-    let lines = ["OpAtomicAnd", "OpFDiv&OpAtomicXor"].map(|trigger| {
+    // The program has the first trigger, and only one pattern of the second. The third is right.
+    let lines = ["OpAtomicAnd", "OpFDiv&OpAtomicXor", "OpAtomicXor"].map(|trigger| {
         let signature = Signature::new(&Fingerprint::of(&outcome).unwrap(), trigger.parse().unwrap(), &[].into());
         format!("{signature},Timeout,compile-only\n")
     });
-    let command = format!("{command} --baseline known.csv");
-    scratch.write("known.csv", lines.concat()).with_faults(HANG, &format!("{command} --no-triage")).exits(0);
-    let mut fuzzing = scratch.miscompiling(HANG, &command);
-    let child = fuzzing.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let stored = || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default();
-    wait_until("the hang is stored as a new one", || stored().contains(r#""status":"timeout","unexpected":true"#));
-    // Reducing it would take long.
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    Finished::from(child.wait_with_output().unwrap()).exits(2);
+    let command = format!("{command} --baseline known.csv --no-triage");
+    scratch.write("known.csv", lines[..2].concat()).with_faults(HANG, &command).exits(1);
+    scratch.write("known.csv", lines.concat()).with_faults(HANG, &command).exits(0);
 }

@@ -138,7 +138,7 @@ impl Type {
     pub fn contexts(self) -> Contexts {
         let shape = Contexts::default().with_each([
             (Context::Vector, matches!(self, Self::Vector(..))),
-            (Context::Array, matches!(self, Self::Array(..))),
+            (Context::Aggregate, matches!(self, Self::Array(..) | Self::Record)),
         ]);
         let Some(scalar) = self.component() else { return shape };
         shape.with_each([

@@ -146,7 +146,7 @@ impl Builder<'_> {
         let one = self.dice.pick(&variables);
         variables.retain(|other| other.ty == one.ty && other.name != one.name);
         let Some(other) = self.dice.pick_any(&variables) else { return self.update(scope) };
-        if let Type::Array(..) = one.ty {
+        if let Type::Array(..) | Type::Record = one.ty {
             self.note("OpStore", one.ty.contexts());
         }
         let (one, other, kept) = (&one.name, &other.name, self.name("r"));

@@ -220,7 +220,7 @@ impl Reflection<'_> {
             (Narrow, bits < 32),
             (Wide, bits > 32),
             (Vector, is_vector),
-            (Array, whole.class.opcode == Op::TypeArray),
+            (Aggregate, matches!(whole.class.opcode, Op::TypeArray | Op::TypeStruct)),
         ])
     }
 }

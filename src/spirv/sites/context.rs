@@ -47,7 +47,7 @@ contexts! {
     Narrow "narrow" "in 8 or 16 bits",
     Wide "wide" "in 64 bits",
     Vector "vector" "of a vector",
-    Array "array" "of a whole array",
+    Aggregate "aggregate" "of a whole array or struct",
     Null "null" "of a null constant",
     Used "used" "whose result is used",
     Unused "unused" "whose result is not used",

@@ -263,6 +263,11 @@ impl Outcome {
         self.fault == Some(FaultKind::Hang)
     }
 
+    /// It took the machine or the supervisor down, so nothing saw a fault. It must not run again.
+    pub fn is_deadly(&self) -> bool {
+        self.status == Status::Crash && self.fault.is_none()
+    }
+
     pub fn adopt(&mut self, Opinion { blame, reason, findings, notes }: Opinion) {
         (self.blame, self.blame_reason, self.findings) = (Some(blame), reason, findings);
         self.notes.extend(notes);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::judge::MismatchKind;
 use crate::os::{Frame, crash_site};
 use crate::results::text::clipped;
-use crate::results::{FaultKind, Outcome, Phase};
+use crate::results::{FaultKind, Outcome, Phase, Status};
 
 /// Fewer would join the callers of one helper. More would split a bug by the path that reached it.
 const TOP_FRAMES: usize = 3;
@@ -50,6 +50,7 @@ impl FailureKind {
             Some(FaultKind::LostDevice) => Self::LostDevice,
             Some(FaultKind::Hang) => Self::Hang,
             Some(FaultKind::Memory) => Self::Memory,
+            None if outcome.status == Status::Crash => Self::Crash,
             None if has(MismatchKind::Validation) => Self::Invalid,
             None if has(MismatchKind::StrayWrite) => Self::StrayWrite,
             None if outcome.mismatches.is_empty() && outcome.phase.is_some() => Self::Refusal,
@@ -178,7 +179,6 @@ pub fn without_numbers(text: &str) -> String {
 mod tests {
     use super::*;
     use crate::os::Code;
-    use crate::results::Status;
 
     fn crash(functions: &[(&str, u64)], output: &str) -> Fingerprint {
         let frame = |(&(library, function), offset): (&(&str, u64), u64)| {

@@ -40,7 +40,7 @@ pub struct Ablation<'a> {
 }
 
 pub enum Finding {
-    /// It passes without any one pattern of this bug's trigger.
+    /// It loses its failure without any one pattern of this bug's trigger, and any other failure has a suspect too.
     Explained { signature: Signature, is_flaky: bool },
     /// This form of it has no suspect's trigger, and still fails.
     Remains(Box<(Variant, Record)>),
@@ -67,7 +67,8 @@ impl<'a> Ablation<'a> {
         })
     }
 
-    /// A form that still fails is free of its suspect, so the next suspect is tried on that form.
+    /// A form that still fails is free of its suspect, so the next suspect is tried on that form. One bug can hide
+    /// another, so the next is one that fits the way in which that form fails.
     fn run<'s>(&'s self, tester: &mut Tester<'_, 's>, schedule: &Schedule) -> Result<Finding> {
         let Sample { variant, record } = self.sample;
         let mut recipe: Recipe = variant.id.parse()?;
@@ -75,9 +76,12 @@ impl<'a> Ablation<'a> {
         // Unless a hang is what it looks for, a slow pass must not be taken for one.
         let timeout =
             variant.case.timeout.map(|seconds| if record.outcome.is_hang() { seconds } else { MORE_TIME * seconds });
-        let mut trial = Trial { tester, schedule, sample: self.sample, is_flaky: None };
-        let (mut places, mut last) = (self.forms.iter(), None);
-        'suspects: for suspect @ Suspect { signature, trigger } in &self.suspects {
+        let Some(symptom) = Fingerprint::of(&record.outcome) else { return Ok(Finding::Nothing) };
+        let mut trial = Trial { tester, schedule, sample: self.sample, symptom, is_flaky: None };
+        let (mut untried, mut places) = (Vec::from_iter(&self.suspects), self.forms.iter());
+        let (mut last, mut first_cause) = (None, None);
+        'suspects: while let Some(at) = untried.iter().position(|it| it.signature.fits(&trial.symptom)) {
+            let suspect @ Suspect { signature, trigger } = untried.remove(at);
             // A baseline's signature may have patterns that only the real SPIR-V shows.
             let could_match = record.signature.as_ref() == Some(signature) || signature.trigger.is_in(whole.sites());
             if !could_match || !trigger.is_in(whole.sites()) {
@@ -92,11 +96,16 @@ impl<'a> Ablation<'a> {
                 let without = recipe.also_without([pattern.clone()]);
                 let form = place.get_or_init(|| Variant::generated(&without, timeout));
                 if let Some(outcome) = trial.objection(form)? {
+                    if let Some(other) = Fingerprint::of(&outcome).filter(|it| *it != trial.symptom) {
+                        trial.symptom = other;
+                        first_cause.get_or_insert(signature);
+                    }
                     (recipe, last) = (without, outcome.status.is_failure().then_some((form, outcome)));
                     continue 'suspects;
                 }
             }
-            return Ok(Finding::Explained { signature: signature.clone(), is_flaky: trial.is_flaky()? });
+            let signature = first_cause.unwrap_or(signature).clone();
+            return Ok(Finding::Explained { signature, is_flaky: trial.is_flaky()? });
         }
         let Some((variant, mut outcome)) = last else { return Ok(Finding::Nothing) };
         tester.blame(variant, &mut outcome, variant.timeout_or(schedule.timeout));
@@ -112,6 +121,8 @@ struct Trial<'t, 'r, 's> {
     tester: &'t mut Tester<'r, 's>,
     schedule: &'t Schedule,
     sample: Sample<'s>,
+    /// Of the last form that failed.
+    symptom: Fingerprint,
     /// `None` until it matters.
     is_flaky: Option<bool>,
 }
@@ -139,7 +150,7 @@ impl<'s> Trial<'_, '_, 's> {
             // Its findings are the freedoms that explain every difference.
             let is_within_freedoms = outcome.status == Status::Skip && !outcome.findings.is_empty();
             // The program did not have this crash, so it now gets past its own failure.
-            let is_known_crash = Fingerprint::of(&outcome).is_some_and(|it| it.is_specific())
+            let is_known_crash = Fingerprint::of(&outcome).is_some_and(|it| it.is_specific() && it != self.symptom)
                 && !self.schedule.baseline.judge(&form.id, &outcome).unexpected;
             if !(outcome.status.is_success() || is_within_freedoms || is_known_crash) {
                 return Ok(Some(outcome));

@@ -222,12 +222,20 @@ impl Campaign<'_> {
             // Without its experiments, a timeout may be a slow pass, and an excuse may be wrong. `--resume` runs such a
             // program again. But it would never get past one that has broken the device.
             doubtful.retain(|it| it.record.outcome.fault.is_some() && !shared.target.launcher.is_stopped());
+            for failure in doubtful.iter_mut().filter(|it| it.has_unchecked_excuse()) {
+                schedule.baseline.judge_again(&mut failure.record, None);
+            }
         }
         doubtful.iter_mut().try_for_each(|failure| recorder.store_failure(&mut failure.record))?;
         stored.extend(doubtful);
         stored.sort_by_cached_key(number);
         stored.into_iter().for_each(|failure| investigator.ledger.add(failure));
-        cleared?.into_iter().try_for_each(|record| recorder.store_other(record))?;
+        for record in cleared? {
+            if record.outcome.status.is_success() {
+                pace.note(&programs[&record.id].1, &record.outcome);
+            }
+            recorder.store_other(record)?;
+        }
         Ok(batch.len() == len)
     }
 
@@ -275,9 +283,9 @@ impl Campaign<'_> {
     }
 }
 
-/// A stack is all that names a crash. A new flake may not come again, so it must be stored at once.
+/// A new flake may not come again, so it must be stored at once.
 fn needs_experiments(failure: &Failure) -> bool {
-    !(failure.fingerprint().is_specific() || failure.record.status == Status::Flake && failure.record.unexpected)
+    failure.takes_experiments() && !(failure.record.status == Status::Flake && failure.record.unexpected)
 }
 
 fn reached_the_driver(record: &Record) -> bool {

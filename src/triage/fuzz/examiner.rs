@@ -1,7 +1,5 @@
 //! Decides all that the record of a batch's failure says, before it is stored: whether it is a hang, and whose excuse holds.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, ensure};
 
 use super::ablation::{Ablation, Finding, Suspect};
@@ -10,11 +8,11 @@ use super::hangs::Pace;
 use super::ledger::Ledger;
 use crate::case::Variant;
 use crate::generate::{Program, Recipe};
-use crate::results::{Fingerprint, Record, Signature, Status};
+use crate::results::{Record, Signature, Status};
 use crate::run::{Event, InFlight, Schedule, SharedTarget};
 
 /// A pass explains a timeout if this many times its time is past the limit. The machine may have been busy.
-const SLOW_PASS: f64 = 10.0;
+const SLOW_PASS: f64 = 4.0;
 
 pub struct Examiner<'a> {
     pub shared: &'a SharedTarget,
@@ -32,23 +30,28 @@ impl Examiner<'_> {
         let is_doubtful = |it: &&Failure| it.record.outcome.status == Status::Timeout && it.is_open();
         let seconds = self.attempt_again(&Vec::from_iter(failures.iter().filter(is_doubtful)))?;
         let (mut changed, mut cleared) = (Vec::new(), Vec::new());
-        for mut second in seconds {
+        for (longer, mut second) in seconds {
             let Some(failure) = failures.iter_mut().find(|it| it.record.id == second.id) else { continue };
             let first_limit = failure.variant.timeout_or(self.schedule.timeout).as_secs_f64();
             let is_slow = second.outcome.driver_ms / 1000.0 * SLOW_PASS >= first_limit;
-            match second.outcome.status {
-                // What the experiments have found still holds.
-                Status::Timeout => failure.record.outcome = second.outcome,
-                status if status.is_success() && !is_slow => failure.mark_as_flake(),
-                _ => {
-                    second.rerun = failure.record.rerun.clone();
-                    match Failure::new(failure.variant.clone(), second.into()) {
-                        Ok(other) => {
-                            changed.push(other.record.id.clone());
-                            *failure = other;
-                        }
-                        Err(second) => cleared.push(*second),
+            if second.outcome.status.is_success() && !is_slow {
+                failure.mark_as_flake();
+                self.schedule.baseline.judge_again(&mut failure.record, None);
+                continue;
+            }
+            second.rerun = failure.record.rerun.clone();
+            // A form that timed out without the known triggers may only have been slow too.
+            let variant = if failure.has_witness() { longer } else { failure.variant.clone() };
+            match Failure::new(variant, second.into()) {
+                Ok(other) => {
+                    changed.push(other.record.id.clone());
+                    *failure = other;
+                }
+                Err(mut second) => {
+                    if second.outcome.status.is_success() {
+                        second.outcome.message = format!("it needed a second attempt, with more than {first_limit} s");
                     }
+                    cleared.push(*second);
                 }
             }
         }
@@ -58,7 +61,7 @@ impl Examiner<'_> {
     }
 
     /// With the longer timeout.
-    fn attempt_again(&mut self, hangs: &[&Failure]) -> Result<Vec<Record>> {
+    fn attempt_again(&mut self, hangs: &[&Failure]) -> Result<Vec<(Variant, Record)>> {
         let longer = |it: &&Failure| {
             let recipe = it.variant.id.parse()?;
             Ok(Variant::generated(&recipe, Some(self.pace.timeouts(&Program::new(&recipe), self.schedule.timeout)[1])))
@@ -68,8 +71,8 @@ impl Examiner<'_> {
         let jobs = if self.shared.target.executes_on_hardware() { 1 } else { self.schedule.jobs };
         let again = Schedule { variants, jobs, repeat: 1, fail_fast: false, ..self.schedule.take() };
         let ran = self.shared.run(&again, Some(self.in_flight), |event| {
-            if let Event::Finished(_, record) = event {
-                records.push(*record);
+            if let Event::Finished(variant, record) = event {
+                records.push((variant.clone(), *record));
             }
             Ok(())
         });
@@ -80,14 +83,10 @@ impl Examiner<'_> {
 
     /// A baseline's trigger excuses a program only if the program passes without it.
     fn attribute(&mut self, mut open: Vec<&mut Failure>) -> Result<()> {
-        let has_trigger = |record: &Record| record.signature.as_ref().is_some_and(|it| !it.trigger.0.is_empty());
-        open.retain(|it| it.record.unexpected || has_trigger(&it.record));
-        open.retain(|it| Signature::can_name(&it.record.outcome) && !it.fingerprint().is_specific());
-        let (mut suspects, mut ablations) = (BTreeMap::new(), Vec::new());
-        for failure in &open {
-            let suspects = suspects.entry(failure.fingerprint()).or_insert_with_key(|it| self.suspects(it));
-            ablations.push(Ablation::new(failure.evidence(), suspects.clone()));
-        }
+        open.retain(|it| (it.record.unexpected || it.has_unchecked_excuse()) && it.takes_experiments());
+        open.retain(|it| Signature::can_name(&it.record.outcome));
+        let suspects = self.suspects();
+        let ablations = Vec::from_iter(open.iter().map(|it| Ablation::new(it.evidence(), suspects.clone())));
         let findings = Ablation::run_all(&ablations, self.shared, self.schedule, None)?;
         for (failure, finding) in open.into_iter().zip(findings) {
             if matches!(finding, Finding::Explained { is_flaky: true, .. }) {
@@ -101,10 +100,9 @@ impl Examiner<'_> {
     }
 
     /// The baseline's come first, so that a program which they explain is not taken for one of a new bug.
-    fn suspects(&self, fingerprint: &Fingerprint) -> Vec<Suspect> {
-        let known: Vec<_> =
-            self.schedule.baseline.signatures().filter(|it| it.fits(fingerprint) && it.covers(Recipe::CASE)).collect();
-        let mut suspects = self.ledger.suspects(fingerprint);
+    fn suspects(&self) -> Vec<Suspect> {
+        let known = Vec::from_iter(self.schedule.baseline.signatures().filter(|it| it.covers(Recipe::CASE)));
+        let mut suspects = self.ledger.suspects();
         let unseen = known.iter().filter(|&&it| suspects.iter().all(|seen| seen.signature != *it));
         let suspect =
             |&it: &&Signature| Some(Suspect { signature: it.clone(), trigger: it.trigger.most_telling()?.clone() });

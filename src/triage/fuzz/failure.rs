@@ -40,7 +40,8 @@ impl Failure {
     /// `Err` gives back a record that is no failure.
     pub fn new(variant: Variant, record: Box<Record>) -> Result<Self, Box<Record>> {
         let Some(fingerprint) = Fingerprint::of(&record.outcome) else { return Err(record) };
-        Ok(Self { variant, record: *record, witness: None, notes: Notes::default(), fingerprint, is_set_aside: false })
+        let is_set_aside = record.outcome.is_deadly();
+        Ok(Self { variant, record: *record, witness: None, notes: Notes::default(), fingerprint, is_set_aside })
     }
 
     /// From what an earlier process has stored. `None` if it is no failure.
@@ -59,6 +60,20 @@ impl Failure {
         let witness = self.witness.as_ref().zip(self.notes.witness.as_ref());
         let (variant, record) = witness.unwrap_or((&self.variant, &self.record));
         Sample { variant, record }
+    }
+
+    pub fn has_witness(&self) -> bool {
+        self.witness.is_some()
+    }
+
+    /// A stack is all that names a crash.
+    pub fn takes_experiments(&self) -> bool {
+        !self.fingerprint.is_specific() && !self.is_set_aside
+    }
+
+    /// Whether it is excused only for having a trigger.
+    pub fn has_unchecked_excuse(&self) -> bool {
+        self.notes.cause.is_none() && self.record.signature.as_ref().is_some_and(|it| !it.trigger.0.is_empty())
     }
 
     pub fn fingerprint(&self) -> &Fingerprint {

@@ -81,7 +81,7 @@ impl Fitting<'_> {
         let open =
             (0..failures.len()).filter(|&at| failures[at].is_open() && failures[at].fingerprint() == fingerprint);
         for Suspect { signature: other, .. } in
-            self.ledger.suspects(fingerprint).into_iter().filter(|it| it.signature != *own)
+            self.ledger.suspects().into_iter().filter(|it| it.signature.fits(fingerprint) && it.signature != *own)
         {
             let Some((trigger, left)) = self.reduced_form(&other)? else { continue };
             let needs = |left: &Sites| SEPARATE_FAMILIES.map(|family| left.iter().any(|site| site.is(family)));

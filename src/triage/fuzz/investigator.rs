@@ -55,12 +55,8 @@ impl<'a> Investigator<'a> {
     /// Tries the known triggers on each failure that has no bug yet.
     pub fn revisit(&mut self, schedule: &Schedule, deadline: Option<Instant>) -> Result<()> {
         let open = Vec::from_iter((0..self.ledger.failures.len()).filter(|&at| self.ledger.failures[at].is_open()));
-        let mut suspects = BTreeMap::new();
-        let ablation = |&at: &usize| {
-            let failure = &self.ledger.failures[at];
-            let suspects = suspects.entry(failure.fingerprint()).or_insert_with_key(|it| self.ledger.suspects(it));
-            Ablation::new(failure.evidence(), suspects.clone())
-        };
+        let suspects = self.ledger.suspects();
+        let ablation = |&at: &usize| Ablation::new(self.ledger.failures[at].evidence(), suspects.clone());
         let findings = Ablation::run_all(&Vec::from_iter(open.iter().map(ablation)), self.shared, schedule, deadline)?;
         for (at, finding) in open.into_iter().zip(findings) {
             self.ledger.failures[at].adopt(finding);
@@ -108,7 +104,7 @@ impl<'a> Investigator<'a> {
             self.ledger.failures.iter().filter(|it| it.notes.is_tried && it.fingerprint() == fingerprint).count()
         };
         let pools = self.candidates().into_iter();
-        let Some((fingerprint, pool)) = pools.min_by_key(|(it, pool)| (tried(it), Reverse(pool.len()))) else {
+        let Some((_, pool)) = pools.min_by_key(|(it, pool)| (tried(it), Reverse(pool.len()))) else {
             return Ok(());
         };
         let rank = |&at: &usize| {
@@ -117,6 +113,24 @@ impl<'a> Investigator<'a> {
         };
         let Some(at) = pool.iter().copied().min_by_key(rank) else { return Ok(()) };
 
+        // If its reduction takes the machine down, `--resume` must not start that again.
+        self.ledger.failures[at].notes.is_tried = true;
+        self.ledger.save()?;
+        let started = Instant::now();
+        let named = self.reduce_and_name(at, pool, schedule, deadline);
+        self.ledger.failures[at].notes.is_tried = named.is_ok();
+        let revisited = named.and_then(|()| self.revisit(schedule, deadline));
+        self.ledger.spent.reducing += started.elapsed();
+        self.ledger.save().and(revisited)
+    }
+
+    fn reduce_and_name(
+        &mut self,
+        at: usize,
+        pool: Vec<usize>,
+        schedule: &Schedule,
+        deadline: Option<Instant>,
+    ) -> Result<()> {
         let (sample, started) = (self.ledger.failures[at].evidence(), Instant::now());
         let is_new = self.ledger.failures[at].record.unexpected;
         if is_new && self.experiments.reduced(sample).is_none() {
@@ -128,15 +142,12 @@ impl<'a> Investigator<'a> {
             (self.say)(&format!("{line}, in {:.0} s", started.elapsed().as_secs_f64()));
         }
         let left = self.fitting(schedule).left_of(sample)?;
-        if left.is_some() || fingerprint.is_specific() {
+        if left.is_some() || self.ledger.failures[at].fingerprint().is_specific() {
             let trigger = self.fitting(schedule).choose(at, pool, left.as_ref())?;
             let exemplar = left.is_some().then(|| self.ledger.failures[at].record.id.clone());
             self.add_cause(at, Cause { trigger, exemplar }, schedule)?;
         }
-        self.ledger.failures[at].notes.is_tried = true;
-        self.revisit(schedule, deadline)?;
-        self.ledger.spent.reducing += started.elapsed();
-        self.ledger.save()
+        Ok(())
     }
 
     pub fn refit_triggers(&mut self, schedule: &Schedule) -> Result<()> {

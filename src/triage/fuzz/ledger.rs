@@ -15,7 +15,7 @@ use super::ablation::Suspect;
 use super::failure::{Failure, Notes};
 use crate::generate::Recipe;
 use crate::results::folder::replace;
-use crate::results::{Confidence, Fingerprint, Manifest, Record, Signature};
+use crate::results::{Confidence, Manifest, Record, Signature};
 use crate::spirv::sites::{SitePattern, Trigger};
 use crate::triage::bugs::{Group, REPORTS, Sample};
 
@@ -149,13 +149,12 @@ impl Ledger {
         (0..self.failures.len()).filter(move |&at| self.failures[at].has_cause(signature))
     }
 
-    /// The bugs with a trigger that could have this fingerprint, the most frequent first.
-    pub fn suspects(&self, fingerprint: &Fingerprint) -> Vec<Suspect> {
-        let alike = self.causes.iter().filter(|(signature, _)| signature.fits(fingerprint));
+    /// The bugs with a trigger, the most frequent first.
+    pub fn suspects(&self) -> Vec<Suspect> {
         let suspect = |(signature, cause): (&Signature, &Cause)| {
             Some(Suspect { signature: signature.clone(), trigger: cause.trigger.clone()? })
         };
-        let mut suspects: Vec<_> = alike.filter_map(suspect).collect();
+        let mut suspects: Vec<_> = self.causes.iter().filter_map(suspect).collect();
         suspects.sort_by_cached_key(|suspect| Reverse(self.members(&suspect.signature).count()));
         suspects
     }

@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use vkassay::generate::{Program, Sequence};
 use vkassay::results::{Fingerprint, Outcome, Signature};
-use vkassay::spirv::sites::{SitePattern, Trigger};
+use vkassay::spirv::sites::SitePattern;
 
 use crate::common::{Finish, Finished, Scratch, assert_contains, driver_named, ids, text, wait_until, words};
 
@@ -23,13 +23,18 @@ fn ids_in(scratch: &Scratch, folder: &str) -> BTreeSet<String> {
     ids
 }
 
-/// One whose first program is small, and has all these sites as naga writes them.
-fn seed_with(patterns: &[&str]) -> u64 {
-    let has_them = |program: Program| {
-        let has = |pattern: &&str| pattern.parse::<SitePattern>().unwrap().is_in(program.sites());
+/// Those whose first program is small, and has all these sites as naga writes them, but none that follows a `!`.
+fn seeds_with(patterns: &[&str]) -> impl Iterator<Item = u64> {
+    let has_them = move |program: Program| {
+        let is_in = |pattern: &str| pattern.parse::<SitePattern>().unwrap().is_in(program.sites());
+        let has = |pattern: &&str| pattern.strip_prefix('!').map_or_else(|| is_in(pattern), |it| !is_in(it));
         program.statements() <= 20 && program.lowering().is_empty() && patterns.iter().all(has)
     };
-    (0..).find(|&seed| Sequence::new(seed).next().is_some_and(|first| has_them(Program::new(&first)))).unwrap()
+    (0..).filter(move |&seed| Sequence::new(seed).next().is_some_and(|first| has_them(Program::new(&first))))
+}
+
+fn seed_with(patterns: &[&str]) -> u64 {
+    seeds_with(patterns).next().unwrap()
 }
 
 fn with_status(scratch: &Scratch, status: &str) -> Vec<Value> {
@@ -111,12 +116,18 @@ fn executing(scratch: &Scratch, faults: &str, arguments: &str) -> Finished {
     scratch.miscompiling(faults, arguments).env("FAULTY_DRIVER_REAL", library).finish()
 }
 
+/// For the symptom of this failure, with another trigger.
+fn signature_like(record: &Value, trigger: &str) -> Signature {
+    let outcome: Outcome = serde_json::from_value(record.clone()).unwrap();
+    Signature::new(&Fingerprint::of(&outcome).unwrap(), trigger.parse().unwrap(), &[].into())
+}
+
 #[test]
 fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
     let seed = seed_with(&["OpAtomicXor@compute", "OpAtomicSMax"]);
     let fuzz =
-        |faults| executing(&scratch, faults, &format!("fuzz --count 3 --seed {seed} --baseline known.csv --out out"));
+        |faults| executing(&scratch, faults, &format!("fuzz --count 1 --seed {seed} --baseline known.csv --out out"));
     fuzz("atomic_xor_ors").exits(0);
     let excused = with_status(&scratch, "xfail");
     assert!(!excused.is_empty());
@@ -129,14 +140,26 @@ fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it()
 }
 
 #[test]
+fn a_known_bug_that_hides_another_is_excused_only_if_that_is_known_too() {
+    let (scratch, seed) = (Scratch::with("known.csv", ""), seed_with(&["OpAtomicXor@compute", "OpAtomicSMax"]));
+    let command = format!("fuzz --count 1 --seed {seed} --baseline known.csv --no-triage --out out");
+    let fuzz = || executing(&scratch, "refuse:atomic_xor_ors,atomic_dropped@signed", &command);
+    fuzz().exits(1);
+    let refusal = format!("{},Fail\n", signature_like(&scratch.records()[0], "OpAtomicXor"));
+    scratch.write("known.csv", &refusal);
+    fuzz().exits(1);
+    scratch.write("known.csv", format!("bug:wrong:atomic:in=fuzz,Fail\n{refusal}"));
+    fuzz().exits(0);
+    assert_contains(text(&scratch.records()[0]["signature"]), &["bug:refusal:"]);
+}
+
+#[test]
 fn a_trigger_of_two_patterns_excuses_only_a_failure_that_needs_both() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpSwitch&OpAtomicXor:in=fuzz,Fail\n");
-    executing(&scratch, "atomic_xor_ors", "fuzz --count 60 --seed 1 --baseline known.csv --no-triage --out out")
-        .exits(1);
-    let trigger: Trigger = "OpSwitch&OpAtomicXor".parse().unwrap();
-    let has_both = |it: &Value| trigger.is_in(Program::new(&text(&it["id"]).parse().unwrap()).sites());
-    // Its atomic is outside the switch.
-    let failure = with_status(&scratch, "fail").into_iter().find(has_both).unwrap();
+    let seed = seed_with(&["OpSwitch", "OpAtomicXor@compute", "!OpAtomicXor@switch", "!OpAtomicXor@callee"]);
+    let command = format!("fuzz --count 1 --seed {seed} --baseline known.csv --no-triage --out out");
+    executing(&scratch, "atomic_xor_ors", &command).exits(1);
+    let failure = &with_status(&scratch, "fail")[0];
     // `run` would excuse it, since it makes no experiment.
     let rerun = text(&failure["rerun"]);
     assert!(rerun.contains("--baseline /dev/null") && !rerun.contains("known.csv"), "{rerun}");
@@ -145,10 +168,14 @@ fn a_trigger_of_two_patterns_excuses_only_a_failure_that_needs_both() {
 #[test]
 fn a_known_trigger_does_not_excuse_a_failure_that_comes_by_chance() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
-    let command = "fuzz --count 60 --seed 1 --baseline known.csv --no-triage --out out";
-    executing(&scratch, "sometimes:atomic_xor_ors", command).exits(1);
-    let flakes = with_status(&scratch, "flake");
-    assert!(flakes.iter().any(|flake| flake["unexpected"] == true), "{:#?}", scratch.statuses());
+    let is_a_new_flake = |seed| {
+        let command = format!("fuzz --count 1 --seed {seed} --baseline known.csv --no-triage --out out");
+        let code = executing(&scratch, "sometimes:atomic_xor_ors", &command).code;
+        let is_flake = !with_status(&scratch, "flake").is_empty();
+        assert!(!is_flake || code == Some(1), "seed {seed}");
+        is_flake
+    };
+    assert!(seeds_with(&["OpAtomicXor@compute"]).take(40).any(is_a_new_flake));
 }
 
 #[test]
@@ -158,6 +185,40 @@ fn the_program_that_kills_the_device_is_stored() {
     scratch.with_faults("kill_device:atomic_xor_ors", &command).exits(2);
     let first = &scratch.records()[0];
     assert!(text(&first["id"]).contains("/program=0") && first["unexpected"] == true, "{first}");
+
+    // No experiment can check an excuse on a dead device.
+    let scratch = Scratch::with("known.csv", format!("{},Crash\n", signature_like(first, "OpAtomicXor")));
+    scratch.with_faults("kill_device:atomic_xor_ors", &format!("{command} --baseline known.csv")).exits(2);
+    assert_eq!(scratch.records()[0]["unexpected"], true);
+}
+
+#[test]
+fn resuming_gets_past_a_program_that_takes_the_machine_down() {
+    let (scratch, seed) = (Scratch::new(), seed_with(&["OpAtomicXor"]));
+    let command = format!("fuzz --count 1 --seed {seed} --resume --out out");
+    let fuzz = || scratch.with_faults("kill_supervisor:atomic_xor_ors", &command);
+    assert_eq!([fuzz().code, fuzz().code], [None; 2]);
+    fuzz().exits(1).says("went down twice");
+    fuzz().exits(1);
+    assert_contains(text(&scratch.bugs()[0]["signature"]), &["bug:crash:"]);
+}
+
+#[test]
+fn a_kill_loses_no_failure_that_waits_for_its_experiments() {
+    let (scratch, faults, seed) = (Scratch::new(), "refuse:atomic_xor_ors", seed_with(&["OpAtomicXor"]));
+    let command = format!("fuzz --compile-only --count 40 --seed {seed} --no-triage --resume --out");
+    scratch.with_faults(faults, &format!("{command} whole")).exits(1);
+    let mut fuzzing = scratch.miscompiling(faults, &format!("{command} out"));
+    let mut child = fuzzing.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let stored = || std::fs::read_to_string(scratch.path("out/results.jsonl")).unwrap_or_default().lines().count();
+    wait_until("later programs are stored", || stored() >= 4);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    scratch.with_faults(faults, &format!("{command} out")).exits(1);
+    let statuses = |folder| {
+        BTreeSet::from_iter(scratch.records_in(folder).iter().map(|it| format!("{} {}", it["id"], it["status"])))
+    };
+    assert_eq!(statuses("out"), statuses("whole"));
 }
 
 #[test]
@@ -220,12 +281,9 @@ fn a_known_hang_does_not_excuse_another_in_a_program_that_has_its_trigger() {
     let command = format!("fuzz --compile-only --seed {seed} --count 1 --timeout 0.5 --out out");
     scratch.with_faults(HANG, &format!("{command} --no-triage")).exits(1);
     let hang = &with_status(&scratch, "timeout")[0];
-    let outcome: Outcome = serde_json::from_value(hang.clone()).unwrap();
     // The program has the first trigger, and only one pattern of the second. The third is right.
-    let lines = ["OpAtomicAnd", "OpFDiv&OpAtomicXor", "OpAtomicXor"].map(|trigger| {
-        let signature = Signature::new(&Fingerprint::of(&outcome).unwrap(), trigger.parse().unwrap(), &[].into());
-        format!("{signature},Timeout,compile-only\n")
-    });
+    let lines = ["OpAtomicAnd", "OpFDiv&OpAtomicXor", "OpAtomicXor"]
+        .map(|trigger| format!("{},Timeout,compile-only\n", signature_like(hang, trigger)));
     let command = format!("{command} --baseline known.csv --no-triage");
     scratch.write("known.csv", lines[..2].concat()).with_faults(HANG, &command).exits(1);
     scratch.write("known.csv", lines.concat()).with_faults(HANG, &command).exits(0);

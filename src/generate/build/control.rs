@@ -120,9 +120,6 @@ impl Builder<'_> {
             }
         };
         self.note("OpLoopMerge", Contexts::default());
-        if shape == Shape::TestLast {
-            self.note(BREAK, Contexts::from_iter([Context::OwnLoop, Context::OwnBranch]));
-        }
         let turns = self.dice.weighted(&[(2, 40), (3, 35), (4, 15), (NUMBERS - 1, 7), (35, 3)]);
         let turns = turns.min(self.swarm.max_repeats / scope.repeats).max(2);
         // The bound is read in each turn, and is never above `turns`.
@@ -133,6 +130,10 @@ impl Builder<'_> {
             4 | 5 => format!("{} % {}u", self.word(scope), turns + 1),
             _ => format!("{} % {turns}u + 1u", self.word(scope)),
         };
+        // Every loop has an exit, so as a trigger only an unusual one counts: at the end, or after a divergent load.
+        if shape == Shape::TestLast || shape != Shape::BreakIf && !is_uniform && bound.contains('[') {
+            self.note(BREAK, Contexts::from_iter([Context::OwnLoop, Context::OwnBranch]));
+        }
         let counter = self.name("turn");
         let mut outer = Scope { repeats: scope.repeats * turns, ..scope.clone() };
         outer.variables.push(Variable {

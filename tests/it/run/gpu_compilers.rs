@@ -45,12 +45,13 @@ fn each_gpu_compiler_is_refused_as_a_device_and_shows_its_machine_code() {
 
 #[test]
 #[ignore = "needs VKASSAY_TEST_GPU_COMPILERS"]
-fn the_gpu_compiler_turnips_crash_reduces_to_valid_usage() {
+fn a_gpu_compilers_failed_assertion_reduces_to_valid_usage() {
     let scratch = Scratch::new();
-    on_gpu(&scratch, "reduce discard/unconditional/place=loop/discard=kill --profile turnip --out small").exits(0);
+    let (id, maxwell) = ("arithmetic/pack_half_constant/stage=compute/constant=low", "--profile nvk --gpu maxwell");
+    on_gpu(&scratch, &format!("reduce {id} {maxwell} --out small")).exits(0);
     let shader = scratch.read("small/shader.wgsl");
-    assert!(shader.contains("discard") && shader.lines().count() <= 8, "{shader}");
-    on_gpu(&scratch, "run small/case.toml --profile turnip").exits(1).says("SIGSEGV").says("libvulkan_freedreno.so");
+    assert!(shader.contains("pack2x16float") && shader.lines().count() <= 8, "{shader}");
+    on_gpu(&scratch, &format!("run small/case.toml {maxwell}")).exits(1).says("VK_ERROR_UNKNOWN").says("sm50.rs");
     on_gpu(&scratch, "run small/case.toml --profile radv --validate").exits(0).says("1 compiled");
 }
 
@@ -65,7 +66,9 @@ fn has_depth(variant: &Variant) -> bool {
 #[ignore = "needs VKASSAY_TEST_GPU_COMPILERS"]
 fn the_whole_engine_is_valid_usage_of_each_gpu_compilers_device() {
     let sample = NonZeroUsize::new(2).filter(|_| std::env::var_os("VKASSAY_TEST_ALL").is_none());
-    let variants = select(&Selection { sample, ..Selection::default() }).unwrap();
+    // Compilers hang on these or refuse them, which says nothing about the engine.
+    let exclude = ["array_copied_in_branch", "uniform_in_bitwise_chain"].map(|case| format!("control_flow/{case}/**"));
+    let variants = select(&Selection { sample, exclude: exclude.into(), ..Selection::default() }).unwrap();
     let sampling = SamplingOptions { budget: Budget::Instances(1), stress: None, seed: 0 };
     for (profile, shim, (variable, chip), _) in DRIVERS {
         let preload = format!("lib{shim}_noop_drm_shim.so");

@@ -125,14 +125,19 @@ fn signature_like(record: &Value, trigger: &str) -> Signature {
 #[test]
 fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
-    let seed = seed_with(&["OpAtomicXor@compute", "OpAtomicSMax"]);
-    let fuzz =
-        |faults| executing(&scratch, faults, &format!("fuzz --count 1 --seed {seed} --baseline known.csv --out out"));
+    let command = |seed| format!("fuzz --count 1 --seed {seed} --baseline known.csv --out out");
+    let shows = |seed, fault| {
+        executing(&scratch, fault, &format!("{} --no-triage", command(seed)));
+        scratch.records()[0]["outcome"] == "fail"
+    };
+    let mut seeds = seeds_with(&["OpAtomicXor@compute", "OpAtomicSMax"]).take(20);
+    let seed = seeds.find(|&seed| shows(seed, "atomic_xor_ors") && shows(seed, "atomic_dropped@signed")).unwrap();
+    let fuzz = |faults| executing(&scratch, faults, &command(seed));
     fuzz("atomic_xor_ors").exits(0);
     let excused = with_status(&scratch, "xfail");
     assert!(!excused.is_empty());
 
-    // The first program has the second fault too, which the line must not hide.
+    // The program has the second fault too, which the line must not hide.
     fuzz("atomic_xor_ors,atomic_dropped@signed").exits(1).says("a new bug");
     let bugs = scratch.bugs();
     let bug = bugs.iter().find(|bug| ids(bug).contains(&text(&excused[0]["id"]))).unwrap();

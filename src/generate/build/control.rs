@@ -131,7 +131,8 @@ impl Builder<'_> {
             _ => format!("{} % {turns}u + 1u", self.word(scope)),
         };
         // Every loop has an exit, so as a trigger only an unusual one counts: at the end, or after a divergent load.
-        if shape == Shape::TestLast || shape != Shape::BreakIf && !is_uniform && bound.contains('[') {
+        let has_dynamic_index = bound.contains("u]");
+        if shape == Shape::TestLast || shape != Shape::BreakIf && has_dynamic_index {
             self.note(BREAK, Contexts::from_iter([Context::OwnLoop, Context::OwnBranch]));
         }
         let counter = self.name("turn");

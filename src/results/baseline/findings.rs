@@ -15,7 +15,7 @@ pub struct Findings {
     /// The variants that passed as expected, though they are known to fail.
     pub dormant: BTreeSet<String>,
     /// Those that excused a failure.
-    pub(super) signatures: HashSet<Signature>,
+    pub signatures: HashSet<Signature>,
     /// Each unexpected outcome by id, without its evidence.
     pub(super) surprises: BTreeMap<String, Outcome>,
     /// For each id that failed some, expected or not.

@@ -39,13 +39,26 @@ pub struct Ablation<'a> {
     forms: Vec<OnceLock<Variant>>,
 }
 
+/// A form of the program that still fails.
+pub type Witness = Box<(Variant, Record)>;
+
 pub enum Finding {
-    /// It loses its failure without any one pattern of this bug's trigger, and any other failure has a suspect too.
-    Explained { signature: Signature, is_flaky: bool },
-    /// This form of it has no suspect's trigger, and still fails.
-    Remains(Box<(Variant, Record)>),
+    /// It loses its failure without any one pattern of this bug's trigger. What it then fails with is one of `hidden`.
+    Explained { signature: Signature, hidden: Vec<Signature>, is_flaky: bool },
+    /// Behind a bug of the baseline, it has this one, which is not in the baseline.
+    Hides(Signature, Witness),
+    /// This form of it has no suspect's trigger.
+    Remains(Witness),
     /// It has no suspect's trigger, or the experiment said nothing.
     Nothing,
+}
+
+/// A suspect that the program has lost a symptom without.
+struct Culprit<'s> {
+    signature: &'s Signature,
+    symptom: Fingerprint,
+    /// The last form that had the symptom, unless that is the program itself.
+    form: Option<(&'s Variant, Outcome)>,
 }
 
 impl<'a> Ablation<'a> {
@@ -79,7 +92,7 @@ impl<'a> Ablation<'a> {
         let Some(symptom) = Fingerprint::of(&record.outcome) else { return Ok(Finding::Nothing) };
         let mut trial = Trial { tester, schedule, sample: self.sample, symptom, is_flaky: None };
         let (mut untried, mut places) = (Vec::from_iter(&self.suspects), self.forms.iter());
-        let (mut last, mut first_cause) = (None, None);
+        let (mut last, mut culprits) = (None, Vec::new());
         'suspects: while let Some(at) = untried.iter().position(|it| it.signature.fits(&trial.symptom)) {
             let suspect @ Suspect { signature, trigger } = untried.remove(at);
             // A baseline's signature may have patterns that only the real SPIR-V shows.
@@ -92,27 +105,25 @@ impl<'a> Ablation<'a> {
             if !needs.iter().all(|it| it.is_in(left.sites())) {
                 continue;
             }
+            let mut uncovered = None;
             for (pattern, place) in needs.into_iter().zip(&mut places) {
                 let without = recipe.also_without([pattern.clone()]);
                 let form = place.get_or_init(|| Variant::generated(&without, timeout));
-                if let Some(outcome) = trial.objection(form)? {
-                    if let Some(other) = Fingerprint::of(&outcome).filter(|it| *it != trial.symptom) {
-                        trial.symptom = other;
-                        first_cause.get_or_insert(signature);
-                    }
+                let Some(outcome) = trial.objection(form)? else { continue };
+                if let Some(other) = Fingerprint::of(&outcome).filter(|it| *it != trial.symptom) {
+                    uncovered.get_or_insert((other, without, (form, outcome)));
+                } else {
                     (recipe, last) = (without, outcome.status.is_failure().then_some((form, outcome)));
                     continue 'suspects;
                 }
             }
-            let signature = first_cause.unwrap_or(signature).clone();
-            return Ok(Finding::Explained { signature, is_flaky: trial.is_flaky()? });
+            culprits.push(Culprit { signature, symptom: trial.symptom.clone(), form: last.take() });
+            let Some((other, without, form)) = uncovered else { return trial.conclude(culprits) };
+            // A symptom that comes back was never explained.
+            culprits.truncate(culprits.iter().position(|it| it.symptom == other).unwrap_or(usize::MAX));
+            (trial.symptom, recipe, last) = (other, without, Some(form));
         }
-        let Some((variant, mut outcome)) = last else { return Ok(Finding::Nothing) };
-        tester.blame(variant, &mut outcome, variant.timeout_or(schedule.timeout));
-        outcome.sites.clear();
-        let record =
-            Record { id: variant.id.clone(), status: outcome.status, unexpected: true, outcome, ..Record::default() };
-        Ok(Finding::Remains(Box::new((variant.clone(), record))))
+        Ok(last.map_or(Finding::Nothing, |form| Finding::Remains(trial.witness(form))))
     }
 }
 
@@ -130,6 +141,29 @@ struct Trial<'t, 'r, 's> {
 impl<'s> Trial<'_, '_, 's> {
     fn attempt(&mut self, variant: &'s Variant) -> Result<Outcome> {
         self.tester.attempt(variant, variant.timeout_or(self.schedule.timeout), false)
+    }
+
+    fn witness(&mut self, (variant, mut outcome): (&'s Variant, Outcome)) -> Witness {
+        self.tester.blame(variant, &mut outcome, variant.timeout_or(self.schedule.timeout));
+        outcome.sites.clear();
+        let record =
+            Record { id: variant.id.clone(), status: outcome.status, unexpected: true, outcome, ..Record::default() };
+        Box::new((variant.clone(), record))
+    }
+
+    /// There is at least one, and each hides the next. A bug that the baseline lacks matters most.
+    fn conclude(&mut self, mut culprits: Vec<Culprit<'s>>) -> Result<Finding> {
+        let is_new = |it: &Culprit| self.schedule.baseline.signatures().all(|known| known != it.signature);
+        let at = culprits.iter().position(is_new).unwrap_or(0);
+        let Culprit { signature, form, .. } = culprits.remove(at);
+        Ok(match form.filter(|_| at > 0) {
+            Some(form) => Finding::Hides(signature.clone(), self.witness(form)),
+            None if at > 0 => Finding::Nothing,
+            None => {
+                let hidden = culprits.iter().map(|it| it.signature.clone()).collect();
+                Finding::Explained { signature: signature.clone(), hidden, is_flaky: self.is_flaky()? }
+            }
+        })
     }
 
     /// A pass says little about a program that sometimes passes as it is. A hang costs too much to repeat.

@@ -215,6 +215,7 @@ impl Campaign<'_> {
         schedule.baseline = part.baseline;
 
         let number = |failure: &Failure| programs[&failure.variant.id].0.number;
+        let last_fault = doubtful.iter().rfind(|it| it.record.outcome.fault.is_some()).map(number);
         doubtful.sort_by_cached_key(number);
         let (shared, in_flight, ledger) = (self.shared, &self.in_flight, &investigator.ledger);
         let cleared = ran.and_then(|()| Examiner { shared, schedule, in_flight, pace, ledger }.examine(&mut doubtful));
@@ -222,6 +223,7 @@ impl Campaign<'_> {
             // Without its experiments, a timeout may be a slow pass, and an excuse may be wrong. `--resume` runs such a
             // program again. But it would never get past one that has broken the device.
             doubtful.retain(|it| it.record.outcome.fault.is_some() && !shared.target.launcher.is_stopped());
+            doubtful.retain(|it| !it.has_unchecked_excuse() || Some(number(it)) == last_fault);
             for failure in doubtful.iter_mut().filter(|it| it.has_unchecked_excuse()) {
                 schedule.baseline.judge_again(&mut failure.record, None);
             }
@@ -271,7 +273,10 @@ impl Campaign<'_> {
         self.recorder.journal.manifest.timings.absorb(&self.shared.target.timings());
         let bugs = close_with_reports(&mut self.recorder.journal).and(bugs)?;
         let (baseline, say, mut findings) = (&mut self.schedule.baseline, self.options.say, Findings::default());
-        self.investigator.ledger.failures.iter().for_each(|failure| findings.add(&failure.record));
+        for Failure { record, notes, .. } in &self.investigator.ledger.failures {
+            findings.add(record);
+            findings.signatures.extend(notes.hidden.iter().cloned());
+        }
         baseline.idle_signatures(&findings).iter().for_each(|line| say(&format!("matched no failure: {line}")));
         if self.options.updates_baseline && has_ended_well {
             say(&baseline.append(&String::from_iter(bugs.iter().filter(|bug| !bug.known).map(|bug| &*bug.baseline)))?);

@@ -55,8 +55,8 @@ impl Examiner<'_> {
                 }
             }
         }
-        self.attribute(failures.iter_mut().filter(|it| changed.contains(&it.record.id)).collect())?;
         failures.retain(|it| cleared.iter().all(|second| second.id != it.record.id));
+        self.attribute(failures.iter_mut().filter(|it| changed.contains(&it.record.id)).collect())?;
         Ok(cleared)
     }
 

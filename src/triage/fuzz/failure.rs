@@ -13,6 +13,9 @@ use crate::triage::bugs::Sample;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Notes {
     pub cause: Option<(Signature, Confidence)>,
+    /// The bugs that it has behind that one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<Signature>,
     /// Of the same program without the known triggers, which fails too.
     witness: Option<Record>,
     /// Whether a reduction of it has been tried.
@@ -116,7 +119,13 @@ impl Failure {
 
     pub fn adopt(&mut self, finding: Finding) {
         match finding {
-            Finding::Explained { signature, .. } => self.notes.cause = Some((signature, Confidence::Likely)),
+            Finding::Explained { signature, hidden, .. } => {
+                (self.notes.cause, self.notes.hidden) = (Some((signature, Confidence::Likely)), hidden);
+            }
+            Finding::Hides(signature, witness) => {
+                self.notes.cause = Some((signature, Confidence::Likely));
+                self.set_witness(witness.0, witness.1);
+            }
             Finding::Remains(witness) => self.set_witness(witness.0, witness.1),
             Finding::Nothing => {}
         }

@@ -104,7 +104,7 @@ impl<'a> Investigator<'a> {
             self.ledger.failures.iter().filter(|it| it.notes.is_tried && it.fingerprint() == fingerprint).count()
         };
         let pools = self.candidates().into_iter();
-        let Some((_, pool)) = pools.min_by_key(|(it, pool)| (tried(it), Reverse(pool.len()))) else {
+        let Some((fingerprint, pool)) = pools.min_by_key(|(it, pool)| (tried(it), Reverse(pool.len()))) else {
             return Ok(());
         };
         let rank = |&at: &usize| {
@@ -113,41 +113,40 @@ impl<'a> Investigator<'a> {
         };
         let Some(at) = pool.iter().copied().min_by_key(rank) else { return Ok(()) };
 
-        // If its reduction takes the machine down, `--resume` must not start that again.
-        self.ledger.failures[at].notes.is_tried = true;
-        self.ledger.save()?;
-        let started = Instant::now();
-        let named = self.reduce_and_name(at, pool, schedule, deadline);
-        self.ledger.failures[at].notes.is_tried = named.is_ok();
-        let revisited = named.and_then(|()| self.revisit(schedule, deadline));
-        self.ledger.spent.reducing += started.elapsed();
-        self.ledger.save().and(revisited)
-    }
-
-    fn reduce_and_name(
-        &mut self,
-        at: usize,
-        pool: Vec<usize>,
-        schedule: &Schedule,
-        deadline: Option<Instant>,
-    ) -> Result<()> {
-        let (sample, started) = (self.ledger.failures[at].evidence(), Instant::now());
-        let is_new = self.ledger.failures[at].record.unexpected;
-        if is_new && self.experiments.reduced(sample).is_none() {
-            let deadline = deadline.into_iter().chain([started + self.time_of_one]).min();
-            let reducer = Reducer { deadline, ..bugs::reducer(self.shared, schedule) };
-            let line =
-                self.experiments.make(sample, &reducer, &Progress::under(&format!("reducing {}", sample.record.id)))?;
-            anyhow::ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
-            (self.say)(&format!("{line}, in {:.0} s", started.elapsed().as_secs_f64()));
+        let (failure, started) = (&self.ledger.failures[at], Instant::now());
+        if failure.record.unexpected && self.experiments.reduced(failure.evidence()).is_none() {
+            // If the reduction takes the machine down, `--resume` must not start it again.
+            self.mark_as_tried(at, true)?;
+            let reduced = self.reduce(at, schedule, deadline);
+            self.mark_as_tried(at, false)?;
+            (self.say)(&format!("{}, in {:.0} s", reduced?, started.elapsed().as_secs_f64()));
         }
-        let left = self.fitting(schedule).left_of(sample)?;
-        if left.is_some() || self.ledger.failures[at].fingerprint().is_specific() {
+        let left = self.fitting(schedule).left_of(self.ledger.failures[at].evidence())?;
+        if left.is_some() || fingerprint.is_specific() {
             let trigger = self.fitting(schedule).choose(at, pool, left.as_ref())?;
             let exemplar = left.is_some().then(|| self.ledger.failures[at].record.id.clone());
             self.add_cause(at, Cause { trigger, exemplar }, schedule)?;
         }
-        Ok(())
+        self.mark_as_tried(at, true)?;
+        self.revisit(schedule, deadline)?;
+        self.ledger.spent.reducing += started.elapsed();
+        self.ledger.save()
+    }
+
+    fn mark_as_tried(&mut self, at: usize, is_tried: bool) -> Result<()> {
+        self.ledger.failures[at].notes.is_tried = is_tried;
+        self.ledger.save()
+    }
+
+    /// Returns a line about its result.
+    fn reduce(&mut self, at: usize, schedule: &Schedule, deadline: Option<Instant>) -> Result<String> {
+        let sample = self.ledger.failures[at].evidence();
+        let deadline = deadline.into_iter().chain([Instant::now() + self.time_of_one]).min();
+        let reducer = Reducer { deadline, ..bugs::reducer(self.shared, schedule) };
+        let line =
+            self.experiments.make(sample, &reducer, &Progress::under(&format!("reducing {}", sample.record.id)))?;
+        anyhow::ensure!(!self.shared.target.launcher.is_stopped(), "interrupted");
+        Ok(line)
     }
 
     pub fn refit_triggers(&mut self, schedule: &Schedule) -> Result<()> {

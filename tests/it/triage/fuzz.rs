@@ -154,8 +154,13 @@ fn a_known_bug_that_hides_another_is_excused_only_if_that_is_known_too() {
     scratch.write("known.csv", &refusal);
     fuzz().exits(1);
     scratch.write("known.csv", format!("bug:wrong:atomic:in=fuzz,Fail\n{refusal}"));
-    fuzz().exits(0);
-    assert_contains(text(&scratch.records()[0]["signature"]), &["bug:refusal:"]);
+    assert!(!fuzz().exits(0).stdout.contains("matched no failure"));
+    let record = &scratch.records()[0];
+    assert_contains(text(&record["signature"]), &["bug:refusal:"]);
+    // The refusal does not need the second pattern.
+    let wrong = signature_like(record, "OpAtomicXor&OpAtomicSMax");
+    scratch.write("known.csv", format!("bug:wrong:atomic:in=fuzz,Fail\n{wrong},Fail\n"));
+    fuzz().exits(1);
 }
 
 #[test]
@@ -211,7 +216,7 @@ fn resuming_gets_past_a_program_that_takes_the_machine_down() {
 #[test]
 fn a_kill_loses_no_failure_that_waits_for_its_experiments() {
     let (scratch, faults, seed) = (Scratch::new(), "refuse:atomic_xor_ors", seed_with(&["OpAtomicXor"]));
-    let command = format!("fuzz --compile-only --count 40 --seed {seed} --no-triage --resume --out");
+    let command = format!("fuzz --compile-only --count 48 --seed {seed} --no-triage --resume --out");
     scratch.with_faults(faults, &format!("{command} whole")).exits(1);
     let mut fuzzing = scratch.miscompiling(faults, &format!("{command} out"));
     let mut child = fuzzing.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
@@ -219,6 +224,7 @@ fn a_kill_loses_no_failure_that_waits_for_its_experiments() {
     wait_until("later programs are stored", || stored() >= 4);
     child.kill().unwrap();
     child.wait().unwrap();
+    assert!(!scratch.read("out/results.jsonl").contains("VK_ERROR"), "the kill came too late");
     scratch.with_faults(faults, &format!("{command} out")).exits(1);
     let statuses = |folder| {
         BTreeSet::from_iter(scratch.records_in(folder).iter().map(|it| format!("{} {}", it["id"], it["status"])))

@@ -55,6 +55,7 @@ impl Builder<'_> {
         match (self.dice.pick_any(&alike).filter(|_| ty != WORD && self.dice.chance(70)), ty) {
             (Some(variable), Type::Vector(_, len)) if self.dice.chance(40) => {
                 let swizzle: String = (0..len).map(|_| self.dice.pick(&COMPONENTS[..len as usize])).collect();
+                self.note("OpVectorShuffle", Default::default());
                 format!("{}.{swizzle}", variable.name)
             }
             (Some(variable), _) => variable.name.to_string(),

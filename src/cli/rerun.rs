@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::config::ProfileArguments;
 use super::options::{Options, StressChoice};
 use crate::case::Variant;
+use crate::os::NULL_DEVICE;
 use crate::plan::SamplingOptions;
 use crate::results::Outcome;
 
@@ -62,7 +63,7 @@ impl Rerun {
     }
 
     pub fn without_baselines(&self) -> Self {
-        Self { baselines: with_value("--baseline", "/dev/null".into()), ..self.clone() }
+        Self { baselines: with_value("--baseline", NULL_DEVICE.into()), ..self.clone() }
     }
 
     pub fn command(&self, variant: &Variant, outcome: &Outcome) -> String {

@@ -10,6 +10,9 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+/// A file that is always empty.
+pub const NULL_DEVICE: &str = "/dev/null";
+
 /// Starts the name that a new file has until it is whole.
 const DRAFT: &str = ".vkassay-draft";
 

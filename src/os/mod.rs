@@ -13,7 +13,9 @@ mod tail;
 pub mod user_file;
 
 pub use child::{Child, WorkerError, connect_to_parent, shell};
-pub use files::{Durability, FileIdentity, is_among, is_draft, open_folder, replace_file, split_once, write_at};
+pub use files::{
+    Durability, FileIdentity, NULL_DEVICE, is_among, is_draft, open_folder, replace_file, split_once, write_at,
+};
 pub use inherited::{InheritedFile, InheritedId};
 pub use preload::{has_loaded, preload};
 pub use signals::Interruption;

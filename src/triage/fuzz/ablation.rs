@@ -43,12 +43,10 @@ pub struct Ablation<'a> {
 pub type Witness = Box<(Variant, Record)>;
 
 pub enum Finding {
-    /// It loses its failure without any one pattern of this bug's trigger. What it then fails with is one of `hidden`.
-    Explained { signature: Signature, hidden: Vec<Signature>, is_flaky: bool },
-    /// Behind a bug of the baseline, it has this one, which is not in the baseline.
-    Hides(Signature, Witness),
-    /// This form of it has no suspect's trigger.
-    Remains(Witness),
+    /// It loses its failure without any one pattern of this bug's trigger. What it then fails with is one of `others`.
+    Explained { signature: Signature, others: Vec<Signature>, is_flaky: bool },
+    /// This form of it has a bug that the baseline lacks: `cause`, or one of no suspect. `others` are its other bugs.
+    Remains { witness: Witness, cause: Option<Signature>, others: Vec<Signature> },
     /// It has no suspect's trigger, or the experiment said nothing.
     Nothing,
 }
@@ -59,6 +57,10 @@ struct Culprit<'s> {
     symptom: Fingerprint,
     /// The last form that had the symptom, unless that is the program itself.
     form: Option<(&'s Variant, Outcome)>,
+}
+
+fn signatures(culprits: &[Culprit]) -> Vec<Signature> {
+    culprits.iter().map(|it| it.signature.clone()).collect()
 }
 
 impl<'a> Ablation<'a> {
@@ -111,6 +113,11 @@ impl<'a> Ablation<'a> {
                 let form = place.get_or_init(|| Variant::generated(&without, timeout));
                 let Some(outcome) = trial.objection(form)? else { continue };
                 if let Some(other) = Fingerprint::of(&outcome).filter(|it| *it != trial.symptom) {
+                    // Whatever the remaining patterns show, this failure must not be lost.
+                    if !self.suspects.iter().any(|it| it.signature.fits(&other)) {
+                        let others = signatures(&culprits).into_iter().chain([signature.clone()]).collect();
+                        return Ok(Finding::Remains { witness: trial.witness((form, outcome)), cause: None, others });
+                    }
                     uncovered.get_or_insert((other, without, (form, outcome)));
                 } else {
                     (recipe, last) = (without, outcome.status.is_failure().then_some((form, outcome)));
@@ -123,7 +130,8 @@ impl<'a> Ablation<'a> {
             culprits.truncate(culprits.iter().position(|it| it.symptom == other).unwrap_or(usize::MAX));
             (trial.symptom, recipe, last) = (other, without, Some(form));
         }
-        Ok(last.map_or(Finding::Nothing, |form| Finding::Remains(trial.witness(form))))
+        let Some(form) = last else { return Ok(Finding::Nothing) };
+        Ok(Finding::Remains { witness: trial.witness(form), cause: None, others: signatures(&culprits) })
     }
 }
 
@@ -156,13 +164,11 @@ impl<'s> Trial<'_, '_, 's> {
         let is_new = |it: &Culprit| self.schedule.baseline.signatures().all(|known| known != it.signature);
         let at = culprits.iter().position(is_new).unwrap_or(0);
         let Culprit { signature, form, .. } = culprits.remove(at);
+        let (signature, others) = (signature.clone(), signatures(&culprits));
         Ok(match form.filter(|_| at > 0) {
-            Some(form) => Finding::Hides(signature.clone(), self.witness(form)),
+            Some(form) => Finding::Remains { witness: self.witness(form), cause: Some(signature), others },
             None if at > 0 => Finding::Nothing,
-            None => {
-                let hidden = culprits.iter().map(|it| it.signature.clone()).collect();
-                Finding::Explained { signature: signature.clone(), hidden, is_flaky: self.is_flaky()? }
-            }
+            None => Finding::Explained { signature, others, is_flaky: self.is_flaky()? },
         })
     }
 

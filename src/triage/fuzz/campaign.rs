@@ -275,7 +275,7 @@ impl Campaign<'_> {
         let (baseline, say, mut findings) = (&mut self.schedule.baseline, self.options.say, Findings::default());
         for Failure { record, notes, .. } in &self.investigator.ledger.failures {
             findings.add(record);
-            findings.signatures.extend(notes.hidden.iter().cloned());
+            findings.signatures.extend(notes.others.iter().cloned());
         }
         baseline.idle_signatures(&findings).iter().for_each(|line| say(&format!("matched no failure: {line}")));
         if self.options.updates_baseline && has_ended_well {

@@ -13,9 +13,9 @@ use crate::triage::bugs::Sample;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Notes {
     pub cause: Option<(Signature, Confidence)>,
-    /// The bugs that it has behind that one.
+    /// The bugs that hide that one, or that it hides.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub hidden: Vec<Signature>,
+    pub others: Vec<Signature>,
     /// Of the same program without the known triggers, which fails too.
     witness: Option<Record>,
     /// Whether a reduction of it has been tried.
@@ -119,14 +119,14 @@ impl Failure {
 
     pub fn adopt(&mut self, finding: Finding) {
         match finding {
-            Finding::Explained { signature, hidden, .. } => {
-                (self.notes.cause, self.notes.hidden) = (Some((signature, Confidence::Likely)), hidden);
+            Finding::Explained { signature, others, .. } => {
+                (self.notes.cause, self.notes.others) = (Some((signature, Confidence::Likely)), others);
             }
-            Finding::Hides(signature, witness) => {
-                self.notes.cause = Some((signature, Confidence::Likely));
+            Finding::Remains { witness, cause, others } => {
+                self.notes.cause = cause.map(|it| (it, Confidence::Likely)).or(self.notes.cause.take());
+                self.notes.others.extend(others);
                 self.set_witness(witness.0, witness.1);
             }
-            Finding::Remains(witness) => self.set_witness(witness.0, witness.1),
             Finding::Nothing => {}
         }
     }

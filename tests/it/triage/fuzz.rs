@@ -157,9 +157,15 @@ fn a_known_bug_that_hides_another_is_excused_only_if_that_is_known_too() {
     assert!(!fuzz().exits(0).stdout.contains("matched no failure"));
     let record = &scratch.records()[0];
     assert_contains(text(&record["signature"]), &["bug:refusal:"]);
+    // A line that only hides a new bug has matched.
+    scratch.write("known.csv", &refusal);
+    assert!(!fuzz().exits(1).stdout.contains("matched no failure"));
     // The refusal does not need the second pattern.
     let wrong = signature_like(record, "OpAtomicXor&OpAtomicSMax");
     scratch.write("known.csv", format!("bug:wrong:atomic:in=fuzz,Fail\n{wrong},Fail\n"));
+    fuzz().exits(1);
+    // The first experiment shows the wrong value. It counts, although the second line would explain the refusal.
+    scratch.write("known.csv", format!("{wrong},Fail\n{},Fail\n", signature_like(record, "atomic")));
     fuzz().exits(1);
 }
 

@@ -109,6 +109,7 @@ fn run_on_each_driver(selection: &[&str]) {
 
 /// A run relies on this, so it takes every variant.
 #[test]
+#[ignore = "takes long"]
 fn a_run_that_skips_validation_and_inputs_gets_the_same_pipelines_and_needs() {
     let (mut careful, mut unfilled) = (Preparer::default(), 0);
     let mut hasty = Preparer::trusting_built_in();

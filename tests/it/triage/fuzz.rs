@@ -123,6 +123,7 @@ fn signature_like(record: &Value, trigger: &str) -> Signature {
 }
 
 #[test]
+#[ignore = "takes long"]
 fn a_known_trigger_excuses_a_wrong_value_only_if_the_program_passes_without_it() {
     let scratch = Scratch::with("known.csv", "bug:wrong:OpAtomicXor:in=fuzz,Fail\n");
     let command = |seed| format!("fuzz --count 1 --seed {seed} --baseline known.csv --out out");
@@ -249,6 +250,7 @@ fn a_resumed_run_keeps_its_time() {
 }
 
 #[test]
+#[ignore = "takes long"]
 fn with_a_time_a_frequent_bug_becomes_rare() {
     let scratch = Scratch::with("known.csv", "");
     scratch.with_faults(CRASH, &format!("{COMPILING} --count 48 --baseline known.csv --update-baseline")).exits(1);

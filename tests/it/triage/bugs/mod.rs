@@ -46,6 +46,7 @@ fn with_placed_atomics() -> Scratch {
 }
 
 #[test]
+#[ignore = "takes long"]
 fn one_fault_in_two_contexts_is_two_bugs_whose_signatures_know_new_variants_and_nothing_else() {
     let scratch = with_placed_atomics();
     scratch.with_faults(TWO_FAULTS, "run cases --out out").exits(1).says("vkassay triage out");

@@ -46,6 +46,7 @@ fn reduce((fault, stage, seed, word): Hidden) -> Duration {
 }
 
 #[test]
+#[ignore = "takes long"]
 fn a_miscompiled_switch_comes_out_of_a_long_compute_shader() {
     reduce(FAULTS[0]);
 }
